@@ -1,0 +1,34 @@
+# The warnings and include path that every target of the project shares.
+function(rackcast_configure target)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RACKCAST_WERROR}>:-Werror>)
+endfunction()
+
+# rackcast_library(NAME [FOLDERS sub...]): a static library of every source under the current folder, or under FOLDERS.
+function(rackcast_library name)
+  cmake_parse_arguments(ARG "" "" "FOLDERS" ${ARGN})
+  set(patterns *.cpp)
+  if(ARG_FOLDERS)
+    list(TRANSFORM ARG_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(rackcast_${name} STATIC ${sources} ${CMAKE_CURRENT_SOURCE_DIR}/CMakeLists.txt)
+  set_target_properties(rackcast_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  rackcast_configure(rackcast_${name})
+endfunction()
+
+# rackcast_embed(TARGET FUNCTION PATTERN...): compiles the files into TARGET, as
+# `std::span<const rackcast::EmbeddedFile> rackcast::FUNCTION()`, named by their path from the current folder.
+function(rackcast_embed target function)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} "-DFILES=${files}" -DOUTPUT=${output}
+            -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,2 @@
+rackcast_library(models)
+target_link_libraries(rackcast_models PUBLIC rackcast_topologies)

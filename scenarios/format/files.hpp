@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sim/quantity.hpp"
+
+namespace rackcast {
+
+// A file's bytes ("-" is standard input), unpacked if gzipped. Throws InputError if unreadable or above `limit`.
+std::string read_bytes(const std::string& path, Bytes limit);
+
+// UTF-8 with plain line feeds, from UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+std::string decode_text(std::string_view bytes, const std::string& file);
+
+std::string read_text(const std::string& path, Bytes limit);
+
+// Writes the whole file or leaves what was there untouched. Throws InputError where the path cannot be written.
+void write_atomically(const std::string& path, std::string_view content);
+
+}  // namespace rackcast

@@ -1,0 +1,3 @@
+rackcast_library(tools FOLDERS report)
+target_link_libraries(rackcast_tools PUBLIC rackcast_calibrate)
+target_compile_options(rackcast_tools PRIVATE $<$<CONFIG:Release>:-O1>)

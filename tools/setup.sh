@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it: installs what is missing and configures the build. Prints only to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${RACKCAST_BUILD:-$root/build}
+
+build_packages=(g++ cmake ninja-build libfmt-dev libboost-dev libeigen3-dev libtbb-dev libcli11-dev nlohmann-json3-dev
+  zlib1g-dev doctest-dev libbenchmark-dev)
+
+# need PACKAGE...: installs those of the Debian packages that are missing. Without apt there is no telling which are.
+need() {
+  command -v dpkg-query >/dev/null && command -v apt-get >/dev/null || return 0
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || {
+      echo "rackcast: as root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    }
+    as_root=(sudo)
+  fi
+  echo "rackcast: installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# configure [CMAKE_OPTION...]: prepares the build folder; without options, only the first time.
+configure() {
+  [[ -f $build/build.ninja && $# -eq 0 ]] && return 0
+  need "${build_packages[@]}"
+  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2 </dev/null || {
+    echo "rackcast: the build needs these, by their Debian names: ${build_packages[*]}" >&2
+    return 1
+  }
+}
+
+# compile [TARGET...]: quiet when there is nothing to do. The lock lets several runs start at once.
+compile() {
+  local lock=()
+  command -v flock >/dev/null && lock=(flock "$build")
+  "${lock[@]}" ninja -C "$build" "$@" </dev/null |
+    sed -u -e '/^ninja: Entering/d' -e '/^ninja: no work/d' -e '/Re-checking globbed/d' >&2
+}

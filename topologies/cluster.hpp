@@ -1,0 +1,104 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/quantity.hpp"
+
+namespace rackcast {
+
+// A processor as its datasheet gives it. A CPU socket is described the same way.
+struct Gpu {
+  std::string name;
+  // The home of its fitted parameters: volta, ampere, ada, hopper, blackwell, cdna3, cdna4 or cpu.
+  std::string architecture;
+  // Dense matrix rates; zero where the format is not supported.
+  FlopRate fp32, tf32, bf16, fp16, fp8, fp4;
+  int multiprocessors = 0;
+  Bytes memory;  // what a program can allocate
+  DataRate memory_rate;
+  Watts power;        // the cap in force
+  Watts rated_power;  // the cap at which the rates above hold
+  DataRate pcie_rate;
+};
+
+enum class ScaleUpKind { nvswitch, mesh, cube_mesh, pairs, pcie };
+
+struct ScaleUp {
+  ScaleUpKind kind = ScaleUpKind::nvswitch;
+  int domain = 8;  // GPUs that share it; above a node's, a whole number of nodes
+  DataRate rate;   // of one GPU, over all its links
+  bool in_switch_reduction = false;
+};
+
+struct Node {
+  Gpu gpu;
+  int gpus = 8;
+  ScaleUp scale_up;
+  int nics = 0;
+  DataRate nic_rate;
+};
+
+struct Technology {
+  std::string name;  // the home of its fitted parameters: infiniband, roce, efa, slingshot, omnipath or tcp
+  Seconds switch_latency;
+  Seconds cable_latency;
+  double payload_share = 1;  // of the line rate, after framing
+};
+
+enum class Topology { fat_tree, rail_only, dragonfly, dragonfly_plus, custom };
+enum class Routing { adaptive, ecmp, fixed, spray };  // `fixed` is a scenario's "static"
+
+// Switches and cables as the user drew them. Every NIC of a node plugs into the switch that lists the node.
+struct CustomFabric {
+  struct Switch {
+    std::string name;
+    int nodes = 0;  // the cluster's nodes are dealt to the switches in order
+  };
+  struct Link {
+    std::string from, to;
+    int cables = 0;  // 0: as many as `oversubscription` asks of the switch below, shared among its uplinks
+    DataRate rate;   // 0: the NICs' rate
+  };
+  std::vector<Switch> switches;
+  std::vector<Link> links;
+};
+
+struct Fabric {
+  Technology technology;
+  Topology topology = Topology::fat_tree;
+  CustomFabric custom;
+  std::vector<double> oversubscription{1};  // by tier from the leaves up; tiers not listed are 1
+  bool rail_optimized = true;
+  int switch_ports = 64;
+  int nics_per_leaf = 0;  // 0: half the ports (a quarter on a dragonfly)
+  int pod_nodes = 0;      // nodes of a pod, or of a dragonfly's group; 0: derived
+  int planes = 1;         // separate fat trees, which share out each node's NICs
+  Routing routing = Routing::adaptive;
+  int queue_pairs = 1;
+  bool in_network_reduction = false;
+  double tenant_load = 0;  // the share of every switch-to-switch link that other tenants take
+};
+
+// Departures from a healthy cluster. Speeds are shares of the normal one.
+struct Stragglers {
+  double speed_spread = 0;     // standard deviation of the GPUs' speeds, drawn from the seed
+  double slow_gpu_speed = 1;   // of one GPU
+  double slow_link_speed = 1;  // of one NIC's link
+  double clock_speed = 1;      // of every GPU, once it has sagged
+};
+
+enum class Placement { packed, scattered };
+
+struct Cluster {
+  int nodes = 1;
+  Node node;
+  Fabric fabric;
+  Placement placement = Placement::packed;
+  Stragglers stragglers;
+
+  int gpus() const { return nodes * node.gpus; }
+  bool has_fabric() const { return nodes > 1 && node.nics > 0; }
+};
+
+}  // namespace rackcast
