@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// What a command hands back. The caller prints it as the flags ask (text, --json, --csv, --html, --timeline), so a
+// command writes nothing to standard output itself. It reports bad input by throwing InputError.
+struct Answer {
+  Document document;
+  std::string json;   // one whole JSON document, as `dump(2)` writes it
+  std::string trace;  // for --timeline, from render_chrome_trace
+  int status = 0;     // the exit status, for an answer that is printed but incomplete
+};
+
+}  // namespace rackcast

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+struct TextStyle {
+  int width = 100;
+  bool colour = false;
+};
+
+std::string render_text(const Document& document, const TextStyle& style = {});
+
+// Throws InputError where the document has no table.
+std::string render_csv(const Document& document);
+
+// One file that needs no script, font or network.
+std::string render_html(const Document& document);
+
+struct NamedTimeline {
+  std::string name;  // of the variant; empty where there is only one
+  const Timeline* timeline = nullptr;
+};
+
+// The Trace Event format, which Perfetto opens: a process for each rank, a thread for each stream.
+std::string render_chrome_trace(const std::vector<NamedTimeline>& timelines);
+
+}  // namespace rackcast
