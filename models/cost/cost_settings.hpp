@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "sim/quantity.hpp"
+
+namespace rackcast {
+
+enum class PriceBasis { quote, published, estimate };
+
+struct Price {
+  double usd = 0;
+  PriceBasis basis = PriceBasis::estimate;
+  std::string date;  // of a published figure
+  std::string source;
+};
+
+// The buyer's unit prices, by item of the bill of materials.
+using Quotes = std::map<std::string, double, std::less<>>;
+
+// docs/cost.md gives the source of each default.
+struct OwnershipTerms {
+  double years = 4;
+  double cost_of_capital = 0.08;  // a year
+  double residual_value = 0.05;   // share of the capital recovered at the end
+  double usd_per_kwh = 0.0826;
+  double pue = 1.25;
+  double space_usd_per_kw_month = 194.95;  // of rated power
+  double support = 0.02;                   // share of the capital, a year
+  double staff_usd_per_gpu_year = 500;
+  Watts rack_power;  // 0: what air cools, or for a rack-scale domain what it needs
+};
+
+enum class RentalTerm { on_demand, reserved_1y, reserved_3y, spot };
+
+struct RentalTerms {
+  std::optional<double> usd_per_gpu_hour;  // none: the catalog's
+  std::string provider;                    // empty: the cheapest that offers this GPU and term
+  RentalTerm term = RentalTerm::on_demand;
+  Seconds preemption_mtbf = days(7);  // of one spot node
+
+  bool reserved() const { return term == RentalTerm::reserved_1y || term == RentalTerm::reserved_3y; }
+};
+
+struct CostSettings {
+  bool owned = true;
+  double utilization = 0.8;      // share of the hours in use; rented hours are paid unused only when reserved
+  bool charge_idle_gpus = true;  // a job on part of the cluster pays for all of it
+  OwnershipTerms ownership;
+  RentalTerms rental;  // when owned: the rent that owning is weighed against
+  Quotes quotes;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/cost/cost_settings.hpp"
+
+namespace rackcast {
+
+constexpr double hours_per_year = 8760;
+constexpr double hours_per_month = hours_per_year / 12;
+
+// All that the price of an hour needs to know of the hardware and its use.
+struct CostBasis {
+  double server_usd = 0, network_usd = 0, other_usd = 0;
+  Watts rated_power;
+  Watts drawn_power;  // while the job runs, before the facility's overhead
+  double gpus = 0;
+  double rent_usd_per_hour = 0;  // for all its GPUs
+
+  double capital_usd() const { return server_usd + network_usd + other_usd; }
+};
+
+// In dollars for an hour in use.
+struct HourlyCost {
+  double depreciation = 0, financing = 0, space = 0, support = 0, staff = 0, power = 0;
+  double rent = 0, unused_reservation = 0;
+
+  struct Line {
+    std::string name;
+    double usd_per_hour = 0;
+  };
+  std::vector<Line> lines() const;  // those that are not zero
+  double operating() const { return space + support + staff + power + rent + unused_reservation; }
+  double total() const { return depreciation + financing + operating(); }
+};
+
+HourlyCost hourly_cost(const CostBasis& basis, const CostSettings& settings);
+
+}  // namespace rackcast

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scenarios/study/economics.hpp"
+
+namespace rackcast {
+
+struct Candidate {
+  std::string name;
+  const EconomicsResult* economics = nullptr;
+};
+
+// Of an owned candidate that is dearer to buy than the least dear one.
+struct Payback {
+  std::size_t candidate = 0, against = 0;
+  double extra_capital_usd = 0;
+  double gain_usd_per_month = 0;
+  std::optional<double> months;  // none: never
+};
+
+struct BreakEven {
+  std::size_t owned = 0, rented = 0;
+  std::optional<double> utilization;  // above which owning is cheaper; none: renting wins even at 1
+};
+
+// An input that bears on which of the two cheapest candidates wins.
+struct Sensitivity {
+  std::string input;  // for people: "server price of RoCE"
+  std::string unit;   // "usd", "usd_per_gpu_hour", "usd_per_kwh", "usd_per_kw_month", "years", "share" or "per_s"
+  double value = 0;
+  double effect = 0;               // on the runner-up's cost over the winner's, of a rise of 10%
+  std::optional<double> flips_at;  // none: not within a factor of 10, or the input's range
+};
+
+// What a candidate has spent by each month, to deliver the same work as the slowest.
+struct CostCurve {
+  std::size_t candidate = 0;
+  double initial_usd = 0, usd_per_month = 0;
+};
+
+struct Decisions {
+  std::vector<std::string> names;  // of the candidates, which the indices here refer to
+  std::vector<Payback> paybacks;
+  std::vector<BreakEven> break_evens;  // the cheapest owned candidate against each rented one
+  std::size_t cheapest = 0, runner_up = 0;
+  std::vector<Sensitivity> sensitivities;  // at most three, the nearest to flipping first
+  std::vector<CostCurve> curves;
+  double horizon_months = 0;
+};
+
+Decisions decide(std::span<const Candidate> candidates);
+
+// The utilization above which an owned cluster beats renting the same GPUs at `cost.rent`.
+std::optional<double> break_even_utilization(const CostResult& cost);
+
+// For {"results": [...], "verdict": {...}} with the results in the candidates' order: adds `cost.payback_months` to
+// the results that have one, and `decisions` to the document.
+void add_decisions_json(Json& document, const Decisions& decisions);
+
+}  // namespace rackcast

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/cost/bill.hpp"
+#include "models/cost/hourly_cost.hpp"
+#include "models/economics.hpp"
+#include "models/reliability/failure_rates.hpp"
+#include "models/reliability/goodput.hpp"
+#include "scenarios/format/json.hpp"
+
+namespace rackcast {
+
+// One kind of node, and how a job uses it.
+struct PoolUse {
+  Cluster cluster;
+  int gpus = 0;                            // that the job uses; 0: all
+  double busy_share = 1;                   // of the time in which they run kernels, the loader's stall counted
+  std::optional<double> usd_per_gpu_hour;  // this pool's rent, where pools differ
+};
+
+// What a healthy job delivers.
+struct JobOutput {
+  double per_second = 0;        // 0 for a job that counts nothing: it gets only a price by the hour
+  std::string unit = "tokens";  // or "items": names the key usd_per_million_UNIT
+  std::optional<Seconds> healthy_run_time;
+  // Training's state. A job without one loses only its restart time to a failure.
+  std::optional<Bytes> checkpoint_size;
+  Seconds step_time;
+  int replicas = 1;  // independent copies, of which a failure stops one
+};
+
+struct ReliabilityResult {
+  std::vector<FailureCause> causes;
+  FailureProcess process;  // of one replica, with the interval chosen
+  FailureOutcome outcome;
+  bool checkpoints = false;
+
+  double failures_per_day() const;
+};
+
+struct CostResult {
+  CostSettings settings;
+  CostBasis basis;              // of the whole cluster
+  double charged_share = 1;     // of the cluster that the job pays for
+  HourlyCost hourly;            // of that share
+  std::vector<BillItem> items;  // empty when rented
+  Racks racks;
+  Price rent;  // of one GPU for an hour: paid when rented, and the alternative when owned
+  double usd_per_hour = 0;
+  std::optional<double> usd_per_million;
+  std::optional<double> run_usd, median_run_usd, p90_run_usd, run_kwh;
+};
+
+struct EconomicsResult {
+  JobOutput output;
+  double goodput = 1;
+  std::optional<Seconds> run_time;  // the mean: the healthy length over the goodput
+  ReliabilityResult reliability;
+  CostResult cost;
+  std::vector<std::string> warnings;
+};
+
+// Training calls `loader_stall` (models/storage/loader.hpp) first, and passes the step with the stall in it.
+EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed);
+EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed);
+
+// Adds `goodput`, `run_time_s`, `reliability` and `cost` to a result's JSON object. The caller adds the warnings.
+void add_economics_json(Json& result, const EconomicsResult& economics);
+
+}  // namespace rackcast
