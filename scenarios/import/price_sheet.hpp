@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "models/cost/bill.hpp"
+
+namespace rackcast {
+
+// What `parts --csv` prints, for the buyer to fill in.
+std::string write_price_sheet(const Bill& bill);
+
+// The quotes in such a sheet, or in any table with a column of items and one of unit prices. `own_gpu` is the cluster's
+// GPU, whose servers are items even where the catalog lacks it.
+Quotes read_price_sheet(std::string_view text, const std::string& file, std::string_view own_gpu = {});
+
+}  // namespace rackcast

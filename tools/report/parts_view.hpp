@@ -1,0 +1,12 @@
+#pragma once
+
+#include "models/cost/bill.hpp"
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// The bill of materials: items, the fabric by tier, and racks. The caller adds `bill.warnings`. For --csv, see
+// `write_price_sheet` in scenarios/import/price_sheet.hpp.
+void add_parts_sections(Document& document, const Bill& bill);
+
+}  // namespace rackcast
