@@ -18,4 +18,9 @@ using KeyPositions = std::map<std::string, std::string, std::less<>>;
 // with its line and column.
 Json parse_json(std::string_view text, const std::string& file, KeyPositions* positions = nullptr);
 
+// For traces too large to hold as one document. Each element of the list under the top-level `key` (or of the document,
+// if that is a list) goes to `visit` and is dropped; the rest is returned. Of duplicate keys, the last counts.
+Json stream_json_list(std::string_view text, const std::string& file, std::string_view key,
+                      const std::function<void(const Json&)>& visit);
+
 }  // namespace rackcast

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rackcast {
+
+struct CsvColumn {
+  // Its spellings, the usual one first. Letter case, spaces and punctuation are ignored: "Unit price (USD)" matches
+  // "unit_price_usd".
+  std::vector<std::string> names;
+  bool required = true;
+};
+
+struct CsvRow {
+  int number = 0;                  // as a spreadsheet shows it, from 1
+  std::vector<std::string> cells;  // trimmed; one for each column asked for, empty where the file has none
+};
+
+struct CsvTable {
+  std::string file;
+  char separator = ',';
+  std::vector<std::string> headings;  // as written; one for each column asked for, empty where the file lacks it
+  std::vector<CsvRow> rows;           // those below the header with something in a column asked for
+  char decimal_mark = 0;              // '.' or ',' where the table's numbers show which, else 0
+};
+
+// CSV as spreadsheets and people save it: commas, semicolons or tabs, a `sep=` line, quotes, title rows, blank rows,
+// columns in any order and others beside them. The header is the first row that has every required column.
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns);
+
+// A cell as a number: "1499", "$1,499.00", "1.499,00", "1 499,5 USD", "1.5e3". Nothing for an empty cell. Throws
+// InputError, by row, for text, another currency, or a number such as "1,499" where the table leaves its reading open.
+std::optional<double> csv_number(const CsvTable& table, const CsvRow& row, std::size_t column);
+
+// Text as one cell of a comma-separated file: quoted where needed, and behind an apostrophe where a spreadsheet would
+// run it as a formula. read_csv takes that apostrophe off again.
+std::string csv_cell(std::string_view text);
+
+}  // namespace rackcast
