@@ -12,6 +12,7 @@ struct Answer {
   Document document;
   std::string json;   // one whole JSON document, as `dump(2)` writes it
   std::string trace;  // for --timeline, from render_chrome_trace
+  std::string csv;    // for --csv, where it is not a table of the document
   int status = 0;     // the exit status, for an answer that is printed but incomplete
 };
 

@@ -20,7 +20,7 @@ struct BarChart {
     bool best = false;                // drawn in the accent colour
   };
   std::string title;
-  Unit unit = Unit::number;
+  Measure unit = Measure::number;
   std::vector<Bar> bars;
 };
 
@@ -31,7 +31,7 @@ struct StackedChart {
     std::vector<double> values;  // one for each of `parts`
   };
   std::string title;
-  Unit unit = Unit::number;
+  Measure unit = Measure::number;
   std::vector<std::string> parts;
   std::vector<Stack> stacks;
 
@@ -41,7 +41,7 @@ struct StackedChart {
 
 struct Axis {
   std::string label;  // without the unit, which every tick carries
-  Unit unit = Unit::number;
+  Measure unit = Measure::number;
   bool logarithmic = false;  // points at or below zero are left out; a linear axis includes zero
 };
 

@@ -24,7 +24,7 @@ struct Cell {
   Cell(std::string words, Tone shade = Tone::plain) : text(std::move(words)), tone(shade) {}
   Cell(const char* words) : text(words) {}
   Cell(std::string words, double raw, Tone shade = Tone::plain) : text(std::move(words)), value(raw), tone(shade) {}
-  Cell(double raw, Unit unit, Tone shade = Tone::plain) : Cell(format_value(raw, unit), raw, shade) {}
+  Cell(double raw, Measure unit, Tone shade = Tone::plain) : Cell(format_value(raw, unit), raw, shade) {}
 };
 
 struct Column {

@@ -123,31 +123,31 @@ std::string format_counted(std::int64_t count, std::string_view one, std::string
   return fmt::format("{} {}{}", format_count(count), many.empty() ? one : many, many.empty() ? "s" : "");
 }
 
-std::string format_value(double value, Unit unit) {
+std::string format_value(double value, Measure unit) {
   switch (unit) {
-    case Unit::number:
+    case Measure::number:
       return format_number(value);
-    case Unit::count:
+    case Measure::count:
       return std::isfinite(value) ? with_thousands(value) : not_finite_text;
-    case Unit::seconds:
+    case Measure::seconds:
       return format_duration({value});
-    case Unit::bytes:
+    case Measure::bytes:
       return format_bytes({value});
-    case Unit::byte_rate:
+    case Measure::byte_rate:
       return format_rate({value});
-    case Unit::bit_rate:
+    case Measure::bit_rate:
       return format_bit_rate({value});
-    case Unit::flop_rate:
+    case Measure::flop_rate:
       return format_flop_rate({value});
-    case Unit::watts:
+    case Measure::watts:
       return format_power({value});
-    case Unit::usd:
+    case Measure::usd:
       return format_usd(value);
-    case Unit::share:
+    case Measure::share:
       return format_share(value);
-    case Unit::change:
+    case Measure::change:
       return format_change(value);
-    case Unit::months:
+    case Measure::months:
       return in_best_unit(value, {{1, value == 1 ? " month" : " months"}}, true);
   }
   return not_finite_text;

@@ -26,8 +26,8 @@ std::string format_change(double share);       // "+3.1%", "-12.0%"
 std::string format_counted(std::int64_t count, std::string_view one,
                            std::string_view many = {});  // "1 node", "4 nodes"
 
-// What a raw value measures, in SI base units: tells tables and charts how to write it.
-enum class Unit {
+// What a raw value measures, in SI base units: tells tables and charts how to write it. (`Unit` is for reading.)
+enum class Measure {
   number,
   count,
   seconds,
@@ -42,6 +42,6 @@ enum class Unit {
   months,
 };
 
-std::string format_value(double value, Unit unit);
+std::string format_value(double value, Measure unit);
 
 }  // namespace rackcast
