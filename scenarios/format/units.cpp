@@ -28,13 +28,25 @@ constexpr double day_seconds = 86400;
 // The tables that are also written from go from the largest scale down.
 constexpr auto written_times = std::to_array<Scale>(
     {{"days", day_seconds}, {"h", 3600}, {"min", 60}, {"s"}, {"ms", 1, 1e3}, {"us", 1, 1e6}, {"ns", 1, 1e9}});
-constexpr auto spelt_times = std::to_array<Scale>(
-    {{"\u00b5s", 1, 1e6}, {"\u03bcs", 1, 1e6}, {"nanosecond", 1, 1e9}, {"microsecond", 1, 1e6}, {"millisecond", 1, 1e3},
-     {"sec"}, {"second"}, {"minute", 60}, {"min", 60}, {"hr", 3600}, {"hour", 3600}, {"d", day_seconds},
-     {"day", day_seconds}, {"week", 7 * day_seconds}, {"month", 365 * day_seconds, 12}, {"yr", 365 * day_seconds},
-     {"year", 365 * day_seconds}});
-constexpr auto binary_sizes = std::to_array<Scale>(
-    {{"PiB", 0x1p50}, {"TiB", 0x1p40}, {"GiB", 0x1p30}, {"MiB", 0x1p20}, {"KiB", kibi}, {"B"}});
+constexpr auto spelt_times = std::to_array<Scale>({{"\u00b5s", 1, 1e6},
+                                                   {"\u03bcs", 1, 1e6},
+                                                   {"nanosecond", 1, 1e9},
+                                                   {"microsecond", 1, 1e6},
+                                                   {"millisecond", 1, 1e3},
+                                                   {"sec"},
+                                                   {"second"},
+                                                   {"minute", 60},
+                                                   {"min", 60},
+                                                   {"hr", 3600},
+                                                   {"hour", 3600},
+                                                   {"d", day_seconds},
+                                                   {"day", day_seconds},
+                                                   {"week", 7 * day_seconds},
+                                                   {"month", 365 * day_seconds, 12},
+                                                   {"yr", 365 * day_seconds},
+                                                   {"year", 365 * day_seconds}});
+constexpr auto binary_sizes =
+    std::to_array<Scale>({{"PiB", 0x1p50}, {"TiB", 0x1p40}, {"GiB", 0x1p30}, {"MiB", 0x1p20}, {"KiB", kibi}, {"B"}});
 constexpr auto decimal_sizes =
     std::to_array<Scale>({{"PB", 1e15}, {"TB", 1e12}, {"GB", 1e9}, {"MB", 1e6}, {"kB", 1e3}, {"B"}});
 constexpr auto byte_rates =
@@ -43,9 +55,20 @@ constexpr auto flop_counts = std::to_array<Scale>(
     {{"EFLOP", 1e18}, {"PFLOP", 1e15}, {"TFLOP", 1e12}, {"GFLOP", 1e9}, {"MFLOP", 1e6}, {"kFLOP", 1e3}, {"FLOP"}});
 constexpr auto flop_rates = std::to_array<Scale>({{"TFLOP/s", 1e12}, {"GFLOP/s", 1e9}, {"FLOP/s"}});
 constexpr auto powers = std::to_array<Scale>({{"GW", 1e9}, {"MW", 1e6}, {"kW", 1e3}, {"W"}});
-constexpr auto multipliers = std::to_array<Scale>(
-    {{""}, {"%", 1, 100}, {"k", 1e3}, {"m", 1e6}, {"b", 1e9}, {"bn", 1e9}, {"g", 1e9}, {"t", 1e12}, {"ki", kibi},
-     {"mi", 0x1p20}, {"thousand", 1e3}, {"million", 1e6}, {"billion", 1e9}, {"trillion", 1e12}});
+constexpr auto multipliers = std::to_array<Scale>({{""},
+                                                   {"%", 1, 100},
+                                                   {"k", 1e3},
+                                                   {"m", 1e6},
+                                                   {"b", 1e9},
+                                                   {"bn", 1e9},
+                                                   {"g", 1e9},
+                                                   {"t", 1e12},
+                                                   {"ki", kibi},
+                                                   {"mi", 0x1p20},
+                                                   {"thousand", 1e3},
+                                                   {"million", 1e6},
+                                                   {"billion", 1e9},
+                                                   {"trillion", 1e12}});
 
 bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
 

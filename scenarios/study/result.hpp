@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "scenarios/study/collective_study.hpp"
+#include "scenarios/study/training_study.hpp"
+
+namespace rackcast {
+
+constexpr int result_version = 1;
+
+// One for each kind of workload: what its `evaluate_workload` returns and its `add_outcome_json` writes.
+using Outcome = std::variant<TrainingOutcome, CollectiveResult>;
+
+struct Result {
+  Scenario scenario;  // resolved: it carries the plan that was found
+  Outcome outcome;
+  Summary summary;
+  EconomicsResult economics;
+  std::vector<std::string> warnings;  // the workload's and the economics', each once
+
+  const std::string& name() const { return scenario.name; }
+};
+
+}  // namespace rackcast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/training/training.hpp"
+#include "scenarios/study/economics.hpp"
+
+namespace rackcast {
+
+struct EvaluateOptions {
+  bool every_rank = false;
+  bool record_timeline = false;
+};
+
+// What every kind of workload reports in the same terms, so that comparisons and searches need not know the kinds.
+struct Summary {
+  Seconds time;                 // of one unit of work; of two scenarios with the same work, the lower is the faster
+  Seconds fastest, slowest;     // over the routing's hashes
+  std::string work;             // what `time` is of: "step", "pass over the sizes"
+  std::vector<StepPart> parts;  // they sum to `time`, where there are any
+  std::vector<TierLoad> tiers;  // only tiers that carry traffic
+  std::string plan;             // for people; empty where the kind has none
+  bool fits = true;             // in memory
+  PoolUse use;                  // what is paid for
+  JobOutput output;             // and what it delivers
+  std::vector<std::string> warnings;
+};
+
+// The busiest of the tiers, by their mean load; null where none carries traffic.
+const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers);
+
+// For people: "pipeline_bubble" is "the pipeline bubble".
+std::string part_phrase(const std::string& part);
+
+// [{"tier", "mean_load", "peak_load"}]
+Json tiers_json(const std::vector<TierLoad>& tiers);
+
+}  // namespace rackcast
