@@ -10,15 +10,20 @@ namespace rackcast {
 
 enum class PriceBasis { quote, published, estimate };
 
+std::string basis_name(PriceBasis basis);
+
 struct Price {
   double usd = 0;
   PriceBasis basis = PriceBasis::estimate;
   std::string date;  // of a published figure
   std::string source;
+
+  std::string label() const;  // "quote", "estimate" or "published (2025-01)"
 };
 
 // The buyer's unit prices, by item of the bill of materials.
 using Quotes = std::map<std::string, double, std::less<>>;
+constexpr double dearest_quote_usd = 1e12;
 
 // docs/cost.md gives the source of each default.
 struct OwnershipTerms {
@@ -37,7 +42,7 @@ enum class RentalTerm { on_demand, reserved_1y, reserved_3y, spot };
 
 struct RentalTerms {
   std::optional<double> usd_per_gpu_hour;  // none: the catalog's
-  std::string provider;                    // empty: the cheapest that offers this GPU and term
+  std::string provider;                    // empty: the market, or else the cheapest that offers this GPU and term
   RentalTerm term = RentalTerm::on_demand;
   Seconds preemption_mtbf = days(7);  // of one spot node
 

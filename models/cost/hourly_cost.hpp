@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct CostBasis {
   double rent_usd_per_hour = 0;  // for all its GPUs
 
   double capital_usd() const { return server_usd + network_usd + other_usd; }
+  CostBasis share(double part) const;
 };
 
 // In dollars for an hour in use.
@@ -36,5 +38,13 @@ struct HourlyCost {
 };
 
 HourlyCost hourly_cost(const CostBasis& basis, const CostSettings& settings);
+
+// The utilization above which `owning`, priced at `utilization`, beats paying for every hour and for each used one.
+// Zero where it always does, and none where it never does.
+std::optional<double> break_even_share(const HourlyCost& owning, double utilization, double usd_every_hour,
+                                       double usd_per_used_hour);
+
+// Until a monthly gain has repaid an outlay with interest; none where it never does.
+std::optional<double> months_to_repay(double outlay_usd, double gain_usd_per_month, double cost_of_capital);
 
 }  // namespace rackcast

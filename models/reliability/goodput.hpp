@@ -38,4 +38,7 @@ constexpr double least_goodput = 1e-6;
 // Draws a bounded number of failures. `work` is the run's healthy length, or zero.
 FailureOutcome simulate_failures(const FailureProcess& process, Seconds work, std::uint64_t seed);
 
+// A job with nothing to save, such as serving, loses only its restarts.
+FailureOutcome outcome_without_state(const FailureProcess& process, Seconds work);
+
 }  // namespace rackcast

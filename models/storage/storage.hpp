@@ -30,6 +30,9 @@ StorageRates storage_rates(const Storage& storage, int nodes);
 // Whole nodes that a job on `gpus` GPUs occupies.
 int nodes_used(const Cluster& cluster, int gpus);
 
+// Between hosts and `gpus` GPUs, each on its own PCIe link; nothing for a processor without one.
+Seconds host_copy_time(Bytes size, const Cluster& cluster, int gpus);
+
 // Moving a job's state, shared evenly among its GPUs.
 struct CheckpointPath {
   Seconds copy;  // between GPUs and hosts, over PCIe

@@ -54,9 +54,6 @@ struct Decisions {
 
 Decisions decide(std::span<const Candidate> candidates);
 
-// The utilization above which an owned cluster beats renting the same GPUs at `cost.rent`.
-std::optional<double> break_even_utilization(const CostResult& cost);
-
 // For {"results": [...], "verdict": {...}} with the results in the candidates' order: adds `cost.payback_months` to
 // the results that have one, and `decisions` to the document.
 void add_decisions_json(Json& document, const Decisions& decisions);

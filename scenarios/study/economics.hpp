@@ -54,6 +54,8 @@ struct CostResult {
   double usd_per_hour = 0;
   std::optional<double> usd_per_million;
   std::optional<double> run_usd, median_run_usd, p90_run_usd, run_kwh;
+
+  double usd_per_gpu_hour() const { return usd_per_hour / (basis.gpus * charged_share); }
 };
 
 struct EconomicsResult {
@@ -70,6 +72,9 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
                                  std::uint64_t seed);
 EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed);
+
+// The utilization above which an owned cluster beats renting the same GPUs at `cost.rent`.
+std::optional<double> break_even_utilization(const CostResult& cost);
 
 // Adds `goodput`, `run_time_s`, `reliability` and `cost` to a result's JSON object. The caller adds the warnings.
 void add_economics_json(Json& result, const EconomicsResult& economics);

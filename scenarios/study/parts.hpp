@@ -22,7 +22,8 @@ CapitalAndPower capital_and_power(const Cluster& cluster, const Economics& econo
 // Adds `switches`, `links`, `network_usd`, `capital_usd`, `items` and the rest to a JSON object; `warnings` too.
 void add_parts_json(Json& document, const Bill& bill);
 
-// "quote", "published" or "estimate".
-std::string basis_name(PriceBasis basis);
+// The parts of that which a result's `cost` has too: `racks` and `items`; a price's `basis`, `date` and `source`.
+void add_items_json(Json& object, const std::vector<BillItem>& items, const Racks& racks);
+void add_price_json(Json& object, const Price& price);
 
 }  // namespace rackcast

@@ -1,0 +1,286 @@
+#include "scenarios/catalog/price_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/catalog/catalog.hpp"
+#include "scenarios/format/names.hpp"
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+// Of a server's price and own power, what stays whatever the number of GPUs: it puts four H100 at 150,000.
+constexpr double server_fixed_share = 0.18;
+constexpr double spare_parts_share = 0.01;
+// Price and power grow more slowly than the rate: the listed NICs follow 0.6, and the transceivers 1.3.
+constexpr double price_rate_exponent = 0.8;
+constexpr std::string_view reference_gpu = "h100-sxm";
+constexpr FlopRate reference_matrix_rate = teraflops(989);
+constexpr DataRate reference_memory_rate = gigabytes_per_second(3350);
+
+struct PriceEntry {
+  std::string_view name;
+  ListedPart part;
+  double count = 0;
+  double gbps = 0;
+};
+
+const std::vector<PriceEntry>& price_entries() {
+  static const std::vector<PriceEntry> entries = [] {
+    std::vector<PriceEntry> all;
+    for (const CatalogEntry& entry : catalog_section("prices")) {
+      const Json& keys = *entry.keys;
+      const bool estimate = std::find(entry.estimates.begin(), entry.estimates.end(), "usd") != entry.estimates.end();
+      const Price price{keys.at("usd").get<double>(), estimate ? PriceBasis::estimate : PriceBasis::published,
+                        keys.value("date", ""), entry.source};
+      all.push_back(
+          {entry.name, {price, {keys.value("watts", 0.0)}}, keys.value("count", 0.0), keys.value("gbps", 0.0)});
+    }
+    return all;
+  }();
+  return entries;
+}
+
+const PriceEntry* find_price_entry(std::string_view name) {
+  for (const PriceEntry& entry : price_entries()) {
+    if (entry.name == name) return &entry;
+  }
+  return nullptr;
+}
+
+Price estimated_price(double usd, std::string source) { return {usd, PriceBasis::estimate, {}, std::move(source)}; }
+
+ListedPart scaled_part(const PriceEntry& entry, double factor) {
+  return {estimated_price(std::round(entry.part.price.usd * factor), fmt::format("Scaled from {}", entry.name)),
+          entry.part.power * factor};
+}
+
+ListedPart server_of_size(const PriceEntry& entry, double gpus) {
+  if (gpus == entry.count) return entry.part;
+  const double size = gpus / entry.count;
+  return scaled_part(entry, size > 1 ? size : server_fixed_share + (1 - server_fixed_share) * size);
+}
+
+// Of the entries named `family`, the one nearest in rate, scaled to the rate and to `ports`.
+ListedPart part_at_rate(std::string_view family, double gbps, double ports = 0) {
+  const PriceEntry* nearest = nullptr;
+  const auto distance = [&](const PriceEntry& entry) { return std::abs(std::log(gbps / entry.gbps)); };
+  for (const PriceEntry& entry : price_entries()) {
+    if (entry.name.starts_with(family) && (nearest == nullptr || distance(entry) < distance(*nearest)))
+      nearest = &entry;
+  }
+  ensure(nearest != nullptr, "the price list lacks a family of network parts");
+  if (gbps == nearest->gbps && ports == nearest->count) return nearest->part;
+  return scaled_part(*nearest,
+                     std::pow(gbps / nearest->gbps, price_rate_exponent) * (ports > 0 ? ports / nearest->count : 1));
+}
+
+// Reads an item's name from the left.
+struct ItemCursor {
+  std::string_view rest;
+
+  bool take(std::string_view word) {
+    if (!rest.starts_with(word)) return false;
+    rest.remove_prefix(word.size());
+    return true;
+  }
+  bool take_number(double& number, std::string_view suffix) {
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+    if (error != std::errc{} || !(number > 0 && number < 1e12)) return false;
+    rest.remove_prefix(end - rest.data());
+    return take(suffix);
+  }
+  bool take_technology() {
+    constexpr std::array names{"infiniband-", "roce-", "efa-", "slingshot-", "omnipath-", "tcp-"};
+    return std::any_of(names.begin(), names.end(), [&](const char* name) { return take(name); });
+  }
+};
+
+struct ServerName {
+  bool spare_parts = false;
+  double gpus = 0;
+  std::string_view gpu;
+};
+
+std::optional<ServerName> parse_server_name(std::string_view item) {
+  ItemCursor cursor{item};
+  ServerName name;
+  name.spare_parts = cursor.take("spare-parts-");
+  if (!(name.spare_parts || cursor.take("server-")) || !cursor.take_number(name.gpus, "x-")) return std::nullopt;
+  name.gpu = cursor.rest;
+  return name;
+}
+
+const PriceEntry* find_server_entry(std::string_view gpu) { return find_price_entry(fmt::format("server-{}", gpu)); }
+
+struct RentalOffer {
+  std::string_view provider;
+  std::string gpu, term;
+  Price price;
+};
+
+const std::vector<RentalOffer>& rental_offers() {
+  static const std::vector<RentalOffer> offers = [] {
+    std::vector<RentalOffer> all;
+    for (const CatalogEntry& entry : catalog_section("providers")) {
+      for (const Json& offer : entry.keys->at("offers")) {
+        all.push_back({entry.name,
+                       offer.value("gpu", ""),
+                       offer.value("term", ""),
+                       {offer.value("usd_per_gpu_hour", 0.0), PriceBasis::published, offer.value("date", ""),
+                        fmt::format("{}: {}", entry.name, entry.source)}});
+      }
+    }
+    return all;
+  }();
+  return offers;
+}
+
+const RentalOffer* find_offer(std::string_view provider, std::string_view gpu, std::string_view term) {
+  const RentalOffer* best = nullptr;
+  for (const RentalOffer& offer : rental_offers()) {
+    if (offer.gpu != gpu || offer.term != term) continue;
+    if (offer.provider == (provider.empty() ? "market" : provider)) return &offer;
+    if (provider.empty() && (best == nullptr || offer.price.usd < best->price.usd)) best = &offer;
+  }
+  return best;
+}
+
+[[noreturn]] void refuse_provider(const std::string& provider, const std::string& gpu, std::string_view term) {
+  std::vector<std::string> others;
+  for (const RentalOffer& offer : rental_offers()) {
+    if (offer.gpu == gpu && offer.term == term) others.emplace_back(offer.provider);
+  }
+  refuse("cost.provider", provider, fmt::format("the catalog has no {} price of this provider for {}", term, gpu),
+         others.empty() ? "state cost.usd_per_gpu_hour"
+                        : fmt::format("state cost.usd_per_gpu_hour, or choose {}", join_words(others, "or")));
+}
+
+}  // namespace
+
+std::string item_name(std::string_view words) {
+  std::string name;
+  for (const char letter : words) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (std::isalnum(code) != 0 || letter == '.') {
+      name += static_cast<char>(std::tolower(code));
+    } else if (!name.empty() && name.back() != '-') {
+      name += '-';
+    }
+  }
+  if (name.ends_with('-')) name.pop_back();
+  return name;
+}
+
+std::optional<ListedPart> listed_part(std::string_view item) {
+  if (const auto name = parse_server_name(item)) {
+    const PriceEntry* entry = find_server_entry(name->gpu);
+    if (entry == nullptr) return std::nullopt;
+    const ListedPart server = server_of_size(*entry, name->gpus);
+    return name->spare_parts ? spare_parts_for(server) : server;
+  }
+  for (const std::string_view family : {"nic-", "transceiver-", "copper-cable-", "switch-"}) {
+    ItemCursor cursor{item};
+    if (!cursor.take(family)) continue;
+    const bool is_switch = family == "switch-";
+    const bool infiniband = cursor.rest.starts_with("infiniband");
+    double ports = 0, gbps = 0;
+    if (!cursor.take_technology() || (is_switch && !cursor.take_number(ports, "x")) || !cursor.take_number(gbps, "g") ||
+        !cursor.rest.empty()) {
+      return std::nullopt;
+    }
+    if (!is_switch) return part_at_rate(family, gbps);
+    return part_at_rate(infiniband ? "switch-infiniband-" : "switch-ethernet-", gbps, ports);
+  }
+  const PriceEntry* entry = find_price_entry(item);
+  if (entry == nullptr || entry->count > 0) return std::nullopt;
+  return entry->part;
+}
+
+bool has_listed_server(const Gpu& gpu) { return find_server_entry(item_name(gpu.name)) != nullptr; }
+
+ListedPart listed_server(const Node& node) {
+  if (const PriceEntry* entry = find_server_entry(item_name(node.gpu.name))) return server_of_size(*entry, node.gpus);
+  const PriceEntry* reference = find_server_entry(reference_gpu);
+  ensure(reference != nullptr, "the price list lacks its reference server");
+  ListedPart server = server_of_size(*reference, node.gpus);
+  // Twice the matrix and memory rates have cost about one and a half times as much, from A100 to B200.
+  const double strength = std::max({node.gpu.bf16, node.gpu.fp16, node.gpu.fp32}) / reference_matrix_rate *
+                          (node.gpu.memory_rate / reference_memory_rate);
+  server.price = estimated_price(std::round(server.price.usd * std::pow(strength, 0.3)),
+                                 "Scaled from the H100 by matrix and memory rates");
+  return server;
+}
+
+ListedPart spare_parts_for(const ListedPart& server) {
+  return {estimated_price(std::round(server.price.usd * spare_parts_share), "1% of the server's listed price"), {}};
+}
+
+bool is_known_item(std::string_view item, std::string_view own_gpu) {
+  const auto server = parse_server_name(item);
+  return listed_part(item) || (server && server->gpu == item_name(own_gpu));
+}
+
+std::string unknown_item_remedy(std::string_view item) {
+  std::vector<std::string> usual{"fibre-cable"};
+  for (const PriceEntry& entry : price_entries()) {
+    ItemCursor cursor{entry.name};
+    if (cursor.take("server-")) {
+      usual.push_back(fmt::format("server-{}x-{}", entry.count, cursor.rest));
+      usual.push_back(fmt::format("spare-parts-{}x-{}", entry.count, cursor.rest));
+    } else if (cursor.take("switch-")) {
+      const char* technology = cursor.take("infiniband") ? "infiniband" : "roce";
+      usual.push_back(fmt::format("switch-{}-{}x{}g", technology, entry.count, entry.gbps));
+      for (const char* family : {"nic", "transceiver", "copper-cable"}) {
+        usual.push_back(fmt::format("{}-{}-{}g", family, technology, entry.gbps));
+      }
+    } else if (cursor.take("storage-") || cursor.take("rack-")) {
+      usual.emplace_back(entry.name);
+    }
+  }
+  const std::string_view nearest = nearest_name(item, {usual.begin(), usual.end()});
+  const std::string general = "use the names that `rackcast parts --csv` writes";
+  return nearest.empty() ? general : fmt::format("write \"{}\" if that is meant, or {}", nearest, general);
+}
+
+const std::vector<std::string_view>& rental_term_names() {
+  static const std::vector<std::string_view> names{"on-demand", "reserved-1y", "reserved-3y", "spot"};
+  return names;
+}
+
+Price rental_price(const Node& node, const RentalTerms& terms) {
+  if (terms.usd_per_gpu_hour) return {*terms.usd_per_gpu_hour, PriceBasis::quote, {}, "cost.usd_per_gpu_hour"};
+  const auto term_index = static_cast<std::size_t>(terms.term);
+  const std::string gpu = item_name(node.gpu.name);
+  const std::string_view term = rental_term_names().at(term_index);
+  const RentalOffer* offer = find_offer(terms.provider, gpu, term);
+  if (!terms.provider.empty() && offer == nullptr) refuse_provider(terms.provider, gpu, term);
+
+  // Google Cloud's discounts on the H100, by term.
+  constexpr std::array<double, 4> share_of_on_demand{1, 0.69, 0.44, 0.6};
+  const RentalOffer* on_demand = find_offer(terms.provider, gpu, "on-demand");
+  // One provider's reservation may cost more than another's hour on demand; nobody would take it.
+  if (offer != nullptr &&
+      (on_demand == nullptr || !terms.provider.empty() || offer->price.usd <= on_demand->price.usd)) {
+    return offer->price;
+  }
+  if (on_demand != nullptr) {
+    return estimated_price(on_demand->price.usd * share_of_on_demand.at(term_index),
+                           "The usual discount on the price on demand");
+  }
+  const PriceEntry* reference = find_server_entry(reference_gpu);
+  const RentalOffer* reference_offer = find_offer({}, reference_gpu, "on-demand");
+  ensure(reference != nullptr && reference_offer != nullptr, "the price list lacks its reference GPU");
+  const double dearness = listed_server(node).price.usd / node.gpus / (reference->part.price.usd / reference->count);
+  return estimated_price(reference_offer->price.usd * dearness * share_of_on_demand.at(term_index),
+                         "Scaled from the H100's rent by the server's price");
+}
+
+}  // namespace rackcast

@@ -1,0 +1,244 @@
+#include "scenarios/study/economics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/catalog/price_list.hpp"
+#include "scenarios/study/parts.hpp"
+
+namespace rackcast {
+namespace {
+
+// With these, a server whose GPUs are busy 90% of the time draws 76% of its rating; Epoch AI assumes 75%.
+constexpr double waiting_gpu_draw = 0.15;
+constexpr double other_parts_draw = 0.6;
+constexpr double poor_goodput = 0.5;
+
+int gpus_in_use(const PoolUse& pool) { return pool.gpus > 0 ? pool.gpus : pool.cluster.gpus(); }
+
+void expose_parts(ExposedParts& parts, const PoolUse& pool, const Bill& bill) {
+  const int nodes = nodes_used(pool.cluster, gpus_in_use(pool));
+  parts.nodes += nodes;
+  parts.gpus += gpus_in_use(pool);
+  const double fabric_share = nodes > 1 ? static_cast<double>(nodes) / pool.cluster.nodes : 0;
+  parts.nics += fabric_share * bill.quantity(PartKind::nic);
+  parts.transceivers += fabric_share * bill.quantity(PartKind::transceiver);
+  parts.switches += fabric_share * bill.quantity(PartKind::network_switch);
+}
+
+void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
+  const Cluster& cluster = pool.cluster;
+  RentalTerms terms = cost.settings.rental;
+  if (pool.usd_per_gpu_hour) terms.usd_per_gpu_hour = pool.usd_per_gpu_hour;
+  const Price rent = rental_price(cluster.node, terms);
+  if (cost.basis.gpus == 0) {
+    cost.rent = rent;
+    cost.racks = bill.racks;
+  } else {
+    cost.racks.count += bill.racks.count;
+  }
+  const double working = cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / cluster.gpus() : 1;
+  const Watts gpu_power = cluster.node.gpu.power * cluster.gpus();
+  CostBasis& basis = cost.basis;
+  basis.server_usd += bill.usd(PartKind::server);
+  basis.network_usd += bill.network_usd();
+  basis.other_usd += bill.capital_usd() - bill.usd(PartKind::server) - bill.network_usd();
+  basis.rated_power += bill.power();
+  basis.drawn_power += gpu_power * (waiting_gpu_draw + (1 - waiting_gpu_draw) * working * pool.busy_share) +
+                       (bill.power() - gpu_power) * other_parts_draw;
+  basis.gpus += cluster.gpus();
+  basis.rent_usd_per_hour += rent.usd * cluster.gpus();
+  if (cost.settings.owned) cost.items.insert(cost.items.end(), bill.items.begin(), bill.items.end());
+}
+
+ReliabilityResult assess_reliability(const ExposedParts& parts, const PoolUse& holder, const JobOutput& output,
+                                     const Economics& economics, std::uint64_t seed) {
+  const ReliabilitySettings& settings = economics.reliability;
+  const bool spot = !economics.cost.owned && economics.cost.rental.term == RentalTerm::spot;
+  ReliabilityResult result;
+  result.causes = failure_causes(parts, settings, spot ? economics.cost.rental.preemption_mtbf : Seconds{});
+  result.checkpoints = output.checkpoint_size.has_value();
+  double node_losses = 0;
+  for (const FailureCause& cause : result.causes) node_losses += cause.loses_node ? cause.per_day : 0;
+
+  const int gpus = gpus_in_use(holder);
+  const CheckpointPath path =
+      checkpoint_path(output.checkpoint_size.value_or(Bytes{}), economics.storage, holder.cluster, gpus);
+  FailureProcess& process = result.process;
+  process.mtbf = days(output.replicas / result.failures_per_day());
+  process.restart =
+      settings.restart_time.value_or(settings.detection_time + settings.launch_time + path.read + path.copy);
+  if (!result.checkpoints) {
+    result.outcome = outcome_without_state(process, output.healthy_run_time.value_or(Seconds{}));
+    return result;
+  }
+  const bool asynchronous = settings.asynchronous_checkpoints;
+  process.checkpoint = settings.checkpoint_time.value_or(asynchronous ? path.copy : path.copy + path.write);
+  process.checkpoint_lag = asynchronous ? path.write : Seconds{};
+  process.interval = settings.checkpoint_interval ? std::max(*settings.checkpoint_interval, process.checkpoint_lag)
+                                                  : best_interval(process, output.step_time);
+  if (settings.spare_nodes) {
+    process.spare_nodes = *settings.spare_nodes + holder.cluster.nodes - nodes_used(holder.cluster, gpus);
+  }
+  process.repair = settings.repair_time;
+  process.node_loss_share = node_losses / result.failures_per_day();
+  result.outcome = simulate_failures(process, output.healthy_run_time.value_or(Seconds{}), seed);
+  return result;
+}
+
+void price_the_job(EconomicsResult& result) {
+  CostResult& cost = result.cost;
+  const CostBasis charged = cost.basis.share(cost.charged_share);
+  cost.hourly = hourly_cost(charged, cost.settings);
+  cost.usd_per_hour = cost.hourly.total();
+  if (result.output.per_second > 0) {
+    cost.usd_per_million = cost.usd_per_hour / (result.output.per_second * result.goodput * hours(1).value) * 1e6;
+  }
+  if (!result.run_time) return;
+  const double run_hours = *result.run_time / hours(1);
+  cost.run_usd = cost.usd_per_hour * run_hours;
+  cost.median_run_usd = cost.usd_per_hour * (result.reliability.outcome.median_run / hours(1));
+  cost.p90_run_usd = cost.usd_per_hour * (result.reliability.outcome.p90_run / hours(1));
+  cost.run_kwh = charged.drawn_power.value / 1e3 * cost.settings.ownership.pue * run_hours;
+}
+
+void warn_of_economics(EconomicsResult& result, const Economics& economics, double gpus_used) {
+  const FailureProcess& process = result.reliability.process;
+  const CostResult& cost = result.cost;
+  std::vector<std::string>& warnings = result.warnings;
+  if (result.goodput <= least_goodput) {
+    warnings.push_back(fmt::format(
+        "The job makes no progress: it fails every {:.3g} s, but needs {:.3g} s to restart and reach a checkpoint. "
+        "Its goodput, run time and cost are placeholders.",
+        process.mtbf.value, (process.restart + process.interval + process.checkpoint + process.checkpoint_lag).value));
+  } else if (result.goodput < poor_goodput) {
+    warnings.push_back(fmt::format("Failures and checkpoints take {:.0f}% of the time: the job fails every {:.3g} h.",
+                                   100 * (1 - result.goodput), process.mtbf / hours(1)));
+  }
+  const std::optional<Seconds>& asked = economics.reliability.checkpoint_interval;
+  if (result.reliability.checkpoints && asked && process.interval > *asked) {
+    warnings.push_back(fmt::format("The storage needs {:.3g} s to take a checkpoint, so that is the interval.",
+                                   process.interval.value));
+  }
+  if (cost.settings.charge_idle_gpus && gpus_used < cost.basis.gpus) {
+    warnings.push_back(fmt::format(
+        "The job uses {} of {} GPUs and pays for all: set cost.charge_idle_gpus to false to pay for its share.",
+        gpus_used, cost.basis.gpus));
+  }
+  if (!cost.settings.owned && cost.rent.basis == PriceBasis::estimate) {
+    warnings.push_back(
+        fmt::format("The catalog has no rent for this GPU and term, so ${:.2f} an hour is an estimate: state "
+                    "cost.usd_per_gpu_hour.",
+                    cost.rent.usd));
+  }
+  if (cost.settings.owned && result.run_time && result.goodput > least_goodput &&
+      *result.run_time > hours(cost.settings.ownership.years * hours_per_year)) {
+    warnings.push_back(fmt::format("The run outlasts the hardware's {:g} years.", cost.settings.ownership.years));
+  }
+}
+
+void add_reliability_json(Json& json, const EconomicsResult& economics) {
+  const ReliabilityResult& reliability = economics.reliability;
+  json["failures_per_day"] = reliability.failures_per_day();
+  json["mtbf_s"] = reliability.process.mtbf.value;
+  json["restart_time_s"] = reliability.process.restart.value;
+  if (reliability.checkpoints) {
+    json["checkpoint_bytes"] = economics.output.checkpoint_size->value;
+    json["checkpoint_time_s"] = reliability.process.checkpoint.value;
+    json["checkpoint_interval_s"] = reliability.process.interval.value;
+  }
+  if (economics.run_time) {
+    json["failures_in_run"] = reliability.failures_per_day() * (*economics.run_time / days(1)) *
+                              (1 - reliability.outcome.shares.waiting_for_repair);
+    json["run_time_p50_s"] = reliability.outcome.median_run.value;
+    json["run_time_p90_s"] = reliability.outcome.p90_run.value;
+  }
+  Json& causes = json["causes_per_day"];
+  for (const FailureCause& cause : reliability.causes) causes[cause.name] = cause.per_day;
+  const WallTimeShares& shares = reliability.outcome.shares;
+  Json& wall = json["wall_time_shares"];
+  wall["useful"] = shares.useful;
+  wall["checkpoints"] = shares.checkpoints;
+  wall["lost_work"] = shares.lost_work;
+  wall["restarts"] = shares.restarts;
+  wall["waiting_for_repair"] = shares.waiting_for_repair;
+}
+
+void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) {
+  json["kind"] = cost.settings.owned ? "owned" : "rented";
+  json["usd_per_hour"] = cost.usd_per_hour;
+  json["usd_per_gpu_hour"] = cost.usd_per_gpu_hour();
+  if (cost.usd_per_million) json["usd_per_million_" + unit] = *cost.usd_per_million;
+  if (cost.run_usd) {
+    json["run_usd"] = *cost.run_usd;
+    json["run_p50_usd"] = *cost.median_run_usd;
+    json["run_p90_usd"] = *cost.p90_run_usd;
+    json["run_energy_kwh"] = *cost.run_kwh;
+  }
+  Json& lines = json["breakdown_usd_per_hour"] = Json::object();
+  for (const HourlyCost::Line& line : cost.hourly.lines()) lines[line.name] = line.usd_per_hour;
+  Json& rent = json["rent"];
+  rent["usd_per_gpu_hour"] = cost.rent.usd;
+  add_price_json(rent, cost.rent);
+  if (!cost.settings.owned) return;
+  json["capital_usd"] = cost.basis.capital_usd();
+  json["network_usd"] = cost.basis.network_usd;
+  json["rated_power_w"] = cost.basis.rated_power.value;
+  json["drawn_power_w"] = cost.basis.drawn_power.value;
+  const std::optional<double> break_even = break_even_utilization(cost);
+  json["break_even_utilization"] = break_even ? Json(*break_even) : Json();
+  add_items_json(json, cost.items, cost.racks);
+}
+
+}  // namespace
+
+double ReliabilityResult::failures_per_day() const {
+  double sum = 0;
+  for (const FailureCause& cause : causes) sum += cause.per_day;
+  return sum;
+}
+
+std::optional<double> break_even_utilization(const CostResult& cost) {
+  const CostSettings& settings = cost.settings;
+  const HourlyCost owning = hourly_cost(cost.basis, settings);
+  const double rent = cost.basis.rent_usd_per_hour;
+  return settings.rental.reserved() ? break_even_share(owning, settings.utilization, rent, 0)
+                                    : break_even_share(owning, settings.utilization, 0, rent);
+}
+
+EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed) {
+  EconomicsResult result;
+  result.output = output;
+  result.cost.settings = economics.cost;
+  ExposedParts exposed;
+  for (const PoolUse& pool : pools) {
+    const Bill bill = bill_of_materials(pool.cluster, economics);
+    expose_parts(exposed, pool, bill);
+    add_pool_cost(result.cost, pool, bill);
+    if (economics.cost.owned) result.warnings.insert(result.warnings.end(), bill.warnings.begin(), bill.warnings.end());
+  }
+  if (!economics.cost.charge_idle_gpus) result.cost.charged_share = exposed.gpus / result.cost.basis.gpus;
+  result.reliability = assess_reliability(exposed, pools.front(), output, economics, seed);
+  result.goodput = result.reliability.outcome.shares.useful;
+  if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
+  price_the_job(result);
+  warn_of_economics(result, economics, exposed.gpus);
+  return result;
+}
+
+EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed) {
+  return assess_economics(std::span(&pool, 1), output, economics, seed);
+}
+
+void add_economics_json(Json& result, const EconomicsResult& economics) {
+  result["goodput"] = economics.goodput;
+  if (economics.run_time) result["run_time_s"] = economics.run_time->value;
+  add_reliability_json(result["reliability"], economics);
+  add_cost_json(result["cost"], economics.cost, economics.output.unit);
+}
+
+}  // namespace rackcast
