@@ -36,9 +36,11 @@ std::optional<CollectiveTable::Side> read_json_side(const Json& side) {
 CollectiveTable read_nccl_document(const Json& document) {
   const Json& config = field::member(document, "config");
   CollectiveTable table{.finished = field::has(document, "average_bus_bandwidth") ||
-                                    field::has(document, "average_bus_bandwidith") || field::has(document, "out_of_bounds")};
+                                    field::has(document, "average_bus_bandwidith") ||
+                                    field::has(document, "out_of_bounds")};
   table.largest_size = field::number(config, "maximum_bytes").value_or(0);
-  table.gpus_per_process = std::clamp(field::count(config, "nthreads"), 1, 1024) * std::clamp(field::count(config, "ngpus"), 1, 1024);
+  table.gpus_per_process =
+      std::clamp(field::count(config, "nthreads"), 1, 1024) * std::clamp(field::count(config, "ngpus"), 1, 1024);
   // The list has each process's first GPU only.
   const auto& listed = field::list(config, "devices");
   const bool by_process = listed.size() < 2 || field::count(listed[1], "rank") >= table.gpus_per_process;
@@ -75,7 +77,8 @@ void add_rccl_record(std::vector<CollectiveTable>& tables, const Json& record) {
   CollectiveTable next{.stated_operation = std::string(collective_test_operation(field::text(record, "name")))};
   // A build without MPI states only its GPUs, which are all in one process.
   const int processes = std::clamp(field::count(record, "ranks"), 1, 1 << 20);
-  next.gpus_per_process = std::clamp(std::max(field::count(record, "gpus"), field::count(record, "gpusPerRank")), 1, 1024);
+  next.gpus_per_process =
+      std::clamp(std::max(field::count(record, "gpus"), field::count(record, "gpusPerRank")), 1, 1024);
   if (field::has(record, "gpus") || field::has(record, "ranks")) next.stated_ranks = processes * next.gpus_per_process;
   next.stated_nodes = field::count(record, "nodes");
   if (tables.empty() || tables.back().stated_operation != next.stated_operation ||

@@ -75,7 +75,8 @@ class CollectiveLogReader {
       table_.finished = !table_.rows.empty();
     } else if (scan::contains(line, "nThread") && scan::contains(line, "minBytes")) {
       begin_test();
-      table_.gpus_per_process = std::min(count_after(line, "nThread"), 1024) * std::min(count_after(line, "nGpus"), 1024);
+      table_.gpus_per_process =
+          std::min(count_after(line, "nThread"), 1024) * std::min(count_after(line, "nGpus"), 1024);
       table_.largest_size = number_after(line, "maxBytes").value_or(0);
     } else if (scan::contains(line, "Reducing maxBytes")) {
       table_.largest_size = number_after(line, "maxBytes to").value_or(0);
@@ -90,11 +91,15 @@ class CollectiveLogReader {
   }
 
   std::optional<CollectiveLog> finish() {
-    const bool begun = table_.rows.empty() && (!table_.devices.empty() || table_.gpus_per_process > 0 || !table_.stated_operation.empty());
+    const bool begun = table_.rows.empty() &&
+                       (!table_.devices.empty() || table_.gpus_per_process > 0 || !table_.stated_operation.empty());
     end_test();
     if (!recognised_ && log_.runs.empty()) return std::nullopt;
     if (log_.runs.empty()) {
-      throw InputError({file_, {}, {}, "this nccl-tests output is cut short: its table of timings is missing",
+      throw InputError({file_,
+                        {},
+                        {},
+                        "this nccl-tests output is cut short: its table of timings is missing",
                         "look for the error at its end, and run the test again"});
     }
     if (begun) log_.warnings.emplace_back("the last test is cut short: its table of timings is missing");
@@ -189,7 +194,8 @@ class CollectiveLogReader {
   // A debug message splits a row where the test flushed it: the timings then end a later line.
   bool resume_row(LogWords words) {
     if (!pending_) return false;
-    const auto values = static_cast<std::size_t>(std::find_if_not(words.rbegin(), words.rend(), is_table_value) - words.rbegin());
+    const auto values =
+        static_cast<std::size_t>(std::find_if_not(words.rbegin(), words.rend(), is_table_value) - words.rbegin());
     return complete_row(words.last(std::min<std::size_t>(values / side_width(), 2) * side_width()));
   }
 

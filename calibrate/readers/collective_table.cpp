@@ -150,7 +150,9 @@ void check_time_unit(const CollectiveTable& table, const std::string& file) {
   const double printed = row.out_of_place.algorithm_rate;
   const double implied = row.size / row.out_of_place.time.value / 1e9;
   if (printed < 0.1 || (implied < 100 * printed && printed < 100 * implied)) return;
-  throw InputError({file, fmt::format("the row of {:.0f} bytes", row.size), {},
+  throw InputError({file,
+                    fmt::format("the row of {:.0f} bytes", row.size),
+                    {},
                     "its time in microseconds does not match its bandwidth",
                     "give the table with its header, from nccl-tests of 2019 or later"});
 }
@@ -169,16 +171,17 @@ void warn_about_run(CollectiveLog& log, const CollectiveTable& table, const Coll
                      run.points.size()));
   }
   if (run.independent_jobs > 1) {
-    warn(fmt::format("{} separate jobs of {} ranks each are interleaved, so nothing between them was measured; "
-                     "build nccl-tests with MPI=1 to span nodes",
-                     run.independent_jobs, run.ranks));
+    warn(
+        fmt::format("{} separate jobs of {} ranks each are interleaved, so nothing between them was measured; "
+                    "build nccl-tests with MPI=1 to span nodes",
+                    run.independent_jobs, run.ranks));
   }
   if (run.groups > 1) warn(fmt::format("{} groups of {} ranks ran side by side", run.groups, run.ranks));
   if (table.host_times) warn("its times are the host's (-C), not the collective's");
   if (run.operation.empty()) warn("neither the file nor its columns say which operation ran");
   if (run.ranks == 0 || run.nodes == 0) {
-    warn(fmt::format("the device list is {}, so the number of {} is unknown", table.devices.empty() ? "missing" : "incomplete",
-                     run.ranks == 0 ? "ranks" : "nodes"));
+    warn(fmt::format("the device list is {}, so the number of {} is unknown",
+                     table.devices.empty() ? "missing" : "incomplete", run.ranks == 0 ? "ranks" : "nodes"));
   }
 }
 
@@ -188,7 +191,8 @@ int nccl_type_bytes(std::string_view type) {
   if (type == "float" || type == "int32" || type == "uint32" || type == "int") return 4;
   if (type == "half" || type == "bfloat16") return 2;
   if (type == "double" || type == "int64" || type == "uint64") return 8;
-  return type == "int8" || type == "uint8" || type == "char" || type.starts_with("f8e") || type.starts_with("fp8_") ? 1 : 0;
+  return type == "int8" || type == "uint8" || type == "char" || type.starts_with("f8e") || type.starts_with("fp8_") ? 1
+                                                                                                                    : 0;
 }
 
 std::string_view collective_test_operation(std::string_view name) {
@@ -208,7 +212,9 @@ void add_collective_run(CollectiveLog& log, CollectiveTable table, const std::st
   bool repeated_sizes = false;
   for (const auto& row : table.rows) {
     const auto is_wrong = [&](const auto& side) { return !table.old_layout && side.wrong.value_or(0) > 0; };
-    run.points.push_back({{row.size}, row.out_of_place.time, gigabytes_per_second(row.out_of_place.bus_rate),
+    run.points.push_back({{row.size},
+                          row.out_of_place.time,
+                          gigabytes_per_second(row.out_of_place.bus_rate),
                           is_wrong(row.out_of_place) || (row.in_place && is_wrong(*row.in_place))});
     repeated_sizes = (row.size > 0 && !sizes.insert(row.size).second) || repeated_sizes;
   }

@@ -27,7 +27,8 @@ void append_clean_line(std::string& clean, std::string_view line) {
   const std::size_t start = clean.size();
   while (!line.empty()) {
     const char c = line[0];
-    std::size_t skipped = c == '\x1b' || c == '^' || c == '\\' || c == '#' || c == '[' || c == '\xE2' ? escape_sequence_length(line) : 0;
+    std::size_t skipped =
+        c == '\x1b' || c == '^' || c == '\\' || c == '#' || c == '[' || c == '\xE2' ? escape_sequence_length(line) : 0;
     if (c == '<' && (line.starts_with("<stdout>:") || line.starts_with("<stderr>:"))) {
       // mpirun repeats its tag wherever the program flushed, even inside a row.
       const std::size_t reach = std::min<std::size_t>(clean.size() - start, 80);
@@ -77,7 +78,8 @@ std::optional<double> number_after(std::string_view line, std::string_view label
   for (std::size_t i = 0; i < line.size() && digits.size() < 40; ++i) {
     const std::string_view next = line.substr(i + 1, 3);
     if (line[i] == ',' && i > 0 && next.size() == 3 && std::ranges::all_of(next, scan::is_digit)) continue;
-    const bool exponent = i > 0 && (line[i] == 'e' || line[i] == 'E') && (next.starts_with('+') || next.starts_with('-'));
+    const bool exponent =
+        i > 0 && (line[i] == 'e' || line[i] == 'E') && (next.starts_with('+') || next.starts_with('-'));
     const bool sign = (line[i] == '+' || line[i] == '-') && (digits.ends_with('e') || digits.ends_with('E'));
     if (!scan::is_digit(line[i]) && line[i] != '.' && !exponent && !sign) break;
     digits += line[i];

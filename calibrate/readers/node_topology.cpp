@@ -16,7 +16,9 @@ namespace {
 constexpr int nvlinks_of_a_gpu = 18;  // the most that any GPU has
 constexpr std::size_t matrix_column_limit = 512;
 
-bool is_gpu_label(std::string_view word) { return word.starts_with("GPU") && scan::integer(word.substr(3)).has_value(); }
+bool is_gpu_label(std::string_view word) {
+  return word.starts_with("GPU") && scan::integer(word.substr(3)).has_value();
+}
 
 // 12 for "NV12"; zero for a path without NVLink.
 int nvlink_count(std::string_view cell) { return cell.starts_with("NV") ? std::min(count_after(cell, "NV"), 1000) : 0; }
@@ -41,7 +43,8 @@ void read_matrix_header(const std::vector<std::string_view>& words, TopologyMatr
   if (first[1] != "GPU1" && first[1] != "NIC0" && first[1] != "CPU" && !first[1].starts_with("mlx")) return;
   matrix.columns.assign(first, std::find(first, words.end(), "CPU"));
   matrix.columns[0] = "GPU0";
-  matrix.gpus = static_cast<std::size_t>(std::ranges::find_if_not(matrix.columns, is_gpu_label) - matrix.columns.begin());
+  matrix.gpus =
+      static_cast<std::size_t>(std::ranges::find_if_not(matrix.columns, is_gpu_label) - matrix.columns.begin());
 }
 
 // Where several nodes print into one file, the first row of each name counts.
@@ -105,11 +108,15 @@ std::optional<NodeTopology> read_node_topology(std::string_view text, const std:
   if (matrix.columns.empty()) return std::nullopt;
   const auto missing = std::ranges::find_if(matrix.columns, [&](auto name) { return !matrix.rows.contains(name); });
   if (missing < matrix.columns.begin() + static_cast<std::ptrdiff_t>(matrix.gpus)) {
-    throw InputError({file, scan::excerpt(*missing), {}, "its row of the matrix is missing or cut short",
+    throw InputError({file,
+                      scan::excerpt(*missing),
+                      {},
+                      "its row of the matrix is missing or cut short",
                       "save the whole output: nvidia-smi topo -m > topo.txt"});
   }
 
-  NodeTopology node{.gpus = static_cast<int>(matrix.gpus), .nics = static_cast<int>(matrix.columns.size() - matrix.gpus)};
+  NodeTopology node{.gpus = static_cast<int>(matrix.gpus),
+                    .nics = static_cast<int>(matrix.columns.size() - matrix.gpus)};
   classify_scale_up(matrix, node);
   for (std::size_t nic = matrix.gpus; nic < matrix.columns.size(); ++nic) {
     bool beside = false;
@@ -122,13 +129,14 @@ std::optional<NodeTopology> read_node_topology(std::string_view text, const std:
     }
   }
   if (missing != matrix.columns.end()) {
-    node.warnings.push_back(fmt::format("the matrix is cut short: the row of {} is missing, but the GPUs' rows tell enough",
-                                        scan::excerpt(*missing)));
+    node.warnings.push_back(fmt::format(
+        "the matrix is cut short: the row of {} is missing, but the GPUs' rows tell enough", scan::excerpt(*missing)));
   }
   if (node.gpus == 1 || node.nics > 3 * node.gpus + 4) {
-    node.warnings.push_back(fmt::format("{} GPU{} visible beside {} NICs; inside a job or container, only the allocated "
-                                        "GPUs show, so run it with the whole node allocated",
-                                        node.gpus, node.gpus == 1 ? " is" : "s are", node.nics));
+    node.warnings.push_back(
+        fmt::format("{} GPU{} visible beside {} NICs; inside a job or container, only the allocated "
+                    "GPUs show, so run it with the whole node allocated",
+                    node.gpus, node.gpus == 1 ? " is" : "s are", node.nics));
   }
   return node;
 }

@@ -39,10 +39,16 @@ std::size_t classify_kernel(std::string_view name) {
 // PyTorch spells one operation many ways: "allreduce", "_allgather_base", "all_to_allv", "ncclKernel_SendRecv".
 std::string traced_operation(std::string_view name) {
   const std::string key = scan::replace_all(scan::lower(name), "_", "");
-  for (const auto& [word, operation] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"allreduce", "all_reduce"}, {"allgather", "all_gather"}, {"reducescatter", "reduce_scatter"},
-           {"alltoall", "all_to_all"}, {"broadcast", "broadcast"}, {"send", "send_recv"}, {"recv", "send_recv"},
-           {"reduce", "reduce"}, {"barrier", "barrier"}}) {
+  for (const auto& [word, operation] :
+       std::initializer_list<std::pair<const char*, const char*>>{{"allreduce", "all_reduce"},
+                                                                  {"allgather", "all_gather"},
+                                                                  {"reducescatter", "reduce_scatter"},
+                                                                  {"alltoall", "all_to_all"},
+                                                                  {"broadcast", "broadcast"},
+                                                                  {"send", "send_recv"},
+                                                                  {"recv", "send_recv"},
+                                                                  {"reduce", "reduce"},
+                                                                  {"barrier", "barrier"}}) {
     if (scan::contains(key, word)) return operation;
   }
   return "other";
@@ -69,10 +75,12 @@ struct ProductShape {
 };
 
 CollectiveShape read_collective_shape(const Json& args, std::string_view kernel_name) {
-  const double values = std::max(field::number(args, "In msg nelems").value_or(0), field::number(args, "Out msg nelems").value_or(0));
+  const double values =
+      std::max(field::number(args, "In msg nelems").value_or(0), field::number(args, "Out msg nelems").value_or(0));
   const std::string_view name = field::text(args, "Collective name");
   return {traced_operation(name.empty() ? kernel_name : name),
-          std::clamp(values, 0.0, 1e15) * torch_type_bytes(field::text(args, "dtype")), field::count(args, "Group size")};
+          std::clamp(values, 0.0, 1e15) * torch_type_bytes(field::text(args, "dtype")),
+          field::count(args, "Group size")};
 }
 
 std::optional<ProductShape> read_product_shape(std::string_view name, const Json& args) {
@@ -85,8 +93,11 @@ std::optional<ProductShape> read_product_shape(std::string_view name, const Json
   const auto& left = field::list(inputs[first]);
   const auto& right = field::list(inputs[first + 1]);
   if (left.size() < 2 || right.size() != left.size()) return std::nullopt;
-  const auto size = [](const Json& value) { return static_cast<std::int64_t>(std::clamp(field::number(value).value_or(0), 0.0, 2e9)); };
-  ProductShape shape{left.size() > 2 ? size(left[0]) : 1, size(left[left.size() - 2]), size(right.back()), size(left.back())};
+  const auto size = [](const Json& value) {
+    return static_cast<std::int64_t>(std::clamp(field::number(value).value_or(0), 0.0, 2e9));
+  };
+  ProductShape shape{left.size() > 2 ? size(left[0]) : 1, size(left[left.size() - 2]), size(right.back()),
+                     size(left.back())};
   const std::string_view type = field::text(types[first]);
   if (scan::contains(type, "Float8")) {
     shape.precision = Precision::fp8;
@@ -135,7 +146,8 @@ class TraceReader {
       if (fresh) known->second = classify_kernel(name);
       device.kernels.push_back({std::clamp(*start - origin_, -1e15, 1e15), *duration, known->second, launcher});
       device.busy += *duration;
-      if (known->second == communication_class) device.calls.emplace_back(device.kernels.back(), read_collective_shape(args, name));
+      if (known->second == communication_class)
+        device.calls.emplace_back(device.kernels.back(), read_collective_shape(args, name));
     } else if (name.starts_with("ProfilerStep#") && !category.starts_with("gpu_")) {
       if (*duration > 0) steps_.push_back(microseconds(*duration));
     } else if (name == "record_param_comms" && launcher > 0) {
@@ -147,10 +159,14 @@ class TraceReader {
 
   ProfilerTrace finish(const Json& rest, const std::string& file) const {
     if (devices_.empty()) {
-      throw InputError({file, "traceEvents", {}, "the trace has no GPU kernels",
+      throw InputError({file,
+                        "traceEvents",
+                        {},
+                        "the trace has no GPU kernels",
                         "record it with torch.profiler and ProfilerActivity.CUDA"});
     }
-    const auto& [index, device] = *std::ranges::max_element(devices_, {}, [](const auto& each) { return each.second.busy; });
+    const auto& [index, device] =
+        *std::ranges::max_element(devices_, {}, [](const auto& each) { return each.second.busy; });
     ProfilerTrace trace{.ranks = field::count(field::member(rest, "distributedInfo"), "world_size"),
                         .steps = static_cast<int>(steps_.size())};
     for (const Json& properties : field::list(rest, "deviceProperties")) {
@@ -161,9 +177,11 @@ class TraceReader {
     group_products(device, trace);
     trace.step_time = steps_.empty() ? trace.span : median_time(steps_);
     if (steps_.empty()) {
-      trace.warnings.emplace_back("no steps are marked, so the whole trace counts as one; call profiler.step() after each");
+      trace.warnings.emplace_back(
+          "no steps are marked, so the whole trace counts as one; call profiler.step() after each");
     }
-    if (product_of_.empty()) trace.warnings.emplace_back("the products' shapes are missing; record with record_shapes=True");
+    if (product_of_.empty())
+      trace.warnings.emplace_back("the products' shapes are missing; record with record_shapes=True");
     return trace;
   }
 
@@ -198,13 +216,19 @@ class TraceReader {
     for (const auto& [kernel, shape] : device.calls) {
       // Older releases record the size only on the host's side of the call.
       const auto host = collective_of_.find(kernel.launcher);
-      groups[shape.bytes == 0 && host != collective_of_.end() ? host->second : shape].push_back(microseconds(kernel.duration));
+      groups[shape.bytes == 0 && host != collective_of_.end() ? host->second : shape].push_back(
+          microseconds(kernel.duration));
     }
     for (const auto& [shape, times] : groups) {
       Seconds total;
       for (const Seconds time : times) total += time;
-      trace.collectives.push_back({shape.operation, {shape.bytes}, shape.ranks, static_cast<int>(times.size()),
-                                   *std::min_element(times.begin(), times.end()), median_time(times), total});
+      trace.collectives.push_back({shape.operation,
+                                   {shape.bytes},
+                                   shape.ranks,
+                                   static_cast<int>(times.size()),
+                                   *std::min_element(times.begin(), times.end()),
+                                   median_time(times),
+                                   total});
     }
     std::ranges::stable_sort(trace.collectives, std::greater{}, &TracedCollective::total);
   }
@@ -221,8 +245,13 @@ class TraceReader {
       if (time.value > 0) groups[product_of_.at(launcher)].push_back(time);
     }
     for (const auto& [shape, times] : groups) {
-      const KernelTiming timing{.kernel = "gemm", .device = trace.gpu, .precision = shape.precision,
-                                .time = median_time(times), .m = shape.m, .n = shape.n, .k = shape.k};
+      const KernelTiming timing{.kernel = "gemm",
+                                .device = trace.gpu,
+                                .precision = shape.precision,
+                                .time = median_time(times),
+                                .m = shape.m,
+                                .n = shape.n,
+                                .k = shape.k};
       trace.products.push_back({timing, shape.batch, static_cast<int>(times.size())});
     }
     std::ranges::stable_sort(trace.products, std::greater{},
@@ -242,7 +271,8 @@ class TraceReader {
 bool is_profiler_trace(std::string_view text) {
   text = scan::trim(text);
   if (text.starts_with('{')) return scan::contains(text, "\"traceEvents\"");
-  return text.starts_with('[') && scan::trim(text.substr(1)).starts_with('{') && scan::contains(text.substr(0, 4096), "\"ph\"");
+  return text.starts_with('[') && scan::trim(text.substr(1)).starts_with('{') &&
+         scan::contains(text.substr(0, 4096), "\"ph\"");
 }
 
 ProfilerTrace read_profiler_trace(std::string_view text, const std::string& file) {

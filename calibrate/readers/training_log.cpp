@@ -70,7 +70,9 @@ class TrainingLogReader {
     if (log.job.global_batch == 0) log.job.global_batch = first_batch_;
     // A torchtitan step is timed from the line before, so its very first is left out already.
     if (log.steps.size() < (log.trainer == "torchtitan" ? 1U : 2U)) {
-      throw InputError({file, {}, {},
+      throw InputError({file,
+                        {},
+                        {},
                         fmt::format("this {} log is cut short: timed steps after the warm-up are missing", log.trainer),
                         "give a log of ten steps or more"});
     }
@@ -114,7 +116,8 @@ class TrainingLogReader {
     return true;
   }
 
-  // "iteration 10/ 100 | consumed samples: 10240 | elapsed time per iteration (ms): 13031.4 | global batch size: 1024 |"
+  // "iteration 10/ 100 | consumed samples: 10240 | elapsed time per iteration (ms): 13031.4 | global batch size: 1024
+  // |"
   bool read_megatron_step(std::string_view before, std::string_view after) {
     const auto in_milliseconds = number_after(after, "(ms)");
     const auto time = in_milliseconds ? in_milliseconds : number_after(after.substr(0, 40), "(s)");
@@ -132,14 +135,16 @@ class TrainingLogReader {
     const auto time = number_after(after, "");
     auto number = number_after(from_last(before, "global_step"), "global_step");
     if (!number) number = number_after(after, "global_step");
-    if (number == 0.0 && first_batch_ == 0) first_batch_ = count_after(from_last(before, "consumed_samples"), "samples");
+    if (number == 0.0 && first_batch_ == 0)
+      first_batch_ = count_after(from_last(before, "consumed_samples"), "samples");
     return time && add_step("nemo", number, {.time = {*time}, .rounded = after.starts_with('=')});
   }
 
   // "2025-10-30 14:32:58,990 - root - INFO - step: 2 loss: 6.1098 memory: 2.49GiB(3.14%) tps: 177,138"
   bool read_torchtitan_step(std::string_view line) {
     const std::size_t at = line.find("step:");
-    if (at == std::string_view::npos || !scan::contains(line, "loss:") || scan::contains(line, "validate")) return false;
+    if (at == std::string_view::npos || !scan::contains(line, "loss:") || scan::contains(line, "validate"))
+      return false;
     if (!scan::contains(line, "tps:") && !scan::contains(line, "wps:")) return false;
     peak_memory_ = std::max(peak_memory_, gibibytes(number_after(line, "memory:").value_or(0)));
     return add_step("torchtitan", number_after(line, "step:"),
@@ -168,17 +173,22 @@ class TrainingLogReader {
     const std::int64_t stride = log.steps.size() > 1 ? log.steps.back().step - log.steps[log.steps.size() - 2].step : 1;
     const int total = total_steps_ > 0 ? total_steps_ : settings_.count("train_iters");
     if (last + stride <= total) {
-      log.warnings.push_back(fmt::format("the log is cut short at step {} of {}; the later steps are missing", last, total));
+      log.warnings.push_back(
+          fmt::format("the log is cut short at step {} of {}; the later steps are missing", last, total));
     } else if (ends_inside_step_) {
       log.warnings.push_back(fmt::format("the log is cut short after step {}; the later steps are missing", last));
     }
-    const auto far = std::ranges::count_if(times, [&](Seconds time) { return std::abs(time / log.step_time - 1) > 0.1; });
+    const auto far =
+        std::ranges::count_if(times, [&](Seconds time) { return std::abs(time / log.step_time - 1) > 0.1; });
     if (times.size() < 5) {
-      log.warnings.push_back(fmt::format("the median rests on only {} of the steps, and may still include warm-up", times.size()));
+      log.warnings.push_back(
+          fmt::format("the median rests on only {} of the steps, and may still include warm-up", times.size()));
     } else if (far * 3 > std::ssize(times)) {
-      log.warnings.push_back(fmt::format("step times are unsteady: {} of {} are over 10% from the median", far, times.size()));
+      log.warnings.push_back(
+          fmt::format("step times are unsteady: {} of {} are over 10% from the median", far, times.size()));
     }
-    if (restarted_) log.warnings.emplace_back("step numbers repeat with other times; only the first run of each counts");
+    if (restarted_)
+      log.warnings.emplace_back("step numbers repeat with other times; only the first run of each counts");
   }
 
   TrainingSettings settings_;

@@ -204,15 +204,20 @@ std::optional<Transformer> TrainingSettings::model() const {
     const int every = first_of({"moe_layer_freq"}, 1);
     const int width = first_of({"moe_ffn_hidden_size"}, model.ffn_hidden);
     model.experts = {experts, std::min(experts, first_of({"moe_router_topk", "topk"}, 2)), width,
-                     count("moe_shared_expert_intermediate_size") / width, model.layers - (model.layers + every - 1) / every};
+                     count("moe_shared_expert_intermediate_size") / width,
+                     model.layers - (model.layers + every - 1) / every};
   }
   if (model.head_dim == 0 || model.heads % model.kv_heads != 0) return std::nullopt;
   return model;
 }
 
 LoggedJob TrainingSettings::job(std::string_view trainer) const {
-  LoggedJob job{.gpus = count("world_size"), .gpu = std::string(text("gpu")), .global_batch = count("global_batch_size"),
-                .sequence_length = count("seq_length"), .plan = plan(), .model = model()};
+  LoggedJob job{.gpus = count("world_size"),
+                .gpu = std::string(text("gpu")),
+                .global_batch = count("global_batch_size"),
+                .sequence_length = count("seq_length"),
+                .plan = plan(),
+                .model = model()};
   for (const Precision precision : {Precision::fp16, Precision::bf16, Precision::fp8, Precision::fp4}) {
     if (on(precision_name(precision))) job.precision = precision;
   }
