@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "scenarios/study/result.hpp"
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// "128 nodes of 8 h100-sxm"
+std::string describe_nodes(const Cluster& cluster);
+// "InfiniBand fat tree, 2:1, 8 x 400 Gb/s a node"; empty without a fabric.
+std::string describe_fabric(const Cluster& cluster);
+std::string describe_cluster(const Cluster& cluster);
+
+// Sentences on which resource binds, and on the busiest tier of links.
+std::string explain_bottleneck(const Summary& summary);
+
+Table tier_table(const Summary& summary);
+FabricChart fabric_chart(const Result& result, std::string title);
+
+}  // namespace rackcast

@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "tools/report/assumptions_view.hpp"
+#include "tools/report/cluster_view.hpp"
+#include "tools/report/cost_view.hpp"
+#include "tools/report/formats/grid.hpp"
+#include "tools/report/study_views.hpp"
+#include "tools/report/workload_view.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::size_t most_fabrics_drawn = 4;
+
+// Gathers what the sections of a comparison share.
+class ComparisonWriter {
+ public:
+  explicit ComparisonWriter(const Comparison& comparison)
+      : comparison_(comparison), results_(comparison.results), verdict_(comparison.verdict) {
+    for (const Result& result : results_) {
+      names_.push_back(result.name());
+      views_.push_back(view_result(result));
+    }
+  }
+
+  Document write(const std::string& title, Detail detail) {
+    document_.title = title;
+    add_heading();
+    add_warnings();
+    add_figures();
+    add_times();
+    add_breakdown(document_, results_, names_);
+    add_curves();
+    std::vector<Candidate> candidates;
+    candidates.reserve(results_.size());
+    for (const Result& result : results_) candidates.push_back({result.name(), &result.economics});
+    add_cost_comparison(document_, candidates, comparison_.decisions);
+    if (detail == Detail::html) {
+      add_fabrics();
+      const Result& fastest = results_[verdict_.fastest];
+      add_schedule(document_, fastest,
+                   fmt::format("One {} of {}; gaps are waiting", fastest.summary.work, fastest.name()));
+      add_assumptions(document_, results_);
+    }
+    return std::move(document_);
+  }
+
+ private:
+  void add_heading() {
+    const auto same_job = [&](const WorkloadView& view) { return view.job == views_[0].job; };
+    document_.subtitle = (std::ranges::all_of(views_, same_job) ? views_[0].job + ". " : "") +
+                         format_counted(static_cast<std::int64_t>(results_.size()), "variant") + ".";
+    for (const std::string& sentence : verdict_.sentences) {
+      std::string& text = document_.verdict.empty() ? document_.verdict : document_.reason;
+      text += (text.empty() ? "" : " ") + sentence;
+    }
+    if (results_.size() < 2) return;
+    const Result& fastest = results_[verdict_.fastest];
+    const EconomicsResult& cheapest = results_[verdict_.cheapest].economics;
+    document_.key_figures = {
+        {"Fastest", fastest.name(), format_duration(fastest.summary.time) + " a " + fastest.summary.work},
+        {"Its lead", format_share(verdict_.gap),
+         "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")},
+        {"Cheapest for the work", names_[verdict_.cheapest],
+         cheapest.cost.usd_per_million
+             ? format_usd(*cheapest.cost.usd_per_million) + " a million " + cheapest.output.unit
+             : format_usd(cheapest.cost.usd_per_hour) + " an hour"}};
+  }
+
+  // A warning that every variant has is given once, without a name.
+  void add_warnings() {
+    std::vector<std::string> order;
+    std::map<std::string, std::vector<std::string>> holders;
+    for (const Result& result : results_) {
+      for (const std::string& warning : result.warnings) {
+        if (holders[warning].empty()) order.push_back(warning);
+        holders[warning].push_back(result.name());
+      }
+    }
+    for (const std::string& warning : order) {
+      std::string names;
+      for (const std::string& name : holders[warning]) names += (names.empty() ? "" : "; ") + name;
+      document_.warnings.push_back(holders[warning].size() == results_.size() ? warning
+                                                                              : fmt::format("{}: {}", names, warning));
+    }
+  }
+
+  void add_figures() {
+    document_.csv = figures_table(names_, views_, false);
+    std::vector<WorkloadView> described = views_;
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const Cluster& cluster = results_[i].scenario.cluster;
+      auto& figures = described[i].figures;
+      figures.insert(figures.begin(),
+                     {{{"Nodes", "nodes"}, describe_nodes(cluster)},
+                      {{"Fabric", "fabric"}, cluster.has_fabric() ? describe_fabric(cluster) : "none"}});
+    }
+    const bool many = results_.size() > most_side_by_side;
+    document_.section("Side by side");
+    document_.add(figures_table(names_, described, many));
+    if (!many) return;
+    for (WorkloadView& view : described) {
+      std::erase_if(view.figures, [](const Figure& figure) {
+        return figure.column.key != "plan" && !figure.column.key.starts_with("busiest_tier");
+      });
+    }
+    document_.add(figures_table(names_, described, false));
+  }
+
+  void add_times() {
+    if (!views_[0].curves.empty()) return;
+    BarChart chart{.title = views_[0].low ? "With its 90% interval" : "", .unit = Measure::seconds};
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      BarChart::Bar bar{.label = names_[i], .value = results_[i].summary.time.value, .best = i == verdict_.fastest};
+      if (views_[i].low && views_[i].high) {
+        bar.low = views_[i].low->value;
+        bar.high = views_[i].high->value;
+      }
+      chart.bars.push_back(std::move(bar));
+    }
+    document_.section("Time of a " + results_[0].summary.work, Audience::html_only);
+    document_.add(std::move(chart));
+  }
+
+  void add_curves() {
+    for (std::size_t curve = 0; curve < views_[0].curves.size(); ++curve) {
+      XyChart chart = views_[0].curves[curve];
+      chart.series.clear();
+      chart.markers.clear();
+      for (const WorkloadView& view : views_) {
+        if (curve < view.curves.size()) chart.series.push_back(view.curves[curve].series.front());
+      }
+      document_.section(std::exchange(chart.title, ""));
+      Table table = curve_table(chart);
+      document_.add(std::move(chart));
+      document_.add(std::move(table));
+    }
+  }
+
+  static Table curve_table(const XyChart& chart) {
+    Table table{.columns = {{chart.x.label}}};
+    std::map<double, std::vector<Cell>> rows;
+    for (const auto& series : chart.series) {
+      table.columns.push_back({series.name});
+      for (const auto& point : series.points) {
+        std::vector<Cell>& row = rows[point.x];
+        row.resize(table.columns.size());
+        row.front() = {point.x, chart.x.unit};
+        row.back() = {point.y, chart.y.unit};
+      }
+    }
+    for (auto& entry : rows) table.rows.push_back(std::move(entry.second));
+    return table;
+  }
+
+  void add_fabrics() {
+    document_.section("The fabric and its load", Audience::html_only);
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const bool wins = i == verdict_.fastest || i == verdict_.cheapest;
+      if (results_[i].summary.tiers.empty() || (!wins && results_.size() > most_fabrics_drawn)) continue;
+      document_.add(fabric_chart(results_[i], names_[i] + ": the fullest link of each tier"));
+    }
+  }
+
+  const Comparison& comparison_;
+  const std::vector<Result>& results_;
+  const Verdict& verdict_;
+  std::vector<std::string> names_;
+  std::vector<WorkloadView> views_;
+  Document document_;
+};
+
+}  // namespace
+
+Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail) {
+  return ComparisonWriter(comparison).write(title, detail);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "scenarios/study/compare.hpp"
+#include "scenarios/study/design.hpp"
+#include "scenarios/study/plans.hpp"
+#include "scenarios/study/sweep.hpp"
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// What only HTML shows takes time to gather, so a view leaves it out unless asked.
+enum class Detail { text, html };
+
+Document run_view(const Result& result, Detail detail);
+Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail);
+Document ranking_view(const PlanRanking& ranking, Detail detail);
+Document design_view(const Design& design, Detail detail);
+Document sweep_view(const Sweep& sweep);
+Document bill_view(const Scenario& scenario, const Bill& bill);
+
+// The sections that several of those share.
+void add_breakdown(Document& document, std::span<const Result> results, std::span<const std::string> names,
+                   Audience audience = Audience::everyone);
+// Nothing unless the result has a timeline.
+void add_schedule(Document& document, const Result& result, const std::string& title);
+
+// Throws InputError where none of the results has a timeline.
+std::string trace_of(std::span<const Result> results);
+
+}  // namespace rackcast

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scenarios/study/result.hpp"
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// One figure of a result: a row of `run`'s table, and a column of the others'.
+struct Figure {
+  Column column;
+  Cell cell;
+  enum class Best { neither, lowest, highest };
+  Best best = Best::neither;  // which of several results to mark
+  bool headline = false;      // kept where there are too many results to show every figure
+};
+
+// What the reports need to know of one kind of workload. They add the breakdown, the links and the cost themselves.
+struct WorkloadView {
+  std::string job;      // for the subtitle: "llama-3.1-70b in bf16, 1,024 sequences of 8,192 tokens a step"
+  std::string verdict;  // of `run`, without the price
+  std::vector<Figure> figures;
+  std::vector<KeyFigure> key_figures;
+  std::vector<Section> sections;     // for `run` alone
+  std::optional<Table> csv;          // for `run`, in place of the figures
+  std::vector<XyChart> curves;       // one series each; a comparison lays its variants' over one another
+  std::optional<Seconds> low, high;  // the 90% interval of `summary.time`
+  const Timeline* timeline = nullptr;
+  std::vector<std::vector<Cell>> assumptions;  // subject, what is assumed, source
+};
+
+// A kind of workload is one line here, and a file of its own.
+WorkloadView view_outcome(const TrainingOutcome& outcome, const Result& result);
+WorkloadView view_outcome(const CollectiveResult& outcome, const Result& result);
+
+// The kind's own view, or else one made from the summary, with the figures of cost added. It points into `result`.
+WorkloadView view_result(const Result& result);
+
+// A result to a row, named in the first column, with every figure that any of them has.
+Table figures_table(const std::vector<std::string>& names, const std::vector<WorkloadView>& views, bool headlines_only);
+
+// "pipeline_bubble" as "Pipeline bubble".
+std::string part_label(const std::string& part);
+std::string capitalised(std::string text);
+
+}  // namespace rackcast
