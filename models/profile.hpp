@@ -34,6 +34,7 @@ struct LeftOutError {
   bool experts = false;
   int gpus = 0;
   double log_error = 0;  // ln(predicted / measured)
+  double weight = 1;     // above 1 for runs on the very cluster in question
 };
 
 struct Profile {

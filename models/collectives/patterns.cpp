@@ -1,0 +1,95 @@
+#include "models/collectives/patterns.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace rackcast {
+namespace {
+
+using Domain = std::span<const int>;
+
+// NCCL doubles the channels that it finds, and each has queue pairs of its own.
+constexpr int connections_per_lane = 2;
+
+// Every member sends its share to the member in the same position, which is on the same rail.
+void cross(Traffic& traffic, Domain from, Domain to, double bytes, int connections) {
+  const std::size_t lanes = std::max(from.size(), to.size());
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    traffic.send(from[lane % from.size()], to[lane % to.size()], bytes / static_cast<double>(lanes), connections);
+  }
+}
+
+void add_shift(Traffic& traffic, const std::vector<Domain>& domains, std::size_t distance, double bytes,
+               int connections) {
+  for (std::size_t index = 0; index < domains.size(); ++index) {
+    cross(traffic, domains[index], domains[(index + distance) % domains.size()], bytes, connections);
+  }
+}
+
+void add_trees(Traffic& traffic, const std::vector<Domain>& domains, double bytes) {
+  const auto count = static_cast<int>(domains.size());
+  for (const bool second_tree : {false, true}) {
+    for (int node = 0; node < count; ++node) {
+      const int parent = tree_parent(node, count, second_tree);
+      if (parent < 0) continue;
+      cross(traffic, domains[node], domains[parent], bytes, 1);
+      cross(traffic, domains[parent], domains[node], bytes, 1);
+    }
+  }
+}
+
+// Partners at distances 1, 2, 4, ...: the nearest gets half of the data, and each further one half as much.
+void add_doubling(Traffic& traffic, const std::vector<Domain>& domains, double bytes) {
+  for (std::size_t distance = 1; distance < domains.size(); distance *= 2) {
+    if (2 * distance < domains.size()) bytes /= 2;
+    add_shift(traffic, domains, distance, bytes, connections_per_lane);
+  }
+}
+
+int binary_tree_parent(int node, int nodes) {
+  if (node == 0) return -1;
+  const int bit = 1 << std::countr_zero(static_cast<unsigned>(node));
+  const int above = (node ^ bit) | (bit << 1);
+  return above < nodes ? above : node ^ bit;
+}
+
+}  // namespace
+
+int tree_parent(int node, int nodes, bool second_tree) {
+  if (!second_tree) return binary_tree_parent(node, nodes);
+  // The second tree mirrors the first for an even count, and shifts it by one for an odd count.
+  const bool mirrored = nodes % 2 == 0;
+  const int parent = binary_tree_parent(mirrored ? nodes - 1 - node : (node + nodes - 1) % nodes, nodes);
+  if (parent < 0) return -1;
+  return mirrored ? nodes - 1 - parent : (parent + 1) % nodes;
+}
+
+void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, const Pattern& pattern) {
+  if (algorithm == Algorithm::direct) {
+    traffic.exchange(group, pattern.local, pattern.network);
+    return;
+  }
+  const Network& network = traffic.network();
+  std::vector<Domain> domains = network.by_domain(group);
+  for (const Domain domain : domains) traffic.circulate(domain, pattern.local);
+  if (domains.size() < 2) return;
+
+  switch (algorithm) {
+    case Algorithm::tree:
+    case Algorithm::nvls_tree:
+      add_trees(traffic, domains, pattern.network);
+      break;
+    case Algorithm::pat:
+      add_doubling(traffic, domains, pattern.network);
+      break;
+    case Algorithm::collnet:
+      // A switch sends one sum upwards whatever the placement: the load of a ring in the order of the machine room.
+      std::ranges::sort(domains, {}, [&](Domain domain) { return network.place_of(network.node_of(domain.front())); });
+      add_shift(traffic, domains, 1, pattern.network, connections_per_lane);
+      break;
+    default:
+      add_shift(traffic, domains, 1, pattern.network, connections_per_lane);
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,70 @@
+#include "models/collectives/transfers.hpp"
+
+#include <algorithm>
+
+#include "models/collectives/patterns.hpp"
+#include "sim/random.hpp"
+
+namespace rackcast {
+
+Transfers::Transfers(const Network& network, const Tuner& tuner, std::uint64_t hash_seed)
+    : tuner_(tuner), traffic_(network, hash_seed) {}
+
+CommunicatorId Transfers::open(std::vector<Group> groups) {
+  // Where groups straddle domains differently, the one that spans the most sets the pace and the algorithm.
+  const auto span = [&](const Group& group) {
+    return network().domain_of(group.back()) - network().domain_of(group.front());
+  };
+  const GroupShape shape = shape_of(network(), *std::ranges::max_element(groups, {}, span));
+  communicators_.push_back({.groups = std::move(groups), .shape = shape});
+  return static_cast<CommunicatorId>(communicators_.size()) - 1;
+}
+
+CommunicatorId Transfers::open_sends(std::vector<Send> sends) {
+  const auto switches = [&](const Send& send) {
+    const bool local = network().domain_of(send.first) == network().domain_of(send.second);
+    return local ? 0 : network().switches_between(send.first, send.second);
+  };
+  const Send farthest = *std::ranges::max_element(sends, {}, switches);
+  GroupShape shape;
+  if (farthest.first != farthest.second) shape = shape_of_send(network(), farthest.first, farthest.second);
+  communicators_.push_back({.sends = std::move(sends), .shape = shape});
+  return static_cast<CommunicatorId>(communicators_.size()) - 1;
+}
+
+Transfer Transfers::make(CommunicatorId id, const Call& call) {
+  Communicator& communicator = communicators_[id];
+  const Schedule schedule = tuner_.choose(communicator.shape, call);
+  Transfer transfer{{Time::from(schedule.latency)}, schedule.latency, schedule.algorithm, schedule.protocol};
+  if (schedule.volume.value <= 0) return transfer;
+
+  const Routed& routed = route(communicator, schedule);
+  transfer.task.demand = routed.demand;
+  transfer.task.bytes_per_flow = schedule.volume / schedule.pattern.flows;
+  transfer.alone += routed.per_byte * transfer.task.bytes_per_flow.value;
+  return transfer;
+}
+
+const Transfers::Routed& Transfers::route(Communicator& communicator, const Schedule& schedule) {
+  const Pattern& pattern = schedule.pattern;
+  for (const Routed& routed : communicator.routed) {
+    if (routed.algorithm == schedule.algorithm && routed.pattern == pattern) return routed;
+  }
+  for (const Group& group : communicator.groups) add_pattern(traffic_, group, schedule.algorithm, pattern);
+  for (const auto& [from, to] : communicator.sends) {
+    traffic_.send(from, to, network().domain_of(from) == network().domain_of(to) ? pattern.local : pattern.network);
+  }
+  const auto id = static_cast<DemandId>(demands_.size());
+  demands_.push_back(traffic_.take(pattern.flows));
+  return communicator.routed.emplace_back(Routed{schedule.algorithm, pattern, id, demands_.back().time_alone({1})});
+}
+
+std::vector<std::uint64_t> hash_seeds(const Network& network, std::uint64_t seed, int job_gpus) {
+  int count = 1;
+  if (network.hashes_flows() && job_gpus <= 32'768) count = job_gpus <= 4'096 ? 5 : 3;
+  std::vector<std::uint64_t> seeds(count);
+  for (int draw = 0; draw < count; ++draw) seeds[draw] = mix(seed, draw);
+  return seeds;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "models/collectives/tuner.hpp"
+#include "sim/task_graph.hpp"
+#include "topologies/traffic.hpp"
+
+namespace rackcast {
+
+// One call, ready for the engine.
+struct Transfer {
+  Task task;
+  Seconds alone;  // on the real fabric, with no other transfer running
+  Algorithm algorithm = Algorithm::ring;
+  Protocol protocol = Protocol::simple;
+};
+
+using CommunicatorId = int;
+using Send = std::pair<int, int>;  // from one GPU to another
+
+// Turns calls into transfers, and keeps their demands for the engine. Calls that load the links alike share a demand.
+class Transfers {
+ public:
+  Transfers(const Network& network, const Tuner& tuner, std::uint64_t hash_seed);
+
+  // Groups that always make the same call together, and so are one transfer.
+  CommunicatorId open(std::vector<Group> groups);
+  // Sends that always run together. Their calls are `send_recv`.
+  CommunicatorId open_sends(std::vector<Send> sends);
+  Transfer make(CommunicatorId id, const Call& call);
+
+  const Network& network() const { return traffic_.network(); }
+  std::vector<Demand>& demands() { return demands_; }
+
+ private:
+  struct Routed {
+    Algorithm algorithm;
+    Pattern pattern;
+    DemandId demand;
+    Seconds per_byte;
+  };
+  struct Communicator {
+    std::vector<Group> groups;
+    std::vector<Send> sends;
+    GroupShape shape;
+    std::vector<Routed> routed;
+  };
+
+  const Routed& route(Communicator& communicator, const Schedule& schedule);
+
+  const Tuner& tuner_;
+  Traffic traffic_;
+  std::vector<Communicator> communicators_;
+  std::vector<Demand> demands_;
+};
+
+// Hash seeds to judge a network by. One ECMP hash can be lucky by a tenth, so results are the median of several;
+// on large clusters the worst collision hardly varies, and fewer do.
+std::vector<std::uint64_t> hash_seeds(const Network& network, std::uint64_t seed, int job_gpus);
+
+}  // namespace rackcast

@@ -1,0 +1,130 @@
+#include "models/compute/operators.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "sim/arithmetic.hpp"
+
+namespace rackcast {
+namespace {
+
+struct Tile {
+  double rows, columns;
+  double rate;  // of the largest tile's: smaller ones reuse their operands less
+};
+constexpr std::array<Tile, 5> product_tiles{
+    {{256, 128, 1}, {128, 256, 1}, {192, 128, 0.98}, {128, 192, 0.98}, {128, 128, 0.95}}};
+constexpr double smallest_tile_side = 16;
+constexpr double attention_block = 128;
+
+// PyTorch's rotary embedding, all slices and broadcasts, moved 1.45 TB/s on the 132 multiprocessors of an H200.
+constexpr DataRate strided_rate_per_multiprocessor = gigabytes_per_second(11);
+
+// Bytes a score, outside the products: softmax (4) and dropout with its mask (5); backward, 6 and 5.
+constexpr double unfused_forward_bytes = 9;
+constexpr double unfused_backward_bytes = 11;
+
+double padded(double length, double tile) { return std::ceil(length / tile) * tile; }
+
+}  // namespace
+
+double causal_keys(double length, double reach) {
+  const double seen = std::min(length, reach);
+  return seen * (1 - seen / (2 * length));
+}
+
+Operators::Operators(const Gpu& gpu, const Profile& profile)
+    : gpu_(gpu),
+      shares_(gpu_parameters(profile, gpu)),
+      kernels_(kernel_parameters(profile)),
+      power_scale_(
+          std::min(1 / shares_.sustained_share, std::pow(gpu.power / gpu.rated_power, kernels_.power_exponent))) {}
+
+FlopRate Operators::burst_rate(Precision precision) const {
+  const bool narrow = bytes_per_value(precision) < 2 && shares_.narrow_share > 0;
+  return peak_rate(gpu_, precision) * shares_.burst_share * (narrow ? shares_.narrow_share : 1);
+}
+
+// Output values that the GPU pays for, idle multiprocessors in the last wave included, under the best tiling.
+double Operators::tiled_work(const Product& product) const {
+  double least = product.count * padded(product.m, smallest_tile_side) * padded(product.n, smallest_tile_side) /
+                 kernels_.split_share;
+  for (const Tile& tile : product_tiles) {
+    const double tiles = product.count * std::ceil(product.m / tile.rows) * std::ceil(product.n / tile.columns);
+    least = std::min(least, padded(tiles, gpu_.multiprocessors) * tile.rows * tile.columns / tile.rate);
+  }
+  return least;
+}
+
+ProductTime Operators::product(const Product& product) const {
+  if (product.m * product.n * product.k * product.count <= 0) return {};
+  const double width = bytes_per_value(product.precision);
+  const double outputs = product.count * product.m * product.n;
+  const double output_bytes = product.output_bytes > 0 ? product.output_bytes : bytes_per_activation(product.precision);
+  const Bytes traffic{product.count * (product.m + product.n) * product.k * width + outputs * output_bytes};
+  const Seconds memory = traffic / (memory_rate() * kernels_.product_memory_share);
+
+  const Flops per_output{2 * (product.k + kernels_.tile_depth * 2 / width)};
+  const FlopRate burst = burst_rate(product.precision);
+  const Seconds tiled = per_output * tiled_work(product) / burst;
+  // Idle multiprocessors draw little, so only real work counts against the power cap.
+  const Seconds capped = per_output * outputs / (burst * shares_.sustained_share * power_scale_);
+  const auto overall = [&](Seconds arithmetic) {
+    return kernels_.product_floor + Seconds{smooth_max(arithmetic.value, memory.value, kernels_.roofline_sharpness)};
+  };
+  const Seconds fastest = overall(tiled);
+  return {capped > tiled ? overall(capped) : fastest, fastest};
+}
+
+AttentionTime Operators::attention(const Attention& attention) const {
+  if (attention.kernel == AttentionKernel::unfused) return unfused_attention(attention);
+  const bool tuned = attention.kernel == AttentionKernel::tuned;
+  // Attention stays in 16 bits when the products around it are narrower.
+  const Precision format = bytes_per_value(attention.precision) < 2 ? Precision::bf16 : attention.precision;
+  const FlopRate rate = peak_rate(gpu_, format) * std::min(1.0, power_scale_) *
+                        (tuned ? shares_.tuned_attention_share : shares_.portable_attention_share);
+  const double softmax = tuned ? kernels_.tuned_softmax : kernels_.portable_softmax;
+
+  const double rows = attention.sequences * attention.heads * attention.queries;
+  const double tail_rows = std::min(rows, kernels_.attention_tail * gpu_.multiprocessors * attention_block);
+  // Blocks on the edge of the mask are computed whole.
+  const double scores = (rows + tail_rows) * (attention.keys + attention_block / 2);
+  const Bytes operands{rows * 2 * (attention.qk_dim + attention.v_dim) * bytes_per_activation(format)};
+  // Backward has five products to forward's two, since it computes the scores again.
+  const Flops forward{scores * (2 * (attention.qk_dim + attention.v_dim) + softmax)};
+  const Flops backward{scores * (6 * attention.qk_dim + 4 * attention.v_dim + 2.5 * softmax)};
+  return {forward / rate + stream(operands * kernels_.attention_forward_passes, 2),
+          backward / rate + stream(operands * kernels_.attention_backward_passes, 4)};
+}
+
+AttentionTime Operators::unfused_attention(const Attention& attention) const {
+  const Precision format = bytes_per_value(attention.precision) < 2 ? Precision::bf16 : attention.precision;
+  const double count = attention.sequences * attention.heads;
+  const auto batched = [&](double m, double n, double k) { return product({m, n, k, format, count}).burst; };
+  const double queries = attention.queries;
+  const double keys = attention.keys;
+  const Bytes scores{count * queries * keys * bytes_per_activation(format) / 2};
+  return {batched(queries, keys, attention.qk_dim) + batched(queries, attention.v_dim, keys) +
+              stream(scores * unfused_forward_bytes, 2),
+          batched(queries, keys, attention.v_dim) + batched(keys, attention.v_dim, queries) +
+              batched(queries, attention.qk_dim, keys) + batched(keys, attention.qk_dim, queries) +
+              stream(scores * unfused_backward_bytes, 2)};
+}
+
+Seconds Operators::stream(Bytes bytes, double kernels) const {
+  return bytes.value > 0 ? kernels_.stream_floor * kernels + bytes / memory_rate() : Seconds{};
+}
+
+Seconds Operators::strided(Bytes bytes, double kernels) const {
+  const DataRate rate = std::min(memory_rate(), strided_rate_per_multiprocessor * gpu_.multiprocessors);
+  return bytes.value > 0 ? kernels_.stream_floor * kernels + bytes / rate : Seconds{};
+}
+
+Seconds Operators::in_mix(ProductTime products, Seconds streaming, Seconds waiting) const {
+  const auto unspent = [&](double draw) { return std::max(0.0, 1 - draw * (gpu_.rated_power / gpu_.power)); };
+  const Seconds credit = streaming * unspent(kernels_.streaming_power) + waiting * unspent(kernels_.waiting_power);
+  return std::max(products.burst, products.sustained - credit);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "models/compute/operators.hpp"
+#include "models/training/job.hpp"
+
+namespace rackcast {
+
+// Bytes that element-wise kernels move for each value of an activation in 16 bits.
+struct PassBytes {
+  double forward = 0, backward = 0;
+};
+
+// What a trainer's kernels fuse, counted kernel by kernel.
+struct Fusion {
+  PassBytes hidden;  // a layer's norms, residual additions and dropout
+  PassBytes rotary;  // over queries and keys
+  bool strided_rotary = false;
+  PassBytes gated_activation, plain_activation;  // over the feed-forward's width
+  PassBytes loss;                                // over the logits
+  double kept_gated = 3;                         // tensors of the feed-forward's width kept for backward
+  double kept_logit_bytes = 4;
+};
+
+// The meaning of each member stands beside its bounds in trainer.cpp.
+struct TrainerParameters {
+  Seconds layer_host_time, expert_host_time, collective_wait, micro_batch_gap, step_gap;
+  double elementwise_traffic = 0;
+  double attention_speed = 0;
+  double exposed_tensor_share = 0;
+  double cast_bytes = 0;
+  double optimizer_bytes = 0;
+  double routing_bytes = 0;
+  double grouped_speed = 0;
+};
+
+// How one trainer goes about a step, as read from its source and documentation.
+struct Trainer {
+  Fusion fusion;
+  AttentionKernel attention = AttentionKernel::portable;
+  bool usual_sequence_parallel = false, usual_overlap_tensor = false, usual_overlap_data = false;
+  // Weights in 16 bits beside an fp32 master copy; otherwise fp32 weights, cast for each use.
+  bool master_weights = true;
+  double gradient_bytes = 4;  // as kept
+  double reduced_bytes = 4;   // as sent
+  bool accumulates_in_product = false;
+  bool joins_projections = true;         // queries, keys and values in one product; gate and up in another
+  bool overlaps_input_gradient = false;  // its collective runs beside the weights' gradient
+  bool overlaps_sends = false;           // in interleaved pipelines
+  bool splits_sends = false;             // among tensor ranks, also without sequence parallelism
+  bool recomputes_products = false;      // selective recomputation redoes every second product, not the attention core
+  bool dispatches_once = false;          // a token crosses to another node once, however many experts it visits there
+  bool keeps_narrow_weights = false;     // fp8 copies last for the step
+  bool dropout = false;
+  TrainerParameters fitted;
+};
+
+// Throws InputError for an unknown name.
+Trainer trainer_for(const TrainingSoftware& software, const Profile& profile);
+void list_trainer_parameters(std::vector<Parameter>& parameters);
+
+}  // namespace rackcast

@@ -1,0 +1,120 @@
+#include "sim/rate_sharing.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "sim/error.hpp"
+#include "sim/random.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::size_t most_remembered_rates = 1U << 20U;
+constexpr double fill_tolerance = 1e-9;
+
+}  // namespace
+
+RateSharing::RateSharing(std::span<const Demand> demands)
+    : constraints_(binding_constraints(demands)), users_(demands.size()), fillings_(constraints_.size()) {
+  for (std::size_t index = 0; index < constraints_.size(); ++index) {
+    for (const Constraint::Term& term : constraints_[index].terms) {
+      User& user = users_[term.demand];
+      user.uses.push_back({static_cast<int>(index), term.seconds_per_byte});
+      user.tightest = std::max(user.tightest, term.seconds_per_byte);
+    }
+  }
+  for (User& user : users_) {
+    user.visited = ++visit_;
+    for (const Use& use : user.uses) {
+      for (const Constraint::Term& term : constraints_[use.constraint].terms) {
+        if (std::exchange(users_[term.demand].visited, visit_) != visit_) user.neighbours.push_back(term.demand);
+      }
+    }
+  }
+}
+
+std::span<const DemandId> RateSharing::change(DemandId demand, int transfers) {
+  users_[demand].running += transfers;
+  find_touched(demand);
+  if (touched_.empty()) return touched_;
+  if (touched_.size() == 1) {
+    User& alone = users_[touched_.front()];
+    alone.rate = 1 / (alone.tightest * alone.running);
+    return touched_;
+  }
+
+  std::ranges::sort(touched_);
+  std::uint64_t running_set = 0;
+  for (const DemandId id : touched_) running_set = mix(mix(running_set, id), users_[id].running);
+  if (const auto known = solved_.find(running_set); known != solved_.end()) {
+    for (std::size_t i = 0; i < touched_.size(); ++i) users_[touched_[i]].rate = known_rates_[known->second + i];
+    return touched_;
+  }
+  fill();
+  if (known_rates_.size() < most_remembered_rates) {
+    solved_.emplace(running_set, known_rates_.size());
+    for (const DemandId id : touched_) known_rates_.push_back(users_[id].rate);
+  }
+  return touched_;
+}
+
+void RateSharing::find_touched(DemandId changed) {
+  touched_.clear();
+  ++visit_;
+  const auto reach = [&](DemandId id) {
+    User& user = users_[id];
+    if (user.running > 0 && std::exchange(user.visited, visit_) != visit_) touched_.push_back(id);
+  };
+  for (const DemandId neighbour : users_[changed].neighbours) reach(neighbour);
+  users_[changed].visited = visit_;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is read
+  for (std::size_t next = 0; next < touched_.size(); ++next) {
+    for (const DemandId neighbour : users_[touched_[next]].neighbours) reach(neighbour);
+  }
+  if (users_[changed].running > 0) touched_.push_back(changed);
+}
+
+void RateSharing::fill() {
+  open_.clear();
+  for (const DemandId id : touched_) {
+    User& user = users_[id];
+    user.rate = 0;
+    for (const Use& use : user.uses) {
+      Filling& filling = fillings_[use.constraint];
+      if (filling.unsettled == 0) {
+        filling = {};
+        open_.push_back(use.constraint);
+      }
+      filling.rising += use.seconds_per_byte * user.running;
+      ++filling.unsettled;
+    }
+  }
+
+  const auto settle = [&](User& user, double rate) {
+    user.rate = rate;
+    for (const Use& use : user.uses) {
+      Filling& filling = fillings_[use.constraint];
+      const double load = use.seconds_per_byte * user.running;
+      filling.free -= load * rate;
+      filling.rising -= load;
+      --filling.unsettled;
+      ensure(filling.free > -1e-6, "rate sharing overfilled a link");
+    }
+  };
+  while (!open_.empty()) {
+    double level = std::numeric_limits<double>::infinity();
+    for (const int index : open_) level = std::min(level, fillings_[index].free / fillings_[index].rising);
+    for (const int index : open_) {
+      const Filling& filling = fillings_[index];
+      if (filling.unsettled == 0 || filling.free > level * filling.rising * (1 + fill_tolerance)) continue;
+      for (const Constraint::Term& term : constraints_[index].terms) {
+        User& user = users_[term.demand];
+        if (user.running > 0 && user.rate == 0) settle(user, level);
+      }
+    }
+    std::erase_if(open_, [&](int index) { return fillings_[index].unsettled == 0; });
+  }
+}
+
+}  // namespace rackcast

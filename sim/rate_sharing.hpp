@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "sim/demand.hpp"
+
+namespace rackcast {
+
+// Max-min fair sharing of links among flows. With n[d] running transfers of demand d, each of whose flows has rate
+// x[d],
+//
+//   for every link l:  sum over d of  n[d] * x[d] * seconds_per_byte[d][l]  <=  1.
+//
+// All rates rise together; when a link fills, the demands on it keep their rate and the rest go on.
+class RateSharing {
+ public:
+  explicit RateSharing(std::span<const Demand> demands);
+
+  // Starts (+1) or ends (-1) one transfer. Solves again for the demands that it touches, directly or through others,
+  // and returns those. The span holds until the next call.
+  std::span<const DemandId> change(DemandId demand, int transfers);
+  // Of one flow of a running transfer.
+  DataRate rate(DemandId demand) const { return {users_[demand].rate}; }
+  const std::vector<Constraint>& constraints() const { return constraints_; }
+
+ private:
+  struct Use {
+    int constraint;
+    double seconds_per_byte;
+  };
+  struct User {
+    std::vector<Use> uses;
+    std::vector<DemandId> neighbours;  // other demands with a constraint in common
+    double tightest = 0;
+    int running = 0;
+    double rate = 0;
+    std::uint64_t visited = 0;
+  };
+  struct Filling {
+    double free = 1;
+    double rising = 0;  // the load of demands whose rate is not settled yet
+    int unsettled = 0;
+  };
+
+  void find_touched(DemandId changed);
+  void fill();
+
+  std::vector<Constraint> constraints_;
+  std::vector<User> users_;
+  std::vector<DemandId> touched_;
+  std::uint64_t visit_ = 0;
+  std::vector<Filling> fillings_;
+  std::vector<int> open_;
+  std::unordered_map<std::uint64_t, std::size_t> solved_;  // a set of running transfers, to its place in known_rates_
+  std::vector<double> known_rates_;
+};
+
+}  // namespace rackcast
