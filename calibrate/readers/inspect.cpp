@@ -1,0 +1,176 @@
+#include "calibrate/readers/inspect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "calibrate/readers/json_fields.hpp"
+#include "calibrate/readers/log_text.hpp"
+#include "scenarios/format/files.hpp"
+#include "scenarios/format/text.hpp"
+#include "scenarios/import/model_config.hpp"
+#include "scenarios/import/slurm_topology.hpp"
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+// As one document, JSON takes over ten times its size in memory. Traces are streamed instead.
+constexpr Bytes largest_json_document = mebibytes(32);
+
+using MaybeContent = std::optional<Inspection::Content>;
+
+bool is_measurement_line(const Json& record) {
+  return is_kernel_timing(record) || (field::has(record, "scenario") && field::has(record, "measured"));
+}
+
+void add_measurement_line(MeasurementLines& lines, const Json& record, const std::string& place) {
+  try {
+    if (!is_measurement_line(record)) {
+      refuse({}, {}, "this is not a measurement record", "give it a scenario and what was measured");
+    }
+    if (is_kernel_timing(record)) {
+      lines.kernels.push_back(read_kernel_timing(record));
+    } else {
+      ++lines.records;
+    }
+  } catch (const InputError& error) {
+    throw error.in_file(place);
+  }
+}
+
+bool starts_like_json(std::string_view text) {
+  text = scan::trim(text);
+  if (text.starts_with('[')) text = scan::trim(text.substr(1));
+  return text.starts_with('{') || text.starts_with("//") || text.starts_with("/*") || text.starts_with("[[") ||
+         text == "]";
+}
+
+MaybeContent read_json_document(std::string_view text, Inspection& found) {
+  if (!starts_like_json(text)) return std::nullopt;
+  if (static_cast<double>(text.size()) > largest_json_document.value) {
+    throw InputError(
+        {found.file, {}, {}, "it is JSON of over 32 MiB, and not a trace", "check that it is the right file"});
+  }
+  const Json document = parse_json(text, found.file);
+  if (is_kit_output(document)) return read_kit_output(document, found.file);
+  if (is_collective_json(document)) return read_collective_json({document}, found.file);
+  if (is_model_config(document)) return import_model_config(document, found.file);
+  if (const auto& list = field::list(document); is_measurement_line(list.empty() ? document : list[0])) {
+    MeasurementLines lines;
+    if (list.empty()) add_measurement_line(lines, document, found.file);
+    for (const Json& record : list) add_measurement_line(lines, record, found.file);
+    return lines;
+  }
+  if (field::has(document, "workload") || field::has(document, "cluster")) return OwnFile{OwnFile::scenario};
+  if (field::member(document, "parameters").is_object()) return OwnFile{OwnFile::profile};
+  return std::nullopt;
+}
+
+MaybeContent read_json_lines(std::string_view text, Inspection& found) {
+  const auto mentions = [&](std::string_view key) { return scan::contains(text, key); };
+  if (!mentions("\"busBw\"") && !mentions("\"out_of_place\"") && !mentions("\"kernel\"") && !mentions("\"measured\"")) {
+    return std::nullopt;
+  }
+  if (mentions("\"rackcast-measure\"") && !mentions("\"measured\""))
+    return std::nullopt;  // broken, not its entries alone
+  const std::string clean = clean_log(text);
+  std::vector<Json> collectives;
+  MeasurementLines lines;
+  std::vector<int> broken;
+  int number = 0;
+  for (std::string_view rest = clean; !rest.empty();) {
+    const std::string_view line = scan::trim(scan::take_until(rest, '\n'));
+    ++number;
+    if (!scan::contains(line, "{") || line.starts_with("//") || line.starts_with('#')) continue;
+    Json record = static_cast<double>(line.size()) > largest_json_document.value ? Json() : json_in_line(line);
+    if (is_collective_json(record)) {
+      collectives.push_back(std::move(record));
+    } else if (is_measurement_line(record)) {
+      add_measurement_line(lines, record, fmt::format("{}:{}", found.file, number));
+    } else {
+      broken.push_back(number);
+    }
+  }
+  if (collectives.empty() && lines.records == 0 && lines.kernels.empty()) return std::nullopt;
+  if (!broken.empty()) {
+    found.warnings.push_back(fmt::format("line {} is cut short or is no record, so it is missing{}", broken[0],
+                                         broken.size() > 1 ? fmt::format(", as are {} more", broken.size() - 1) : ""));
+  }
+  if (!collectives.empty()) return read_collective_json(collectives, found.file);
+  return lines;
+}
+
+MaybeContent read_slurm_file(std::string_view text, Inspection& found) {
+  if (!is_slurm_topology(text)) return std::nullopt;
+  return import_slurm_topology(text, found.file);
+}
+
+template <auto Read>
+MaybeContent read_log_file(std::string_view text, Inspection& found) {
+  auto log = Read(text, found.file);
+  return log ? MaybeContent(std::move(*log)) : std::nullopt;
+}
+
+// A job's output may hold several things, such as a topology before a test: the one that measures most comes first.
+Inspection::Content recognise(std::string_view text, Inspection& found) {
+  if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
+  if (is_profiler_trace(text)) return read_profiler_trace(text, found.file);
+
+  std::optional<Fault> fault;
+  for (const auto read : {read_json_document, read_log_file<read_training_log>, read_log_file<read_collective_log>,
+                          read_json_lines, read_log_file<read_node_topology>, read_slurm_file}) {
+    try {
+      if (MaybeContent content = read(text, found)) {
+        if (fault && fault->file == found.file && fault->key.empty()) found.warnings.push_back(fault->problem);
+        return std::move(*content);
+      }
+    } catch (const InputError& error) {
+      // A log may start with a brace, so a syntax error (which has a line and column) gives way to any later finding.
+      if (read == read_json_document && error.fault().file == found.file && !error.fault().key.empty()) throw;
+      if (!fault || fault->file != found.file) fault = error.fault();
+    }
+  }
+  throw InputError(fault.value_or(Fault{
+      found.file,
+      {},
+      {},
+      "it is not a kind of file that Rackcast knows, or is cut short before its figures",
+      "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
+      "a PyTorch profiler trace, a model's config.json or Slurm's topology.conf"}));
+}
+
+}  // namespace
+
+Inspection inspect(const std::string& path) {
+  return inspect_text(read_text(path, largest_inspected_file), path == "-" ? "standard input" : path);
+}
+
+Inspection inspect_text(std::string_view text, const std::string& file) {
+  Inspection found{.file = file};
+  found.content = recognise(text, found);
+  std::visit(
+      [&](const auto& content) {
+        if constexpr (requires { content.warnings; }) {
+          found.warnings.insert(found.warnings.end(), content.warnings.begin(), content.warnings.end());
+        }
+      },
+      found.content);
+  return found;
+}
+
+std::string_view inspection_kind(const Inspection& inspection) {
+  if (const auto* own = std::get_if<OwnFile>(&inspection.content)) {
+    return own->kind == OwnFile::scenario ? "scenario" : "profile";
+  }
+  // In the order of Inspection::Content.
+  constexpr std::array<std::string_view, 8> kinds = {"collective_log", "node_topology", "training_log",
+                                                     "profiler_trace", "kit_output",    "model_config",
+                                                     "slurm_topology", "measurements"};
+  static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
+  return kinds.at(inspection.content.index());
+}
+
+}  // namespace rackcast
