@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "tools/report/document.hpp"
@@ -10,10 +11,11 @@ namespace rackcast {
 // command writes nothing to standard output itself. It reports bad input by throwing InputError.
 struct Answer {
   Document document;
-  std::string json;   // one whole JSON document, as `dump(2)` writes it
-  std::string trace;  // for --timeline, from render_chrome_trace
-  std::string csv;    // for --csv, where it is not a table of the document
-  int status = 0;     // the exit status, for an answer that is printed but incomplete
+  std::string json;                     // one whole JSON document, as `dump(2)` writes it
+  std::string trace;                    // for --timeline, from render_chrome_trace
+  std::string csv;                      // for --csv, where it is not a table of the document
+  std::optional<std::string> verbatim;  // printed in place of the document: a script, a schema, a scenario
+  int status = 0;                       // the exit status, for an answer that is printed but incomplete
 };
 
 }  // namespace rackcast

@@ -35,6 +35,7 @@ class ComparisonWriter {
     add_times();
     add_breakdown(document_, results_, names_);
     add_curves();
+    add_capital_chart(document_, results_);
     std::vector<Candidate> candidates;
     candidates.reserve(results_.size());
     for (const Result& result : results_) candidates.push_back({result.name(), &result.economics});
@@ -95,6 +96,7 @@ class ComparisonWriter {
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const Cluster& cluster = results_[i].scenario.cluster;
       auto& figures = described[i].figures;
+      std::erase_if(figures, [](const Figure& figure) { return figure.in_cost_sections && !figure.headline; });
       figures.insert(figures.begin(),
                      {{{"Nodes", "nodes"}, describe_nodes(cluster)},
                       {{"Fabric", "fabric"}, cluster.has_fabric() ? describe_fabric(cluster) : "none"}});

@@ -25,12 +25,34 @@ std::string price_sentence(const EconomicsResult& economics) {
 Table figures_as_rows(const WorkloadView& view) {
   Table table;
   for (const Figure& figure : view.figures) {
+    if (figure.in_cost_sections) continue;
     table.rows.push_back({figure.column.heading, {figure.cell.text, figure.cell.tone}});
   }
   return table;
 }
 
+const char* purchase_label(PartKind kind) {
+  if (kind == PartKind::server) return "Servers";
+  if (kind == PartKind::nic) return "NICs";
+  if (kind == PartKind::network_switch) return "Switches";
+  if (is_network(kind)) return "Cables and optics";
+  return kind == PartKind::storage ? "Storage" : "Racks and spares";
+}
+
+void add_purchases(StackedChart& chart, const std::string& name, const std::vector<BillItem>& items) {
+  if (items.empty()) return;
+  chart.stacks.push_back({name});
+  for (const BillItem& item : items) chart.add(purchase_label(item.kind), item.usd());
+}
+
 }  // namespace
+
+void add_capital_chart(Document& document, std::span<const Result> results) {
+  StackedChart chart{.unit = Measure::usd};
+  for (const Result& result : results) add_purchases(chart, result.name(), result.economics.cost.items);
+  document.section("The price to buy, by item", Audience::html_only);
+  document.add(std::move(chart));
+}
 
 void add_breakdown(Document& document, std::span<const Result> results, std::span<const std::string> names,
                    Audience audience) {
@@ -83,6 +105,7 @@ Document run_view(const Result& result, Detail detail) {
     document.section("The fullest link of each tier", Audience::text_only);
     document.add(tier_table(result.summary));
   }
+  add_capital_chart(document, {&result, 1});
   add_cost_sections(document, result.economics);
   if (detail == Detail::text) return document;
 
@@ -110,6 +133,10 @@ Document bill_view(const Scenario& scenario, const Bill& bill) {
       {"Price to buy", format_usd(capital), format_usd(capital / scenario.cluster.gpus()) + " a GPU"},
       {"Network", format_usd(bill.network_usd()), "NICs, switches, cables and optics"},
       {"Rated power", format_power(bill.power()), "in " + format_counted(bill.racks.count, "rack")}};
+  StackedChart chart{.unit = Measure::usd};
+  add_purchases(chart, scenario.name, bill.items);
+  document.section("The price to buy, by item", Audience::html_only);
+  document.add(std::move(chart));
   add_parts_sections(document, bill);
   return document;
 }

@@ -24,6 +24,8 @@ Document bill_view(const Scenario& scenario, const Bill& bill);
 // The sections that several of those share.
 void add_breakdown(Document& document, std::span<const Result> results, std::span<const std::string> names,
                    Audience audience = Audience::everyone);
+// What the results that are owned cost to buy, by kind of part.
+void add_capital_chart(Document& document, std::span<const Result> results);
 // Nothing unless the result has a timeline.
 void add_schedule(Document& document, const Result& result, const std::string& title);
 

@@ -28,6 +28,7 @@ void add_network_figures(std::vector<Figure>& figures, const Summary& summary) {
 
 void add_cost_figures(WorkloadView& view, const EconomicsResult& economics) {
   const CostResult& cost = economics.cost;
+  const std::size_t first = view.figures.size();
   const auto add = [&](Column column, std::optional<double> value, Measure measure, bool headline = false) {
     if (value) view.figures.push_back({std::move(column), {*value, measure}, Figure::Best::lowest, headline});
   };
@@ -43,6 +44,7 @@ void add_cost_figures(WorkloadView& view, const EconomicsResult& economics) {
   const std::string& unit = economics.output.unit;
   add({"Cost of a million " + unit, "usd_per_million_" + unit}, cost.usd_per_million, Measure::usd, true);
   add({"Cost of the run", "run_usd"}, cost.run_usd, Measure::usd);
+  for (std::size_t i = first; i < view.figures.size(); ++i) view.figures[i].in_cost_sections = true;
 
   if (economics.run_time && cost.run_usd) {
     view.key_figures.push_back({"Whole run", format_duration(*economics.run_time), "for " + format_usd(*cost.run_usd)});

@@ -14,8 +14,9 @@ struct Figure {
   Column column;
   Cell cell;
   enum class Best { neither, lowest, highest };
-  Best best = Best::neither;  // which of several results to mark
-  bool headline = false;      // kept where there are too many results to show every figure
+  Best best = Best::neither;      // which of several results to mark
+  bool headline = false;          // kept where there are too many results to show every figure
+  bool in_cost_sections = false;  // which show it too
 };
 
 // What the reports need to know of one kind of workload. They add the breakdown, the links and the cost themselves.

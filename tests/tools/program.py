@@ -1,0 +1,83 @@
+"""Runs the real program in a folder of its own, as a user would."""
+
+import copy
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any, Optional
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("RACKCAST_BUILD", ROOT / "build")).resolve() / "rackcast"
+
+TRAINING: dict[str, Any] = {
+    "workload": {
+        "kind": "training",
+        "model": "llama-3.1-8b",
+        "sequence_length": 4096,
+        "global_batch": 64,
+        "tokens": 1e11,
+        "plan": {"tensor": 2, "pipeline": 2, "zero": 1},
+    },
+    "cluster": {"nodes": 4, "node": {"gpu": "h100-sxm", "gpus": 8}, "fabric": {"technology": "infiniband"}},
+}
+COLLECTIVE = {
+    "workload": {"kind": "collective", "operation": "all_reduce", "sizes": ["1 KiB", "1 MiB", "1 GiB"]},
+    "cluster": TRAINING["cluster"],
+}
+VARIANTS = {"Fast NICs": {}, "Slow NICs": {"cluster": {"node": {"nics": 1, "nic_rate": "100 Gb/s"}}}}
+SWEEP = {"cluster.nodes": [1, 2, 4], "workload.global_batch": [64, 7]}  # 7 divides among none of them
+
+
+def training(**more: Any) -> dict[str, Any]:
+    return copy.deepcopy({**TRAINING, **more})
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"), "TERM": "xterm"}
+        self.environment.pop("NO_COLOR", None)
+
+    def save(self, scenario: dict[str, Any], name: str = "offer.json") -> str:
+        (self.folder / name).write_text(json.dumps(scenario, indent=2), encoding="utf-8")
+        return name
+
+    def read(self, name: str) -> str:
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def call(self, *words: str, stdin: Optional[str] = None) -> "subprocess.CompletedProcess[str]":
+        return subprocess.run(
+            [PROGRAM, *words],
+            cwd=self.folder,
+            env=self.environment,
+            input=stdin or "",
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+            check=False,
+        )
+
+    def answer(self, *words: str, stdin: Optional[str] = None) -> str:
+        done = self.call(*words, stdin=stdin)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def result(self, *words: str) -> Any:
+        return json.loads(self.answer(*words, "--json"))
+
+    def assert_refused(self, words: list[str], *phrases: str) -> None:
+        """Exit status 2, nothing on standard output, and each phrase on standard error."""
+        done = self.call(*words)
+        self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
+        for phrase in phrases:
+            self.assertIn(phrase, done.stderr)
+
+    def assert_readable(self, text: str) -> None:
+        for line in text.splitlines():
+            self.assertLessEqual(len(line), 100, line)
+        self.assertNotRegex(text, r"\x1b|\bnan\b|\binf\b|n/a")

@@ -1,0 +1,176 @@
+"""What each command answers, in each of its formats."""
+
+import csv
+import io
+import json
+import unittest
+
+from program import COLLECTIVE, SWEEP, VARIANTS, ProgramTest, training
+
+
+def rows_of(text: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+class Run(ProgramTest):
+    def test_text_and_csv_hold_the_figures_of_the_json(self) -> None:
+        file = self.save(training())
+        result = self.result("run", file)
+        text = self.answer("run", file)
+        self.assert_readable(text)
+        busiest = max(result["tiers"], key=lambda tier: tier["mean_load"])
+        for phrase in (f"{result['tokens_per_s']:,.0f}", f"{result['mfu']:.1%}", f"{busiest['mean_load']:.1%} full"):
+            self.assertIn(phrase, text)
+        self.assertIn("What binds is", text)
+        (row,) = rows_of(self.answer("run", file, "--csv"))
+        self.assertEqual(float(row["step_time_s"]), result["step_time_s"])
+        self.assertEqual(float(row["run_usd"]), result["cost"]["run_usd"])
+
+    def test_a_resolved_scenario_on_standard_input_gives_the_same_figures(self) -> None:
+        first = self.result("run", self.save(training()))
+        again = json.loads(self.answer("run", "-", "--json", stdin=json.dumps(first["scenario"])))
+        for key in ("step_time_s", "breakdown_s", "memory", "cost"):
+            self.assertEqual(again[key], first[key])
+
+    def test_flags_may_stand_before_the_file_and_set_may_be_repeated(self) -> None:
+        file = self.save(training())
+        result = self.result("run", "--set", "cluster.nodes=2", "--set=workload.global_batch=32", file, "--seed", "7")
+        scenario = result["scenario"]
+        self.assertEqual((scenario["cluster"]["nodes"], scenario["workload"]["global_batch"]), (2, 32))
+        self.assertEqual(scenario["seed"], 7)
+
+    def test_of_a_file_with_variants_it_runs_the_base_or_the_one_named(self) -> None:
+        file = self.save(training(variants=VARIANTS))
+        self.assertIn("rackcast compare offer.json", " ".join(self.answer("run", file).split()))
+        self.assertEqual(self.result("run", file)["scenario"]["cluster"]["node"]["nics"], 8)
+        self.assertEqual(self.result("run", file, "--variant", "slow nics")["scenario"]["cluster"]["node"]["nics"], 1)
+        self.assert_refused(["run", file, "--variant", "Slow NIC"], "Slow NICs")
+
+    def test_a_collective_prints_the_columns_of_nccl_tests(self) -> None:
+        file = self.save(COLLECTIVE)
+        seconds = self.result("run", file)["points"][-1]["time_s"]
+        text = self.answer("run", file)
+        self.assertRegex(text, r"size \(B\) +time \(us\) +algbw \(GB/s\) +busbw \(GB/s\)")
+        algorithm = 2**30 / seconds / 1e9
+        bus = algorithm * 2 * 31 / 32  # an all-reduce over 32 ranks
+        self.assertRegex(text, rf"1073741824 +{seconds * 1e6:.1f} +{algorithm:.2f} +{bus:.2f} ")
+        self.assertIn("saturates", text)
+        self.assertEqual([row["bytes"] for row in rows_of(self.answer("run", file, "--csv"))][:2], ["1024", "1048576"])
+
+    def test_the_timeline_spans_the_step_and_no_slices_overlap(self) -> None:
+        file = self.save(training())
+        result = self.result("run", file, "--timeline", "trace.json")
+        self.assertEqual(result, self.result("run", file))
+        events = json.loads(self.read("trace.json"))["traceEvents"]
+        ends: dict[int, float] = {}
+        for event in sorted((e for e in events if e["ph"] == "X"), key=lambda e: (e["ts"], e["dur"])):
+            self.assertGreaterEqual(event["ts"], ends.get(event["tid"], 0) - 1e-4)
+            ends[event["tid"]] = event["ts"] + event["dur"]
+        self.assertAlmostEqual(max(ends.values()) / 1e6 / result["step_time_s"], 1, delta=0.02)
+        self.assertIn("compute", [e["args"]["name"] for e in events if e["name"] == "thread_name"])
+        self.assertTrue(any(e["ph"] == "C" and e["args"]["load"] > 0 for e in events))
+
+
+class Compare(ProgramTest):
+    def test_the_verdict_comes_before_the_table(self) -> None:
+        file = self.save(training(variants=VARIANTS))
+        verdict = self.result("compare", file)["verdict"]
+        self.assertEqual(verdict["fastest"], "Fast NICs")
+        text = self.answer("compare", file)
+        self.assert_readable(text)
+        self.assertIn(verdict["reason"], " ".join(text.split("Side by side")[0].split()))
+        self.assertEqual([row["name"] for row in rows_of(self.answer("compare", file, "--csv"))], list(VARIANTS))
+
+    def test_several_files_on_any_number_of_threads(self) -> None:
+        files = [self.save(training(), "a.json"), self.save(training(variants=VARIANTS), "b.json")]
+        one = self.result("compare", *files, "--threads", "1")
+        self.assertEqual(len(one["results"]), 3)
+        self.assertEqual(one, self.result("compare", *files, "--threads", "4"))
+
+    def test_many_variants_with_long_names_still_fit(self) -> None:
+        variants = {f"The offer with {n} nodes, as quoted in March": {"cluster": {"nodes": n}} for n in (1, 2, 4, 8)}
+        for count in (1, 3):
+            many = {f"{name} #{i}": patch for name, patch in variants.items() for i in range(count)}
+            self.assert_readable(self.answer("compare", self.save(training(variants=many))))
+
+    def test_a_name_is_no_formula_and_no_escape_sequence(self) -> None:
+        file = self.save(training(variants={"=SUM(A1)": {}, "red\x1b[31m": {}}))
+        self.assertEqual(rows_of(self.answer("compare", file, "--csv"))[0]["name"], "'=SUM(A1)")
+        self.assertIn(r"red\x1b[31m", self.answer("compare", file))
+
+
+class Searches(ProgramTest):
+    def test_plan_gives_the_winner_as_megatron_flags(self) -> None:
+        file = self.save(training())
+        results = self.result("plan", file, "--top", "3")["results"]
+        self.assertEqual(len(results), 3)
+        text = self.answer("plan", file, "--top", "3", "--timeline", "trace.json")
+        self.assert_readable(text)
+        self.assertIn(f"--tensor-model-parallel-size {results[0]['plan']['tensor']}", text)
+        self.assertIn("Why the others lose", text)
+        self.assertIn('"ph":"X"', self.read("trace.json"))
+
+    def test_design_keeps_to_the_budget(self) -> None:
+        file = self.save(training(sweep={"cluster.nodes": [1, 2, 4, 8]}, design={"budget_usd": 2e6}))
+        rows = rows_of(self.answer("design", file, "--csv"))
+        self.assertEqual([row["gpus"] for row in rows], ["32", "16", "8"])  # a node is over $250,000, so 8 are too dear
+        text = self.answer("design", file)
+        self.assert_readable(text)
+        self.assertIn("within $2.00M is 4 nodes", text)
+
+    def test_a_sweep_has_a_row_for_each_point_valid_or_not(self) -> None:
+        file = self.save(training(sweep=SWEEP))
+        rows = rows_of(self.answer("sweep", file, "--csv"))
+        self.assertEqual([row["cluster.nodes"] for row in rows], ["1", "1", "2", "2", "4", "4"])
+        self.assertEqual(["global_batch" in row["error"] for row in rows], [False, True] * 3)
+        self.assertEqual(float(rows[4]["step_time_s"]), self.result("run", file)["step_time_s"])
+        text = self.answer("sweep", file)
+        self.assert_readable(text)
+        self.assertIn("Fastest: nodes 4, global_batch 64.", text)
+
+    def test_merged_shards_are_the_whole_sweep(self) -> None:
+        file = self.save(training(sweep=SWEEP))
+        shards = [f"{i}.json" for i in (1, 2, 3)]
+        for i, name in enumerate(shards, 1):
+            (self.folder / name).write_text(self.answer("sweep", file, "--shard", f"{i}/3", "--json"), encoding="utf-8")
+        for flag in ("--json", "--csv"):
+            self.assertEqual(self.answer("merge", *shards, flag), self.answer("sweep", file, flag))
+        self.assert_refused(["merge", shards[0], shards[2]], "2")
+
+    def test_the_slurm_script_passes_the_flags_on(self) -> None:
+        script = self.answer("sweep", self.save(training(sweep=SWEEP)), "--slurm", "3", "--set", "name=it's $HOME")
+        self.assertIn("#SBATCH --array=1-3", script)
+        self.assertIn(r"'name=it'\''s $HOME'", script)
+
+
+class Lookups(ProgramTest):
+    def test_parts_needs_only_a_cluster_and_its_sheet_is_read_back(self) -> None:
+        scenario = {"cluster": training()["cluster"]}
+        file = self.save(scenario)
+        capital = self.result("parts", file)["capital_usd"]
+        self.assertIn(f"${capital:,.0f}", self.answer("parts", file))
+        (self.folder / "quotes.csv").write_text(self.answer("parts", file, "--csv"), encoding="utf-8")
+        quoted = self.result("parts", file, "--set", "cost.prices=quotes.csv")
+        self.assertAlmostEqual(quoted["capital_usd"], capital, delta=1)
+
+    def test_catalog(self) -> None:
+        self.assert_readable(self.answer("catalog"))
+        self.assertIn("h200-sxm", self.answer("catalog", "gpus"))
+        self.assertIn(self.result("catalog", "H100-SXM")["entries"][0]["source"][:30], self.answer("catalog", "h100-sxm"))
+        self.assert_refused(["catalog", "h100-smx"], "h100-sxm")
+
+    def test_init_writes_a_scenario_that_compares(self) -> None:
+        for flags in ([], ["--gpus", "4"], ["--gpu", "v100", "--technology", "roce", "--tokens", "2T"]):
+            with self.subTest(flags):
+                self.answer("init", *flags, "-o", "mine.json", "--force")
+                self.assertEqual(len(self.result("compare", "mine.json")["results"]), 2)
+        self.assert_refused(["init", "-o", "mine.json"], "--force")
+        self.assert_refused(["init", "--gpu", "h100-smx"], "h100-sxm")
+
+    def test_schema_and_reference(self) -> None:
+        self.assertIn("cluster", json.loads(self.answer("schema"))["properties"])
+        self.assertIn("oversubscription", self.answer("reference"))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,113 @@
+"""Each kind of report in one headless Chromium: silent, offline, drawn to scale, and no wider than a phone."""
+
+import json
+import unittest
+from collections.abc import Iterable
+from typing import Any
+
+from browser import CHROMIUM, Browser
+from program import COLLECTIVE, ROOT, SWEEP, VARIANTS, ProgramTest, training
+
+# For each chart, its marks: their figure, their words on hover, and where the browser drew them.
+MARKS = """[...document.querySelectorAll('figure')].map(figure => [...figure.querySelectorAll('[data-value]')].map(
+  mark => ({value: +mark.dataset.value, hover: mark.textContent, bar: !!mark.closest('.bars'),
+            width: mark.getBoundingClientRect().width, shown: mark.getBoundingClientRect().height > 0})))"""
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+
+
+@unittest.skipUnless(CHROMIUM, "there is no Chromium on PATH")
+class Reports(ProgramTest):
+    browser: Browser
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)
+
+    def report(self, *words: str) -> Any:
+        """Opens the command's report, checks what holds for every kind, and returns its JSON."""
+        result = self.result(*words, "--html", "report.html")
+        page = self.folder / "report.html"
+        self.browser.open(page)
+        for width in (360, 1280):
+            self.browser.resize(width)
+            self.assertEqual(self.browser.evaluate(OVERFLOW), 0, f"at {width} pixels")
+        self.assertEqual(self.browser.complaints(), [])
+        self.assertEqual([url for url in self.browser.requests() if url != "data:,"], [page.as_uri()])
+        self.assertTrue(self.browser.evaluate("document.querySelector('header .answer').innerText"))
+        self.charts = self.browser.evaluate(MARKS)
+        for chart in self.charts:
+            bars = [mark for mark in chart if mark["bar"]]
+            longest = max(bars, key=lambda bar: bar["value"], default={"value": 1, "width": 0})
+            for bar in bars:
+                self.assertAlmostEqual(bar["width"], longest["width"] * abs(bar["value"]) / longest["value"], delta=1)
+                self.assertRegex(bar["hover"], r"\d")
+        return result
+
+    def assert_drawn(self, figures: Iterable[float]) -> None:
+        """One chart shows all of these."""
+        wanted = {f"{figure:.9g}" for figure in figures}
+        self.assertTrue(wanted)
+        drawn = [{f"{mark['value']:.9g}" for mark in chart if mark["shown"]} for chart in self.charts]
+        self.assertTrue(any(wanted <= chart for chart in drawn), f"{wanted} in none of {drawn}")
+
+    def test_the_browser_notices_errors_and_requests(self) -> None:
+        page = self.folder / "faulty.html"
+        page.write_text('<img src="absent.png"><svg><rect width="NaN%"/></svg>', encoding="utf-8")
+        self.browser.open(page)
+        self.assertIn((self.folder / "absent.png").as_uri(), self.browser.requests())
+        self.assertIn("NaN", str(self.browser.complaints()))
+
+    def test_run(self) -> None:
+        result = self.report("run", self.save(training()))
+        self.assert_drawn(result["breakdown_s"].values())
+        self.assert_drawn([max(tier["mean_load"] for tier in result["tiers"])])
+        self.assertGreater(self.browser.evaluate("document.querySelectorAll('.lane .mark').length"), 16)
+        shown = self.browser.evaluate("document.querySelector('section:last-of-type pre').textContent")
+        self.assertEqual(json.loads(shown), result["scenario"])
+
+    def test_compare(self) -> None:
+        markup = "<img src=absent.png><script>console.error(1)</script>"
+        results = self.report("compare", self.save(training(variants={**VARIANTS, markup: {}})))["results"]
+        self.assert_drawn(result["step_time_s"] for result in results)
+        self.assert_drawn(part for result in results for part in result["breakdown_s"].values())
+        self.assert_drawn(result["cost"]["capital_usd"] for result in results)  # where cumulative cost starts
+        self.assertIn(markup, self.browser.evaluate("document.body.innerText"))
+
+    def test_collectives(self) -> None:
+        file = self.save({**COLLECTIVE, "variants": VARIANTS})
+        points = self.report("run", file)["points"]
+        self.assert_drawn(point["bus_bytes_per_s"] for point in points)
+        results = self.report("compare", file)["results"]
+        self.assert_drawn(point["time_s"] for result in results for point in result["points"])
+
+    def test_plan(self) -> None:
+        results = self.report("plan", self.save(training()))["results"]
+        self.assert_drawn(part for result in results for part in result["breakdown_s"].values())
+
+    def test_sweep(self) -> None:
+        results = self.report("sweep", self.save(training(sweep=SWEEP)))["results"]
+        self.assert_drawn(result["tokens_per_s"] for result in results if "tokens_per_s" in result)
+
+    def test_design(self) -> None:
+        file = self.save(training(sweep={"cluster.nodes": [1, 2, 4]}, design={"budget_usd": 2e6}))
+        results = self.report("design", file)["results"]
+        self.assert_drawn(result["run_time_s"] for result in results)
+
+    def test_parts(self) -> None:
+        items = self.report("parts", self.save(training()))["items"]
+        self.assert_drawn([items[0]["total_usd"]])
+
+    def test_validate_and_calibrate(self) -> None:
+        records = (ROOT / "calibrate/measurements/training.jsonl").read_text("utf-8").splitlines()[:4]
+        (self.folder / "runs.jsonl").write_text("\n".join(records), encoding="utf-8")
+        measured = [json.loads(record)["measured"]["step_time_s"] for record in records]
+        for words in (["validate"], ["calibrate", "-o", "profile.json"]):
+            with self.subTest(words):
+                self.report(*words, "runs.jsonl")
+                across = self.browser.evaluate("[...document.querySelectorAll('[data-x]')].map(m => +m.dataset.x)")
+                self.assertLessEqual(set(measured), set(across))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,209 @@
+#include <initializer_list>
+
+#include "scenarios/format/names.hpp"
+#include "sim/error.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace rackcast {
+namespace {
+
+using Flags = std::vector<Flag>;
+using Takes = Command::Takes;
+
+Flags operator+(Flags flags, const Flags& more) {
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+Flags report_flags() {
+  return {{"--json", "", "Print one JSON document and nothing else", &Options::json},
+          {"--csv", "", "Print the main table as CSV", &Options::csv},
+          {"--html", "FILE", "Also write a self-contained report with charts", &Options::html},
+          {"--color", "WHEN", "Colour the text; auto means on a terminal, unless NO_COLOR is set", &Options::colour,
+           "auto always never"}};
+}
+
+Flags simulation_flags() {
+  return {{"--set", "KEY=VALUE", "Override a key of the scenario, by its dotted path; may be repeated", &Options::sets},
+          {"--profile", "FILE", "Use parameters fitted by calibrate", &Options::profile},
+          {"--seed", "N", "Seed for hashed routing, scattered placement and failures", &Options::seed},
+          {"--threads", "N", "Use at most this many threads; one for each core unless told", &Options::threads},
+          {"--every-rank", "", "Simulate every rank, without folding: slow, the reference", &Options::every_rank}};
+}
+
+std::vector<Command> study_commands() {
+  const Flags usual = report_flags() + simulation_flags();
+  const Flags timeline{{"--timeline", "FILE", "Also write a Chrome trace, for ui.perfetto.dev", &Options::timeline}};
+  const Flags variant{
+      {"--variant", "NAME", "Take this variant instead of the file's base scenario", &Options::variant}};
+  return {
+      {"run",
+       Takes::one,
+       "FILE",
+       "One scenario: time, memory, cost, and where the time goes",
+       "Of a file with variants, this runs the base scenario.",
+       {"run node-size", "run offer.json --set cluster.nodes=64 --html report.html"},
+       variant + timeline + usual,
+       perform_run},
+      {"compare",
+       Takes::one_or_more,
+       "FILE",
+       "The files' variants side by side, and a verdict with its reason",
+       "A plan that is \"auto\" is searched for each variant on its own.",
+       {"compare ib-vs-roce --html report.html", "compare offer-a.json offer-b.json"},
+       timeline + usual,
+       perform_compare},
+      {"plan",
+       Takes::one,
+       "FILE",
+       "The best parallel plans for the workload on that cluster",
+       "Prints why each of the others loses, and the winner as Megatron-LM flags. Where some keys of the file's plan "
+       "are \"auto\", the rest hold.",
+       {"plan offer.json --top 10"},
+       Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + usual,
+       perform_plan},
+      {"sweep",
+       Takes::one,
+       "FILE",
+       "Every combination of the file's sweep",
+       "Ctrl-C prints the points that are done, and the same command resumes from them.",
+       {"sweep offer.json --csv > points.csv", "sweep offer.json --slurm 50 > sweep.sh"},
+       Flags{{"--shard", "I/N", "Only every Nth point, from the Ith", &Options::shard},
+             {"--slurm", "N", "Print a script for sbatch that runs the sweep as N shards", &Options::slurm},
+             {"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
+              &Options::progress_file}} +
+           usual,
+       perform_sweep},
+      {"merge",
+       Takes::one_or_more,
+       "FILE",
+       "A whole sweep, from its shards",
+       "Each file is what sweep --shard I/N --json printed. A shard that is missing or unfinished is named.",
+       {"merge shards/*.json --csv > points.csv"},
+       report_flags(),
+       perform_merge},
+      {"design",
+       Takes::one,
+       "FILE",
+       "The best clusters within a budget, a deadline or a power limit",
+       "Searches the file's sweep, or else a built-in range of clusters, each with its own best plan.",
+       {"design budget --html report.html", "design job.json --set design.budget_usd=5e6"},
+       timeline + usual,
+       perform_design},
+      {"parts",
+       Takes::one,
+       "FILE",
+       "The bill of materials",
+       "Needs only a cluster. --csv prints a price sheet: fill in your quotes, and name it as cost.prices.",
+       {"parts offer.json", "parts offer.json --csv > quotes.csv"},
+       variant + usual,
+       perform_parts},
+  };
+}
+
+std::vector<Command> measurement_commands() {
+  return {
+      {"inspect",
+       Takes::one,
+       "FILE",
+       "What Rackcast understands of a log, topology, model config or trace",
+       "",
+       {"inspect all_reduce_perf.log", "inspect config.json --json"},
+       report_flags(),
+       perform_inspect},
+  };
+}
+
+std::vector<Command> helper_commands() {
+  return {
+      {"init",
+       Takes::nothing,
+       "",
+       "A commented scenario to start from",
+       "It compares InfiniBand with RoCE unless --technology is given.",
+       {"init --model llama-3.1-70b --gpu h200-sxm --gpus 512 -o offer.json"},
+       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b unless told", &Options::model},
+        {"--gpu", "NAME", "A catalog name; h100-sxm unless told", &Options::gpu},
+        {"--gpus", "N", "GPUs in all; 64 unless told", &Options::gpus},
+        {"--gpus-per-node", "N", "8 unless told", &Options::gpus_per_node},
+        {"--technology", "NAME", "Of the fabric", &Options::technology},
+        {"--sequence-length", "N", "Tokens in a sequence; 4096 unless told", &Options::sequence_length},
+        {"--global-batch", "N", "Sequences in a step; four for each GPU unless told", &Options::global_batch},
+        {"--tokens", "N", "Of the whole run; 1T unless told", &Options::tokens},
+        {"--output", "FILE", "Write this file instead of printing", &Options::output, "", "-o"},
+        {"--force", "", "Replace the file if it exists", &Options::force}},
+       perform_init},
+      {"examples",
+       Takes::at_most_one,
+       "NAME",
+       "The built-in studies, or the text of one",
+       "An example's name works wherever a scenario file does.",
+       {"examples", "examples ib-vs-roce > mine.json"},
+       report_flags(),
+       perform_examples},
+      {"catalog",
+       Takes::at_most_one,
+       "NAME",
+       "Built-in GPUs, nodes, networks and models, with sources",
+       "NAME is an entry or a section.",
+       {"catalog gpus", "catalog h100-sxm"},
+       report_flags(),
+       perform_catalog},
+      {"reference",
+       Takes::nothing,
+       "",
+       "Every key of a scenario, in Markdown",
+       "",
+       {"reference | less"},
+       {},
+       perform_reference},
+      {"schema",
+       Takes::nothing,
+       "",
+       "A JSON Schema of scenarios, for editors",
+       "",
+       {"schema > rackcast.schema.json"},
+       {{"--json", "", "Changes nothing: the schema is JSON", &Options::json}},
+       perform_schema},
+      {"completion",
+       Takes::one,
+       "SHELL",
+       "Completion for bash, zsh or fish",
+       "",
+       {"completion bash > ~/.local/share/bash-completion/completions/rackcast",
+        "completion fish > ~/.config/fish/completions/rackcast.fish"},
+       {},
+       perform_completion},
+  };
+}
+
+}  // namespace
+
+std::span<const Command> all_commands() {
+  static const std::vector<Command> commands = [] {
+    std::vector<Command> all;
+    for (const auto group : {study_commands, measurement_commands, helper_commands}) {
+      for (Command& command : group()) all.push_back(std::move(command));
+    }
+    return all;
+  }();
+  return commands;
+}
+
+const Command& find_command(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Command& command : all_commands()) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  if (name.starts_with('-')) {
+    refuse(std::string(name), "", "the command comes before its flags", "see rackcast --help for the commands");
+  }
+  if (name.find('.') != std::string_view::npos) {
+    refuse(std::string(name), "", "a command must come first", "try rackcast run " + std::string(name));
+  }
+  refuse(std::string(name), "", "there is no such command", suggest_name(name, names));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,59 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <new>
+
+#include "sim/error.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/output.hpp"
+
+namespace rackcast {
+namespace {
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+int obey(const std::vector<std::string>& words) {
+  if (words.empty()) refuse("", "", "a command is missing", "try rackcast compare node-size, or rackcast --help");
+  if (words[0] == "--version" || words[0] == "version") {
+    print("rackcast " RACKCAST_VERSION "\n");
+    return 0;
+  }
+  const int width = text_width(STDOUT_FILENO);
+  if (words[0] == "help" || asks_for_help(words[0])) {
+    print(words.size() == 1 ? program_help(width) : command_help(find_command(words[1]), width));
+    return 0;
+  }
+  const Command& command = find_command(words[0]);
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help)) {
+    print(command_help(command, width));
+    return 0;
+  }
+  const Options options = parse_options(command, {words.begin() + 1, words.end()});
+  threads_of(options);  // refused even by a command that would not use it
+  check_outputs(options);
+  const Answer answer = command.perform(options);
+  deliver(answer, options);
+  return answer.status;
+}
+
+}  // namespace
+}  // namespace rackcast
+
+int main(int count, char** values) {
+  using rackcast::tell_user;
+  std::signal(SIGPIPE, SIG_DFL);  // a reader that has seen enough ends us quietly, even under a parent that ignores it
+  try {
+    return rackcast::obey({values + std::min(count, 1), values + count});
+  } catch (const rackcast::InputError& error) {
+    tell_user(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    tell_user("out of memory");
+  } catch (const std::logic_error& error) {
+    tell_user(std::string("this is a bug in Rackcast, not in your input: ") + error.what());
+  } catch (const std::exception& error) {
+    tell_user(error.what());
+  }
+  return 1;
+}

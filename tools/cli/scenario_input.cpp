@@ -1,0 +1,87 @@
+#include "tools/cli/scenario_input.hpp"
+
+#include <unistd.h>
+
+#include "scenarios/catalog/embedded_file.hpp"
+#include "scenarios/format/names.hpp"
+#include "sim/error.hpp"
+#include "tools/cli/output.hpp"
+
+namespace rackcast {
+namespace {
+
+std::string_view without_json_suffix(std::string_view name) {
+  return name.ends_with(".json") ? name.substr(0, name.size() - 5) : name;
+}
+
+std::vector<std::string_view> example_names() {
+  std::vector<std::string_view> names;
+  for (const EmbeddedFile& file : example_files()) {
+    names.push_back(without_json_suffix(file.path.substr(file.path.rfind('/') + 1)));
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<Example> all_examples() {
+  std::vector<Example> examples;
+  for (const std::string_view name : example_names()) {
+    examples.push_back({std::string(name), example_files()[examples.size()].text});
+  }
+  return examples;
+}
+
+Example find_example(const std::string& name) {
+  for (const Example& example : all_examples()) {
+    if (same_name(example.name, without_json_suffix(name))) return example;
+  }
+  refuse(name, "", "there is no such example", suggest_name(without_json_suffix(name), example_names()));
+}
+
+ScenarioFile load_scenario_file(const std::string& path, const Options& options) {
+  LoadOptions load{.sets = options.sets, .profile = options.profile};
+  if (!options.seed.empty()) load.seed = seed_of(options);
+  const bool bare_name = path != "-" && path.find('/') == std::string::npos;
+  if (!bare_name || access(path.c_str(), F_OK) == 0) return ScenarioFile::load(path, load);
+
+  for (const Example& example : all_examples()) {
+    if (!same_name(example.name, without_json_suffix(path))) continue;
+    // "budget.json" may well be the user's own file, in another folder.
+    if (path.ends_with(".json")) tell_user("there is no file " + path + " here, so this is the built-in example");
+    return ScenarioFile::parse(example.text, example.name + ".json", load);
+  }
+  const std::string nearest(nearest_name(without_json_suffix(path), example_names()));
+  throw InputError({.file = path,
+                    .problem = "there is no such file or example",
+                    .remedy = nearest.empty() ? "check the path, or see rackcast examples"
+                                              : "did you mean the example " + nearest + "?"});
+}
+
+Scenario chosen_scenario(const ScenarioFile& file, const Options& options) {
+  const std::vector<std::string>& names = file.variant_names();
+  if (options.variant.empty()) {
+    try {
+      return file.base();
+    } catch (const InputError& error) {
+      if (!file.has_variants()) throw;
+      file.variant(0);  // a fault that the variants share is reported as it is
+      Fault fault = error.fault();
+      fault.remedy += "; or, as the variants complete this scenario, use rackcast compare or --variant NAME";
+      throw InputError(fault);
+    }
+  }
+  for (const bool exactly : {true, false}) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (exactly ? names[i] == options.variant : same_name(names[i], options.variant)) return file.variant(i);
+    }
+  }
+  throw InputError({file.path(), "--variant", options.variant, "the file has no such variant",
+                    suggest_name(options.variant, {names.begin(), names.end()})});
+}
+
+EvaluateOptions evaluate_options(const Options& options) {
+  return {.every_rank = options.every_rank, .record_timeline = !options.timeline.empty() || !options.html.empty()};
+}
+
+}  // namespace rackcast

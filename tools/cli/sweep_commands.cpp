@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "sim/error.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/output.hpp"
+#include "tools/cli/progress.hpp"
+#include "tools/cli/scenario_input.hpp"
+#include "tools/report/study_views.hpp"
+
+namespace rackcast {
+namespace {
+
+// Named for the sweep, so that the same command finds it again. Empty where the user has no cache to write to.
+std::string usual_progress_file(const ScenarioFile& file, Shard shard) {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  const bool has_cache = cache != nullptr && *cache != '\0';
+  if (!has_cache && home == nullptr) return "";
+  std::string folder = has_cache ? cache : std::string(home) + "/.cache";
+  mkdir(folder.c_str(), 0700);
+  folder += "/rackcast";
+  mkdir(folder.c_str(), 0700);
+  if (access(folder.c_str(), W_OK) != 0) return "";
+  return fmt::format("{}/sweep-{:016x}-{}-of-{}.json", folder, file.fingerprint(), shard.index, shard.count);
+}
+
+std::string own_program_path() {
+  std::array<char, 4096> path{};
+  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+  return length > 0 ? std::string(path.data(), static_cast<std::size_t>(length)) : "rackcast";
+}
+
+std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& options) {
+  const std::string& path = options.arguments[0];
+  if (path == "-") refuse("--slurm", options.slurm, "the array's tasks cannot read standard input", "name a file");
+  if (options.json || options.csv || !options.html.empty() || !options.shard.empty()) {
+    refuse("--slurm", options.slurm, "it prints a script, and runs nothing",
+           "leave out --shard, and give --json, --csv or --html to rackcast merge");
+  }
+  if (file.sweep().empty()) {
+    throw InputError(
+        {file.path(), "sweep", "", "the file has none", R"(add one: "sweep": {"cluster.nodes": [8, 16]})"});
+  }
+  SlurmArray array{own_program_path(), {path}, static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
+  const auto pass_on = [&array](const char* flag, const std::string& value) {
+    if (!value.empty()) array.arguments.insert(array.arguments.end(), {flag, value});
+  };
+  for (const std::string& set : options.sets) pass_on("--set", set);
+  pass_on("--profile", options.profile);
+  pass_on("--seed", options.seed);
+  pass_on("--threads", options.threads);
+  if (options.every_rank) array.arguments.emplace_back("--every-rank");
+  return slurm_array_script(array);
+}
+
+Answer sweep_answer(const Sweep& sweep, const Options& options) {
+  Answer answer{.status = sweep.complete ? 0 : 1};
+  if (options.json) answer.json = sweep_json_text(sweep);
+  if (options.wants_document()) answer.document = sweep_view(sweep);
+  return answer;
+}
+
+}  // namespace
+
+Answer perform_sweep(const Options& options) {
+  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
+  if (!options.slurm.empty()) return {.verbatim = sweep_as_slurm_script(file, options)};
+
+  const Shard shard = options.shard.empty() ? Shard{} : parse_shard(options.shard);
+  const std::string saved = options.progress_file.empty() ? usual_progress_file(file, shard) : options.progress_file;
+  const Sweep sweep =
+      run_sweep(file, {{.every_rank = options.every_rank}, Progress().control(threads_of(options)), shard, saved});
+  if (sweep.resumed > 0) tell_user(fmt::format("resumed with {} points from {}", sweep.resumed, saved));
+  if (!sweep.complete) {
+    tell_user(fmt::format("stopped after {} points; {}", sweep.rows.size(),
+                          saved.empty() ? "give --progress-file to be able to resume" : "the same command resumes"));
+  }
+  return sweep_answer(sweep, options);
+}
+
+Answer perform_merge(const Options& options) { return sweep_answer(merge_shards(options.arguments), options); }
+
+}  // namespace rackcast
