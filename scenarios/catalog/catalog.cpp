@@ -4,6 +4,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "models/training/job.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
 #include "scenarios/format/names.hpp"
 #include "sim/error.hpp"
@@ -46,6 +47,22 @@ bool answers_to(const CatalogEntry& entry, std::string_view name) {
          std::ranges::any_of(entry.aliases, [&](const std::string& alias) { return same_name(alias, name); });
 }
 
+// The trainers are described beside the code that models them.
+std::span<const CatalogEntry> trainer_entries() {
+  static std::vector<Json> keys(known_trainers().size());
+  static const std::vector<CatalogEntry> entries = [] {
+    std::vector<CatalogEntry> made;
+    for (const TrainerEntry& trainer : known_trainers()) {
+      Json& switches = keys[made.size()];
+      switches["compiled"] = trainer.usual.compiled;
+      switches["flash_attention"] = trainer.usual.flash_attention;
+      made.push_back({"software", trainer.usual.base, trainer.description, trainer.source, {}, {}, &switches});
+    }
+    return made;
+  }();
+  return entries;
+}
+
 void add_catalog_figures(const Json& value, const std::string& path,
                          std::vector<std::pair<std::string, std::string>>& figures) {
   if (!value.is_object()) {
@@ -79,8 +96,10 @@ const CatalogEntry* find_in_catalog(std::string_view section, std::string_view n
 std::vector<const CatalogEntry*> list_catalog(std::string_view name) {
   std::vector<const CatalogEntry*> found;
   std::vector<std::string_view> known;
-  for (const EmbeddedFile& file : catalog_files()) {
-    const std::span<const CatalogEntry> entries = catalog_section(CatalogSection::name_of(file));
+  std::vector<std::span<const CatalogEntry>> sections;
+  for (const EmbeddedFile& file : catalog_files()) sections.push_back(catalog_section(CatalogSection::name_of(file)));
+  sections.push_back(trainer_entries());
+  for (const std::span<const CatalogEntry> entries : sections) {
     if (!entries.empty()) known.emplace_back(entries.front().section);
     for (const CatalogEntry& entry : entries) {
       known.emplace_back(entry.name);

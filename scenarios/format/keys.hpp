@@ -48,6 +48,9 @@ inline constexpr Range positive{1e-12, 1e30};
 inline constexpr Range not_negative{0, 1e30};
 inline constexpr Range zero_to_one{0, 1};
 
+// In place of a catalog section, for an object that declares `base` itself: a name stands for {"base": NAME}.
+inline constexpr std::string_view base_is_a_key = "base";
+
 using Names = std::vector<std::string_view>;
 
 enum class Shape { absent, scalar, text, list, object };
@@ -164,6 +167,10 @@ class Keys {
 
   // What the user wrote for the key; `absent` unless reading.
   virtual Shape shape(const Key& /*key*/) { return Shape::absent; }
+  // The text that the user wrote for the key; empty for any other shape, and unless reading.
+  virtual std::string written(const Key& /*key*/) { return {}; }
+  // A key that may hold anything, and that nothing reads or writes.
+  virtual void ignored(const Key& /*key*/) {}
   // Whether to declare another shape of a key: one that is read and described, but never written.
   bool may_be(const Key& key, Shape wanted) { return describing() || shape(key) == wanted; }
   // Keys that apply only where `holds`; `condition` heads them on the reference page: "kind: rented".
@@ -239,6 +246,9 @@ class Keys {
   Mode mode_;
   bool* word_stands_ = nullptr;
 };
+
+// The `problem` of the InputError for a key that nothing declares.
+inline constexpr std::string_view unknown_key_problem = "there is no such key";
 
 // Reads `document` by a declaration. `path` prefixes the keys in messages; files are looked for in `directory`.
 void read_keys(const Json& document, const std::string& path, const std::string& directory,

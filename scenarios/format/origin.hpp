@@ -15,6 +15,7 @@ struct Origin {
   std::string variant;
   std::shared_ptr<const KeyPositions> positions;
   std::vector<std::string> set_keys;  // given on the command line
+  bool swept = false;                 // whether it is a point of the file's sweep
 
   // Where the files that the scenario names are looked for; empty for the working directory.
   std::string directory() const;

@@ -13,6 +13,7 @@
 namespace rackcast {
 
 constexpr int scenario_version = 1;
+constexpr double largest_seed = 0x1p53 - 1;  // the largest that every JSON reader keeps exactly
 
 // A further kind is a struct with a `declare_workload`, named here and in `workload_kinds` (scenario.cpp), and an
 // outcome with the two functions that study/result.hpp lists. Only `parts` can do without a workload.

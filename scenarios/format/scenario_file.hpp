@@ -66,6 +66,8 @@ class ScenarioFile {
   Scenario variant(std::size_t index, const std::vector<Setting>& settings = {}) const;
   std::vector<Scenario> variants() const;
 
+  // Where the file's own keys are.
+  const Origin& origin() const;
   // Differs where the text or the options differ.
   std::uint64_t fingerprint() const;
 
@@ -74,7 +76,10 @@ class ScenarioFile {
   std::shared_ptr<const Contents> contents_;
 };
 
-// The keys inside `design`.
-void declare_design(Keys& keys, DesignLimits& limits);
+// FNV-1a, which unlike std::hash is the same on every machine that runs a shard.
+std::uint64_t hash_text(std::string_view text, std::uint64_t earlier = 0);
+
+// Describes the keys that belong to a file and not to one scenario: `variants`, `sweep` and `design`.
+void declare_study_keys(Keys& keys);
 
 }  // namespace rackcast

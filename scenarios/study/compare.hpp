@@ -36,7 +36,7 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
 // Throws InputError where the results are of different kinds of workload.
 Verdict judge(const std::vector<Result>& results);
 
-// How long the result takes for the work that comparisons count: a token where it has tokens, else its `summary.time`.
+// How long the result takes for one of its `summary.amount`, failures included where the job has an output to lose.
 Seconds time_for_work(const Result& result);
 // What that work costs.
 double usd_for_work(const Result& result);

@@ -15,7 +15,8 @@ struct EvaluateOptions {
 
 // What every kind of workload reports in the same terms, so that comparisons and searches need not know the kinds.
 struct Summary {
-  Seconds time;                 // of one unit of work; of two scenarios with the same work, the lower is the faster
+  Seconds time;                 // of one `work`
+  double amount = 1;            // the tokens or bytes in it: comparisons go by the time for each
   Seconds fastest, slowest;     // over the routing's hashes
   std::string work;             // what `time` is of: "step", "pass over the sizes"
   std::vector<StepPart> parts;  // they sum to `time`, where there are any

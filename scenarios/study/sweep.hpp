@@ -17,6 +17,9 @@ struct Shard {
   int count = 1;
 };
 
+constexpr int most_shards = 100'000;
+constexpr Bytes largest_sweep_file = gibibytes(2);
+
 // "I/N". Throws InputError.
 Shard parse_shard(std::string_view text);
 
@@ -64,6 +67,9 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options = {});
 // {"version", "name", "sweep": {...}, "results": [...]} as text, a result to a line: what --json prints.
 std::string sweep_json_text(const Sweep& sweep);
 Sweep read_sweep(std::string_view text, const std::string& file);
+
+// The row that a point's JSON holds.
+SweepRow sweep_row(const Json& point);
 
 // The whole sweep, from files that hold its shards' JSON. Throws InputError naming the shards that are missing,
 // unfinished or of another sweep.

@@ -1,0 +1,187 @@
+#include "scenarios/study/design.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "scenarios/format/names.hpp"
+#include "scenarios/study/compare.hpp"
+#include "scenarios/study/design_range.hpp"
+#include "scenarios/study/evaluate.hpp"
+#include "scenarios/study/explain.hpp"
+#include "scenarios/study/parts.hpp"
+
+namespace rackcast {
+namespace {
+
+struct DesignTrial {
+  enum Fate { skipped, kept, over_budget, over_power, too_slow, invalid };
+  Fate fate = skipped;
+  double figure = 0;  // that broke the limit
+  std::unique_ptr<DesignPoint> point{};
+  Fault fault{};
+};
+
+void require_run_length(const Result& result, const DesignLimits& limits) {
+  const bool rented_budget = limits.budget_usd && !result.scenario.economics.cost.owned;
+  if (result.economics.run_time || (!limits.deadline && !rented_budget)) return;
+  throw result.scenario.origin.locate(
+      InputError({"", limits.deadline ? "design.deadline" : "design.budget_usd", "",
+                  "it limits a run, whose length is not given", "add workload.tokens"}));
+}
+
+// Capital and power need no simulation, so they rule a cluster out before its plans are searched.
+DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candidate, const EvaluateOptions& options) {
+  const DesignLimits& limits = file.design();
+  auto point = std::make_unique<DesignPoint>();
+  try {
+    const Scenario scenario = read_candidate(file, candidate);
+    const CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
+    if (scenario.economics.cost.owned && limits.budget_usd && needs.capital_usd > *limits.budget_usd) {
+      return {DesignTrial::over_budget, needs.capital_usd};
+    }
+    if (limits.power && needs.power > *limits.power) return {DesignTrial::over_power, needs.power.value};
+    *point = {evaluate(scenario, {options.every_rank}), candidate.settings, needs.capital_usd, {}, needs.power};
+  } catch (const InputError& error) {
+    return {DesignTrial::invalid, 0, nullptr, file.origin().locate(error).fault()};
+  }
+  const Result& result = point->result;
+  require_run_length(result, limits);
+  if (!result.summary.fits) {
+    return {DesignTrial::invalid,
+            0,
+            nullptr,
+            {file.path(), "workload.plan", "", "the plan does not fit in memory", R"(use "auto")"}};
+  }
+  const CostResult& cost = result.economics.cost;
+  if (!cost.settings.owned) point->cost_usd = cost.run_usd.value_or(cost.usd_per_million.value_or(cost.usd_per_hour));
+  point->time = result.economics.run_time.value_or(time_for_work(result) * result.summary.amount);
+  if (limits.budget_usd && point->cost_usd > *limits.budget_usd) return {DesignTrial::over_budget, point->cost_usd};
+  if (limits.deadline && point->time > *limits.deadline) return {DesignTrial::too_slow, point->time.value};
+  return {DesignTrial::kept, 0, std::move(point)};
+}
+
+// Names the limit that stopped the clusters that came furthest.
+[[noreturn]] void refuse_empty_design(const ScenarioFile& file, const std::vector<DesignTrial>& trials) {
+  const auto nearest = [&](DesignTrial::Fate fate) {
+    std::optional<double> least;
+    for (const DesignTrial& trial : trials) {
+      if (trial.fate == fate) least = std::min(least.value_or(trial.figure), trial.figure);
+    }
+    return least;
+  };
+  const auto invalid = std::ranges::find(trials, DesignTrial::invalid, &DesignTrial::fate);
+  const std::string others =
+      invalid == trials.end() ? "" : fmt::format(" (others cannot run the job: {})", invalid->fault.problem);
+  const auto stop = [&](const char* key, const std::string& value, const char* verb, const std::string& least) {
+    throw file.origin().locate(
+        InputError({"", key, value, fmt::format("no cluster is within it: the nearest {} {}{}", verb, least, others),
+                    "raise it, or sweep other clusters"}));
+  };
+  const DesignLimits& limits = file.design();
+  if (const auto time = nearest(DesignTrial::too_slow)) {
+    stop("design.deadline", exact_quantity(limits.deadline->value, Unit::seconds), "takes",
+         rounded_quantity(*time, Unit::seconds));
+  }
+  if (const auto power = nearest(DesignTrial::over_power)) {
+    stop("design.power", exact_quantity(limits.power->value, Unit::watts), "draws",
+         rounded_quantity(*power, Unit::watts));
+  }
+  if (const auto usd = nearest(DesignTrial::over_budget)) {
+    stop("design.budget_usd", fmt::format("{}", *limits.budget_usd), "costs", dollar_words(*usd));
+  }
+  if (invalid != trials.end()) throw InputError(invalid->fault);
+  throw InputError({file.path(), "", "", "the search was stopped before it found a cluster", "let it run for longer"});
+}
+
+void rank_design_points(Design& design) {
+  std::ranges::stable_sort(design.points, {}, [&](const DesignPoint& point) {
+    const double time = time_for_work(point.result).value;
+    if (design.limits.goal == DesignGoal::fastest) return std::pair(time, point.cost_usd);
+    return std::pair(design.limits.goal == DesignGoal::cheapest ? point.cost_usd : usd_for_work(point.result), time);
+  });
+  std::vector<std::size_t> by_cost(design.points.size());
+  std::iota(by_cost.begin(), by_cost.end(), 0);
+  const auto pace = [&](std::size_t index) { return time_for_work(design.points[index].result).value; };
+  std::ranges::stable_sort(by_cost, {},
+                           [&](std::size_t index) { return std::pair(design.points[index].cost_usd, pace(index)); });
+  for (const std::size_t index : by_cost) {
+    if (!design.frontier.empty() && pace(index) >= pace(design.frontier.back())) continue;
+    design.frontier.push_back(index);
+    design.points[index].on_frontier = true;
+  }
+}
+
+std::string design_reason(const Design& design) {
+  const DesignLimits& limits = design.limits;
+  std::vector<std::string> within;
+  if (limits.budget_usd) within.push_back(dollar_words(*limits.budget_usd));
+  if (limits.deadline) within.push_back(rounded_quantity(limits.deadline->value, Unit::seconds));
+  if (limits.power) within.push_back(rounded_quantity(limits.power->value, Unit::watts));
+  const DesignPoint& best = design.points.front();
+  const char* goal = limits.goal == DesignGoal::cheapest ? "cheapest" : "cheapest for the work";
+  std::string reason = fmt::format("Of {} clusters{}, the {} is {}. It costs {}, is rated at {} and takes {} {}.",
+                                   design.points.size(), within.empty() ? "" : " within " + join_words(within),
+                                   limits.goal == DesignGoal::fastest ? "fastest" : goal, best.result.name(),
+                                   dollar_words(best.cost_usd), rounded_quantity(best.power.value, Unit::watts),
+                                   rounded_quantity(best.time.value, Unit::seconds),
+                                   best.result.economics.run_time ? "for the run" : "a " + best.result.summary.work);
+  const auto place = std::ranges::find(design.frontier, 0);
+  if (place != design.frontier.end() && place != design.frontier.begin()) {
+    const DesignPoint& cheaper = design.points[*(place - 1)];
+    reason += fmt::format(" The best for less is {}: it saves {} and takes {}.", cheaper.result.name(),
+                          dollar_words(best.cost_usd - cheaper.cost_usd),
+                          longer_words(time_for_work(cheaper.result) / time_for_work(best.result)));
+  }
+  if (place != design.frontier.end() && place + 1 != design.frontier.end()) {
+    const DesignPoint& faster = design.points[*(place + 1)];
+    reason += fmt::format(" For {} more, {} takes {}.", dollar_words(faster.cost_usd - best.cost_usd),
+                          faster.result.name(), rounded_quantity(faster.time.value, Unit::seconds));
+  }
+  return reason;
+}
+
+}  // namespace
+
+Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control) {
+  const DesignLimits& limits = file.design();
+  if (file.sweep().empty() && !limits.budget_usd && !limits.deadline && !limits.power) {
+    throw file.origin().locate(InputError({"", "design", "", "there is neither a limit nor a sweep",
+                                           R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
+  }
+  const std::vector<DesignCandidate> candidates = design_candidates(file);
+  std::vector<DesignTrial> trials(candidates.size());
+  std::mutex reporting;
+  std::size_t done = 0;
+  for_each_index(candidates.size(), control.threads, [&](std::size_t index) {
+    if (control.cancelled && control.cancelled()) return;
+    trials[index] = try_candidate(file, candidates[index], options);
+    const std::scoped_lock lock(reporting);
+    ++done;
+    if (control.progress) control.progress(done, candidates.size());
+  });
+
+  const auto count = [&](DesignTrial::Fate fate) {
+    return static_cast<std::size_t>(std::ranges::count(trials, fate, &DesignTrial::fate));
+  };
+  Design design{file.name(), limits};
+  design.considered = done;
+  design.over_budget = count(DesignTrial::over_budget);
+  design.over_power = count(DesignTrial::over_power);
+  design.too_slow = count(DesignTrial::too_slow);
+  design.invalid = count(DesignTrial::invalid);
+  design.complete = done == candidates.size();
+  for (DesignTrial& trial : trials) {
+    if (trial.point) design.points.push_back(std::move(*trial.point));
+  }
+  if (design.points.empty()) refuse_empty_design(file, trials);
+  rank_design_points(design);
+  design.reason = design_reason(design);
+  const Scenario& best = design.points.front().result.scenario;
+  design.parts = bill_of_materials(best.cluster, best.economics);
+  return design;
+}
+
+}  // namespace rackcast

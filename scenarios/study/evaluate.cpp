@@ -1,0 +1,48 @@
+#include "scenarios/study/evaluate.hpp"
+
+#include <algorithm>
+
+namespace rackcast {
+namespace {
+
+[[noreturn]] TrainingOutcome evaluate_workload(std::monostate /*workload*/, const Scenario& /*scenario*/,
+                                               const Profile& /*profile*/, const EvaluateOptions& /*options*/,
+                                               Summary& /*summary*/) {
+  refuse("workload", "", "it is missing",
+         R"(add one, like {"model": "llama-3.1-8b", "sequence_length": 8192, "global_batch": 128})");
+}
+
+}  // namespace
+
+Result evaluate(const Scenario& scenario, const EvaluateOptions& options) {
+  return evaluate(scenario, *profile_of(scenario), options);
+}
+
+Result evaluate(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options) {
+  Result result{scenario};
+  try {
+    std::visit(
+        [&](auto& workload) {
+          result.outcome = evaluate_workload(workload, scenario, profile, options, result.summary);
+        },
+        result.scenario.workload);
+    add_economics(result);
+  } catch (const InputError& error) {
+    throw scenario.origin.locate(error);
+  }
+  return result;
+}
+
+void add_economics(Result& result) {
+  const Summary& summary = result.summary;
+  result.economics = assess_economics(summary.use, summary.output, result.scenario.economics, result.scenario.seed);
+  const auto add_warnings = [&](const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) {
+      if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);
+    }
+  };
+  add_warnings(summary.warnings);
+  add_warnings(result.economics.warnings);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,43 @@
+#include "scenarios/study/parallel.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+
+namespace rackcast {
+
+void for_each_index(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
+  if (threads == 1 || count <= 1) {
+    for (std::size_t index = 0; index < count; ++index) work(index);
+    return;
+  }
+  // Indices are handed out in order, so every one below a failure has been started, and none above need be.
+  std::atomic<std::size_t> next = 0;
+  std::mutex failing;
+  std::size_t failed = count;
+  std::exception_ptr failure;
+  const auto take_indices = [&](int /*worker*/) {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        work(index);
+      } catch (...) {
+        const std::scoped_lock lock(failing);
+        next = count;
+        if (index < failed) {
+          failed = index;
+          failure = std::current_exception();
+        }
+      }
+    }
+  };
+  const int cores = tbb::this_task_arena::max_concurrency();
+  const int workers = threads > 0 ? std::min(threads, cores) : cores;
+  tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, take_indices); });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace rackcast

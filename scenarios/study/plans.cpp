@@ -1,0 +1,61 @@
+#include "scenarios/study/plans.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenarios/study/evaluate.hpp"
+#include "scenarios/study/explain.hpp"
+
+namespace rackcast {
+namespace {
+
+std::string why_plan_loses(const Summary& best, const Summary& other) {
+  if (other.time <= best.time) return "It is as fast as the best.";
+  const std::string parts = lost_parts(best, other);
+  return fmt::format("It takes {}{}.", longer_words(other.time / best.time), parts.empty() ? "" : ": " + parts);
+}
+
+PlanRanking rank_training_plans(Scenario scenario, int keep, const EvaluateOptions& options) {
+  auto* workload = std::get_if<TrainingWorkload>(&scenario.workload);
+  if (workload == nullptr) {
+    refuse("workload.kind", std::string(workload_kind(scenario.workload)), "only training has plans to rank",
+           "give a training workload, or use `run`");
+  }
+  if (!workload->plan.needs_search()) workload->plan = PlanRequest::whole_search();
+  const std::shared_ptr<const Profile> profile = profile_of(scenario);
+  PlanSearch search =
+      search_plans(workload->job, workload->plan, scenario.cluster, *profile, {scenario.seed}, {std::max(1, keep)});
+  if (options.every_rank || options.record_timeline) {
+    for (TrainingResult& step : search.best) {
+      step = simulate_training(workload->job, step.plan, scenario.cluster, *profile,
+                               {scenario.seed, options.every_rank, options.record_timeline});
+    }
+    std::ranges::stable_sort(search.best, {}, &TrainingResult::step_time);
+  }
+
+  PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
+  ranking.megatron_flags = megatron_flags(workload->job, search.best.front().plan);
+  for (TrainingResult& step : search.best) {
+    Result result{scenario};
+    result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
+                                     *profile, result.summary);
+    add_economics(result);
+    ranking.reasons.push_back(ranking.results.empty() ? ""
+                                                      : why_plan_loses(ranking.results[0].summary, result.summary));
+    ranking.results.push_back(std::move(result));
+  }
+  return ranking;
+}
+
+}  // namespace
+
+PlanRanking rank_plans(const Scenario& scenario, int keep, const EvaluateOptions& options) {
+  try {
+    return rank_training_plans(scenario, keep, options);
+  } catch (const InputError& error) {
+    throw scenario.origin.locate(error);
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,112 @@
+#include "scenarios/study/result_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "scenarios/study/parts.hpp"
+
+namespace rackcast {
+namespace {
+
+Json versioned_document(const std::string& name) {
+  Json document;
+  document["version"] = result_version;
+  document["name"] = name;
+  return document;
+}
+
+Json results_json(const std::vector<Result>& results) {
+  Json list = Json::array();
+  for (const Result& result : results) list.push_back(result_json(result));
+  return list;
+}
+
+}  // namespace
+
+Json result_json(const Result& result) {
+  Json document = versioned_document(result.name());
+  document["kind"] = workload_kind(result.scenario.workload);
+  std::visit([&](const auto& outcome) { add_outcome_json(document, outcome, result.scenario); }, result.outcome);
+  add_economics_json(document, result.economics);
+  document["warnings"] = result.warnings;
+  document["scenario"] = scenario_json(result.scenario);
+  return document;
+}
+
+Json comparison_json(const Comparison& comparison) {
+  const Verdict& verdict = comparison.verdict;
+  Json json;
+  json["fastest"] = comparison.results[verdict.fastest].name();
+  json["cheapest"] = comparison.results[verdict.cheapest].name();
+  json["too_close_to_call"] = verdict.too_close_to_call;
+  json["reason"] = verdict.reason();
+  json["gap"] = verdict.gap;
+  json["margin"] = verdict.margin;
+  Json document;
+  document["version"] = result_version;
+  document["verdict"] = std::move(json);
+  document["results"] = results_json(comparison.results);
+  add_decisions_json(document, comparison.decisions);
+  return document;
+}
+
+Json ranking_json(const PlanRanking& ranking) {
+  Json document = versioned_document(ranking.results.front().name());
+  document["search"]["candidates"] = ranking.candidates;
+  document["search"]["fitting"] = ranking.fitting;
+  document["search"]["simulated"] = ranking.simulated;
+  document["megatron_flags"] = ranking.megatron_flags;
+  document["results"] = results_json(ranking.results);
+  for (std::size_t index = 1; index < ranking.results.size(); ++index) {
+    document["results"][index]["reason"] = ranking.reasons[index];
+  }
+  return document;
+}
+
+Json design_json(const Design& design) {
+  Json document = versioned_document(design.name);
+  document["reason"] = design.reason;
+  Json search;
+  search["considered"] = design.considered;
+  search["over_budget"] = design.over_budget;
+  search["over_power"] = design.over_power;
+  search["too_slow"] = design.too_slow;
+  search["invalid"] = design.invalid;
+  search["complete"] = design.complete;
+  document["search"] = std::move(search);
+  document["frontier"] = design.frontier;
+  Json parts = Json::object();
+  add_parts_json(parts, design.parts);
+  document["parts"] = std::move(parts);
+  Json results = Json::array();
+  for (const DesignPoint& point : design.points) {
+    Json json;
+    json["settings"] = settings_json(point.settings);
+    json["cost_usd"] = point.cost_usd;
+    json["time_s"] = point.time.value;
+    json["power_w"] = point.power.value;
+    json["on_frontier"] = point.on_frontier;
+    results.push_back(result_json(point.result));
+    results.back()["point"] = std::move(json);
+  }
+  document["results"] = std::move(results);
+  return document;
+}
+
+Json parts_json(const Scenario& scenario, const Bill& bill) {
+  Json document = versioned_document(scenario.name);
+  add_parts_json(document, bill);
+  document["scenario"] = scenario_json(scenario);
+  return document;
+}
+
+Json settings_json(const std::vector<Setting>& settings) {
+  Json object = Json::object();
+  for (const Setting& setting : settings) object[setting.key] = parse_json(setting.value, setting.key);
+  return object;
+}
+
+std::string json_text(const Json& document, int indent) {
+  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + (indent < 0 ? "" : "\n");
+}
+
+}  // namespace rackcast

@@ -1,0 +1,48 @@
+#include "scenarios/study/summary.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/format/text.hpp"
+
+namespace rackcast {
+
+const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers) {
+  const auto busiest = std::ranges::max_element(tiers, {}, &TierLoad::mean);
+  return busiest == tiers.end() ? nullptr : &*busiest;
+}
+
+std::string part_phrase(const std::string& part) {
+  constexpr auto phrases = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"matrix", "matrix products"},
+      {"elementwise", "memory-bound kernels"},
+      {"optimizer", "the optimizer"},
+      {"host", "waiting for the host to launch kernels"},
+      {"slowest_gpu", "waiting for the slowest GPU"},
+      {"overlap_slowdown", "compute slowed by the communication that it overlaps"},
+      {"pipeline_bubble", "the pipeline bubble"},
+      {"input_storage_rate", "waiting for storage"},
+      {"input_storage_iops", "waiting for storage's small reads"},
+      {"input_loader_cores", "waiting for the loader's cores"},
+      {"input_pcie", "waiting for input over PCIe"},
+  });
+  for (const auto& [name, phrase] : phrases) {
+    if (name == part) return std::string(phrase);
+  }
+  return scan::replace_all(scan::replace_all(part, "_parallel", "-parallel communication"), "_", " ");
+}
+
+Json tiers_json(const std::vector<TierLoad>& tiers) {
+  Json list = Json::array();
+  for (const TierLoad& load : tiers) {
+    Json tier;
+    tier["tier"] = tier_name(load.tier);
+    tier["mean_load"] = load.mean;
+    tier["peak_load"] = load.peak;
+    list.push_back(std::move(tier));
+  }
+  return list;
+}
+
+}  // namespace rackcast
