@@ -38,9 +38,10 @@ bool stands_for_no_price(std::string_view cell) {
   return std::find(words.begin(), words.end(), item_name(cell)) != words.end();
 }
 
-bool is_total_row(const CsvRow& row, const std::string& item) {
+// A sum has no label at all only where it closes the sheet.
+bool is_total_row(const CsvRow& row, const std::string& item, bool last) {
   const std::string label = item.empty() ? item_name(row.cells[description_column]) : item;
-  return label.empty() || label == "sum" || label.starts_with("total") || label.ends_with("total");
+  return (label.empty() && last) || label == "sum" || label.starts_with("total") || label.ends_with("total");
 }
 
 [[noreturn]] void refuse_sheet_cell(const CsvTable& table, const CsvRow& row, SheetColumn column, std::string problem,
@@ -89,7 +90,7 @@ Quotes read_price_sheet(std::string_view text, const std::string& file, std::str
   std::map<std::string, int> quoted_in_row;
   for (const CsvRow& row : table.rows) {
     const std::string item = item_name(row.cells[item_column]);
-    if (stands_for_no_price(row.cells[price_column]) || is_total_row(row, item)) continue;
+    if (stands_for_no_price(row.cells[price_column]) || is_total_row(row, item, &row == &table.rows.back())) continue;
     if (!is_known_item(item, own_gpu)) {
       refuse_sheet_cell(table, row, item_column, "no item has this name", unknown_item_remedy(item));
     }
