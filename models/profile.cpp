@@ -4,6 +4,7 @@
 
 #include "models/collectives/parameters.hpp"
 #include "models/compute/parameters.hpp"
+#include "models/serving/server.hpp"
 #include "models/training/trainer.hpp"
 
 namespace rackcast {
@@ -14,6 +15,7 @@ std::span<const Parameter> all_parameters() {
     list_compute_parameters(all);
     list_collective_parameters(all);
     list_trainer_parameters(all);
+    list_serving_parameters(all);
     return all;
   }();
   return parameters;

@@ -44,6 +44,11 @@ struct ServingLoad {
   int concurrency = 0;            // 0: the highest that meets the job's target
   double requests_per_s = 0;      // 0: likewise
   std::vector<Arrival> arrivals;  // in order of time
+
+  bool open() const {
+    if (kind == LoadKind::poisson) return requests_per_s == 0;
+    return (kind == LoadKind::closed_loop || kind == LoadKind::static_batch) && concurrency == 0;
+  }
 };
 
 enum class Statistic { mean, p50, p99 };

@@ -1,0 +1,228 @@
+#include "models/serving/deployment.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "models/serving/server.hpp"
+#include "sim/arithmetic.hpp"
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+// An estimate for the CUDA context, NCCL's buffers and the captured graphs.
+constexpr Bytes server_runtime_memory = gibibytes(1);
+// A plan that does not fit is timed as if this share of the memory were free for the cache.
+constexpr double imagined_cache_share = 0.25;
+
+void refuse_serving_plan(const char* key, int value, std::string problem, std::string remedy) {
+  refuse(fmt::format("workload.plan.{}", key), std::to_string(value), std::move(problem), std::move(remedy));
+}
+
+void check_serving_plan(const ServingJob& job, const ServingPlan& plan) {
+  const Transformer& model = job.model;
+  const bool own_requests = plan.data_parallel_attention.value_or(false);
+  if (own_requests && (!model.experts || plan.expert != plan.tensor)) {
+    refuse("workload.plan.data_parallel_attention", "true", "it needs experts that span the whole tensor group",
+           model.experts ? fmt::format("set expert to {}", plan.tensor) : "use replicas for a dense model");
+  }
+  if (!own_requests && model.heads % plan.tensor != 0) {
+    refuse_serving_plan("tensor", plan.tensor, fmt::format("it does not divide the {} heads", model.heads),
+                        "use a divisor of heads");
+  }
+  if (plan.pipeline > model.layers) {
+    refuse_serving_plan("pipeline", plan.pipeline, "the model has fewer layers",
+                        fmt::format("use at most {}", model.layers));
+  }
+  if (plan.expert > 1 && !model.experts) {
+    refuse_serving_plan("expert", plan.expert, "the model has no experts", "use 1");
+  }
+  if (plan.tensor % plan.expert != 0) {
+    refuse_serving_plan("expert", plan.expert,
+                        fmt::format("experts share the {} GPUs of the tensor group", plan.tensor),
+                        "use a divisor of tensor");
+  }
+  if (model.experts && plan.expert > model.experts->count) {
+    refuse_serving_plan("expert", plan.expert, "the model has fewer experts",
+                        fmt::format("use at most {}", model.experts->count));
+  }
+  if (const double gpus = 1.0 * plan.tensor * plan.pipeline * plan.replicas; gpus > job.gpus) {
+    refuse("workload.plan", "",
+           fmt::format("tensor x pipeline x replicas is {:.0f} GPUs, and the job has {}", gpus, job.gpus),
+           "use a smaller plan or more GPUs");
+  }
+  if (plan.prefill_replicas >= plan.replicas) {
+    refuse_serving_plan("prefill_replicas", plan.prefill_replicas,
+                        fmt::format("it leaves none of the {} replicas to decode", plan.replicas),
+                        "use fewer, or more replicas");
+  }
+}
+
+void add_attention_matrices(const ServingJob& job, Deployment& deployment) {
+  const Transformer& model = job.model;
+  const double hidden = model.hidden;
+  const double heads = 1.0 * model.heads / deployment.attention_tensor;
+  const auto add = [&](double outputs, double inputs, double count = 1) {
+    deployment.matrices.push_back({outputs, inputs, 1.0 * model.layers, job.precision, count});
+  };
+  if (const auto& latent = model.latent_attention) {
+    // The projections down to the latent are whole on every rank.
+    add(latent->q_lora_rank + latent->kv_lora_rank + latent->qk_rope_head_dim, hidden);
+    add(heads * model.qk_head_dim(), latent->q_lora_rank > 0 ? latent->q_lora_rank : hidden);
+    add(latent->kv_lora_rank, latent->qk_nope_head_dim, heads);
+    add(latent->v_head_dim, latent->kv_lora_rank, heads);
+  } else {
+    add((heads + 2.0 * divide_up(model.kv_heads, deployment.attention_tensor)) * model.head_dim, hidden);
+  }
+  add(hidden, heads * model.v_head_dim());
+}
+
+void add_matrices(const ServingJob& job, Deployment& deployment) {
+  const Transformer& model = job.model;
+  const ServingPlan& plan = deployment.plan;
+  const double hidden = model.hidden;
+  const double tensor = deployment.attention_tensor;
+  // Quantized models keep their router, embedding and head in 16 bits.
+  const Precision wide = bytes_per_value(job.precision) < 2 ? Precision::bf16 : job.precision;
+  const auto feed_forward = [&](std::vector<WeightMatrix>& matrices, double width, double layers) {
+    if (width * layers <= 0) return;
+    matrices.push_back({(model.gated_mlp ? 2 : 1) * width, hidden, layers, job.precision});
+    matrices.push_back({hidden, width, layers, job.precision});
+  };
+  add_attention_matrices(job, deployment);
+  feed_forward(deployment.matrices, model.ffn_hidden / tensor, model.layers - model.expert_layers());
+  if (const auto& experts = model.experts) {
+    const double layers = model.expert_layers();
+    feed_forward(deployment.matrices, 1.0 * experts->shared * experts->ffn_hidden / tensor, layers);
+    deployment.matrices.push_back({1.0 * experts->count, hidden, layers, wide});
+    feed_forward(deployment.expert_matrices, 1.0 * experts->ffn_hidden * plan.expert / plan.tensor, layers);
+    deployment.local_experts = divide_up(experts->count, plan.expert);
+  }
+  deployment.head = {std::ceil(model.vocab / tensor), hidden, 1, wide};
+}
+
+Bytes matrix_bytes(const WeightMatrix& matrix) {
+  return {matrix.outputs * matrix.inputs * matrix.count * matrix.layers * bytes_per_weight(matrix.precision)};
+}
+
+Bytes weights_of(const ServingJob& job, const Deployment& deployment) {
+  Bytes layers;
+  for (const WeightMatrix& matrix : deployment.matrices) layers += matrix_bytes(matrix);
+  for (const WeightMatrix& matrix : deployment.expert_matrices)
+    layers += matrix_bytes(matrix) * deployment.local_experts;
+  const double tables = job.model.tied_embeddings || deployment.plan.pipeline > 1 ? 1 : 2;
+  return layers * deployment.stage_share + matrix_bytes(deployment.head) * tables +
+         Bytes{job.model.other_parameters * 2 / deployment.attention_tensor};
+}
+
+// One layer's tensors at the token limit, and a full batch's logits in fp32.
+Bytes activations_of(const ServingJob& job, const Deployment& deployment) {
+  double widest = 0;
+  for (const WeightMatrix& matrix : deployment.matrices) widest = std::max(widest, matrix.outputs * matrix.count);
+  for (const WeightMatrix& matrix : deployment.expert_matrices) {
+    widest = std::max(widest, matrix.outputs * job.model.experts->active);
+  }
+  const double values = deployment.software.max_batch_tokens * (4.0 * job.model.hidden + 1.5 * widest);
+  return {values * bytes_per_activation(job.precision) + 4.0 * deployment.software.max_batch * job.model.vocab};
+}
+
+struct RequestLengths {
+  double input = 0, output = 0;  // means
+  double longest = 0;            // input and output together
+};
+
+RequestLengths lengths_of(const ServingJob& job) {
+  if (job.load.kind != LoadKind::arrivals) {
+    return {
+        1.0 * job.input_tokens, 1.0 * job.output_tokens,
+        std::ceil(job.input_tokens * (1 + job.length_spread)) + std::ceil(job.output_tokens * (1 + job.length_spread))};
+  }
+  RequestLengths lengths;
+  const auto count = static_cast<double>(job.load.arrivals.size());
+  for (const Arrival& arrival : job.load.arrivals) {
+    lengths.input += arrival.input_tokens / count;
+    lengths.output += arrival.output_tokens / count;
+    lengths.longest = std::max(lengths.longest, 1.0 * arrival.input_tokens + arrival.output_tokens);
+  }
+  return lengths;
+}
+
+void size_cache(const ServingJob& job, const Gpu& gpu, Deployment& deployment) {
+  const Transformer& model = job.model;
+  const AttentionWindow window = model.window.value_or(AttentionWindow{});
+  const double values = kv_values_per_rank(model, 1, deployment.attention_tensor) / model.layers;
+  const CacheShape& cache = deployment.cache = {1.0 * (model.layers - window.layers),
+                                                1.0 * window.layers,
+                                                window.tokens,
+                                                {values * bytes_per_weight(job.kv_precision)}};
+  const RequestLengths lengths = lengths_of(job);
+  const Bytes slot = cache.slot * deployment.stage_share;
+  const Bytes least = slot * (cache.slots(lengths.longest + 1) + cache.page_waste());
+
+  ServingMemory& memory = deployment.memory;
+  memory = {.weights = weights_of(job, deployment), .activations = activations_of(job, deployment)};
+  memory.capacity = gpu.memory;
+  const Bytes taken = memory.weights + memory.activations + server_runtime_memory;
+  memory.cache = gpu.memory * deployment.software.memory_utilization - taken;
+  memory.fits = gpu.memory - taken >= least;
+  deployment.squeezed = memory.fits && memory.cache < least;
+  if (deployment.squeezed) memory.cache = gpu.memory - taken;
+  if (!memory.fits) memory.cache = std::max(least, gpu.memory * imagined_cache_share);
+  deployment.cache_slots = memory.cache / slot * deployment.attention_ranks;
+
+  const double held = lengths.input + lengths.output * (deployment.software.reserves_output ? 1 : 0.5);
+  const double room = deployment.cache_slots / (cache.slots(held) + cache.page_waste());
+  deployment.full_batch = static_cast<int>(std::clamp<double>(room, 1, deployment.max_batch));
+}
+
+ServingSoftware usual_limits(ServingSoftware software) {
+  const ServingSoftware& usual = find_server(software.base).usual;
+  if (software.max_batch == 0) software.max_batch = usual.max_batch;
+  if (software.max_batch_tokens == 0) software.max_batch_tokens = usual.max_batch_tokens;
+  if (software.memory_utilization == 0) software.memory_utilization = usual.memory_utilization;
+  return software;
+}
+
+}  // namespace
+
+double bytes_per_weight(Precision precision) {
+  // NVFP4 keeps a one-byte scale for every 16 values.
+  return bytes_per_value(precision) + (precision == Precision::fp4 ? 1.0 / 16 : 0);
+}
+
+void check_serving_job(const ServingJob& job, const Cluster& cluster) {
+  check_model(job.model);
+  require_precision(cluster.node.gpu, job.precision, "workload.precision");
+  if (job.model.patches) {
+    refuse("workload.model", job.model.name, "a vision model generates no tokens",
+           "describe it as a stage of a pipeline workload");
+  }
+  if (job.load.kind == LoadKind::arrivals && job.load.arrivals.empty()) {
+    refuse("workload.load.arrivals", "", "there are no requests", "give at least one");
+  }
+}
+
+Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster) {
+  Deployment deployment{.plan = plan, .software = usual_limits(job.software)};
+  const bool usual = job.software.base == "tensorrt-llm" && plan.expert > 1 && plan.expert == plan.tensor;
+  const bool own_requests = plan.data_parallel_attention.value_or(usual && job.model.experts);
+  deployment.plan.data_parallel_attention = own_requests;
+  check_serving_plan(job, deployment.plan);
+
+  deployment.attention_ranks = own_requests ? plan.tensor : 1;
+  deployment.attention_tensor = own_requests ? 1 : plan.tensor;
+  deployment.stage_share = 1.0 * divide_up(job.model.layers, plan.pipeline) / job.model.layers;
+  double max_batch = 1.0 * deployment.software.max_batch * deployment.lanes();
+  if (job.load.kind == LoadKind::static_batch) {
+    // The server is set up for the batch, whose requests step together.
+    max_batch = job.load.concurrency;
+    deployment.software.mixes_prefill = false;
+  }
+  deployment.max_batch = static_cast<int>(std::clamp(max_batch, 1.0, 1e8));
+  add_matrices(job, deployment);
+  size_cache(job, cluster.node.gpu, deployment);
+  return deployment;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,250 @@
+#include "models/serving/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "sim/error.hpp"
+#include "sim/event_queue.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::int64_t most_serving_events = 30'000'000;
+constexpr std::size_t most_serving_slices = 20'000;
+
+class Fleet {
+ public:
+  Fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, const ReplicaLinks& links,
+        const SimulationOptions& options)
+      : cell_(cell),
+        requests_(cell.requests),
+        deployment_(deployment),
+        model_(model),
+        links_(links),
+        options_(options) {
+    const int count = cell.prefill_replicas + cell.decode_replicas;
+    servers_.reserve(count);
+    for (int index = 0; index < count; ++index) {
+      servers_.push_back({Replica(deployment, requests_, index < cell.prefill_replicas)});
+    }
+    if (!options.record_timeline) return;
+    if (cell.prefill_replicas > 0) totals_.timeline.tracks.push_back({"prefill replica 0", "compute"});
+    totals_.timeline.tracks.push_back({"replica 0", "compute"});
+  }
+
+  FleetTotals run() {
+    arrive();
+    start_woken();
+    for (std::int64_t events = 0; !queue_.empty(); ++events) {
+      if (events > most_serving_events) {
+        refuse("workload.load", "", "it takes more than 30 million events to simulate",
+               "state fewer or shorter requests, or a larger software.max_batch_tokens");
+      }
+      const Event event = queue_.pop();
+      if (event.kind == Event::arrival) arrive();
+      if (event.kind == Event::cache_sent) finish_send(event.server);
+      if (event.kind == Event::run_end && event.ticket == servers_[event.server].ticket) finish_run(event.server);
+      // Requests that arrive at the same moment join the same iteration.
+      if (queue_.empty() || queue_.next_time() > queue_.now()) start_woken();
+    }
+    ensure(in_system_ == 0 && next_ == size(), "requests were left unserved");
+    for (const Server& server : servers_) {
+      totals_.peak_slots = std::max(totals_.peak_slots, server.replica.peak_slots());
+      totals_.preemptions += server.replica.preemptions();
+    }
+    return std::move(totals_);
+  }
+
+ private:
+  struct Event {
+    enum Kind { arrival, run_end, cache_sent } kind;
+    int server = 0;
+    std::uint32_t ticket = 0;
+  };
+  // A replica and the run of iterations that it is in. Their times rise in a line from `first` to `last`.
+  struct Server {
+    Replica replica;
+    bool running = false;
+    std::uint32_t ticket = 0;
+    Time start;
+    IterationWork work;
+    IterationTime first, last;
+    std::int64_t planned = 0, iterations = 0;
+    std::deque<RequestId> sending;
+
+    // The weight of `last` in the mean of the first `count` iterations.
+    double blend(std::int64_t count) const {
+      return planned > 1 ? static_cast<double>(count - 1) / static_cast<double>(2 * (planned - 1)) : 0;
+    }
+    Time end_of(std::int64_t count) const {
+      const double mean = first.total() * (1 - blend(count)) + last.total() * blend(count);
+      return start + Time::from({mean * static_cast<double>(count)});
+    }
+  };
+
+  RequestId size() const { return static_cast<RequestId>(requests_.size()); }
+
+  void count_in_system(int change) {
+    totals_.request_seconds += in_system_ * (queue_.now() - totals_.end).seconds().value;
+    totals_.end = queue_.now();
+    in_system_ += change;
+  }
+
+  // The router takes the replicas in turn; a closed loop's client stays with its own.
+  void submit(int home) {
+    const RequestId id = next_++;
+    requests_[id].arrival = queue_.now();
+    requests_[id].home = home;
+    count_in_system(1);
+    deliver(cell_.prefill_replicas > 0 ? id % cell_.prefill_replicas : home, id);
+  }
+  void submit_in_turn() { submit(cell_.prefill_replicas + next_ % cell_.decode_replicas); }
+
+  void arrive() {
+    if (cell_.kind == LoadKind::closed_loop || cell_.kind == LoadKind::static_batch) {
+      while (next_ < size() && in_system_ < cell_.concurrency) submit_in_turn();
+      return;
+    }
+    while (next_ < size() && requests_[next_].arrival <= queue_.now()) submit_in_turn();
+    if (next_ < size()) queue_.schedule(requests_[next_].arrival, {Event::arrival});
+  }
+
+  void depart(RequestId id) {
+    requests_[id].end = queue_.now();
+    count_in_system(-1);
+    if (cell_.kind == LoadKind::closed_loop && next_ < size()) submit(requests_[id].home);
+    if (cell_.kind == LoadKind::static_batch && in_system_ == 0) arrive();
+  }
+
+  void wake(int index) {
+    if (woken_.empty() || woken_.back() != index) woken_.push_back(index);
+  }
+
+  void deliver(int index, RequestId id) {
+    Server& server = servers_[index];
+    server.replica.enqueue(id);
+    if (!server.running) return wake(index);
+    if (server.iterations == 1 || !server.replica.can_admit()) return;
+    // Cuts the run short, after the iteration that is under way.
+    std::int64_t low = 0;
+    std::int64_t high = server.iterations;
+    while (high - low > 1) {
+      const std::int64_t middle = (low + high) / 2;
+      (server.end_of(middle) >= queue_.now() ? high : low) = middle;
+    }
+    if (high == server.iterations) return;
+    server.iterations = high;
+    queue_.schedule(server.end_of(high), {Event::run_end, index, ++server.ticket});
+  }
+
+  void start_woken() {
+    for (const int index : woken_) {
+      Server& server = servers_[index];
+      if (server.running) continue;
+      server.work = server.replica.schedule(queue_.now());
+      if (server.work.tokens() == 0) continue;
+      server.running = true;
+      server.start = queue_.now();
+      server.planned = server.iterations =
+          server.work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
+      server.first = server.last = model_.time(server.work);
+      if (server.planned > 1) {
+        IterationWork later = server.work;
+        later.cached += server.replica.growth() * static_cast<double>(server.planned - 1);
+        server.last = model_.time(later);
+      }
+      queue_.schedule(server.end_of(server.planned), {Event::run_end, index, ++server.ticket});
+    }
+    woken_.clear();
+  }
+
+  void finish_run(int index) {
+    Server& server = servers_[index];
+    const auto count = static_cast<double>(server.iterations);
+    totals_.busy.add(server.first, count * (1 - server.blend(server.iterations)));
+    totals_.busy.add(server.last, count * server.blend(server.iterations));
+    totals_.tokens += server.work.tokens() * count;
+    totals_.sampled += server.work.sampled() * count;
+    totals_.decoded += server.work.decoding * count;
+    if (server.work.decoding > 0) totals_.decode_iterations += count;
+    if (options_.record_timeline) record(index);
+
+    server.running = false;
+    wake(index);
+    leaving_.clear();
+    server.replica.complete(server.iterations, queue_.now(), leaving_);
+    for (const RequestId id : leaving_) {
+      if (index >= cell_.prefill_replicas) {
+        depart(id);
+      } else if (requests_[id].output == 1) {
+        server.replica.release(id);
+        depart(id);
+      } else {
+        server.sending.push_back(id);
+        if (server.sending.size() == 1) start_send(index);
+      }
+    }
+  }
+
+  // A prefill replica sends one cache at a time, while it goes on with other prompts.
+  void start_send(int index) {
+    const Request& request = requests_[servers_[index].sending.front()];
+    const Bytes size = deployment_.cache.slot * deployment_.cache.slots(request.input) * deployment_.stage_share;
+    const Seconds time = links_.cache_time(size, 1.0 * ++senders_ / cell_.prefill_replicas);
+    totals_.cache_sent += size;
+    totals_.cache_send_time += time;
+    queue_.schedule(queue_.now() + Time::from(time), {Event::cache_sent, index});
+  }
+
+  void finish_send(int index) {
+    Server& server = servers_[index];
+    const RequestId id = server.sending.front();
+    server.sending.pop_front();
+    --senders_;
+    server.replica.release(id);
+    wake(index);
+    if (!server.sending.empty()) start_send(index);
+    // The client hears from the decode replica, so the crossing delays the first token.
+    requests_[id].first_token = queue_.now();
+    requests_[id].brings_cache = true;
+    deliver(requests_[id].home, id);
+  }
+
+  void record(int index) {
+    if (index != 0 && index != cell_.prefill_replicas) return;
+    auto& slices = (index == 0 ? totals_.timeline.tracks.front() : totals_.timeline.tracks.back()).slices;
+    if (slices.size() >= most_serving_slices) return;
+    const Server& server = servers_[index];
+    const IterationWork& work = server.work;
+    slices.push_back({work.prompts > 0
+                          ? fmt::format("{:.0f} prompt tokens, {:.0f} decoding", work.prompt_tokens, work.decoding)
+                          : fmt::format("{:.0f} decoding, {} times", work.decoding, server.iterations),
+                      work.prompts > 0 ? "prefill" : "decode", server.start.seconds(), queue_.now().seconds()});
+  }
+
+  ServingCell& cell_;
+  std::vector<Request>& requests_;
+  const Deployment& deployment_;
+  IterationModel& model_;
+  const ReplicaLinks& links_;
+  const SimulationOptions& options_;
+
+  EventQueue<Event> queue_;
+  std::vector<Server> servers_;  // prefill replicas first
+  std::vector<int> woken_;
+  std::vector<RequestId> leaving_;
+  RequestId next_ = 0;
+  int in_system_ = 0;
+  int senders_ = 0;
+  FleetTotals totals_;
+};
+
+}  // namespace
+
+FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, const ReplicaLinks& links,
+                      const SimulationOptions& options) {
+  return Fleet(cell, deployment, model, links, options).run();
+}
+
+}  // namespace rackcast

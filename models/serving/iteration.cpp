@@ -1,0 +1,270 @@
+#include "models/serving/iteration.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "sim/arithmetic.hpp"
+
+namespace rackcast {
+namespace {
+
+using Part = IterationTime::Part;
+
+// Kernels of one layer, other than its products. Every layer has two norms, the rotary embedding, the cache's write,
+// attention in two and the activation.
+constexpr double layer_kernels = 7;
+constexpr double quantizing_kernels = 2;  // the other two inputs are quantized by the norm before them
+constexpr double latent_kernels = 4;      // two more norms, a split and a join
+constexpr double routing_kernels = 6;     // top-k, sort, gather, activation, scatter and sum
+// Values moved for each logit: the cast to fp32, the softmax and the draw.
+constexpr double sampling_passes = 6;
+
+double small_kernels(const ServingJob& job) {
+  return layer_kernels + (bytes_per_value(job.precision) < 2 ? quantizing_kernels : 0) +
+         (job.model.latent_attention ? latent_kernels : 0);
+}
+
+// The mean of the largest of `count` standard normal draws, within 5% from 4 to 1,000.
+double expected_largest(double count) { return 0.88 * std::sqrt(2 * std::log(count)) - 0.4 * (1 - 1 / count); }
+
+}  // namespace
+
+double IterationTime::total() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
+
+void IterationTime::add(const IterationTime& other, double times) {
+  for (std::size_t part = 0; part < parts.size(); ++part) parts[part] += other.parts[part] * times;
+}
+
+void IterationModel::Kernels::add(const Kernels& other, double times) {
+  time.add(other.time, times);
+  burst_saving += other.burst_saving * times;
+}
+
+IterationModel::IterationModel(const ServingJob& job, const Deployment& deployment, const Operators& operators,
+                               const ServerParameters& server, const DecodingParameters& decoding, ReplicaLinks& links,
+                               bool exact)
+    : job_(job),
+      deployment_(deployment),
+      operators_(operators),
+      server_(server),
+      decoding_(decoding),
+      links_(links),
+      exact_(exact),
+      slot_time_(slot_time()),
+      kernel_count_(job.model.layers * small_kernels(job) + job.model.expert_layers() * routing_kernels) {
+  for (const WeightMatrix& matrix : deployment.matrices) kernel_count_ += matrix.layers;
+  for (const WeightMatrix& matrix : deployment.expert_matrices) kernel_count_ += matrix.layers;
+}
+
+Bytes IterationModel::token_bytes() const { return {job_.model.hidden * bytes_per_activation(job_.precision)}; }
+
+// A token goes once to each rank that has any of its experts.
+double IterationModel::copies_sent() const {
+  const double ranks = deployment_.plan.expert;
+  return ranks * (1 - std::pow(1 - 1 / ranks, job_.model.experts->active));
+}
+
+// Attention for a new token reads each slot once, and multiplies it with every head that shares it.
+Seconds IterationModel::slot_time() const {
+  const Transformer& model = job_.model;
+  const auto& latent = model.latent_attention;
+  constexpr double many = 1 << 20;
+  const double share = server_.cache_read_share * (latent ? decoding_.latent_read_share : 1);
+  const Seconds reading = operators_.stream(deployment_.cache.slot * many, 0) / share;
+  const double qk_dim = latent ? latent->kv_lora_rank + latent->qk_rope_head_dim : model.head_dim;
+  const double v_dim = latent ? latent->kv_lora_rank : model.head_dim;
+  const double heads = 1.0 * model.heads / deployment_.attention_tensor;
+  const Attention shape{many, heads, 1, many, qk_dim, v_dim, AttentionKernel::tuned, job_.precision};
+  const Seconds arithmetic = operators_.attention(shape).forward / many;
+  return {smooth_max(reading.value, arithmetic.value, operators_.kernels().roofline_sharpness) / many};
+}
+
+Seconds IterationModel::prompt_attention(double tokens, double scores) const {
+  const Transformer& model = job_.model;
+  const Attention shape{1,
+                        1.0 * model.heads / deployment_.attention_tensor,
+                        tokens,
+                        scores / (tokens * model.layers),
+                        1.0 * model.qk_head_dim(),
+                        1.0 * model.v_head_dim(),
+                        AttentionKernel::tuned,
+                        job_.precision};
+  return operators_.attention(shape).forward * model.layers;
+}
+
+void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, double rows, double speed) const {
+  const bool narrow = bytes_per_value(matrix.precision) < 2;
+  const double rate = speed * (narrow ? server_.product_speed : 1);
+  const double weights = matrix.outputs * matrix.inputs * matrix.count;
+  const double scales = bytes_per_weight(matrix.precision) / bytes_per_value(matrix.precision);
+  const double padded_rows = rows + decoding_.thin_product_rows;
+  const ProductTime product =
+      operators_.product({padded_rows, matrix.outputs, matrix.inputs, matrix.precision, matrix.count});
+
+  // How far the reading of the weights, rather than the arithmetic, sets its time: 0 to 1.
+  const Seconds reading = Bytes{weights * bytes_per_weight(matrix.precision)} / operators_.memory_rate();
+  const Seconds arithmetic = Flops{2 * padded_rows * weights} / peak_rate(operators_.gpu(), matrix.precision);
+  const double read_share = 1 / (1 + std::pow(arithmetic / reading, operators_.kernels().roofline_sharpness));
+  const double read_scale = read_share * scales / server_.weight_read_share * matrix.layers;
+  const double matrix_scale = (1 - read_share) / rate * matrix.layers;
+  sum.time.parts[Part::weight_reads] += product.sustained.value * read_scale;
+  sum.time.parts[Part::matrix] += product.sustained.value * matrix_scale;
+  sum.time.parts[Part::host] += server_.kernel_gap.value * matrix.layers;
+  sum.burst_saving += (product.sustained - product.burst).value * (read_scale + matrix_scale);
+}
+
+void IterationModel::add_streams(Kernels& sum, double values, double kernels, double layer_count) const {
+  const Bytes traffic{values * bytes_per_activation(job_.precision) * server_.elementwise_traffic};
+  sum.time.parts[Part::elementwise] += operators_.stream(traffic, kernels).value * layer_count;
+  sum.time.parts[Part::host] += server_.kernel_gap.value * kernels * layer_count;
+}
+
+IterationModel::Kernels IterationModel::time_layers(double tokens) {
+  const Transformer& model = job_.model;
+  Kernels sum;
+  // Each product's output is read once more and each input written once; the residual stream adds four passes.
+  double values = 4.0 * model.hidden;
+  for (const WeightMatrix& matrix : deployment_.matrices) {
+    add_product(sum, matrix, tokens);
+    values += (matrix.outputs + matrix.inputs) * matrix.count * matrix.layers / model.layers;
+  }
+  add_streams(sum, values * tokens, small_kernels(job_), model.layers);
+  const Bytes buffer = token_bytes() * tokens;
+  if (deployment_.attention_tensor > 1) {
+    sum.time.parts[Part::tensor_parallel] = 2.0 * model.layers * links_.time(ReplicaLinks::reduce, buffer).value;
+  }
+  // Ranks that hold the same activations send a slice each, and the next stage gathers them.
+  if (const int sends = deployment_.plan.pipeline - 1; sends > 0) {
+    const Seconds gather = deployment_.attention_tensor > 1 ? links_.time(ReplicaLinks::gather, buffer) : Seconds{};
+    const Seconds send = links_.time(ReplicaLinks::stage_send, buffer / deployment_.attention_tensor);
+    sum.time.parts[Part::pipeline_sends] = sends * (send + gather).value;
+  }
+  return sum;
+}
+
+// The routed experts of the busiest rank, for `tokens` of the whole tensor group.
+IterationModel::Kernels IterationModel::time_experts(double tokens) {
+  const Transformer& model = job_.model;
+  const double local = deployment_.local_experts;
+  const double chance = 1.0 * model.experts->active / model.experts->count;
+  const double evenness = decoding_.routing_evenness;
+  const double unlucky = expected_largest(deployment_.plan.expert);
+
+  // An expert's popularity is a gamma draw, so the count of its tokens is negative binomial.
+  const double missed =
+      chance >= 1 ? 0 : (1 - chance) * std::pow(1 - (tokens - 1) * std::log1p(-chance) / evenness, -evenness);
+  const double touched = std::min(local, local * (1 - missed) + unlucky * std::sqrt(local * missed * (1 - missed)));
+  const double mean_visits = tokens * chance * local;
+  const double spread = std::sqrt(mean_visits * (1 - chance) * (1 + tokens * chance * (1 - chance) / evenness));
+  const double visits = std::clamp(mean_visits + unlucky * spread, touched, std::max(touched, tokens * local));
+
+  Kernels sum;
+  double values = 0;
+  for (WeightMatrix matrix : deployment_.expert_matrices) {
+    matrix.count = touched;
+    add_product(sum, matrix, visits / touched, server_.grouped_speed);
+    values += matrix.outputs + matrix.inputs;
+  }
+  add_streams(sum, (values + model.hidden) * visits, routing_kernels, model.expert_layers());
+  if (deployment_.attention_ranks > 1) {
+    const Bytes buffer = token_bytes() * std::ceil(tokens / deployment_.attention_ranks) * copies_sent();
+    sum.time.parts[Part::expert_parallel] =
+        2.0 * model.expert_layers() * links_.time(ReplicaLinks::exchange, buffer).value;
+  }
+  return sum;
+}
+
+IterationModel::Kernels IterationModel::time_head(double tokens) {
+  Kernels sum;
+  add_product(sum, deployment_.head, tokens);
+  add_streams(sum, tokens * job_.model.vocab * sampling_passes, sampling_passes, 1);
+  if (deployment_.attention_tensor > 1) {
+    sum.time.parts[Part::tensor_parallel] = links_.time(ReplicaLinks::gather, {2 * tokens * job_.model.vocab}).value;
+  }
+  return sum;
+}
+
+IterationModel::Kernels IterationModel::time_piece(Piece piece, double tokens) {
+  if (piece == layers) return time_layers(tokens);
+  return piece == experts ? time_experts(tokens) : time_head(tokens);
+}
+
+void IterationModel::add_piece(Kernels& sum, Piece piece, double tokens) {
+  if (tokens <= 0) return;
+  const auto count = static_cast<std::uint64_t>(std::ceil(tokens - 1e-9));
+  if (exact_) return sum.add(time_piece(piece, static_cast<double>(count)), 1);
+  // The sizes are the numbers with four significant bits.
+  const auto shift = static_cast<unsigned>(std::max<int>(0, static_cast<int>(std::bit_width(count)) - 4));
+  const std::uint64_t lower = count >> shift;
+  const double above = static_cast<double>(count - (lower << shift)) / static_cast<double>(1ULL << shift);
+  auto& table = tables_[piece];
+  const auto add_size = [&](std::uint64_t leading, double weight) {
+    const std::size_t index = 8ULL * shift + leading;
+    if (table.size() <= index) table.resize(index + 1);
+    if (!table[index]) table[index] = time_piece(piece, static_cast<double>(leading << shift));
+    sum.add(*table[index], weight);
+  };
+  add_size(lower, 1 - above);
+  if (above > 0) add_size(lower + 1, above);
+}
+
+IterationTime IterationModel::time(const IterationWork& work) {
+  // Requests are dealt to the pipeline's micro-batches and to the attention ranks. A prompt's chunk is never split.
+  const double stages = deployment_.plan.pipeline;
+  const double batches = std::min(stages, work.decoding + work.prompts);
+  const double lanes = batches * deployment_.attention_ranks;
+  const double decoding = std::ceil(work.decoding / lanes);
+  const double prompt_share = work.prompts > 0 ? 1 / std::max(batches, std::min(lanes, work.prompts)) : 0;
+  const double prompt_tokens = work.prompt_tokens * prompt_share;
+
+  Kernels sum;
+  add_piece(sum, layers, decoding + prompt_tokens);
+  if (!deployment_.expert_matrices.empty()) add_piece(sum, experts, work.tokens() / batches);
+  const double before_head = sum.time.total();
+  add_piece(sum, head, work.sampled() / lanes);
+  const double head_time = sum.time.total() - before_head;
+  auto& parts = sum.time.parts;
+  if (decoding > 0) parts[Part::cache_reads] = slot_time_.value * work.cached * decoding / work.decoding;
+  if (work.prompts > 0) {
+    parts[Part::attention] = prompt_attention(prompt_tokens, work.prompt_scores * prompt_share).value;
+    parts[Part::host] += std::max(0.0, server_.launch_time.value * kernel_count_ - sum.time.total());
+  }
+  parts[Part::host] += server_.iteration_time.value + server_.request_time.value * work.sampled() / lanes;
+
+  if (const double products = parts[Part::matrix] + parts[Part::weight_reads]; sum.burst_saving > 0) {
+    const Seconds streaming{parts[Part::cache_reads] + parts[Part::elementwise]};
+    const Seconds waiting{parts[Part::host] + parts[Part::tensor_parallel] + parts[Part::expert_parallel]};
+    const double scale =
+        operators_.in_mix({{products}, {products - sum.burst_saving}}, streaming, waiting).value / products;
+    parts[Part::matrix] *= scale;
+    parts[Part::weight_reads] *= scale;
+  }
+  if (stages == 1) return sum.time;
+
+  // A round ends when one micro-batch has passed every stage, and every micro-batch has passed the slowest stage.
+  const double through = sum.time.total();
+  const double slowest = (through - head_time) * deployment_.stage_share + head_time;
+  IterationTime round;
+  round.add(sum.time, batches / stages);
+  round.parts[Part::pipeline_bubble] = std::max(0.0, std::max(through, batches * slowest) - round.total());
+  return round;
+}
+
+ReplicaLinks::Moved IterationModel::moved(double tokens, double sampled) const {
+  const Transformer& model = job_.model;
+  const double stages = deployment_.plan.pipeline;
+  ReplicaLinks::Moved moved{};
+  if (deployment_.attention_tensor > 1) {
+    moved[ReplicaLinks::reduce] = token_bytes() * tokens * 2 * model.layers / stages;
+    moved[ReplicaLinks::gather] = {2 * sampled * model.vocab};
+  }
+  if (deployment_.attention_ranks > 1) {
+    moved[ReplicaLinks::exchange] =
+        token_bytes() * tokens / deployment_.attention_ranks * copies_sent() * 2 * model.expert_layers() / stages;
+  }
+  if (stages > 1) moved[ReplicaLinks::stage_send] = token_bytes() * tokens / deployment_.plan.tensor;
+  return moved;
+}
+
+}  // namespace rackcast

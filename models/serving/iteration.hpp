@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "models/compute/operators.hpp"
+#include "models/serving/replica_links.hpp"
+#include "models/serving/server.hpp"
+
+namespace rackcast {
+
+// What one replica does in one iteration.
+struct IterationWork {
+  double decoding = 0;  // requests that add one token
+  double cached = 0;    // slots that they read
+  double prompts = 0;   // requests that read some of their prompt
+  double prompt_tokens = 0;
+  double prompt_scores = 0;  // pairs of a query and a key, over the layers
+  double first_tokens = 0;   // prompts that end
+
+  double tokens() const { return decoding + prompt_tokens; }
+  double sampled() const { return decoding + first_tokens; }
+};
+
+// A mean GPU's time, in seconds, by what it waits for.
+struct IterationTime {
+  enum Part {
+    matrix,
+    weight_reads,
+    attention,
+    cache_reads,
+    elementwise,
+    host,
+    tensor_parallel,
+    expert_parallel,
+    pipeline_sends,
+    pipeline_bubble,
+    part_count
+  };
+  std::array<double, part_count> parts{};
+
+  double total() const;
+  void add(const IterationTime& other, double times);
+};
+
+// Times iterations from their kernels and collectives. What depends on a count of tokens alone is timed at eight
+// sizes an octave and interpolated, unless `exact`.
+class IterationModel {
+ public:
+  IterationModel(const ServingJob& job, const Deployment& deployment, const Operators& operators,
+                 const ServerParameters& server, const DecodingParameters& decoding, ReplicaLinks& links, bool exact);
+
+  IterationTime time(const IterationWork& work);
+  // The buffers that a replica's collectives carry for so many tokens, of which so many were sampled from.
+  ReplicaLinks::Moved moved(double tokens, double sampled) const;
+
+ private:
+  struct Kernels {
+    IterationTime time;  // with products at their sustained rate
+    double burst_saving = 0;
+
+    void add(const Kernels& other, double times);
+  };
+  enum Piece { layers, experts, head, piece_count };
+
+  void add_piece(Kernels& sum, Piece piece, double tokens);
+  Kernels time_piece(Piece piece, double tokens);
+  Kernels time_layers(double tokens);
+  Kernels time_experts(double tokens);
+  Kernels time_head(double tokens);
+  void add_product(Kernels& sum, const WeightMatrix& matrix, double rows, double speed = 1) const;
+  void add_streams(Kernels& sum, double values, double kernels, double layer_count) const;
+  Seconds slot_time() const;
+  Seconds prompt_attention(double tokens, double scores) const;
+  Bytes token_bytes() const;
+  double copies_sent() const;
+
+  const ServingJob& job_;
+  const Deployment& deployment_;
+  const Operators& operators_;
+  ServerParameters server_;
+  DecodingParameters decoding_;
+  ReplicaLinks& links_;
+  bool exact_;
+  Seconds slot_time_;
+  double kernel_count_ = 0;
+  std::array<std::vector<std::optional<Kernels>>, piece_count> tables_;
+};
+
+}  // namespace rackcast

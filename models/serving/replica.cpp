@@ -1,0 +1,175 @@
+#include "models/serving/replica.hpp"
+
+#include <utility>
+
+namespace rackcast {
+namespace {
+
+// Kept free at admission, so that a new request is not preempted at once.
+constexpr double cache_watermark = 0.01;
+
+// Keys that the first `tokens` queries of a sequence see between them.
+double scores_within(double tokens, double reach) { return tokens > 0 ? tokens * causal_keys(tokens, reach) : 0; }
+
+}  // namespace
+
+Replica::Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only)
+    : deployment_(deployment),
+      cache_(deployment.cache),
+      requests_(requests),
+      prefill_only_(prefill_only),
+      reserves_(deployment.software.reserves_output && !prefill_only) {}
+
+double Replica::claim(const Request& request) const {
+  return cache_.slots(request.input + (reserves_ ? request.output : request.generated)) + cache_.page_waste();
+}
+
+double Replica::in_use() const { return decoding_slots_ + prompt_slots_; }
+
+double Replica::growth() const { return decoding_ * cache_.full_layers + below_window_ * cache_.window_layers; }
+
+bool Replica::can_admit() const {
+  if (waiting_.empty() || decoding_ + static_cast<int>(prompts_.size()) >= deployment_.max_batch) return false;
+  // The cache always has room for one request.
+  if (prompt_slots_ == 0) return true;
+  const double needed = claim(requests_[waiting_.front()]);
+  if (reserves_) return claimed_slots_ + needed <= deployment_.cache_slots;
+  return in_use() + growth() + needed <= deployment_.cache_slots * (1 - cache_watermark);
+}
+
+void Replica::admit(Time now) {
+  const RequestId id = waiting_.front();
+  waiting_.pop_front();
+  Request& request = requests_[id];
+  if (!request.started) request.start = now;
+  request.started = !prefill_only_;
+  if (reserves_) claimed_slots_ += claim(request);
+  prompt_slots_ += cache_.page_waste();
+  if (std::exchange(request.brings_cache, false)) return join(id);
+  prompts_.push_back({id, request.input + request.generated});
+  prompt_slots_ += cache_.slots(prompts_.back().length);
+}
+
+void Replica::join(RequestId id) {
+  Request& request = requests_[id];
+  const int context = request.input + request.generated;
+  request.joined_step = step_;
+  const std::uint32_t ticket = ++request.ticket;
+  ends_.push({step_ + request.output - request.generated, id, ticket});
+  if (!reserves_) by_age_.push_back({step_, id, ticket});
+  ++decoding_;
+  decoding_slots_ += cache_.slots(context);
+  if (context < cache_.window) {
+    ++below_window_;
+    window_fills_.push({step_ + cache_.window - context, id, ticket});
+  }
+}
+
+void Replica::leave(RequestId id) {
+  Request& request = requests_[id];
+  request.generated += static_cast<int>(step_ - request.joined_step);
+  ++request.ticket;
+  const int context = request.input + request.generated;
+  --decoding_;
+  decoding_slots_ -= cache_.slots(context);
+  prompt_slots_ -= cache_.page_waste();
+  if (reserves_) claimed_slots_ -= claim(request);
+  if (context < cache_.window) --below_window_;
+}
+
+void Replica::drop_stale() {
+  while (!ends_.empty() && stale(ends_.top())) ends_.pop();
+  while (!window_fills_.empty() && stale(window_fills_.top())) window_fills_.pop();
+  while (!by_age_.empty() && stale(by_age_.back())) by_age_.pop_back();
+}
+
+// Its cache is dropped, and computed again when it is next admitted.
+void Replica::preempt_newest() {
+  const RequestId id = by_age_.back().id;
+  leave(id);
+  drop_stale();
+  waiting_.push_front(id);
+  ++preemptions_;
+}
+
+void Replica::schedule_prompts(IterationWork& work, Time now) {
+  const int chunk_limit = deployment_.software.max_batch_tokens;
+  double budget = 1.0 * chunk_limit * deployment_.lanes() - (deployment_.software.mixes_prefill ? decoding_ : 0);
+  for (Prompt& prompt : prompts_) prompt.chunk = 0;
+  for (std::size_t index = 0; budget >= 1; ++index) {
+    while (index == prompts_.size() && can_admit()) admit(now);
+    if (index == prompts_.size()) break;
+    Prompt& prompt = prompts_[index];
+    prompt.chunk = static_cast<int>(std::min<double>(budget, std::min(chunk_limit, prompt.length - prompt.done)));
+    budget -= prompt.chunk;
+    const double from = prompt.done;
+    const double to = from + prompt.chunk;
+    work.prompts += 1;
+    work.prompt_tokens += prompt.chunk;
+    work.prompt_scores += cache_.full_layers * (to * to - from * from) / 2;
+    if (cache_.window_layers > 0) {
+      work.prompt_scores +=
+          cache_.window_layers * (scores_within(to, cache_.window) - scores_within(from, cache_.window));
+    }
+    if (prompt.done + prompt.chunk == prompt.length) work.first_tokens += 1;
+  }
+}
+
+IterationWork Replica::schedule(Time now) {
+  while (!reserves_ && decoding_ > 0 && in_use() + growth() > deployment_.cache_slots) preempt_newest();
+  IterationWork work;
+  schedule_prompts(work, now);
+  decodes_now_ = decoding_ > 0 && (deployment_.software.mixes_prefill || work.prompts == 0);
+  if (decodes_now_) {
+    work.decoding = decoding_;
+    work.cached = decoding_slots_;
+  }
+  return work;
+}
+
+std::int64_t Replica::repeats() const {
+  std::int64_t steps = ends_.top().step - step_;
+  if (!window_fills_.empty()) steps = std::min(steps, window_fills_.top().step - step_);
+  if (!reserves_ && growth() > 0) {
+    const double room = (deployment_.cache_slots - in_use()) / growth();
+    steps = static_cast<std::int64_t>(std::min(static_cast<double>(steps), room));
+  }
+  return std::max<std::int64_t>(1, steps);
+}
+
+void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving) {
+  if (decodes_now_) {
+    decoding_slots_ += growth() * static_cast<double>(iterations);
+    step_ += iterations;
+  }
+  peak_slots_ = std::max(peak_slots_, in_use());
+  for (; !window_fills_.empty() && window_fills_.top().step <= step_; window_fills_.pop()) {
+    if (!stale(window_fills_.top())) --below_window_;
+  }
+  for (; !ends_.empty() && ends_.top().step <= step_; ends_.pop()) {
+    if (stale(ends_.top())) continue;
+    leave(ends_.top().id);
+    leaving.push_back(ends_.top().id);
+  }
+  for (Prompt& prompt : prompts_) {
+    prompt.done += prompt.chunk;
+    if (prompt.done < prompt.length) continue;
+    Request& request = requests_[prompt.id];
+    if (request.generated++ == 0) request.first_token = now;
+    if (prefill_only_) {
+      leaving.push_back(prompt.id);
+      continue;
+    }
+    prompt_slots_ -= cache_.slots(prompt.length);
+    join(prompt.id);
+    if (request.generated < request.output) continue;
+    leave(prompt.id);
+    leaving.push_back(prompt.id);
+  }
+  std::erase_if(prompts_, [](const Prompt& prompt) { return prompt.done == prompt.length; });
+  drop_stale();
+}
+
+void Replica::release(RequestId id) { prompt_slots_ -= cache_.slots(requests_[id].input) + cache_.page_waste(); }
+
+}  // namespace rackcast

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <queue>
+#include <vector>
+
+#include "models/serving/iteration.hpp"
+#include "sim/time.hpp"
+
+namespace rackcast {
+
+using RequestId = std::int32_t;
+
+struct Request {
+  int input = 0, output = 0;
+  int generated = 0;         // as of when it last joined or left a decoding batch
+  int home = 0;              // the replica that decodes it
+  std::uint32_t ticket = 0;  // odd while it decodes; an entry with an older ticket is stale
+  bool brings_cache = false;
+  bool started = false;
+  std::int64_t joined_step = 0;
+  Time arrival, start, first_token, end;
+};
+
+// One copy of the model: its queue, its batch and its cache. It decides what each iteration does, and keeps no clock.
+class Replica {
+ public:
+  Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only);
+
+  void enqueue(RequestId id) { waiting_.push_back(id); }
+  // Preempts and admits, and gives the next iteration's work, which has no tokens where there is nothing to do.
+  IterationWork schedule(Time now);
+  // How many times an iteration without prompts can run before the batch changes: at least 1.
+  std::int64_t repeats() const;
+  // Slots that each iteration adds to the batch's cache.
+  double growth() const;
+  // Whether the first in the queue could join the batch now.
+  bool can_admit() const;
+  // Ends `iterations` of what was scheduled. Appends the requests that leave: finished, or ready for a decode replica.
+  void complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving);
+  // Frees a prompt's cache, once it has been sent.
+  void release(RequestId id);
+
+  double peak_slots() const { return peak_slots_; }
+  std::int64_t preemptions() const { return preemptions_; }
+
+ private:
+  struct Prompt {
+    RequestId id;
+    int length;  // after a preemption, with the tokens that it had generated
+    int done = 0, chunk = 0;
+  };
+  struct Entry {
+    std::int64_t step;
+    RequestId id;
+    std::uint32_t ticket;
+
+    bool operator<(const Entry& other) const { return step != other.step ? step > other.step : id > other.id; }
+  };
+
+  double claim(const Request& request) const;
+  double in_use() const;
+  void schedule_prompts(IterationWork& work, Time now);
+  void admit(Time now);
+  void join(RequestId id);
+  void leave(RequestId id);
+  void preempt_newest();
+  void drop_stale();
+  bool stale(const Entry& entry) const { return requests_[entry.id].ticket != entry.ticket; }
+
+  const Deployment& deployment_;
+  const CacheShape& cache_;
+  std::vector<Request>& requests_;
+  bool prefill_only_;
+  bool reserves_;
+
+  std::deque<RequestId> waiting_;
+  std::vector<Prompt> prompts_;
+  // Decoding requests all advance together, so `step_` moves them all, and only their ends are kept in order.
+  std::int64_t step_ = 0;
+  std::priority_queue<Entry> ends_, window_fills_;
+  std::vector<Entry> by_age_;
+  int decoding_ = 0;
+  int below_window_ = 0;
+  bool decodes_now_ = false;
+  double decoding_slots_ = 0;  // that decoding requests hold
+  double prompt_slots_ = 0;    // that prompts hold, and every request's unfilled page
+  double claimed_slots_ = 0;   // what all of them will hold at their end; kept only where the server reserves it
+  double peak_slots_ = 0;
+  std::int64_t preemptions_ = 0;
+};
+
+}  // namespace rackcast

@@ -1,0 +1,99 @@
+#include "models/serving/replica_links.hpp"
+
+#include <numeric>
+
+#include "topologies/tier_loads.hpp"
+
+namespace rackcast {
+namespace {
+
+// Above this, servers hand an all-reduce to NCCL.
+constexpr Bytes largest_own_reduce = mebibytes(8);
+constexpr Bytes bulk_buffer = mebibytes(256);
+constexpr std::array<Operation, ReplicaLinks::use_count> replica_operations{
+    Operation::all_reduce, Operation::all_gather, Operation::all_to_all, Operation::send_recv, Operation::send_recv};
+
+}  // namespace
+
+ReplicaLinks::ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Network& network,
+                           const Tuner& tuner, Seconds reduce_latency, std::uint64_t hash_seed)
+    : transfers_(network, tuner, hash_seed) {
+  if (plan.tensor > 1) {
+    std::vector<Group> groups(static_cast<std::size_t>(plan.replicas) * plan.pipeline, Group(plan.tensor));
+    int first = 0;
+    bool direct = true;
+    for (Group& group : groups) {
+      std::iota(group.begin(), group.end(), first);
+      first += plan.tensor;
+      direct = direct && network.domain_of(group.front()) == network.domain_of(group.back());
+    }
+    direct = direct && !shape_of(network, groups.front()).through_host;
+    const CommunicatorId id = transfers_.open(std::move(groups));
+    communicators_[reduce] = communicators_[gather] = communicators_[exchange] = id;
+    if (direct) {
+      // A reduce-scatter and an all-gather in one kernel: a ring's bytes without its steps.
+      const Call ring{Operation::all_reduce, bulk_buffer, {Algorithm::ring, Protocol::simple}};
+      own_reduce_ = Line{reduce_latency, line_of(id, ring).per_byte};
+    }
+  }
+  if (plan.pipeline > 1) {
+    std::vector<Send> sends;
+    for (int gpu = 0; gpu < plan.gpus(); ++gpu) {
+      if (gpu % plan.replica_gpus() + plan.tensor < plan.replica_gpus()) sends.emplace_back(gpu, gpu + plan.tensor);
+    }
+    communicators_[stage_send] = transfers_.open_sends(std::move(sends));
+  }
+  if (plan.prefill_replicas > 0) open_cache_sends(plan, one_rank_holds_cache);
+}
+
+void ReplicaLinks::open_cache_sends(const ServingPlan& plan, bool one_rank) {
+  const int size = plan.replica_gpus();
+  const int decoders = plan.replicas - plan.prefill_replicas;
+  const auto sends_of = [&](int senders) {
+    std::vector<Send> sends;
+    for (int sender = 0; sender < senders; ++sender) {
+      // The first and the last replica are the farthest apart.
+      const int receiver = plan.replicas - 1 - sender % decoders;
+      for (int rank = 0; rank < size; rank += one_rank ? plan.tensor : 1) {
+        sends.emplace_back(sender * size + rank, receiver * size + rank);
+      }
+    }
+    return transfers_.open_sends(std::move(sends));
+  };
+  const Call call{Operation::send_recv, bulk_buffer};
+  cache_alone_ = line_of(sends_of(1), call);
+  communicators_[cache_send] = sends_of(plan.prefill_replicas);
+  cache_together_ = line_of(*communicators_[cache_send], call);
+}
+
+ReplicaLinks::Line ReplicaLinks::line_of(CommunicatorId id, const Call& call) {
+  const Transfer transfer = transfers_.make(id, call);
+  const Seconds latency = transfer.task.fixed.seconds();
+  return {latency, (transfer.alone - latency) / call.size.value};
+}
+
+Seconds ReplicaLinks::time(Use use, Bytes size) {
+  if (!communicators_[use] || size.value <= 0) return {};
+  const Seconds library = transfers_.make(*communicators_[use], {replica_operations[use], size}).alone;
+  if (use != reduce || !own_reduce_ || size > largest_own_reduce) return library;
+  return std::min(library, own_reduce_->latency + own_reduce_->per_byte * size.value);
+}
+
+Seconds ReplicaLinks::cache_time(Bytes size, double senders) const {
+  return cache_alone_.latency + std::max(cache_alone_.per_byte, cache_together_.per_byte * senders) * size.value;
+}
+
+std::vector<TierLoad> ReplicaLinks::tiers(const Moved& moved, Seconds duration) {
+  std::vector<Bytes> flows;
+  for (int use = 0; use < use_count; ++use) {
+    if (!communicators_[use] || moved[use].value <= 0) continue;
+    const Task task = transfers_.make(*communicators_[use], {replica_operations[use], bulk_buffer}).task;
+    if (task.demand == absent) continue;
+    flows.resize(transfers_.demands().size());
+    flows[task.demand] += task.bytes_per_flow * (moved[use] / bulk_buffer);
+  }
+  flows.resize(transfers_.demands().size());
+  return tier_loads(transfers_.network().links(), transfers_.demands(), flows, duration);
+}
+
+}  // namespace rackcast

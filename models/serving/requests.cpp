@@ -1,0 +1,120 @@
+#include "models/serving/requests.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "sim/arithmetic.hpp"
+#include "sim/error.hpp"
+#include "sim/random.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::int64_t batch_fills = 10;
+// Enough for a 99th percentile.
+constexpr std::int64_t fewest_poisson_requests = 2'000;
+
+int copies_of(const ServingLoad& load, const ServingPlan& plan, std::int64_t requests) {
+  if (load.kind == LoadKind::arrivals) return 1;
+  std::int64_t alike = std::gcd(std::gcd(plan.replicas, plan.prefill_replicas), requests);
+  if (load.kind == LoadKind::closed_loop || load.kind == LoadKind::static_batch) {
+    alike = std::gcd(alike, load.concurrency);
+  }
+  if (load.kind != LoadKind::poisson) return static_cast<int>(alike);
+  std::int64_t copies = 1;
+  for (const std::int64_t divisor : divisors(alike)) {
+    if (requests / divisor >= fewest_poisson_requests) copies = divisor;
+  }
+  return static_cast<int>(copies);
+}
+
+// Lengths come in mirrored pairs, so that their mean is the stated one however few there are.
+void draw_lengths(const ServingJob& job, std::vector<Request>& requests, std::uint64_t seed) {
+  Random random(mix(seed, 0x1e9));
+  const auto offset = [&](int mean) {
+    if (job.length_spread == 0) return 0;
+    return std::clamp(static_cast<int>(std::lround(mean * job.length_spread * (2 * random.uniform() - 1))), 1 - mean,
+                      mean - 1);
+  };
+  for (Request& request : requests) request = {job.input_tokens, job.output_tokens};
+  for (std::size_t index = 0; index + 1 < requests.size(); index += 2) {
+    const int input = offset(job.input_tokens);
+    const int output = offset(job.output_tokens);
+    requests[index] = {job.input_tokens + input, job.output_tokens + output};
+    requests[index + 1] = {job.input_tokens - input, job.output_tokens - output};
+  }
+  // Otherwise a router that takes turns would give one replica the mirror image of another's load.
+  if (job.length_spread > 0) random.shuffle(requests);
+}
+
+// A cell gets every `copies`-th arrival of the Poisson stream. The gaps are scaled to the stated rate exactly.
+void draw_arrivals(const ServingLoad& load, ServingCell& cell, std::uint64_t seed) {
+  constexpr int nearly_normal = 32;
+  Random random(mix(seed, 0xa77));
+  std::vector<double> times(cell.requests.size());
+  double clock = 0;
+  for (double& time : times) {
+    time = clock;
+    if (cell.copies > nearly_normal) {
+      clock += std::max(1.0, cell.copies + std::sqrt(cell.copies) * random.normal());
+    } else {
+      for (int copy = 0; copy < cell.copies; ++copy) clock += random.exponential(1);
+    }
+  }
+  const Seconds span{static_cast<double>(times.size()) * cell.copies / load.requests_per_s};
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    cell.requests[index].arrival = Time::from(span * (times[index] / clock));
+  }
+}
+
+}  // namespace
+
+std::int64_t usual_requests(const ServingLoad& load, const Deployment& deployment) {
+  const ServingPlan& plan = deployment.plan;
+  const std::int64_t decoders = plan.replicas - plan.prefill_replicas;
+  switch (load.kind) {
+    case LoadKind::offline:
+      return batch_fills * deployment.full_batch * decoders;
+    case LoadKind::closed_loop:
+      return batch_fills * load.concurrency;
+    case LoadKind::static_batch:
+      return load.concurrency;
+    case LoadKind::poisson:
+      return std::max(fewest_poisson_requests, batch_fills * deployment.full_batch) * decoders;
+    default:
+      return static_cast<std::int64_t>(load.arrivals.size());
+  }
+}
+
+ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Deployment& deployment,
+                      const SimulationOptions& options) {
+  const ServingPlan& plan = deployment.plan;
+  const bool stated = load.requests > 0 && load.kind != LoadKind::arrivals;
+  const std::int64_t requests = stated ? load.requests : usual_requests(load, deployment);
+  const int copies = options.every_rank ? 1 : copies_of(load, plan, requests);
+  if (requests / copies > most_simulated_requests) {
+    refuse(
+        "workload.load.requests", std::to_string(requests),
+        fmt::format("{} would have to be simulated, and the limit is {}", requests / copies, most_simulated_requests),
+        "state fewer, or make the count and the concurrency multiples of the replicas");
+  }
+  ServingCell cell{copies, plan.prefill_replicas / copies, (plan.replicas - plan.prefill_replicas) / copies, load.kind,
+                   load.concurrency / copies};
+  cell.requests.resize(requests / copies);
+  if (load.kind == LoadKind::arrivals) {
+    for (std::size_t index = 0; index < load.arrivals.size(); ++index) {
+      const Arrival& arrival = load.arrivals[index];
+      cell.requests[index] = {.input = arrival.input_tokens,
+                              .output = arrival.output_tokens,
+                              .arrival = Time::from(arrival.at - load.arrivals.front().at)};
+    }
+    return cell;
+  }
+  draw_lengths(job, cell.requests, options.seed);
+  if (load.kind == LoadKind::poisson) draw_arrivals(load, cell, options.seed);
+  return cell;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,119 @@
+#include "models/serving/server.hpp"
+
+#include <array>
+
+#include "models/parameter_table.hpp"
+
+namespace rackcast {
+namespace {
+
+const ParameterTable<ServerParameters>& server_table() {
+  using P = ServerParameters;
+  constexpr auto us = microseconds;
+  static const ParameterTable<P> table{
+      {{&P::iteration_time, "iteration_time", {50, 10'000, 0.7}, "the host's time an iteration that no kernel hides"},
+       {&P::request_time, "request_time", {0.5, 300, 1}, "the same for each request in the iteration"},
+       {&P::launch_time,
+        "launch_time",
+        {3, 200, 0.6},
+        "the host's time to launch a kernel in an iteration with prompts, which no graph replays"},
+       {&P::kernel_gap, "kernel_gap", {0.1, 15, 0.7}, "time a kernel of a replayed graph, above the shortest kernel's"},
+       {&P::reduce_latency,
+        "reduce_latency",
+        {2, 60, 0.5},
+        "its own all-reduce for small messages, with the wait for the last rank"},
+       {&P::elementwise_traffic,
+        "elementwise_traffic",
+        "multiple",
+        {0.5, 5, 0.4},
+        "element-wise traffic, of that of the kernels counted"},
+       {&P::product_speed,
+        "product_speed",
+        "multiple",
+        {0.5, 1.3, 0.12},
+        "speed of its fp8 and fp4 products with their scaling, of the vendor library's"},
+       {&P::weight_read_share,
+        "weight_read_share",
+        "share",
+        {0.4, 1.1, 0.12},
+        "memory rate of a product with few rows, of a square one's"},
+       {&P::cache_read_share,
+        "cache_read_share",
+        "share",
+        {0.15, 1.05, 0.25},
+        "memory rate of attention over a paged cache, of the streaming rate"},
+       {&P::grouped_speed,
+        "grouped_speed",
+        "share",
+        {0.15, 1, 0.3},
+        "matrix rate of the experts' grouped products, of one product of their total size"}},
+      {{"software.vllm", {us(1000), us(30), us(25), us(1), us(8), 1.3, 0.95, 0.95, 0.8, 0.6}},
+       {"software.vllm-rocm", {us(1000), us(10), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
+       {"software.tensorrt-llm", {us(500), us(4), us(15), us(1), us(8), 1, 1, 0.95, 0.9, 0.6}},
+       {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6}},
+       {"software.sglang-rocm", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
+  return table;
+}
+
+const ParameterTable<DecodingParameters>& decoding_table() {
+  using P = DecodingParameters;
+  static const ParameterTable<P> table{
+      {{&P::routing_evenness,
+        "routing_evenness",
+        "shape",
+        {0.2, 50, 0.8},
+        "shape of the gamma distribution of experts' popularity: the higher, the more even"},
+       {&P::thin_product_rows,
+        "thin_product_rows",
+        "rows",
+        {1, 256, 0.8},
+        "arithmetic that a product spends on starting each tile of weights, as extra rows"},
+       {&P::latent_read_share,
+        "latent_read_share",
+        "share",
+        {0.15, 1, 0.4},
+        "memory rate of attention over a latent cache, of that over keys and values"}},
+      {{"serving", {3, 24, 0.7}}}};
+  return table;
+}
+
+}  // namespace
+
+std::span<const ServerEntry> known_servers() {
+  // TensorRT-LLM gives the cache 90% of what the weights leave, which is about 95% of the whole.
+  static const std::array<ServerEntry, 3> servers{
+      {{{"vllm", 1024, 8192, 0.9, false, true},
+        "vLLM: admits while the cache has room, and preempts when it runs out",
+        "github.com/vllm-project/vllm"},
+       {{"tensorrt-llm", 2048, 8192, 0.95, true, true},
+        "NVIDIA's TensorRT-LLM: in-flight batching that never evicts",
+        "github.com/NVIDIA/TensorRT-LLM"},
+       {{"sglang", 2048, 8192, 0.9, true, false},
+        "SGLang: prompts go first, in iterations of their own",
+        "github.com/sgl-project/sglang"}}};
+  return servers;
+}
+
+const ServerEntry& find_server(const std::string& name) {
+  for (const ServerEntry& server : known_servers()) {
+    if (server.usual.base == name) return server;
+  }
+  refuse("workload.software", name, "it is not a known server", "use vllm, tensorrt-llm or sglang");
+}
+
+ServerParameters server_parameters(const Profile& profile, const ServingSoftware& software, const Gpu& gpu) {
+  const bool rocm = gpu.architecture.starts_with("cdna");
+  if (rocm && software.base == "tensorrt-llm") {
+    refuse("workload.software", "\"tensorrt-llm\"", "it does not run on " + gpu.name, "use vllm or sglang");
+  }
+  return server_table().resolve(profile, "software." + find_server(software.base).usual.base + (rocm ? "-rocm" : ""));
+}
+
+DecodingParameters decoding_parameters(const Profile& profile) { return decoding_table().resolve(profile, "serving"); }
+
+void list_serving_parameters(std::vector<Parameter>& parameters) {
+  decoding_table().list(parameters);
+  server_table().list(parameters);
+}
+
+}  // namespace rackcast

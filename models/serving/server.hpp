@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "models/profile.hpp"
+#include "models/serving/job.hpp"
+#include "topologies/cluster.hpp"
+
+namespace rackcast {
+
+// The meaning of each member stands beside its bounds in server.cpp.
+struct ServerParameters {
+  Seconds iteration_time;
+  Seconds request_time;
+  Seconds launch_time;
+  Seconds kernel_gap;
+  Seconds reduce_latency;
+  double elementwise_traffic = 0;
+  double product_speed = 0;
+  double weight_read_share = 0;
+  double cache_read_share = 0;
+  double grouped_speed = 0;
+};
+
+struct DecodingParameters {
+  double routing_evenness = 0;
+  double thin_product_rows = 0;
+  double latent_read_share = 0;
+};
+
+// The server's build for that GPU: its ROCm build has kernels of its own.
+ServerParameters server_parameters(const Profile& profile, const ServingSoftware& software, const Gpu& gpu);
+DecodingParameters decoding_parameters(const Profile& profile);
+void list_serving_parameters(std::vector<Parameter>& parameters);
+
+// Throws InputError for an unknown name.
+const ServerEntry& find_server(const std::string& name);
+
+}  // namespace rackcast

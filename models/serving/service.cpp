@@ -1,0 +1,274 @@
+#include "models/serving/service.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr std::array<const char*, IterationTime::part_count> serving_part_names{
+    "matrix", "weight_reads",    "attention",       "cache_reads",    "elementwise",
+    "host",   "tensor_parallel", "expert_parallel", "pipeline_sends", "pipeline_bubble"};
+// The search for the highest load ends when it is known this closely.
+constexpr double load_tolerance = 0.01;
+
+// A sagging clock slows the arithmetic, and leaves the memory as it is.
+Gpu slowed_gpu(const Cluster& cluster) {
+  Gpu gpu = cluster.node.gpu;
+  for (FlopRate* rate : {&gpu.fp32, &gpu.tf32, &gpu.bf16, &gpu.fp16, &gpu.fp8, &gpu.fp4}) {
+    *rate *= cluster.stragglers.clock_speed;
+  }
+  return gpu;
+}
+
+// Under hashed routing, the links of the hash whose bulk transfers take the median time.
+std::unique_ptr<ReplicaLinks> typical_links(const Deployment& deployment, const ServingHardware& hardware,
+                                            std::uint64_t seed) {
+  const ServingPlan& plan = deployment.plan;
+  const bool own_requests = deployment.attention_ranks > 1;
+  std::vector<std::pair<Seconds, std::unique_ptr<ReplicaLinks>>> draws;
+  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.network, seed, plan.gpus());
+  for (const std::uint64_t hash : hashes) {
+    auto links = std::make_unique<ReplicaLinks>(plan, own_requests, hardware.network, hardware.tuner,
+                                                hardware.server.reduce_latency, hash);
+    if (hashes.size() == 1) return links;
+    const Bytes bulk = mebibytes(64);
+    const Seconds time = links->time(own_requests ? ReplicaLinks::exchange : ReplicaLinks::reduce, bulk) +
+                         links->time(ReplicaLinks::stage_send, bulk) + links->cache_time(bulk, 1);
+    draws.emplace_back(time, std::move(links));
+  }
+  std::ranges::stable_sort(draws, {}, [](const auto& draw) { return draw.first; });
+  return std::move(draws[draws.size() / 2].second);
+}
+
+Latency latency_of(std::vector<double>& times) {
+  if (times.empty()) return {};
+  const auto count = static_cast<double>(times.size());
+  const Seconds mean{std::accumulate(times.begin(), times.end(), 0.0) / count};
+  const auto nearest_rank = [&](double share) {
+    return times.begin() + std::lround(std::ceil(share * count - 1e-9)) - 1;
+  };
+  std::nth_element(times.begin(), nearest_rank(0.5), times.end());
+  const Seconds median{*nearest_rank(0.5)};
+  std::nth_element(nearest_rank(0.5), nearest_rank(0.99), times.end());
+  return {mean, median, {*nearest_rank(0.99)}};
+}
+
+void add_latencies(ServingResult& result, const std::vector<Request>& requests) {
+  std::vector<double> first, per_token, whole;
+  for (std::vector<double>* times : {&first, &per_token, &whole}) times->reserve(requests.size());
+  for (const Request& request : requests) {
+    first.push_back((request.first_token - request.arrival).seconds().value);
+    whole.push_back((request.end - request.arrival).seconds().value);
+    if (request.output > 1) per_token.push_back((whole.back() - first.back()) / (request.output - 1));
+  }
+  result.ttft = latency_of(first);
+  result.tpot = latency_of(per_token);
+  result.request_time = latency_of(whole);
+}
+
+// Whether the wait for admission still rises late in the run, by more than 2% of the time that passes. A recorded
+// load has bursts, so there it must also rise by more than a request takes to serve.
+bool backlog_grows(const ServingCell& cell) {
+  const std::size_t tenth = cell.requests.size() / 10;
+  if (tenth < 2) return false;
+  struct Means {
+    Seconds arrival, wait, service;
+  };
+  const auto means_from = [&](std::size_t first) {
+    Means means;
+    for (const Request& request : std::span(cell.requests).subspan(first, tenth)) {
+      means.arrival += request.arrival.seconds() / static_cast<double>(tenth);
+      means.wait += (request.start - request.arrival).seconds() / static_cast<double>(tenth);
+      means.service += (request.end - request.start).seconds() / static_cast<double>(tenth);
+    }
+    return means;
+  };
+  const Means early = means_from(3 * tenth);
+  const Means late = means_from(cell.requests.size() - tenth);
+  const Seconds burst = cell.kind == LoadKind::arrivals ? late.service : Seconds{};
+  return late.wait - early.wait > std::max(burst, (late.arrival - early.arrival) * 0.02);
+}
+
+bool within_target(const ServingResult& result, const LatencyTarget& target) {
+  return !result.overloaded && (!target.ttft || result.ttft.at(target.statistic) <= *target.ttft) &&
+         (!target.tpot || result.tpot.at(target.statistic) <= *target.tpot);
+}
+
+}  // namespace
+
+ServingHardware::ServingHardware(const ServingJob& job, const Cluster& cluster, const Profile& profile,
+                                 std::uint64_t seed)
+    : network(cluster, link_efficiency(profile, cluster), seed),
+      tuner(cluster, profile),
+      operators(slowed_gpu(cluster), profile),
+      server(server_parameters(profile, job.software, cluster.node.gpu)),
+      decoding(decoding_parameters(profile)) {}
+
+Service::Service(const ServingJob& job, const ServingPlan& plan, const ServingHardware& hardware,
+                 const SimulationOptions& options)
+    : job_(job),
+      options_(options),
+      deployment_(deploy(job, plan, hardware.network.cluster())),
+      links_(typical_links(deployment_, hardware, options.seed)),
+      model_(job, deployment_, hardware.operators, hardware.server, hardware.decoding, *links_, options.every_rank) {}
+
+ServingResult Service::serve() {
+  const ServingLoad& load = job_.load;
+  if (!load.open()) return serve(load);
+  if (!job_.target || load.kind == LoadKind::static_batch) {
+    refuse(load.kind == LoadKind::poisson ? "workload.load.requests_per_s" : "workload.load.concurrency", "",
+           "it is missing", load.kind == LoadKind::static_batch ? "state it" : "state it, or give a latency target");
+  }
+  return load.kind == LoadKind::poisson ? highest_rate() : highest_concurrency();
+}
+
+ServingResult Service::serve(const ServingLoad& load) {
+  ServingCell cell = make_cell(job_, load, deployment_, options_);
+  FleetTotals totals = run_fleet(cell, deployment_, model_, *links_, options_);
+  const auto requests = static_cast<std::int64_t>(cell.requests.size()) * cell.copies;
+  ServingResult result{.plan = deployment_.plan,
+                       .load = {load.kind, requests, load.concurrency, load.requests_per_s},
+                       .duration = totals.end.seconds()};
+
+  if (load.kind == LoadKind::poisson && requests < usual_requests(load, deployment_)) {
+    // So few requests may be over before the queue has shown its trend.
+    result.overloaded = serve({.kind = load.kind, .requests_per_s = load.requests_per_s}).overloaded;
+  } else if (load.kind == LoadKind::poisson || load.kind == LoadKind::arrivals) {
+    result.overloaded = backlog_grows(cell);
+  }
+  // A stream that never ends has no drain: a system that keeps up serves what arrives.
+  const bool steady = load.kind == LoadKind::poisson && !result.overloaded;
+  const double span = steady ? static_cast<double>(requests) / load.requests_per_s : result.duration.value;
+  for (const Request& request : cell.requests) {
+    result.input_tokens_per_s += request.input;
+    result.output_tokens_per_s += request.output;
+  }
+  result.input_tokens_per_s *= cell.copies / span;
+  result.output_tokens_per_s *= cell.copies / span;
+  result.requests_per_s = static_cast<double>(requests) / span;
+  result.mean_in_system = totals.request_seconds * cell.copies / span;
+  result.mean_batch = totals.decode_iterations > 0 ? totals.decoded / totals.decode_iterations : 0;
+  result.preemptions = totals.preemptions * cell.copies;
+  result.cache_transfer = totals.cache_send_time / static_cast<double>(cell.requests.size());
+  result.memory = deployment_.memory;
+  result.memory.peak_cache = result.memory.cache * std::min(1.0, totals.peak_slots / deployment_.cache_slots);
+  add_latencies(result, cell.requests);
+  result.meets_target = !job_.target || within_target(result, *job_.target);
+  add_breakdown(result, totals, cell);
+  result.timeline = std::move(totals.timeline);
+  add_warnings(result);
+  return result;
+}
+
+void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, const ServingCell& cell) {
+  using Part = IterationTime::Part;
+  const double replicas = cell.prefill_replicas + cell.decode_replicas;
+  IterationTime mean;
+  mean.add(totals.busy, 1 / replicas);
+  const auto& parts = mean.parts;
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    if (parts[part] > 0) result.breakdown.push_back({serving_part_names[part], {parts[part]}});
+  }
+  // Less than this is the rounding of events to nanoseconds.
+  const Seconds idle = result.duration - Seconds{mean.total()};
+  if (idle > result.duration * 1e-5) {
+    result.breakdown.push_back({"idle", idle});
+  } else {
+    std::ranges::max_element(result.breakdown, {}, &StepPart::time)->time += idle;
+  }
+
+  // In the order of `ServingLimit`.
+  const std::array<double, 4> limits{
+      parts[Part::matrix] + parts[Part::attention],
+      parts[Part::weight_reads] + parts[Part::cache_reads] + parts[Part::elementwise],
+      parts[Part::tensor_parallel] + parts[Part::expert_parallel] + parts[Part::pipeline_sends], parts[Part::host]};
+  result.limit = static_cast<ServingLimit>(std::ranges::max_element(limits) - limits.begin());
+  result.busy_share = (limits[0] + limits[1]) / result.duration.value;
+
+  ReplicaLinks::Moved moved = model_.moved(totals.tokens / replicas, totals.sampled / replicas);
+  if (cell.prefill_replicas > 0) {
+    moved[ReplicaLinks::cache_send] = totals.cache_sent / cell.prefill_replicas;
+    // Caches that leave back to back hold up everything behind them.
+    if (totals.cache_send_time / cell.prefill_replicas > result.duration * 0.8) result.limit = ServingLimit::network;
+  }
+  result.tiers = links_->tiers(moved, result.duration);
+}
+
+void Service::add_warnings(ServingResult& result) const {
+  const ServingMemory& memory = result.memory;
+  const auto warn = [&](std::string text) { result.warnings.push_back(std::move(text)); };
+  if (!memory.fits) {
+    warn(
+        fmt::format("the weights ({:.1f} GiB a GPU) and one request's cache do not fit in {:.1f} GiB of memory; it is "
+                    "timed as if {:.1f} GiB were free for the cache",
+                    memory.weights / gibibytes(1), memory.capacity / gibibytes(1), memory.cache / gibibytes(1)));
+  }
+  if (deployment_.squeezed) {
+    warn("the weights barely fit: the server needs all of the GPU's memory, more than software.memory_utilization");
+  }
+  if (result.overloaded) {
+    warn(
+        fmt::format("overloaded: requests arrive faster than the {:.3g} a second that are served, so the queue and "
+                    "the time to first token grow for as long as the load lasts",
+                    result.requests_per_s));
+  } else if (!result.meets_target) {
+    warn(job_.load.open() ? "the latency target is missed even under the lightest load"
+                          : "the latency target is missed");
+  }
+  const int decoders = result.plan.replicas - result.plan.prefill_replicas;
+  if (result.load.concurrency > 1.0 * deployment_.full_batch * decoders) {
+    warn(fmt::format("a replica's cache and batch limit hold about {} of these requests, so the rest wait their turn",
+                     deployment_.full_batch));
+  }
+  if (result.preemptions * 10 > result.load.requests) {
+    warn(fmt::format("the cache ran out {} times in {} requests, and each time a request's cache was computed again",
+                     result.preemptions, result.load.requests));
+  }
+}
+
+ServingResult Service::highest_rate() {
+  const auto at = [&](double rate) {
+    return serve({.kind = LoadKind::poisson, .requests = job_.load.requests, .requests_per_s = rate});
+  };
+  // Arrivals that are spread out mix prompts and decoding better than an offline run's waves do.
+  double high = saturate().requests_per_s * 1.3;
+  constexpr double lightest_share = 1e-4;
+  ServingResult best = at(high * lightest_share);
+  if (!best.meets_target) return best;
+  double low = best.load.requests_per_s;
+  while (high > low * (1 + load_tolerance)) {
+    // Four digits read back from a scenario exactly.
+    const double middle = std::max(high / 3, std::sqrt(low * high));
+    const double unit = std::pow(10.0, std::floor(std::log10(middle)) - 3);
+    const double rate = std::round(middle / unit) * unit;
+    ServingResult result = at(rate);
+    (result.meets_target ? low : high) = rate;
+    if (result.meets_target) best = std::move(result);
+  }
+  return best;
+}
+
+ServingResult Service::highest_concurrency() {
+  const int decoders = deployment_.plan.replicas - deployment_.plan.prefill_replicas;
+  const auto at = [&](int clients) {
+    return serve({.kind = LoadKind::closed_loop, .requests = job_.load.requests, .concurrency = clients * decoders});
+  };
+  ServingResult best = at(1);
+  // Clients beyond a full batch only wait.
+  int low = 1;
+  int high = best.meets_target ? std::min(deployment_.full_batch, 1'000'000'000 / decoders) + 1 : 0;
+  while (high - low > std::max(1.0, low * load_tolerance)) {
+    const int middle = std::min(low * 4, (low + high) / 2);
+    ServingResult result = at(middle);
+    (result.meets_target ? low : high) = middle;
+    if (result.meets_target) best = std::move(result);
+  }
+  return best;
+}
+
+}  // namespace rackcast
