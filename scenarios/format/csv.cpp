@@ -145,7 +145,7 @@ std::optional<double> read_with_decimal_mark(std::string_view bare, char decimal
   std::string fraction(bare.substr(end));
   if (const std::size_t at = whole.find_first_of(".,' "); at != std::string::npos) {
     const char group_mark = whole[at];
-    if (!is_grouped_in_thousands(whole, group_mark)) return std::nullopt;
+    if (!is_grouped_in_thousands(whole, group_mark) || scan::contains(fraction, "e")) return std::nullopt;
     std::erase(whole, group_mark);
   }
   if (fraction.starts_with(decimal_mark)) fraction[0] = '.';

@@ -184,7 +184,7 @@ class JsonBuilder final : public nlohmann::json_sax<Json> {
     const bool awaits_value = !levels_.empty() && levels_.back().awaits_value;
     const bool separated = at < strict_.size() && !levels_.empty() && strict_[at] == (awaits_value ? ':' : ',');
     if (separated) at = skip_spaces(at + 1);
-    if (at == strict_.size() && !levels_.empty()) {
+    if (!levels_.empty() && strict_.find_first_of("}]\n", at) == std::string::npos) {
       const Level& level = levels_.back();
       fail(at, {},
            {fmt::format("the file ends before the {} at {} is closed", strict_[level.start], locate_(level.start)),
