@@ -36,7 +36,7 @@ inline doctest::Approx near(double value, double tolerance = 1e-9) {
 
 #define CHECK_MENTIONS(text, part)                                         \
   do {                                                                     \
-    const std::string whole_text = text;                                   \
+    const std::string& whole_text = text;                                  \
     CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
   } while (false)
 #define CHECK_REFUSED(call, part) CHECK_MENTIONS(rackcast::reading::refusal([&] { call; }), part)

@@ -29,7 +29,7 @@ BusRatio measure_bus_ratio(const CollectiveTable& table) {
     sides.push_back(row.out_of_place);
     if (row.in_place) sides.push_back(*row.in_place);
   }
-  std::ranges::stable_sort(sides, std::greater{}, &CollectiveTable::Side::algorithm_rate);
+  std::ranges::sort(sides, std::greater{}, &CollectiveTable::Side::algorithm_rate);
   BusRatio ratio;
   for (const auto& side : sides) {
     if (side.algorithm_rate <= side.rounding) break;

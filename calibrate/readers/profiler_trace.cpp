@@ -204,7 +204,7 @@ class TraceReader {
       if (kernel.kind != communication_class) computing.push_back(kernel);
     }
     std::erase_if(trace.classes, [](const KernelClassTime& each) { return each.kernels == 0; });
-    std::ranges::stable_sort(trace.classes, std::greater{}, &KernelClassTime::time);
+    std::ranges::sort(trace.classes, std::greater{}, &KernelClassTime::time);
     const double busy = covered_time(kernels);
     trace.span = microseconds(last - first);
     trace.idle = microseconds(std::max(0.0, last - first - busy));
@@ -230,7 +230,7 @@ class TraceReader {
                                    median_time(times),
                                    total});
     }
-    std::ranges::stable_sort(trace.collectives, std::greater{}, &TracedCollective::total);
+    std::ranges::sort(trace.collectives, std::greater{}, &TracedCollective::total);
   }
 
   void group_products(const Device& device, ProfilerTrace& trace) const {
@@ -254,8 +254,8 @@ class TraceReader {
                                 .k = shape.k};
       trace.products.push_back({timing, shape.batch, static_cast<int>(times.size())});
     }
-    std::ranges::stable_sort(trace.products, std::greater{},
-                             [](const TracedProduct& product) { return product.timing.time.value * product.calls; });
+    std::ranges::sort(trace.products, std::greater{},
+                      [](const TracedProduct& product) { return product.timing.time.value * product.calls; });
   }
 
   double origin_ = 0;

@@ -21,7 +21,7 @@ void for_each_sample_log(const SampleCheck& check) {
   const Json files = parse_json(read_text(folder + "expected.json", mebibytes(1)), "expected.json").at("files");
   REQUIRE(files.size() >= 44);
   for (const auto& entry : files.items()) {
-    const std::string file = entry.key();
+    const std::string& file = entry.key();
     CAPTURE(file);
     check(read_text(folder + file, mebibytes(1)), entry.value());
   }

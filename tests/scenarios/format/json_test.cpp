@@ -34,7 +34,7 @@ TEST_CASE("a JSON slip is named, with its place") {
       {"{\"a\": }", "has no value"},
       {"[1,,2]", "a comma too many"},
       {"{\"a\": [1}", "does not close the [ at 1:7"},
-      {"{\"a\": {\"b\": 1}", "ends before the { at 1:1"},
+      {R"({"a": {"b": 1})", "ends before the { at 1:1"},
       {"{\"a\": \"b\n}", "no closing quote"},
       {R"({"a": "C:\data"})", "backslash"},
       {"{} }", "follows the end"},
