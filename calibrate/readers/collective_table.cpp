@@ -52,7 +52,7 @@ struct TableTraits {
 
 TableTraits read_table_traits(const CollectiveTable& table) {
   const auto& row = *std::ranges::max_element(table.rows, {}, &CollectiveTable::Row::size);
-  const double shards = row.size / std::max(1.0, row.count * nccl_type_bytes(row.type));
+  const double shards = row.count > 0 ? row.size / std::max(1.0, row.count * nccl_type_bytes(row.type)) : 1;
   TableTraits traits{.rooted = row.root >= 0, .ratio = measure_bus_ratio(table)};
   if (shards == std::floor(shards) && shards > 1 && shards < collective_rank_limit && nccl_type_bytes(row.type) > 0) {
     traits.shards = static_cast<int>(shards);
@@ -79,8 +79,9 @@ std::string_view infer_operation(const CollectiveTable& table, const TableTraits
   if (traits.ratio.low > 1.1) return "all_reduce";
   // A ratio of 1 is send/receive, or an all-reduce on two ranks.
   if (traits.only_out_of_place_checked || !traits.reducing) return "send_recv";
-  if (traits.both_checked || table.old_layout) return "all_reduce";
-  return listed_ranks > 2 && traits.ratio.high < 1.3 ? "send_recv" : "";
+  const bool beyond_two_ranks = listed_ranks > 2 && traits.ratio.high < 1.3;
+  if (traits.both_checked || table.old_layout) return beyond_two_ranks ? "" : "all_reduce";
+  return beyond_two_ranks ? "send_recv" : "";
 }
 
 // A name from outside the test counts only where the columns agree: a script may have echoed several commands.
@@ -196,7 +197,7 @@ int nccl_type_bytes(std::string_view type) {
 }
 
 std::string_view collective_test_operation(std::string_view name) {
-  const auto key = [](std::string_view text) { return scan::replace_all(scan::lower(text), "_", ""); };
+  const auto key = [](std::string_view text) { return scan::replace_all(scan::lower(scan::trim(text)), "_", ""); };
   const std::string wanted = key(name.substr(0, name.find("_perf")));
   for (const std::string_view operation : {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast",
                                            "send_recv", "reduce", "gather", "scatter", "hypercube", "all_to_all_v"}) {
@@ -223,7 +224,7 @@ void add_collective_run(CollectiveLog& log, CollectiveTable table, const std::st
 
   run.operation = table.stated_operation;
   if (run.operation.empty()) {
-    run.operation = infer_operation(table, traits, run.ranks);
+    run.operation = infer_operation(table, traits, std::max(run.ranks, table.stated_ranks));
     if (run.operation.empty() && hint_fits(table.hinted_operation, traits)) run.operation = table.hinted_operation;
     run.operation_inferred = !run.operation.empty() && run.operation != table.hinted_operation;
   }

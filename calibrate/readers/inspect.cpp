@@ -43,7 +43,10 @@ void add_measurement_line(MeasurementLines& lines, const Json& record, const std
 
 bool starts_like_json(std::string_view text) {
   text = scan::trim(text);
-  if (text.starts_with("{'") && !text.ends_with('}')) return false;  // a launcher's settings, as Python prints them
+  if (text.starts_with("```")) text = scan::trim(text.substr(std::min(text.find('\n'), text.size())));
+  // As Python prints a dictionary: a model's config is worth a word about quotes, but a launcher's settings start a
+  // log.
+  if (text.starts_with("{'")) return scan::contains(text, "'model_type'");
   if (text.starts_with('[')) text = scan::trim(text.substr(1));
   return text.starts_with('{') || text.starts_with("//") || text.starts_with("/*") || text.starts_with("[[") ||
          text == "]";

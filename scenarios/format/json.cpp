@@ -41,9 +41,9 @@ class JsonLocator {
   std::size_t column_ = 1;
 };
 
-// The length of the comment or invisible character (pasted from a web page) that `rest` starts with; npos if unclosed.
+// The length of the comment, Markdown fence or invisible character that `rest` starts with; npos if unclosed.
 std::size_t json_filler_length(std::string_view rest) {
-  if (rest.starts_with("//")) return std::min(rest.find('\n'), rest.size());
+  if (rest.starts_with("//") || rest.starts_with("```")) return std::min(rest.find('\n'), rest.size());
   if (rest.starts_with("/*")) {
     const std::size_t end = rest.find("*/", 2);
     return end == std::string_view::npos ? end : end + 2;
@@ -62,7 +62,7 @@ std::string blank_json_extensions(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (scan::is_space(c)) continue;
-    if (c == '/' || (c & 0x80) != 0) {
+    if (c == '/' || c == '`' || (c & 0x80) != 0) {
       const std::size_t length = json_filler_length(text.substr(at));
       if (length == std::string_view::npos) break;
       strict.replace(at, length, length, ' ');

@@ -20,6 +20,10 @@ Cell inspected_count_if_known(std::int64_t count) {
   return count > 0 ? inspected_count(count) : Cell("unknown", Tone::faint);
 }
 
+Cell figure_if_known(double value, Measure unit) {
+  return value > 0 ? Cell(value, unit) : Cell("unknown", Tone::faint);
+}
+
 std::string words_or(const std::string& words, const char* otherwise) { return words.empty() ? otherwise : words; }
 
 void add_scenario_part(Document& document, const char* title, const char* key, const Json& keys) {
@@ -164,7 +168,7 @@ void show_inspected(Document& document, const ProfilerTrace& trace) {
   for (const TracedCollective& each : trace.collectives) {
     if (calls.rows.size() == longest_inspected_table) break;
     calls.rows.push_back({each.operation,
-                          each.size.value > 0 ? Cell(each.size.value, Measure::bytes) : Cell("unknown", Tone::faint),
+                          figure_if_known(each.size.value, Measure::bytes),
                           inspected_count_if_known(each.ranks),
                           inspected_count(each.calls),
                           {each.fastest.value, Measure::seconds},
@@ -212,11 +216,9 @@ void show_inspected(Document& document, const KitOutput& kit) {
   if (!kit.kernels.empty()) document.add(best_kernel_rates(kit.kernels));
   Table gpus{.columns = {{"Rank"}, {"GPU"}, {"Sustained"}, {"Power limit"}, {"Throttled by"}}};
   for (const KitOutput::Device& gpu : kit.gpus) {
-    gpus.rows.push_back({inspected_count(gpu.rank),
-                         gpu.name,
-                         {gpu.load.sustained_rate.value, Measure::flop_rate},
-                         {gpu.power_limit.value, Measure::watts},
-                         join_words(gpu.load.throttle_reasons)});
+    gpus.rows.push_back(
+        {inspected_count(gpu.rank), gpu.name, figure_if_known(gpu.load.sustained_rate.value, Measure::flop_rate),
+         figure_if_known(gpu.power_limit.value, Measure::watts), join_words(gpu.load.throttle_reasons)});
   }
   if (!gpus.rows.empty()) document.add(std::move(gpus));
   std::vector<CollectiveRun> runs(kit.collectives.size());

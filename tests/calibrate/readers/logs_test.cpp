@@ -102,6 +102,13 @@ TEST_CASE("the JSON of nccl-tests lists one device for each process") {
   CHECK(run.points.at(0).time.value == near(0.01));
 }
 
+TEST_CASE("an rccl-tests record has no count, which must not be taken for a share of its size") {
+  const CollectiveRun run = read_only_run(
+      R"({"size": 4096, "type": "float", "redop": "sum", "gpus": 4, "inPlace": 0, "time": 20, "algBw": 0.2, "busBw": 0.3})");
+  CHECK(run.operation == "all_reduce");
+  CHECK(run.ranks == 4);
+}
+
 TEST_CASE("the kind of board follows from the links between its GPUs") {
   CHECK(read_matrix_of(4, [](int, int) { return "NV6"; }).scale_up == ScaleUpKind::mesh);
   CHECK(read_matrix_of(4, [](int, int) { return "NV18"; }).scale_up == ScaleUpKind::nvswitch);

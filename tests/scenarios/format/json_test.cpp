@@ -9,6 +9,7 @@ using namespace rackcast;
 TEST_CASE("JSON may have comments and trailing commas, and keeps its order") {
   const Json document = parse_json("// top\n{\"b\": [1, 2, /* x */], \"a\":\u00A0\"// kept, ]\", // end\n}", "f");
   CHECK(document.dump() == R"({"b":[1,2],"a":"// kept, ]"})");
+  CHECK(parse_json("```json\n[1]\n```\n", "f").dump() == "[1]");
 }
 
 TEST_CASE("each key and element has its line and column") {
