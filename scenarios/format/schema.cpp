@@ -132,14 +132,18 @@ std::vector<std::string> value_words(const KeyNote& note) {
   }
   if (note.form == KeyNote::list) return {fmt::format("list (each: {})", join_words(value_words(note.inner[0]), "or"))};
   if (note.form == KeyNote::map) return {fmt::format("map (each: {})", join_words(value_words(note.inner[0]), "or"))};
-  if (note.form != KeyNote::scalar) return {note.form == KeyNote::file ? "file" : "see meaning"};
+  if (note.form != KeyNote::scalar)
+    return {note.form == KeyNote::file ? "file" : note.name == "variants" || note.name == "sweep" ? "map" : "anything"};
   for (const std::string& choice : note.choices) words.push_back("`" + choice + "`");
   if (note.kind == ScalarType::flag) words = {"`true`", "`false`"};
   if (note.kind == ScalarType::text) words = {"text"};
   if (note.kind == ScalarType::count || note.kind == ScalarType::number) {
     // The limits of a quantity are there to catch slips, and would only clutter the page.
-    const std::string range =
-        note.unit == Unit::plain || note.unit == Unit::ratio ? range_words(note.range, note.unit) : "";
+    const bool any = note.range.low == any_count.low && note.range.high == any_count.high;
+    const std::string range = any ? ""
+                              : note.unit == Unit::plain || note.unit == Unit::ratio
+                                  ? range_words(note.range, note.unit)
+                                  : "";
     words = {fmt::format("{}{}{}",
                          note.kind == ScalarType::count ? "count" : units.at(static_cast<std::size_t>(note.unit)),
                          range.empty() ? "" : " ", range)};

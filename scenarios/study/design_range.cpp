@@ -122,8 +122,8 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
       return false;  // too large to wire this way
     }
   };
-  // The three largest that are within the limits, and a half and a quarter of the largest.
-  return rungs(std::ranges::partition_point(ladder, within), {-1, -2, -3, -4, -7});
+  // The five largest that are within the limits, and a quarter of the largest.
+  return rungs(std::ranges::partition_point(ladder, within), {-1, -2, -3, -4, -5, -7});
 }
 
 void add_usual_candidates(const ScenarioFile& file, std::size_t variant, std::vector<DesignCandidate>& candidates) {
