@@ -1,0 +1,129 @@
+#include "scenarios/study/uncertainty.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+constexpr double interval_coverage = 0.9;
+// With no measured run at all.
+constexpr double uninformed_error = 0.4;
+// What each way of being unlike every measured run adds, in quadrature.
+constexpr double novelty_error = 0.12;
+// One scenario, published twice, differs by about this much; no interval is narrower.
+constexpr double repeat_error = 0.04;
+// Variants that differ only in plan or wiring still have errors of their own.
+constexpr double least_unshared_error = 0.015;
+
+// How much a measured run says about `run`: 1 if they are alike. The user's own runs say far more than published ones,
+// but only about the software and hardware that they ran on.
+double likeness(const LeftOutError& run, const LeftOutError& measured) {
+  if (run.workload != measured.workload) return 0;
+  const auto unless = [](bool same, double weight) { return same ? 1 : weight; };
+  const double doublings = std::abs(std::log2(std::max(1.0, 1.0 * run.gpus) / std::max(1, measured.gpus)));
+  const bool same_stack =
+      run.experts == measured.experts && run.software == measured.software && run.architecture == measured.architecture;
+  return unless(run.experts == measured.experts, 0.05) * unless(run.software == measured.software, 0.4) *
+         unless(run.architecture == measured.architecture, 0.6) * unless(run.technology == measured.technology, 0.8) *
+         unless(run.precision == measured.precision, 0.8) * std::pow(0.9, doublings) *
+         (same_stack ? measured.weight : 1);
+}
+
+// The size of error that `interval_coverage` of like runs stayed within. The run itself counts as one more of unknown
+// error, as in conformal prediction, so that a few lucky runs do not give a narrow interval.
+double typical_bound(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
+  std::vector<std::pair<double, double>> weighted;
+  double total = 1;
+  for (const LeftOutError& measured : errors) {
+    const double weight = likeness(run, measured);
+    if (weight > 0) weighted.emplace_back(std::abs(measured.log_error), weight);
+    total += weight;
+  }
+  if (weighted.empty()) return uninformed_error;
+  std::ranges::sort(weighted);
+  double wanted = interval_coverage * total;
+  for (const auto& [error, weight] : weighted) {
+    wanted -= weight;
+    if (wanted <= 0) return std::max(repeat_error, error);
+  }
+  return std::max(repeat_error, weighted.back().first);
+}
+
+void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& errors, std::vector<std::string>& found) {
+  const auto none = [&](auto matches) {
+    return std::ranges::none_of(errors,
+                                [&](const LeftOutError& e) { return e.workload == run.workload && matches(e); });
+  };
+  if (none([&](const LeftOutError& e) { return e.architecture == run.architecture; })) {
+    found.push_back(fmt::format("is on the {} architecture", run.architecture));
+  } else if (none([&](const LeftOutError& e) { return e.precision == run.precision; })) {
+    found.push_back(fmt::format("is in {}", run.precision));
+  }
+  if (none([&](const LeftOutError& e) { return e.software == run.software; })) {
+    found.push_back(fmt::format("uses {}", run.software));
+  } else if (run.experts && none([&](const LeftOutError& e) { return e.software == run.software && e.experts; })) {
+    found.push_back(fmt::format("has experts under {}", run.software));
+  }
+  if (!run.technology.empty() && none([&](const LeftOutError& e) { return e.technology == run.technology; })) {
+    found.push_back(fmt::format("crosses {}", run.technology));
+  }
+  if (none([&](const LeftOutError& e) { return std::int64_t{2} * e.gpus >= run.gpus; })) {
+    found.push_back(fmt::format("has even half of {} GPUs", run.gpus));
+  }
+}
+
+}  // namespace
+
+LeftOutError describe_run(const TrainingJob& job, const Cluster& cluster) {
+  const bool crosses = cluster.has_fabric() && job.gpus > cluster.node.scale_up.domain;
+  return {.workload = "training",
+          .architecture = cluster.node.gpu.architecture,
+          .software = job.software.base,
+          .technology = crosses ? cluster.fabric.technology.name : "",
+          .precision = std::string(precision_name(job.precision)),
+          .experts = job.model.experts.has_value(),
+          .gpus = job.gpus};
+}
+
+Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutError>& errors,
+                           std::vector<std::string> novelties) {
+  if (!errors.empty()) find_novelties(run, errors, novelties);
+  Uncertainty uncertainty;
+  double bound = typical_bound(run, errors);
+  for (const std::string& novelty : novelties) {
+    bound = std::hypot(bound, novelty_error);
+    uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));
+  }
+  uncertainty.low_factor = std::exp(-bound);
+  uncertainty.high_factor = std::exp(bound);
+  return uncertainty;
+}
+
+Uncertainty uncertainty_of(const TrainingJob& job, const Cluster& cluster, const Profile& profile) {
+  std::vector<std::string> novelties;
+  if (job.lora) novelties.emplace_back("uses LoRA");
+  if (job.model.patches) novelties.emplace_back("is of a vision model");
+  return uncertainty_of(describe_run(job, cluster), profile.errors, std::move(novelties));
+}
+
+double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const TrainingJob& job_b,
+                      const Cluster& cluster_b, const Profile& profile) {
+  const LeftOutError a = describe_run(job_a, cluster_a);
+  const LeftOutError b = describe_run(job_b, cluster_b);
+  // The share of each error's variance that the variants do not have in common. These are judgements, not fits.
+  double apart = 0;
+  if (a.architecture != b.architecture) apart += 0.25;
+  if (a.software != b.software) apart += 0.25;
+  if (a.precision != b.precision) apart += 0.1;
+  if (job_a.model.name != job_b.model.name || a.experts != b.experts) apart += 0.15;
+  if (a.gpus != b.gpus) apart += 0.03;
+  if (a.technology != b.technology) apart += 0.01;
+  const double both = std::hypot(std::log(uncertainty_of(job_a, cluster_a, profile).high_factor),
+                                 std::log(uncertainty_of(job_b, cluster_b, profile).high_factor));
+  return std::expm1(std::hypot(least_unshared_error, both * std::sqrt(apart)));
+}
+
+}  // namespace rackcast
