@@ -35,7 +35,8 @@ CommunicatorId Transfers::open_sends(std::vector<Send> sends) {
 Transfer Transfers::make(CommunicatorId id, const Call& call) {
   Communicator& communicator = communicators_[id];
   const Schedule schedule = tuner_.choose(communicator.shape, call);
-  Transfer transfer{{Time::from(schedule.latency)}, schedule.latency, schedule.algorithm, schedule.protocol};
+  Transfer transfer{
+      {Time::from(schedule.latency)}, schedule.latency, schedule.algorithm, schedule.protocol, schedule.pattern.flows};
   if (schedule.volume.value <= 0) return transfer;
 
   const Routed& routed = route(communicator, schedule);

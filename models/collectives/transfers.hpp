@@ -15,6 +15,7 @@ struct Transfer {
   Seconds alone;  // on the real fabric, with no other transfer running
   Algorithm algorithm = Algorithm::ring;
   Protocol protocol = Protocol::simple;
+  double channels = 1;  // thread blocks that it takes from compute
 };
 
 using CommunicatorId = int;

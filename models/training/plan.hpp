@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "models/training/job.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast {
 
@@ -35,6 +37,8 @@ struct Choice {
   enum Kind { usual, stated, searched };
   Kind kind = usual;
   T value{};
+
+  T value_or(T otherwise) const { return kind == stated ? value : otherwise; }
 };
 
 struct PlanRequest {
@@ -47,6 +51,10 @@ struct PlanRequest {
   bool needs_search() const;
 };
 
+// The usual `expert_tensor` beside the plan's other sizes.
+int usual_expert_tensor(const Plan& plan, const TrainingJob& job);
+// What keeps the plan from running the job, if anything.
+std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job);
 // Fills in the usual values of a request that needs no search. Throws InputError where the plan cannot run the job.
 Plan complete_plan(const PlanRequest& request, const TrainingJob& job);
 

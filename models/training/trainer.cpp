@@ -26,34 +26,58 @@ Trainer megatron_core() {
           .reduced_bytes = 2,
           .accumulates_in_product = true,
           .overlaps_input_gradient = true,
-          .overlaps_sends = true,
+          .sends = Sends::overlapped_if_interleaved,
           .dispatches_once = true,
-          .keeps_narrow_weights = true};
+          .keeps_narrow_weights = true,
+          .gathers_narrow = true};
 }
 
 Trainer early_megatron() {
-  return {.fusion = apex_kernels, .gradient_bytes = 2, .reduced_bytes = 2, .splits_sends = true, .dropout = true};
+  return {.fusion = apex_kernels,
+          .usual_zero = 0,
+          .gradient_bytes = 2,
+          .reduced_bytes = 2,
+          .splits_sends = true,
+          .dropout = true};
+}
+
+Trainer megatron_deepspeed() {
+  Trainer trainer = early_megatron();
+  trainer.usual_zero = 1;
+  trainer.reduces_whole_gradients = true;
+  return trainer;
 }
 
 Trainer pytorch() {
   return {.fusion = eager_kernels,
+          .usual_zero = 3,
           .usual_sequence_parallel = true,
           .usual_overlap_data = true,
           .master_weights = false,
+          .reduced_bytes = 2,
           .joins_projections = false,
-          .overlaps_sends = true,
-          .recomputes_products = true};
+          .sends = Sends::overlapped,
+          .recomputes_products = true,
+          .recomputes_only_needed = true,
+          .shards_once_in_pipelines = true,
+          .gathers_narrow = true};
 }
 
 Trainer llm_foundry() {
-  return {.fusion = flash_package_kernels, .usual_overlap_data = true, .master_weights = false, .reduced_bytes = 2};
+  return {.fusion = flash_package_kernels,
+          .usual_zero = 3,
+          .usual_overlap_data = true,
+          .master_weights = false,
+          .reduced_bytes = 2,
+          .recomputes_only_needed = true};
 }
 
 Trainer nanotron() {
   return {.fusion = flash_package_kernels,
           .usual_sequence_parallel = true,
           .usual_overlap_tensor = true,
-          .overlaps_input_gradient = true};
+          .overlaps_input_gradient = true,
+          .reduces_whole_gradients = true};
 }
 
 struct KnownTrainer {
@@ -74,7 +98,7 @@ const std::array<KnownTrainer, 6>& trainer_list() {
        {{{"megatron-deepspeed", false, false},
          "Megatron-LM under DeepSpeed's pipeline engine and ZeRO",
          "github.com/deepspeedai/Megatron-DeepSpeed"},
-        early_megatron},
+        megatron_deepspeed},
        {{{"pytorch", true, true},
          "PyTorch's FSDP2, tensor and pipeline parallelism, as in torchtitan",
          "github.com/pytorch/torchtitan"},

@@ -35,23 +35,31 @@ struct TrainerParameters {
   double grouped_speed = 0;
 };
 
+// Whether compute goes on while activations travel between stages.
+enum class Sends { blocking, overlapped_if_interleaved, overlapped };
+
 // How one trainer goes about a step, as read from its source and documentation.
 struct Trainer {
   Fusion fusion;
   AttentionKernel attention = AttentionKernel::portable;
+  int usual_zero = 1;
   bool usual_sequence_parallel = false, usual_overlap_tensor = false, usual_overlap_data = false;
   // Weights in 16 bits beside an fp32 master copy; otherwise fp32 weights, cast for each use.
   bool master_weights = true;
-  double gradient_bytes = 4;  // as kept
-  double reduced_bytes = 4;   // as sent
-  bool accumulates_in_product = false;
+  double gradient_bytes = 4;             // as kept
+  double reduced_bytes = 4;              // as sent
+  bool accumulates_in_product = false;   // the weights' gradient is added up inside its product
   bool joins_projections = true;         // queries, keys and values in one product; gate and up in another
-  bool overlaps_input_gradient = false;  // its collective runs beside the weights' gradient
-  bool overlaps_sends = false;           // in interleaved pipelines
-  bool splits_sends = false;             // among tensor ranks, also without sequence parallelism
-  bool recomputes_products = false;      // selective recomputation redoes every second product, not the attention core
-  bool dispatches_once = false;          // a token crosses to another node once, however many experts it visits there
-  bool keeps_narrow_weights = false;     // fp8 copies last for the step
+  bool overlaps_input_gradient = false;  // its collective, and gathering the input again, run beside products
+  Sends sends = Sends::blocking;
+  bool splits_sends = false;              // among tensor ranks, also without sequence parallelism
+  bool recomputes_products = false;       // selective recomputation redoes every second product, not the attention core
+  bool recomputes_only_needed = false;    // full recomputation stops before a layer's last product
+  bool reduces_whole_gradients = false;   // ZeRO 1 all-reduces, though each rank needs only its shard
+  bool shards_once_in_pipelines = false;  // weights stay gathered, and gradients unreduced, for the whole step
+  bool dispatches_once = false;           // a token crosses to another node once, however many experts it visits there
+  bool keeps_narrow_weights = false;      // fp8 copies last for the step
+  bool gathers_narrow = false;            // weights and inputs are cast to fp8 before they are gathered
   bool dropout = false;
   TrainerParameters fitted;
 };

@@ -1,0 +1,168 @@
+#include "models/training/folding.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rackcast {
+namespace {
+
+constexpr double most_neighbours_load = 0.9;
+
+}  // namespace
+
+Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed)
+    : step_(step),
+      level_(level),
+      stage_ranks_(step.setting.job.gpus / step.plan().pipeline),
+      replica_ranks_(step.plan().tensor * step.plan().context),
+      unit_ranks_(level == FoldLevel::stage ? stage_ranks_ : (level == FoldLevel::replica ? replica_ranks_ : 1)),
+      units_per_stage_(stage_ranks_ / unit_ranks_),
+      transfers_(step.setting.network, step.setting.tuner, hash_seed),
+      sends_(2 * static_cast<std::size_t>(units())) {
+  std::array<int, axis_count> unopened{};
+  unopened.fill(absent);
+  communicator_of_.assign(units(), unopened);
+  if (unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
+    open_slowest_replica(hash_seed);
+  } else {
+    open_sends();
+  }
+  if (!step.setting.speeds.empty()) find_speeds();
+}
+
+int Folding::neighbour(int unit, bool forward) const {
+  return (unit + (forward ? units_per_stage_ : units() - units_per_stage_)) % units();
+}
+
+int Folding::communicator(int unit, Axis axis) {
+  if (communicator_of_[unit][static_cast<int>(axis)] == absent) open_axis(stage_of(unit), axis);
+  return communicator_of_[unit][static_cast<int>(axis)];
+}
+
+// Groups that have a unit in common run together, as one communicator.
+void Folding::open_axis(int stage, Axis axis) {
+  std::vector<Group> groups = axis_layout(step_.plan(), axis).groups(stage * stage_ranks_, stage_ranks_);
+  const int first_unit = stage * units_per_stage_;
+  std::vector<int> leader(units_per_stage_);
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](int rank) {
+    int unit = rank / unit_ranks_ - first_unit;
+    while (leader[unit] != unit) unit = leader[unit] = leader[leader[unit]];
+    return unit;
+  };
+  for (const Group& group : groups) {
+    if (units_per_stage_ == 1) break;
+    for (const int rank : group) leader[find(rank)] = find(group.front());
+  }
+  std::vector<std::vector<Group>> led(units_per_stage_);
+  for (Group& group : groups) led[find(group.front())].push_back(std::move(group));
+  std::vector<int> opened(units_per_stage_, absent);
+  for (int unit = first_unit; unit < first_unit + units_per_stage_; ++unit) {
+    const int head = find(unit * unit_ranks_);
+    if (opened[head] == absent) {
+      opened[head] = static_cast<int>(communicators_.size());
+      communicators_.push_back({.first_group = led[head].front()});
+      communicators_.back().id = transfers_.open(std::move(led[head]));
+    }
+    communicators_[opened[head]].units.push_back(unit);
+    communicator_of_[unit][static_cast<int>(axis)] = opened[head];
+  }
+}
+
+double Folding::sends_a_step(int stage, bool forward) const {
+  const Plan& plan = step_.plan();
+  const bool wraps = stage == (forward ? plan.pipeline - 1 : 0);
+  return static_cast<double>(step_.shard.micro_batches) * (plan.virtual_stages - (wraps ? 1 : 0));
+}
+
+bool Folding::sends_on(int stage, bool forward) const { return sends_a_step(stage, forward) > 0; }
+
+std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) const {
+  const int gpus = step_.setting.job.gpus;
+  std::vector<Send> sends(ranks);
+  for (int index = 0; index < ranks; ++index) {
+    sends[index] = {first_rank + index, (first_rank + index + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus};
+  }
+  return sends;
+}
+
+void Folding::open_sends() {
+  for (int unit = 0; unit < units(); ++unit) {
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage_of(unit), forward)) continue;
+      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, unit_ranks_, forward));
+      sends_[2 * unit + (forward ? 0 : 1)] = transfers_.make(id, step_.send());
+    }
+  }
+}
+
+void Folding::open_slowest_replica(std::uint64_t hash_seed) {
+  const Network& network = step_.setting.network;
+  const int stages = step_.plan().pipeline;
+  const double step_time = step_.least_step_time().value;
+  const double bytes = step_.send().size.value;
+  const int gpus = step_.setting.job.gpus;
+
+  // Every replica's sends, as a share of each link over the step.
+  Traffic traffic(network, hash_seed);
+  std::vector<double> load(network.links().size());
+  const auto add_replica = [&](int replica, double sign) {
+    Seconds alone;
+    for (int stage = 0; stage < stages; ++stage) {
+      for (const bool forward : {true, false}) {
+        if (!sends_on(stage, forward)) continue;
+        const int first = stage * stage_ranks_ + replica * replica_ranks_;
+        for (int rank = first; rank < first + replica_ranks_; ++rank) {
+          traffic.send(rank, (rank + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus, bytes);
+        }
+        const Demand demand = traffic.take(sends_a_step(stage, forward) / step_time);
+        for (const LinkLoad& link : demand.loads) load[link.link] += sign * link.seconds_per_byte;
+        alone += demand.time_alone({1});
+      }
+    }
+    return alone;
+  };
+  int slowest = 0;
+  Seconds slowest_time;
+  for (int replica = 0; replica < step_.plan().data; ++replica) {
+    const Seconds time = add_replica(replica, 1);
+    if (time <= slowest_time * (1 + 1e-9)) continue;
+    slowest = replica;
+    slowest_time = time;
+  }
+  add_replica(slowest, -1);
+
+  for (int stage = 0; stage < stages; ++stage) {
+    double stake = 0;
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage, forward)) continue;
+      const int first = stage * stage_ranks_ + slowest * replica_ranks_;
+      Transfer& send = sends_[2 * stage + (forward ? 0 : 1)] =
+          transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, forward)), step_.send());
+      double worst = 0;
+      for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {
+        worst = std::max(worst, load[link.link]);
+        link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_neighbours_load);
+      }
+      neighbours_load_ = std::max(neighbours_load_, worst);
+      stake += worst;
+    }
+    collision_stake_ = std::max(collision_stake_, stake);
+  }
+}
+
+// A unit runs at its slowest GPU's speed. Where replicas meet only at the end of the step, the one with the slowest GPU
+// stands for them all; where they meet in every layer, each stage's slowest does.
+void Folding::find_speeds() {
+  const std::vector<double>& speeds = step_.setting.speeds;
+  const bool coupled = step_.plan().expert > 1 || step_.shard.gather_period == ShardPeriod::round;
+  const bool one_replica = unit_ranks_ > replica_ranks_ && !coupled;
+  const auto slowest_rank = static_cast<int>(std::ranges::min_element(speeds) - speeds.begin());
+  const int offset = one_replica ? slowest_rank % stage_ranks_ / replica_ranks_ * replica_ranks_ : 0;
+  for (int unit = 0; unit < units(); ++unit) {
+    const auto first = speeds.begin() + std::ptrdiff_t{unit} * unit_ranks_ + offset;
+    speeds_.push_back(*std::min_element(first, first + (one_replica ? replica_ranks_ : unit_ranks_)));
+  }
+}
+
+}  // namespace rackcast

@@ -1,0 +1,119 @@
+#include "models/training/linear.hpp"
+
+namespace rackcast {
+
+Linears::Linears(const Setting& setting, const Shard& shard)
+    : setting_(setting),
+      shard_(shard),
+      split_sequence_(shard.plan.sequence_parallel),
+      pipelined_(shard.plan.overlap_tensor && split_sequence_),
+      exposed_(setting.trainer.fitted.exposed_tensor_share) {}
+
+Call Linears::gather(bool may_be_narrow) const {
+  const bool narrow = may_be_narrow && shard_.narrow && setting_.trainer.gathers_narrow;
+  return {Operation::all_gather, {shard_.tokens * setting_.job.model.hidden * (narrow ? 1 : shard_.value_bytes)}};
+}
+
+Call Linears::sum() const {
+  return {split_sequence_ ? Operation::reduce_scatter : Operation::all_reduce, gather(false).size};
+}
+
+ProductTime Linears::product(const Linear& linear, double m, double n, double k, double output_bytes) const {
+  const Precision precision = shard_.narrow && linear.full_precision ? Precision::bf16 : setting_.job.precision;
+  const ProductTime time = setting_.operators.product({m, n, k, precision, linear.count, output_bytes});
+  return linear.count > 1 ? time * (1 / setting_.trainer.fitted.grouped_speed) : time;
+}
+
+ProductTime Linears::output(const Linear& linear) const {
+  ProductTime time = product(linear, linear.rows, linear.outputs, linear.inputs);
+  if (setting_.job.lora && linear.adapted) {
+    const double rank = setting_.job.lora->rank;
+    // The adapter's result is added into the output, which is read and written once more.
+    time = time + product(linear, linear.rows, rank, linear.inputs) +
+           product(linear, linear.rows, linear.outputs, rank, 2 * shard_.value_bytes);
+  }
+  return time;
+}
+
+ProductTime Linears::input_gradient(const Linear& linear) const {
+  return output({linear.rows, linear.outputs, linear.inputs, linear.count, linear.full_precision, linear.adapted});
+}
+
+ProductTime Linears::weight_gradient(const Linear& linear) const {
+  if (setting_.job.lora) {
+    const double rank = linear.adapted ? setting_.job.lora->rank : 0;
+    return product(linear, linear.inputs, rank, linear.rows) + product(linear, rank, linear.outputs, linear.rows);
+  }
+  const Trainer& trainer = setting_.trainer;
+  return product(linear, linear.inputs, linear.outputs, linear.rows,
+                 trainer.accumulates_in_product ? 2 * trainer.gradient_bytes : 0);
+}
+
+void Linears::cast(WorkWriter& out, const Linear& linear, double activations) const {
+  if (!shard_.narrow || linear.full_precision) return;
+  const Trainer& trainer = setting_.trainer;
+  const double weights = trainer.keeps_narrow_weights ? 0 : linear.inputs * linear.outputs / 2;
+  out.run(Part::elementwise,
+          setting_.operators.stream({(activations + weights) * linear.count * trainer.fitted.cast_bytes}, 2));
+}
+
+void Linears::forward(WorkWriter& out, const Linear& linear) const {
+  cast(out, linear, linear.rows * linear.inputs);
+  out.run(output(linear));
+}
+
+void Linears::backward(WorkWriter& out, const Linear& linear) const {
+  cast(out, linear, linear.rows * linear.outputs);
+  out.run(input_gradient(linear) + weight_gradient(linear));
+}
+
+void Linears::column_forward(WorkWriter& out, std::span<const Linear> linears) const {
+  // The linears share their input, which is cast once, before it is gathered.
+  for (const Linear& linear : linears)
+    cast(out, linear, &linear == linears.data() ? shard_.norm_tokens * linear.inputs : 0);
+  const Call input = gather(!linears.front().full_precision);
+  if (pipelined_) {
+    out.fork(Axis::tensor, input, exposed_);
+  } else if (split_sequence_) {
+    out.exchange(Axis::tensor, input);
+  }
+  for (const Linear& linear : linears) out.run(output(linear));
+  out.join();
+}
+
+void Linears::column_backward(WorkWriter& out, std::span<const Linear> linears) const {
+  const bool beside = setting_.trainer.overlaps_input_gradient;
+  for (const Linear& linear : linears) cast(out, linear, linear.rows * linear.outputs);
+  if (beside && split_sequence_) out.fork(Axis::tensor, gather(!linears.front().full_precision), 0);
+  for (const Linear& linear : linears) out.run(input_gradient(linear));
+  out.join();
+  if (beside || pipelined_) {
+    out.fork(Axis::tensor, sum(), beside ? 0 : exposed_);
+  } else {
+    out.exchange(Axis::tensor, sum());
+  }
+  for (const Linear& linear : linears) out.run(weight_gradient(linear));
+  out.join();
+}
+
+void Linears::row_forward(WorkWriter& out, const Linear& linear) const {
+  cast(out, linear, linear.rows * linear.inputs);
+  if (pipelined_) out.fork(Axis::tensor, sum(), exposed_);
+  out.run(output(linear));
+  out.join();
+  if (!pipelined_) out.exchange(Axis::tensor, sum());
+}
+
+void Linears::row_backward(WorkWriter& out, const Linear& linear) const {
+  cast(out, linear, shard_.norm_tokens * linear.outputs);
+  if (pipelined_) {
+    out.fork(Axis::tensor, gather(true), exposed_);
+  } else if (split_sequence_) {
+    out.exchange(Axis::tensor, gather(true));
+  }
+  out.run(input_gradient(linear));
+  out.join();
+  out.run(weight_gradient(linear));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,148 @@
+#include "models/training/memory.hpp"
+
+#include <algorithm>
+
+namespace rackcast {
+namespace {
+
+constexpr double allocator_slack = 0.06;
+constexpr Bytes cuda_and_nccl = gibibytes(2);
+constexpr double adam_moment_bytes = 8;
+constexpr double fp32_bytes = 4;
+
+// What one layer keeps of one micro-batch for its backward pass.
+struct LayerActivations {
+  Bytes all;
+  Bytes kept;     // after recomputation has dropped its part
+  Bytes scratch;  // gradients in flight while it runs backward
+};
+
+LayerActivations layer_activations(const Shard& shard, bool with_experts) {
+  const Transformer& model = shard.job.model;
+  const Trainer& trainer = shard.trainer;
+  const Plan& plan = shard.plan;
+  const auto values = [&](double count) { return Bytes{count * shard.value_bytes}; };
+
+  const Bytes stream = values(shard.norm_tokens * model.hidden);
+  // Without gathering them again in backward, the projections' inputs are kept whole.
+  const Bytes inputs = values(2 * (trainer.overlaps_input_gradient ? shard.norm_tokens : shard.tokens) * model.hidden);
+  const Bytes masks{trainer.dropout ? 2 * shard.norm_tokens * model.hidden : 0};
+  const Bytes heads =
+      values(shard.tokens * (shard.heads + shard.kv_heads) * (model.qk_head_dim() + model.v_head_dim()));
+  const double score_count = trainer.attention == AttentionKernel::unfused
+                                 ? shard.tokens * shard.heads * static_cast<double>(shard.job.sequence_length)
+                                 : 0;
+  const Bytes scores{score_count * (trainer.dropout ? 2 * shard.value_bytes + 1 : shard.value_bytes)};
+
+  Bytes wide = values(shard.tokens * model.ffn_hidden / plan.tensor);
+  Bytes routed;
+  if (with_experts) {
+    wide = values(model.experts->ffn_hidden *
+                  (shard.routed_rows / plan.expert_tensor + shard.tokens * model.experts->shared / plan.tensor));
+    routed = values(shard.routed_rows * model.hidden);
+  }
+  const Bytes all =
+      stream * 2 + inputs + masks + heads + scores + routed + wide * (model.gated_mlp ? trainer.fusion.kept_gated : 2);
+
+  Bytes kept = all;
+  if (plan.recompute == Recompute::full) kept = stream;
+  if (plan.recompute == Recompute::selective)
+    kept = trainer.recomputes_products ? stream * 2 + heads + wide : all - scores;
+  return {all, kept, wide * 2 + values(2 * shard.tokens * model.hidden + 2 * score_count)};
+}
+
+struct StageContents {
+  Weights held, trained;
+  double largest_chunk = 0;
+  Bytes activations;  // of one micro-batch, over the stage's chunks
+  bool embedding = false, head = false;
+};
+
+void add_model_state(TrainingMemory& memory, const Shard& shard, const StageContents& stage) {
+  const Trainer& trainer = shard.trainer;
+  const Plan& plan = shard.plan;
+  const bool mixed = shard.value_bytes == 2;
+  const bool master = mixed && trainer.master_weights;
+  const bool cast_for_use = mixed && !master && !shard.job.lora;
+  const auto kept = [&](Weights weights, bool sharded) { return sharded ? shard.sharded(weights) : weights.total(); };
+
+  // Whole blocks that are live beside the shards: the one at work, the next, and the tables.
+  const double layer =
+      std::max(shard.held(BlockKind::dense_layer).total(), shard.held(BlockKind::expert_layer).total());
+  const double tables = (stage.embedding ? shard.held(BlockKind::embedding).total() : 0) +
+                        (stage.head ? shard.held(BlockKind::head).total() : 0);
+  const double live =
+      std::min(stage.held.total(), plan.virtual_stages > 1 ? stage.largest_chunk + layer : 2 * layer + tables);
+
+  const bool weights_sharded = plan.zero == 3 && (cast_for_use || shard.gather_period == ShardPeriod::round);
+  memory.weights = {kept(stage.held, weights_sharded) * (cast_for_use ? fp32_bytes : shard.value_bytes)};
+  if (cast_for_use || (weights_sharded && shard.dense_shards > 1)) {
+    memory.weights +=
+        Bytes{(shard.gather_period == ShardPeriod::round ? live : stage.held.total()) * shard.value_bytes};
+  }
+  if (shard.narrow && trainer.keeps_narrow_weights && plan.zero < 3) {
+    // The fp8 copy takes the 16-bit one's place, and is kept in both orientations.
+    memory.weights *= bytes_per_value(shard.job.precision);
+  }
+
+  const double gradient_bytes = mixed ? trainer.gradient_bytes : fp32_bytes;
+  const bool gradients_sharded = shard.reduce_period == ShardPeriod::round;
+  memory.gradients = {kept(stage.trained, gradients_sharded) * gradient_bytes};
+  if (gradients_sharded && shard.dense_shards > 1) {
+    memory.gradients +=
+        Bytes{std::min(stage.trained.total(), plan.virtual_stages > 1 ? stage.largest_chunk : layer) * gradient_bytes};
+  }
+  memory.optimizer = {kept(stage.trained, plan.zero >= 1) * (adam_moment_bytes + (master ? fp32_bytes : 0))};
+}
+
+}  // namespace
+
+Bytes usable_memory(Bytes capacity) { return capacity * (1 - allocator_slack) - std::min(cuda_and_nccl, capacity / 8); }
+
+Bytes checkpoint_size(const Shard& shard) {
+  const Transformer& model = shard.job.model;
+  const Chunk whole{true, model.layers - model.expert_layers(), model.expert_layers(), true};
+  const double parameters = shard.job.lora ? shard.trained(whole).total() * shard.plan.tensor : total_parameters(model);
+  return {parameters * (fp32_bytes + adam_moment_bytes)};
+}
+
+TrainingMemory peak_memory(const Shard& shard, std::span<const Chunk> chunks, Bytes capacity) {
+  const Plan& plan = shard.plan;
+  const Transformer& model = shard.job.model;
+  const LayerActivations dense =
+      model.expert_layers() < model.layers ? layer_activations(shard, false) : LayerActivations{};
+  const LayerActivations expert = model.experts ? layer_activations(shard, true) : LayerActivations{};
+  const Bytes running = std::max(dense.all - dense.kept + dense.scratch, expert.all - expert.kept + expert.scratch);
+  const Bytes logits{shard.head_rows * shard.vocab * shard.trainer.fusion.kept_logit_bytes};
+
+  TrainingMemory fullest;
+  for (int index = 0; index < plan.pipeline; ++index) {
+    StageContents stage{.embedding = index == 0, .head = index == plan.pipeline - 1};
+    for (std::size_t at = index; at < chunks.size(); at += plan.pipeline) {
+      const Weights held = shard.held(chunks[at]);
+      stage.held += held;
+      stage.trained += shard.trained(chunks[at]);
+      stage.largest_chunk = std::max(stage.largest_chunk, held.total());
+      stage.activations += dense.kept * chunks[at].dense_layers + expert.kept * chunks[at].expert_layers;
+    }
+    TrainingMemory memory{.capacity = capacity};
+    add_model_state(memory, shard, stage);
+    const std::int64_t in_flight =
+        std::min(warm_up_passes(plan, index, shard.micro_batches) + 1, shard.micro_batches * plan.virtual_stages);
+    memory.activations = stage.activations * (static_cast<double>(in_flight) / plan.virtual_stages) +
+                         std::max(running, stage.head ? logits : Bytes{});
+    // PyTorch frees gradients between steps, so with one micro-batch they appear only as the activations go.
+    if (shard.micro_batches == 1 && !shard.trainer.master_weights) {
+      if (memory.activations > memory.gradients + running) {
+        memory.gradients = {};
+      } else {
+        memory.activations = running;
+      }
+    }
+    if (memory.peak() > fullest.peak()) fullest = memory;
+  }
+  fullest.fits = fullest.peak() <= usable_memory(capacity);
+  return fullest;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "models/training/unit_tasks.hpp"
+
+namespace rackcast {
+
+// Writes a step as tasks on streams: each unit's passes in the pipeline's order, its sends, its gathers and reductions,
+// and the optimizer. Overlap and bubbles are left to the dependencies.
+class StepBuilder {
+ public:
+  StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t hash_seed);
+
+  // The step with that many micro-batches, each as in the real one.
+  StepGraph build(int micro_batches, bool with_marks = false);
+  // About how many tasks each micro-batch adds.
+  double tasks_per_micro_batch() const;
+
+  Folding& folding() { return folding_; }
+  const std::vector<TaskNote>& notes() const { return tasks_.notes(); }
+
+ private:
+  class UnitWriter;
+  bool sends_slow_layers();
+
+  const StepModel& step_;
+  Folding folding_;
+  UnitTasks tasks_;
+  bool expand_every_pass_;
+};
+
+}  // namespace rackcast

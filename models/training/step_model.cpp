@@ -1,0 +1,129 @@
+#include "models/training/step_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast {
+namespace {
+
+void add_exchange(std::vector<Exchange>& all, const AxisShapes& shapes, Axis axis, Operation operation, double bytes) {
+  if (shapes[axis].ranks > 1 && bytes > 0) all.push_back({axis, {operation, {bytes}}});
+}
+
+Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchanges) {
+  Seconds total;
+  for (const Exchange& exchange : exchanges)
+    total += step.setting.tuner.choose(step.shapes[exchange.axis], exchange.call).estimate;
+  return total;
+}
+
+// A send's time within a domain or on one NIC, whichever is less, unless every stage boundary crosses the network.
+Seconds least_send_time(const StepModel& step) {
+  const int stage_ranks = step.setting.job.gpus / step.plan().pipeline;
+  if (step.plan().pipeline == 1 || stage_ranks < step.setting.network.interior().domain_size()) return {};
+  GroupShape shape = shape_of_send(step.setting.network, 0, stage_ranks);
+  shape.switches = 1;
+  return step.setting.tuner.choose(shape, step.send()).estimate;
+}
+
+}  // namespace
+
+Weights StepModel::held_by(int stage) const {
+  Weights sum;
+  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += shard.held(chunks[chunk]);
+  return sum;
+}
+
+Weights StepModel::trained_by(int stage) const {
+  Weights sum;
+  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += shard.trained(chunks[chunk]);
+  return sum;
+}
+
+std::vector<Exchange> StepModel::gathers(Weights weights) const {
+  std::vector<Exchange> all;
+  if (plan().zero == 0) return all;
+  const double bytes = shard.narrow && setting.trainer.gathers_narrow ? 1 : shard.value_bytes;
+  add_exchange(all, shapes, Axis::shard, Operation::all_gather, weights.dense * bytes);
+  add_exchange(all, shapes, Axis::expert_shard, Operation::all_gather, weights.expert * bytes);
+  return all;
+}
+
+std::vector<Exchange> StepModel::reductions(Weights weights, bool last) const {
+  const bool whole = plan().zero == 0 || (plan().zero == 1 && setting.trainer.reduces_whole_gradients);
+  const Operation operation = whole ? Operation::all_reduce : Operation::reduce_scatter;
+  const double bytes = std::max(setting.trainer.reduced_bytes, shard.value_bytes);
+  std::vector<Exchange> all;
+  add_exchange(all, shapes, Axis::shard, operation, weights.dense * bytes);
+  add_exchange(all, shapes, Axis::expert_shard, operation, weights.expert * bytes);
+  if (!last) return all;
+  add_exchange(all, shapes, Axis::replica, Operation::all_reduce, weights.dense * bytes / shard.dense_shards);
+  add_exchange(all, shapes, Axis::expert_replica, Operation::all_reduce, weights.expert * bytes / shard.expert_shards);
+  return all;
+}
+
+double StepModel::bucket_size() const {
+  // Megatron's default keeps a ring's chunks large as the group grows; FSDP moves each block by itself.
+  return plan().zero == 3 ? 0 : std::max(40e6, 1e6 * shard.dense_shards);
+}
+
+Call StepModel::send() const {
+  const bool split = plan().sequence_parallel || setting.trainer.splits_sends;
+  return {Operation::send_recv,
+          {shard.tokens * setting.job.model.hidden * shard.value_bytes / (split ? plan().tensor : 1)}};
+}
+
+bool StepModel::sends_block() const {
+  const Sends sends = setting.trainer.sends;
+  return sends == Sends::blocking || (sends == Sends::overlapped_if_interleaved && plan().virtual_stages == 1);
+}
+
+Seconds StepModel::least_pass_time(const Chunk& chunk, bool forward) const {
+  Seconds total = pass_gap();
+  for (const BlockKind kind : every_block) total += blocks.least_time(kind, forward) * block_count(chunk, kind);
+  return total;
+}
+
+// The longest of three chains that no schedule escapes: through the busiest stage, through the model for each round of
+// micro-batches, and along the first stage's data-parallel stream. The optimizer follows them all.
+Seconds StepModel::least_step_time() const {
+  const int stages = plan().pipeline;
+  const auto count = static_cast<double>(shard.micro_batches);
+  const Seconds hop = least_send_time(*this);
+  Seconds passes;
+  Seconds lead;
+  Seconds through;
+  Seconds optimizer;
+  for (int stage = 0; stage < stages; ++stage) {
+    Seconds busy;
+    for (std::size_t chunk = stage; chunk < chunks.size(); chunk += stages) {
+      const Seconds both = least_pass_time(chunks[chunk], true) + least_pass_time(chunks[chunk], false);
+      const int sends = (chunks[chunk].embedding ? 0 : 1) + (chunks[chunk].head ? 0 : 1);
+      busy += both + (sends_block() ? hop * sends : Seconds{});
+      through += both + hop * sends;
+    }
+    // The last blocking send of a stage is also the first hop of the way back.
+    passes = std::max(passes, lead + busy * count - (sends_block() && stage > 0 ? hop : Seconds{}));
+    lead += least_pass_time(chunks[stage], true) + least_pass_time(chunks[stage], false) + hop * 2;
+    optimizer = std::max(optimizer, optimizer_step(setting, shard, held_by(stage), trained_by(stage)).total());
+  }
+  passes = std::max(passes, through);
+
+  const Weights trained = trained_by(0);
+  const auto rounds = [&](ShardPeriod period) {
+    if (period == ShardPeriod::step) return 1.0;
+    return plan().virtual_stages > 1 ? std::max(1.0, std::floor(count / stages)) : count;
+  };
+  // One large call is never slower than the same bytes in buckets.
+  const Seconds data =
+      estimate_of(*this, gathers(plan().zero == 3 ? held_by(0) : trained)) * rounds(shard.gather_period) +
+      estimate_of(*this, reductions(trained, false)) * (rounds(shard.reduce_period) - 1) +
+      estimate_of(*this, reductions(trained, true));
+  const bool once = shard.gather_period == ShardPeriod::step && shard.reduce_period == ShardPeriod::step;
+  if (!plan().overlap_data && (once || stages == 1)) return passes + data + optimizer;
+  const Weights first = shard.trained(BlockKind::embedding);
+  const Seconds ends = estimate_of(*this, gathers(first)) + estimate_of(*this, reductions(first, true));
+  return std::max(passes + ends, data) + optimizer;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "models/training/blocks.hpp"
+
+namespace rackcast {
+
+// Everything about a step that holds for any placement, hash or folding.
+struct StepModel {
+  const Setting& setting;
+  const Shard& shard;
+  const AxisShapes& shapes;
+  const Blocks& blocks;
+  std::vector<Chunk> chunks;
+
+  const Plan& plan() const { return shard.plan; }
+  Weights held_by(int stage) const;
+  Weights trained_by(int stage) const;
+
+  // The collectives that bring `weights` to a rank, and that sum their gradients. Copies across shard groups are
+  // summed only when `last`.
+  std::vector<Exchange> gathers(Weights weights) const;
+  std::vector<Exchange> reductions(Weights weights, bool last) const;
+  // Weights of the smallest gather or reduction worth a call of its own.
+  double bucket_size() const;
+
+  Call send() const;
+  bool sends_block() const;
+  Seconds pass_gap() const { return plan().pipeline > 1 ? setting.trainer.fitted.micro_batch_gap : Seconds{}; }
+
+  // No simulation of a pass, or of the step on GPUs of normal speed, is quicker.
+  Seconds least_pass_time(const Chunk& chunk, bool forward) const;
+  Seconds least_step_time() const;
+};
+
+// A step's model with the parts that it refers to.
+struct PlannedStep {
+  PlannedStep(const Setting& setting, const Plan& plan)
+      : shard(setting.job, setting.trainer, plan),
+        shapes(setting, plan),
+        blocks(setting, shard, shapes),
+        model{setting, shard, shapes, blocks, split_into_chunks(setting.job.model, plan)} {}
+  PlannedStep(const PlannedStep&) = delete;
+  PlannedStep& operator=(const PlannedStep&) = delete;
+
+  Shard shard;
+  AxisShapes shapes;
+  Blocks blocks;
+  StepModel model;
+};
+
+}  // namespace rackcast

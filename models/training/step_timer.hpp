@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "models/training/step_builder.hpp"
+#include "models/training/training.hpp"
+
+namespace rackcast {
+
+// A step under one hash seed, simulated as cheaply as stays true to the unfolded reference.
+class StepTimer {
+ public:
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, bool every_rank);
+
+  Seconds time() const { return parts_.total(); }
+  const PartTimes& parts() const { return parts_; }
+  std::uint64_t hash_seed() const { return hash_seed_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  std::vector<TierLoad> tiers() const;
+  // Of the step, or of a shortened one where the whole would be too long to draw; `warnings` then says so.
+  Timeline timeline();
+
+ private:
+  struct Run {
+    PartTimes parts;
+    std::vector<Bytes> moved;
+  };
+
+  void choose_folding();
+  Run run(std::int64_t micro_batches);
+
+  const StepModel& step_;
+  std::uint64_t hash_seed_;
+  std::unique_ptr<StepBuilder> builder_;
+  PartTimes parts_;
+  std::vector<Bytes> moved_;
+  std::vector<std::string> warnings_;
+};
+
+// Throws InputError where simulating every rank would not fit in memory.
+void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);
+
+// The median over the setting's hash seeds. Once that is sure to exceed `to_beat`, any time that does.
+Seconds typical_step_time(const StepModel& step, Seconds to_beat);
+
+// The step under the setting's options: the median over its hash seeds, with everything that a report needs.
+TrainingResult time_step(const StepModel& step);
+TrainingResult simulate_plan(const Setting& setting, const Plan& plan);
+
+}  // namespace rackcast

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "models/training/folding.hpp"
+#include "models/training/step_graph.hpp"
+
+namespace rackcast {
+
+// A collective as its communicator runs it.
+struct CollectiveTask {
+  Task task;
+  Seconds alone;
+  int communicator = absent;
+};
+
+// A segment on one unit: at that unit's speed, on that unit's links.
+struct SegmentTasks {
+  Task kernels;
+  std::optional<CollectiveTask> collective;
+  bool overlapped = false;
+};
+
+// Makes each unit's tasks once, for every pass and every graph that repeats them.
+class UnitTasks {
+ public:
+  UnitTasks(const StepModel& step, Folding& folding);
+
+  const std::vector<SegmentTasks>& block(int unit, BlockKind kind, bool forward);
+  // A pass as one task: its blocks simulated once each, with their links to themselves.
+  const Task& whole_pass(int unit, int chunk, bool forward);
+  Task kernels(int unit, PartTimes times);
+  CollectiveTask collective(int unit, const Exchange& exchange, bool overlapped);
+  const Task& send(int unit, bool forward);
+  Task barrier();
+
+  const std::vector<TaskNote>& notes() const { return notes_; }
+  const std::vector<Drag>& drags() const { return drags_; }
+
+ private:
+  struct Unit {
+    std::array<std::vector<SegmentTasks>, Blocks::count> blocks;
+    std::array<std::optional<PartTimes>, Blocks::count> block_times;
+    std::vector<std::optional<Task>> passes;
+    std::array<std::optional<Task>, 2> sends;
+  };
+  // The last simulation of each block, which most units can reuse.
+  struct Simulated {
+    std::vector<Time> inputs;
+    PartTimes times;
+  };
+
+  const PartTimes& block_time(int unit, BlockKind kind, bool forward);
+  PartTimes simulate_block(const std::vector<SegmentTasks>& segments) const;
+  Task kernel_task(int unit, const PartTimes& times);
+  std::int32_t note(const TaskNote& entry);
+
+  const StepModel& step_;
+  Folding& folding_;
+  std::vector<Unit> units_;
+  std::vector<TaskNote> notes_;
+  std::vector<Drag> drags_;
+  std::array<Simulated, Blocks::count> simulated_;
+  std::map<std::tuple<int, Operation, double, bool>, CollectiveTask> collectives_;
+};
+
+// One unit's compute stream while its tasks are written down.
+class ComputeStream {
+ public:
+  explicit ComputeStream(TaskGraph& graph) : graph_(graph) {}
+
+  // The next task on the stream, after the last one and whatever the stream was told to await.
+  void push(TaskId task);
+  // A task of another stream that starts no sooner than the next task here could.
+  void fork(TaskId task);
+  void await(TaskId task) { awaited_.push_back(task); }
+  // `add_collective` gives the task for a segment's collective, which other units may share.
+  template <class AddCollective>
+  void push(const SegmentTasks& segment, const Task& kernels, AddCollective add_collective) {
+    const TaskId collective = segment.collective ? add_collective(*segment.collective) : absent;
+    if (segment.overlapped) fork(collective);
+    if (kernels.fixed.nanoseconds > 0) push(graph_.add(kernels));
+    if (segment.overlapped) await(collective);
+    if (!segment.overlapped && collective != absent) push(collective);
+  }
+  TaskId last() const { return stream_.last; }
+
+ private:
+  TaskGraph& graph_;
+  Stream stream_;
+  std::vector<TaskId> awaited_;
+};
+
+}  // namespace rackcast
