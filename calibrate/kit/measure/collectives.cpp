@@ -97,7 +97,7 @@ class ScopeRun {
     }
     time_batch(operation, floats, 1);  // Connects, where no curve was measured first.
     const double collective_s = time_collective(operation, floats);
-    const double product_s = time_products(*product, time_products(*product, time_products(*product, 1)));
+    const double product_s = time_products(*product);
     const auto [product_beside_s, collective_beside_s] =
         time_both(*product, product_s, operation, floats, collective_s);
     session_.report.overlap.push_back(entry(operation, {{"bytes", floats * sizeof(float)},
@@ -138,13 +138,18 @@ class ScopeRun {
     return samples.median_s();
   }
 
-  /// One product's time over about a second, given a guess at it. Feeding the result back refines it, and warms up.
-  double time_products(Product& product, double guess_s) {
-    const int calls = calls_in(session_.paced(1), guess_s, most_queued_calls);
-    const double total_s = time_on(session_.stream(), [&] {
-      for (int call = 0; call < calls; ++call) product.enqueue();
-    });
-    return session_.median_of_ranks(total_s / calls);
+  /// One product's sustained time, launched call by call as it is beside the collective.
+  double time_products(Product& product) {
+    const auto time_calls = [&](int calls) {
+      const double total_s = time_on(session_.stream(), [&] {
+        for (int call = 0; call < calls; ++call) product.enqueue();
+      });
+      return total_s / calls;
+    };
+    product.enqueue();  // Loads the kernel.
+    const int calls = calls_in(session_.paced(1), time_calls(1), 10000);
+    time_calls(calls);  // Lets the clocks settle.
+    return session_.median_of_ranks(time_calls(calls));
   }
 
   /// Runs equally long series of products and collectives side by side, and times both while neither has run out.

@@ -1,0 +1,15 @@
+# Nothing here needs a GPU.
+if(NOT TARGET rackcast_kit_host)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(test_kit ${sources})
+rackcast_configure(test_kit)
+target_link_libraries(test_kit PRIVATE rackcast_kit_host rackcast_test_main)
+set_target_properties(test_kit PROPERTIES UNITY_BUILD OFF)
+add_test(NAME kit COMMAND test_kit)
+
+if(TARGET rackcast-measure)
+  add_test(NAME kit_command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:rackcast-measure>)
+endif()
