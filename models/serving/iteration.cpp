@@ -19,6 +19,8 @@ constexpr double latent_kernels = 4;      // two more norms, a split and a join
 constexpr double routing_kernels = 6;     // top-k, sort, gather, activation, scatter and sum
 // Values moved for each logit: the cast to fp32, the softmax and the draw.
 constexpr double sampling_passes = 6;
+// Up to about so many rows, a product streams its weights without tiles.
+constexpr double vector_rows = 4;
 
 double small_kernels(const ServingJob& job) {
   return layer_kernels + (bytes_per_value(job.precision) < 2 ? quantizing_kernels : 0) +
@@ -95,18 +97,18 @@ Seconds IterationModel::prompt_attention(double tokens, double scores) const {
 
 void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, double rows, double speed) const {
   const bool narrow = bytes_per_value(matrix.precision) < 2;
-  const double rate = speed * (narrow ? server_.product_speed : 1);
+  const double rate =
+      speed * (narrow ? server_.product_speed : 1) * (matrix.precision == Precision::fp4 ? decoding_.fp4_speed : 1);
   const double weights = matrix.outputs * matrix.inputs * matrix.count;
   const double scales = bytes_per_weight(matrix.precision) / bytes_per_value(matrix.precision);
-  const double padded_rows = rows + decoding_.thin_product_rows;
-  const ProductTime product =
-      operators_.product({padded_rows, matrix.outputs, matrix.inputs, matrix.precision, matrix.count});
+  const double vector_speed = 1 + decoding_.vector_gain * vector_rows / (vector_rows + rows - 1);
+  const ProductTime product = operators_.product({rows, matrix.outputs, matrix.inputs, matrix.precision, matrix.count});
 
   // How far the reading of the weights, rather than the arithmetic, sets its time: 0 to 1.
   const Seconds reading = Bytes{weights * bytes_per_weight(matrix.precision)} / operators_.memory_rate();
-  const Seconds arithmetic = Flops{2 * padded_rows * weights} / peak_rate(operators_.gpu(), matrix.precision);
+  const Seconds arithmetic = Flops{2 * rows * weights} / peak_rate(operators_.gpu(), matrix.precision);
   const double read_share = 1 / (1 + std::pow(arithmetic / reading, operators_.kernels().roofline_sharpness));
-  const double read_scale = read_share * scales / server_.weight_read_share * matrix.layers;
+  const double read_scale = read_share * scales / (server_.weight_read_share * vector_speed) * matrix.layers;
   const double matrix_scale = (1 - read_share) / rate * matrix.layers;
   sum.time.parts[Part::weight_reads] += product.sustained.value * read_scale;
   sum.time.parts[Part::matrix] += product.sustained.value * matrix_scale;
@@ -163,7 +165,7 @@ IterationModel::Kernels IterationModel::time_experts(double tokens) {
   double values = 0;
   for (WeightMatrix matrix : deployment_.expert_matrices) {
     matrix.count = touched;
-    add_product(sum, matrix, visits / touched, server_.grouped_speed);
+    add_product(sum, matrix, visits / touched + decoding_.expert_padding, server_.grouped_speed);
     values += matrix.outputs + matrix.inputs;
   }
   add_streams(sum, (values + model.hidden) * visits, routing_kernels, model.expert_layers());

@@ -40,7 +40,7 @@ const ParameterTable<ServerParameters>& server_table() {
        {&P::cache_read_share,
         "cache_read_share",
         "share",
-        {0.15, 1.05, 0.25},
+        {0.15, 1.1, 0.25},
         "memory rate of attention over a paged cache, of the streaming rate"},
        {&P::grouped_speed,
         "grouped_speed",
@@ -51,7 +51,8 @@ const ParameterTable<ServerParameters>& server_table() {
        {"software.vllm-rocm", {us(1000), us(10), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
        {"software.tensorrt-llm", {us(500), us(4), us(15), us(1), us(8), 1, 1, 0.95, 0.9, 0.6}},
        {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6}},
-       {"software.sglang-rocm", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
+       {"software.sglang-cdna3", {us(500), us(8), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
+       {"software.sglang-cdna4", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
   return table;
 }
 
@@ -61,19 +62,29 @@ const ParameterTable<DecodingParameters>& decoding_table() {
       {{&P::routing_evenness,
         "routing_evenness",
         "shape",
-        {0.2, 50, 0.8},
+        {0.05, 50, 0.8},
         "shape of the gamma distribution of experts' popularity: the higher, the more even"},
-       {&P::thin_product_rows,
-        "thin_product_rows",
+       {&P::expert_padding,
+        "expert_padding",
         "rows",
-        {1, 256, 0.8},
-        "arithmetic that a product spends on starting each tile of weights, as extra rows"},
+        {1, 256, 0.6},
+        "rows that pad each expert's tokens to whole tiles"},
+       {&P::vector_gain,
+        "vector_gain",
+        "share",
+        {0.01, 0.6, 0.7},
+        "how much faster a product of one row reads its weights than a tiled one"},
+       {&P::fp4_speed,
+        "fp4_speed",
+        "multiple",
+        {0.4, 1.2, 0.2},
+        "what fp4 products reach of their datasheet rate, relative to fp8"},
        {&P::latent_read_share,
         "latent_read_share",
         "share",
-        {0.15, 1, 0.4},
+        {0.15, 1.2, 0.4},
         "memory rate of attention over a latent cache, of that over keys and values"}},
-      {{"serving", {3, 24, 0.7}}}};
+      {{"serving", {0.7, 64, 0.1, 0.9, 0.7}}}};
   return table;
 }
 
@@ -106,7 +117,10 @@ ServerParameters server_parameters(const Profile& profile, const ServingSoftware
   if (rocm && software.base == "tensorrt-llm") {
     refuse("workload.software", "\"tensorrt-llm\"", "it does not run on " + gpu.name, "use vllm or sglang");
   }
-  return server_table().resolve(profile, "software." + find_server(software.base).usual.base + (rocm ? "-rocm" : ""));
+  std::string home = "software." + find_server(software.base).usual.base;
+  // SGLang ships an image for each of AMD's generations.
+  if (rocm) home += software.base == "sglang" ? "-" + gpu.architecture : "-rocm";
+  return server_table().resolve(profile, home);
 }
 
 DecodingParameters decoding_parameters(const Profile& profile) { return decoding_table().resolve(profile, "serving"); }

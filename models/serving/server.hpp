@@ -24,11 +24,13 @@ struct ServerParameters {
 
 struct DecodingParameters {
   double routing_evenness = 0;
-  double thin_product_rows = 0;
+  double expert_padding = 0;
+  double vector_gain = 0;
+  double fp4_speed = 0;
   double latent_read_share = 0;
 };
 
-// The server's build for that GPU: its ROCm build has kernels of its own.
+// The server's build for that GPU: its ROCm builds have kernels of their own.
 ServerParameters server_parameters(const Profile& profile, const ServingSoftware& software, const Gpu& gpu);
 DecodingParameters decoding_parameters(const Profile& profile);
 void list_serving_parameters(std::vector<Parameter>& parameters);

@@ -1,0 +1,136 @@
+#include "scenarios/import/arrivals.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <optional>
+
+#include "scenarios/format/csv.hpp"
+#include "scenarios/format/units.hpp"
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+enum ArrivalColumn : std::size_t { time_column, input_column, output_column };
+
+// As seconds since 1970 this is the year 5138, so a larger stamp is in a finer unit.
+constexpr double latest_arrival_stamp = 1e11;
+
+[[noreturn]] void refuse_arrival(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,
+                                 std::string remedy) {
+  throw InputError({table.file, fmt::format("row {}, {}", row.number, table.headings[column]), row.cells[column],
+                    std::move(problem), std::move(remedy)});
+}
+
+// Takes a number from the front of `text`, and then one of `separators` where any are given.
+template <class Number>
+bool take_stamp_field(std::string_view& text, Number& number, std::string_view separators = {}) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !(number >= 0)) return false;
+  text.remove_prefix(end - text.data());
+  if (separators.empty()) return true;
+  if (text.empty() || separators.find(text.front()) == std::string_view::npos) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+// "2024-05-10 09:30:01.25" or "2024-05-10T09:30:01+02:00", as seconds since 1970.
+std::optional<double> read_date_and_time(std::string_view text) {
+  int year = 0, month = 0, day = 0, hour = 0, minute = 0;
+  double second = 0;
+  if (!take_stamp_field(text, year, "-/") || !take_stamp_field(text, month, "-/") ||
+      !take_stamp_field(text, day, " T") || !take_stamp_field(text, hour, ":") ||
+      !take_stamp_field(text, minute, ":") || !take_stamp_field(text, second)) {
+    return std::nullopt;
+  }
+  if (year < 1970 || year > 9999 || month > 12 || day > 31 || hour > 23 || minute > 59 || second >= 61)
+    return std::nullopt;
+  const auto date = std::chrono::year(year) / month / day;
+  if (!date.ok()) return std::nullopt;
+  Seconds zone;
+  if (text.starts_with('+') || text.starts_with('-')) {
+    const double sign = text.front() == '+' ? 1 : -1;
+    int zone_hours = 0, zone_minutes = 0;
+    text.remove_prefix(1);
+    if (!take_stamp_field(text, zone_hours, ":") || !take_stamp_field(text, zone_minutes)) return std::nullopt;
+    zone = (hours(zone_hours) + minutes(zone_minutes)) * sign;
+  }
+  if (!text.empty() && text != "Z") return std::nullopt;
+  const auto whole_days = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
+  return (days(whole_days) + hours(hour) + minutes(minute) - zone).value + second;
+}
+
+Seconds read_arrival_time(const CsvTable& table, const CsvRow& row, double unit) {
+  const std::string& cell = row.cells[time_column];
+  const char* forms = "write seconds, like 1.25, or a date and time, like 2024-05-10 09:30:01.25";
+  if (cell.empty()) refuse_arrival(table, row, time_column, "it is empty", forms);
+  double seconds = 0;
+  if (cell.find(':') != std::string::npos) {
+    const std::optional<double> stamp = read_date_and_time(cell);
+    if (!stamp) refuse_arrival(table, row, time_column, "it is not a whole date and time", forms);
+    return {*stamp};
+  }
+  if (cell.ends_with('s') || cell.ends_with("min")) {
+    try {
+      seconds = parse_quantity(cell, Unit::seconds);
+    } catch (const InputError& error) {
+      refuse_arrival(table, row, time_column, error.fault().problem, forms);
+    }
+  } else {
+    seconds = csv_number(table, row, time_column).value_or(0) * unit;
+  }
+  if (seconds < 0) refuse_arrival(table, row, time_column, "it is negative", "count from the first request");
+  if (seconds > latest_arrival_stamp) {
+    refuse_arrival(table, row, time_column, "it is too large to be seconds",
+                   "name the column arrival_ms if it holds milliseconds");
+  }
+  return {seconds};
+}
+
+int read_request_length(const CsvTable& table, const CsvRow& row, std::size_t column) {
+  const double tokens = csv_number(table, row, column).value_or(0);
+  if (tokens < 1 || tokens > most_request_tokens || tokens != std::floor(tokens)) {
+    refuse_arrival(table, row, column, fmt::format("it is not a whole number from 1 to {}", most_request_tokens),
+                   "give the request's length in tokens, or delete the row");
+  }
+  return static_cast<int>(tokens);
+}
+
+bool names_milliseconds(const std::string& heading) {
+  std::string letters;
+  for (const unsigned char letter : heading) {
+    if (std::isalpha(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+  }
+  return letters.ends_with("ms");
+}
+
+}  // namespace
+
+std::vector<Arrival> read_arrivals(std::string_view text, const std::string& file) {
+  const CsvTable table =
+      read_csv(text, file,
+               {{{"arrival_s", "arrival", "arrival_time", "arrival_time_s", "arrived_at", "at", "time", "time_s",
+                  "timestamp", "timestamp_s", "arrival_ms", "arrival_time_ms", "time_ms", "timestamp_ms"}},
+                {{"input_tokens", "input", "input_length", "prompt_tokens", "context_tokens", "request_tokens",
+                  "num_prefill_tokens"}},
+                {{"output_tokens", "output", "output_length", "completion_tokens", "generated_tokens",
+                  "response_tokens", "num_decode_tokens"}}});
+  if (table.rows.empty()) throw InputError({file, "", "", "it has a header and no requests", "add a row for each"});
+  const double unit = names_milliseconds(table.headings[time_column]) ? 1e-3 : 1;
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(table.rows.size());
+  for (const CsvRow& row : table.rows) {
+    arrivals.push_back({read_arrival_time(table, row, unit), read_request_length(table, row, input_column),
+                        read_request_length(table, row, output_column)});
+  }
+  std::ranges::stable_sort(arrivals, {}, &Arrival::at);
+  const Seconds first = arrivals.front().at;
+  for (Arrival& arrival : arrivals) arrival.at -= first;
+  return arrivals;
+}
+
+}  // namespace rackcast
