@@ -4,7 +4,7 @@
 
 #include "models/training/layer.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // Of the host's time for a layer.
@@ -121,7 +121,7 @@ Blocks::Blocks(const Setting& setting, const Shard& shard, const AxisShapes& sha
     if (block_count(whole, kind) == 0) continue;
     for (const bool forward : {true, false}) {
       works_[index(kind, forward)] = writer.write(kind, forward);
-      least_times_[index(kind, forward)] = rackcast::least_time(work(kind, forward));
+      least_times_[index(kind, forward)] = training::least_time(work(kind, forward));
     }
   }
 }
@@ -140,4 +140,4 @@ PartTimes optimizer_step(const Setting& setting, const Shard& shard, Weights hel
   return times;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

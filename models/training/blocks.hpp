@@ -5,7 +5,7 @@
 #include "models/training/setting.hpp"
 #include "models/training/work.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // What one rank does in each kind of block for one micro-batch. Backward includes any recomputation.
 class Blocks {
@@ -25,4 +25,4 @@ class Blocks {
 // Clipping and Adam for the weights that a rank trains, with the step's own idle time.
 PartTimes optimizer_step(const Setting& setting, const Shard& shard, Weights held, Weights trained);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 constexpr double most_neighbours_load = 0.9;
@@ -165,4 +165,4 @@ void Folding::find_speeds() {
   }
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -6,7 +6,7 @@
 #include "models/collectives/transfers.hpp"
 #include "models/training/step_model.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // Which ranks are simulated as one unit: a whole stage, one replica's ranks in a stage, or each rank by itself.
 enum class FoldLevel { stage, replica, rank };
@@ -64,4 +64,4 @@ class Folding {
   double collision_stake_ = 0;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // Ring attention rescales its running output in fp32 after each block of keys, and adds up gradients likewise.
@@ -196,4 +196,4 @@ void Layer::backward(WorkWriter& out) const {
   normalise(out, false);
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

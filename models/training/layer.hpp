@@ -4,7 +4,7 @@
 
 #include "models/training/linear.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // The kernels and collectives of one transformer layer on one rank.
 class Layer {
@@ -48,4 +48,4 @@ class Layer {
   Call dispatch_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

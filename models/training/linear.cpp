@@ -1,6 +1,6 @@
 #include "models/training/linear.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 Linears::Linears(const Setting& setting, const Shard& shard)
     : setting_(setting),
@@ -116,4 +116,4 @@ void Linears::row_backward(WorkWriter& out, const Linear& linear) const {
   out.run(weight_gradient(linear));
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -2,7 +2,7 @@
 
 #include "models/training/work_writer.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // A weight matrix, or `count` of them in a grouped product, as one rank holds it.
 struct Linear {
@@ -44,4 +44,4 @@ class Linears {
   double exposed_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

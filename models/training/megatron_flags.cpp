@@ -6,6 +6,9 @@
 #include "models/training/plan.hpp"
 
 namespace rackcast {
+
+using namespace training;
+
 namespace {
 
 class FlagList {

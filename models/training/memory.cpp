@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 constexpr double allocator_slack = 0.06;
@@ -145,4 +145,4 @@ TrainingMemory peak_memory(const Shard& shard, std::span<const Chunk> chunks, By
   return fullest;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

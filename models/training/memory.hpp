@@ -5,7 +5,7 @@
 #include "models/training/shard.hpp"
 #include "models/training/training.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // The allocated tensors of the fullest GPU, at their peak.
 TrainingMemory peak_memory(const Shard& shard, std::span<const Chunk> chunks, Bytes capacity);
@@ -16,4 +16,4 @@ Bytes usable_memory(Bytes capacity);
 // Trained weights and their optimizer state in fp32, for the whole model.
 Bytes checkpoint_size(const Shard& shard);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -4,7 +4,7 @@
 
 #include "sim/arithmetic.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // A round shorter than the pipeline would stall it, so micro-batches left over lengthen the earliest rounds.
@@ -66,4 +66,4 @@ std::vector<Pass> stage_schedule(const Plan& plan, int stage, int micro_batches)
   return schedule;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -5,7 +5,7 @@
 
 #include "models/training/plan.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // The part of the model that one pass runs. Chunk c lives on stage c mod `pipeline`.
 struct Chunk {
@@ -33,4 +33,4 @@ std::int64_t warm_up_passes(const Plan& plan, int stage, std::int64_t micro_batc
 // One forward, one backward (1F1B), interleaved over a stage's chunks as in Megatron-LM.
 std::vector<Pass> stage_schedule(const Plan& plan, int stage, int micro_batches);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

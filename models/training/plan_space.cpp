@@ -6,7 +6,7 @@
 #include "models/training/trainer.hpp"
 #include "sim/arithmetic.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 constexpr int least_context_tokens = 1024;
@@ -181,4 +181,4 @@ std::vector<Plan> plan_space(const PlanRequest& request, const TrainingJob& job,
   return PlanSpace(request, job, node).list();
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -10,6 +10,9 @@
 #include "models/training/step_timer.hpp"
 
 namespace rackcast {
+
+using namespace training;
+
 namespace {
 
 // The bound holds for exact arithmetic and no jitter.

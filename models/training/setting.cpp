@@ -5,7 +5,7 @@
 
 #include "sim/random.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // The expected largest of `count` standard normal values, by Blom's formula and Tukey's lambda approximation.
@@ -61,4 +61,4 @@ AxisShapes::AxisShapes(const Setting& setting, const Plan& plan) {
   }
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -7,7 +7,7 @@
 #include "models/simulation_options.hpp"
 #include "models/training/shard.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // A job on its cluster, before any plan: built once, and shared by every plan of a search.
 struct Setting {
@@ -37,4 +37,4 @@ class AxisShapes {
   std::array<GroupShape, axis_count> shapes_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

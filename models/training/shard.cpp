@@ -5,7 +5,7 @@
 
 #include "sim/arithmetic.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 constexpr int vocab_multiple = 128;
@@ -132,4 +132,4 @@ Weights Shard::trained(const Chunk& chunk) const {
   return sum;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -8,7 +8,7 @@
 #include "models/training/pipeline.hpp"
 #include "models/training/trainer.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // The kinds of group that a rank belongs to. Weights are sharded within `shard` and copied across `replica`.
 enum class Axis { tensor, context, expert, expert_tensor, shard, replica, expert_shard, expert_replica };
@@ -73,4 +73,4 @@ struct Shard {
   std::array<Weights, every_block.size()> held_, trained_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -5,7 +5,7 @@
 
 #include "sim/random.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // Perfectly synchronous replicas would collide for ever, which no real job does.
@@ -276,4 +276,4 @@ StepGraph StepBuilder::build(int micro_batches, bool with_marks) {
   return std::move(assembly.graph);
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -2,7 +2,7 @@
 
 #include "models/training/unit_tasks.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // Writes a step as tasks on streams: each unit's passes in the pipeline's order, its sends, its gathers and reductions,
 // and the optimizer. Overlap and bubbles are left to the dependencies.
@@ -28,4 +28,4 @@ class StepBuilder {
   bool expand_every_pass_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

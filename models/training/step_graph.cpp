@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rackcast {
+namespace rackcast::training {
 
 PartTimes attribute_time(const StepGraph& graph, const std::vector<TaskNote>& notes, const Execution& execution,
                          bool pipelined) {
@@ -61,4 +61,4 @@ PartTimes attribute_time(const StepGraph& graph, const std::vector<TaskNote>& no
   return parts;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

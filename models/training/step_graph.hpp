@@ -6,7 +6,7 @@
 #include "models/training/work.hpp"
 #include "sim/executor.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // What a task's label stands for.
 struct TaskNote {
@@ -39,4 +39,4 @@ struct StepGraph {
 PartTimes attribute_time(const StepGraph& graph, const std::vector<TaskNote>& notes, const Execution& execution,
                          bool pipelined);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 void add_exchange(std::vector<Exchange>& all, const AxisShapes& shapes, Axis axis, Operation operation, double bytes) {
@@ -126,4 +126,4 @@ Seconds StepModel::least_step_time() const {
   return std::max(passes + ends, data) + optimizer;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -4,7 +4,7 @@
 
 #include "models/training/blocks.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // Everything about a step that holds for any placement, hash or folding.
 struct StepModel {
@@ -50,4 +50,4 @@ struct PlannedStep {
   StepModel model;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -6,7 +6,7 @@
 
 #include "topologies/tier_loads.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 std::string unit_name(const Folding& folding, int unit) {
@@ -51,4 +51,4 @@ Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, F
   return timeline;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -8,7 +8,7 @@
 #include "models/training/step_timeline.hpp"
 #include "topologies/tier_loads.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 namespace {
 
 // In tasks.
@@ -125,8 +125,9 @@ Seconds typical_step_time(const StepModel& step, Seconds to_beat) {
   return times[times.size() / 2];
 }
 
-TrainingResult time_step(const StepModel& step) {
-  const Setting& setting = step.setting;
+TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
+  const PlannedStep planned(setting, plan);
+  const StepModel& step = planned.model;
   const TrainingJob& job = setting.job;
   std::vector<std::unique_ptr<StepTimer>> timers;
   for (const std::uint64_t seed : hash_seeds(setting.network, setting.options.seed, job.gpus)) {
@@ -159,7 +160,14 @@ TrainingResult time_step(const StepModel& step) {
   result.tiers = typical->tiers();
   if (setting.options.record_timeline) result.timeline = typical->timeline();
   result.warnings = typical->warnings();
+  if (!result.memory.fits) {
+    const Bytes unit = gibibytes(1);
+    result.warnings.push_back(fmt::format(
+        "the plan does not fit in memory: it needs {:.1f} GiB, and {:.1f} of the GPU's {:.1f} are left beside the "
+        "allocator, CUDA and NCCL",
+        result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
+  }
   return result;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -5,7 +5,7 @@
 #include "models/training/step_builder.hpp"
 #include "models/training/training.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // A step under one hash seed, simulated as cheaply as stays true to the unfolded reference.
 class StepTimer {
@@ -44,7 +44,6 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
 Seconds typical_step_time(const StepModel& step, Seconds to_beat);
 
 // The step under the setting's options: the median over its hash seeds, with everything that a report needs.
-TrainingResult time_step(const StepModel& step);
 TrainingResult simulate_plan(const Setting& setting, const Plan& plan);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -7,6 +7,9 @@
 #include "models/training/step_timer.hpp"
 
 namespace rackcast {
+
+using namespace training;
+
 namespace {
 
 using OpKind = UnfoldedStep::Kind;

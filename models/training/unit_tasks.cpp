@@ -1,6 +1,6 @@
 #include "models/training/unit_tasks.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 void ComputeStream::push(TaskId task) {
   graph_.enqueue(stream_, task);
@@ -132,4 +132,4 @@ const Task& UnitTasks::whole_pass(int unit, int chunk, bool forward) {
   return *known;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -8,7 +8,7 @@
 #include "models/training/folding.hpp"
 #include "models/training/step_graph.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // A collective as its communicator runs it.
 struct CollectiveTask {
@@ -94,4 +94,4 @@ class ComputeStream {
   std::vector<TaskId> awaited_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace rackcast {
+namespace rackcast::training {
 
 std::string_view part_name(Part part) {
   static constexpr std::array<std::string_view, part_count> names{
@@ -50,4 +50,4 @@ Seconds least_time(const Work& work) {
   return total;
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -8,7 +8,7 @@
 #include "models/collectives/tuner.hpp"
 #include "models/training/shard.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // Where a GPU's time can go. Up to `optimizer` it runs kernels.
 enum class Part {
@@ -61,4 +61,4 @@ using Work = std::vector<Segment>;
 // No simulation of the work is quicker than this.
 Seconds least_time(const Work& work);
 
-}  // namespace rackcast
+}  // namespace rackcast::training

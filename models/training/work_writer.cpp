@@ -4,7 +4,7 @@
 
 #include "sim/arithmetic.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 WorkWriter::WorkWriter(const Setting& setting, const AxisShapes& shapes)
     : setting_(setting), shapes_(shapes), work_(1) {}
@@ -68,4 +68,4 @@ Work WorkWriter::finish(Seconds host_time, double host_sharpness) && {
   return std::move(work_);
 }
 
-}  // namespace rackcast
+}  // namespace rackcast::training

@@ -3,7 +3,7 @@
 #include "models/training/setting.hpp"
 #include "models/training/work.hpp"
 
-namespace rackcast {
+namespace rackcast::training {
 
 // Writes down one pass through a block, kernel by kernel.
 class WorkWriter {
@@ -34,4 +34,4 @@ class WorkWriter {
   ProductTime products_;
 };
 
-}  // namespace rackcast
+}  // namespace rackcast::training
