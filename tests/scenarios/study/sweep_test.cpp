@@ -1,0 +1,146 @@
+#include "scenarios/study/sweep.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "scenarios/format/files.hpp"
+#include "scenarios/format/paths.hpp"
+#include "scenarios/study/design.hpp"
+#include "tests/scenarios/scenario_helpers.hpp"
+
+namespace rackcast::scenario_tests {
+namespace {
+
+// 2 variants x 3 x 2 points. A batch of 64 does not divide among 24 GPUs.
+ScenarioFile twelve_points(const std::vector<std::string>& sets = {}) {
+  return small_file(R"("variants": {"ib": {}, "roce": {"cluster": {"fabric": "roce"}}},
+    "sweep": {"cluster.nodes": [1, 2, 3], "cluster.node.nic_rate": ["100 Gb/s", "400 Gb/s"]})",
+                    sets);
+}
+
+class SweepFolder {
+ public:
+  SweepFolder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
+  ~SweepFolder() {
+    std::error_code error;
+    std::filesystem::remove_all(path_, error);
+  }
+  std::string file(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_ = (std::filesystem::temp_directory_path() / "rackcast-sweep-XXXXXX").string();
+};
+
+}  // namespace
+
+TEST_CASE("a sweep has a row for every point, the same on any number of threads") {
+  const Sweep sweep = run_sweep(twelve_points(), {.control = {.threads = 1}});
+  REQUIRE(sweep.rows.size() == 12);
+  CHECK(sweep.rows[9].variant == "roce");
+  CHECK(sweep.rows[9].settings[0].value == "2");
+  CHECK(sweep.rows[9].settings[1].shown() == "400 Gb/s");
+  CHECK(sweep.rows[3].figures[0].key == "step_time_s");
+  CHECK(sweep.rows[3].figures[0].value < sweep.rows[2].figures[0].value);
+  check_says(sweep.rows[4].error, {"workload.global_batch"});
+  CHECK(sweep.rows[4].figures.empty());
+  CHECK(sweep_json_text(run_sweep(twelve_points(), {.control = {.threads = 4}})) == sweep_json_text(sweep));
+}
+
+TEST_CASE("a sweep that can answer nothing is refused") {
+  check_says(refusal_of([] { run_sweep(small_file()); }), {"sweep", "none"});
+  check_says(refusal_of([] { run_sweep(small_file(R"("sweep": {"cluster.ndoes": [1]})"), {.shard = {1, 2}}); }),
+             {"test.json:4:", "\"nodes\""});
+  check_says(refusal_of([] { run_sweep(small_file(R"("sweep": {"cluster.nodes": [3, 5]})")); }), {"global_batch"});
+}
+
+TEST_CASE("a cancelled sweep resumes, unless its file has changed") {
+  const SweepFolder folder;
+  std::size_t done = 0;
+  SweepOptions options{.progress_file = folder.file("progress.json")};
+  options.control = {1, [&](std::size_t count, std::size_t /*total*/) { done = count; }, [&] { return done == 5; }};
+  const Sweep stopped = run_sweep(twelve_points(), options);
+  CHECK_FALSE(stopped.complete);
+  CHECK(stopped.rows.size() == 5);
+  const std::string saved = read_text(options.progress_file, mebibytes(1));
+
+  options.control = {};
+  const Sweep resumed = run_sweep(twelve_points(), options);
+  CHECK(resumed.resumed == 5);
+  CHECK(sweep_json_text(resumed) == sweep_json_text(run_sweep(twelve_points())));
+  CHECK_FALSE(path_exists(options.progress_file));
+
+  write_atomically(options.progress_file, saved);
+  CHECK(run_sweep(twelve_points({"seed=2"}), options).resumed == 0);
+}
+
+TEST_CASE("shards merge into the whole sweep, and a missing one is named") {
+  const SweepFolder folder;
+  std::vector<std::string> paths;
+  for (const int index : {5, 1, 3, 2, 4}) {
+    paths.push_back(folder.file(std::to_string(index) + ".json"));
+    write_atomically(paths.back(), sweep_json_text(run_sweep(twelve_points(), {.shard = {index, 5}})));
+  }
+  CHECK(sweep_json_text(merge_shards(paths)) == sweep_json_text(run_sweep(twelve_points())));
+  check_says(refusal_of([&] { merge_shards({paths[0], paths[1], paths[2]}); }), {"2/5 and 4/5 are missing"});
+  check_says(refusal_of([&] { merge_shards({paths[0], paths[0]}); }), {"name it once"});
+  write_atomically(paths[1], sweep_json_text(run_sweep(twelve_points({"seed=2"}), {.shard = {1, 5}})));
+  check_says(refusal_of([&] { merge_shards(paths); }), {"1.json", "not of the same sweep"});
+  check_says(refusal_of([] { merge_shards({"tests/fixtures/scenarios/version-1.json"}); }), {"sweep --json"});
+  for (const char* text : {"0/4", "5/4", "2", "a/b", "1/1e9"}) CHECK_THROWS_AS(parse_shard(text), InputError);
+}
+
+TEST_CASE("a Slurm script hands the user's words to the program as they are") {
+  const SweepFolder folder;
+  const std::string word = "it's a \"$HOME\" `file`\n*.json";
+  write_atomically(folder.file("array.sh"), slurm_array_script({"echo", {word}, 3, folder.file("my shards")}));
+  const std::string command = "SLURM_ARRAY_TASK_ID=2 SLURM_CPUS_PER_TASK=4 sh " + folder.file("array.sh");
+  REQUIRE(std::system(command.c_str()) == 0);
+  CHECK(read_text(folder.file("my shards/shard-2-of-3.json"), kibibytes(1)) ==
+        "sweep " + word + " --threads 4 --shard 2/3 --json\n");
+}
+
+TEST_CASE("a design keeps to its limits, and its frontier trades cost for time") {
+  const std::string sweep = R"("sweep": {"cluster.nodes": [1, 2, 3, 4], "cluster.node.gpu": ["a100", "h100"]})";
+  const std::string model = "workload.model.hidden=3072";
+  const Design all = design_cluster(small_file(sweep, {model}));
+  CHECK(all.considered == 8);
+  CHECK(all.invalid == 2);
+  CHECK(all.points.front().result.name() == "4 nodes, h100");
+  CHECK(all.parts.capital_usd() == doctest::Approx(all.points.front().cost_usd));
+  for (const DesignPoint& point : all.points) {
+    CHECK(point.on_frontier == std::ranges::none_of(all.points, [&](const DesignPoint& other) {
+            return other.cost_usd < point.cost_usd && other.time < point.time;
+          }));
+  }
+
+  const DesignPoint& dearest = all.points.front();
+  const Design cheaper =
+      design_cluster(small_file(sweep, {model, "design.budget_usd=" + std::to_string(dearest.cost_usd - 1)}));
+  CHECK(cheaper.over_budget == 1);
+  CHECK(cheaper.points.front().time == all.points[1].time);
+  const Design cooler =
+      design_cluster(small_file(sweep, {model, "design.power=" + std::to_string(dearest.power.value - 1)}));
+  CHECK(cooler.over_power == 1);
+  const Design in_time =
+      design_cluster(small_file(sweep, {model, "design.deadline=" + std::to_string(all.points[2].time.value + 1)}));
+  REQUIRE(in_time.points.size() == 3);
+  CHECK(std::ranges::is_sorted(in_time.points, {}, &DesignPoint::cost_usd));
+
+  check_says(refusal_of([&] { design_cluster(small_file(sweep, {"design.budget_usd=1000"})); }),
+             {"design.budget_usd", "the nearest costs $"});
+  check_says(refusal_of([&] { design_cluster(small_file(sweep, {"design.deadline=1 day", "workload.tokens=null"})); }),
+             {"workload.tokens"});
+}
+
+TEST_CASE("without a sweep, a design tries the usual clusters up to its budget") {
+  const Design design = design_cluster(
+      small_file(R"("design": {"budget_usd": 2e6})", {"workload.global_batch=3840", "workload.plan.micro_batch=10"}));
+  CHECK(design.considered > 100);
+  CHECK(design.over_budget == 0);
+  CHECK(design.points.front().cost_usd > 1e6);
+  for (const DesignPoint& point : design.points) CHECK(point.cost_usd <= 2e6);
+  check_says(refusal_of([] { design_cluster(small_file()); }), {"budget_usd"});
+}
+
+}  // namespace rackcast::scenario_tests
