@@ -93,7 +93,7 @@ struct ItemCursor {
   }
   bool take_number(double& number, std::string_view suffix) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-    if (error != std::errc{} || !(number > 0 && number < 1e12)) return false;
+    if (error != std::errc{} || !std::isnormal(number) || number < 0 || number > 1e12) return false;
     rest.remove_prefix(end - rest.data());
     return take(suffix);
   }

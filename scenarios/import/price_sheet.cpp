@@ -52,7 +52,7 @@ bool is_total_row(const CsvRow& row, const std::string& item, bool last) {
 
 double read_sheet_price(const CsvTable& table, const CsvRow& row) {
   const double usd = *csv_number(table, row, price_column);
-  if (!(usd >= 0 && usd <= dearest_quote_usd)) {
+  if (!std::isfinite(usd) || usd < 0 || usd > dearest_quote_usd) {
     refuse_sheet_cell(table, row, price_column, "it is not a price", "write the dollars that one costs, 0 or more");
   }
   // No part costs a dollar and 499 thousandths, whatever the rest of the sheet says of its decimal mark.

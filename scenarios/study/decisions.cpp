@@ -165,8 +165,10 @@ void find_sensitivities(Decisions& decisions, const std::vector<Offer>& offers) 
     }
     if (nearest) decisions.sensitivities.push_back(*nearest);
   }
-  std::stable_sort(decisions.sensitivities.begin(), decisions.sensitivities.end(),
-                   [&](const Sensitivity& a, const Sensitivity& b) { return nearness(a) < nearness(b); });
+  std::sort(decisions.sensitivities.begin(), decisions.sensitivities.end(),
+            [&](const Sensitivity& a, const Sensitivity& b) {
+              return std::pair(nearness(a), a.input) < std::pair(nearness(b), b.input);
+            });
   decisions.sensitivities.resize(std::min(decisions.sensitivities.size(), sensitivities_shown));
 }
 
@@ -202,8 +204,9 @@ Decisions decide(std::span<const Candidate> candidates) {
   const std::vector<Offer> offers = offers_of(candidates);
   std::vector<std::size_t> by_cost(offers.size());
   for (std::size_t index = 0; index < by_cost.size(); ++index) by_cost[index] = index;
-  std::stable_sort(by_cost.begin(), by_cost.end(),
-                   [&](std::size_t a, std::size_t b) { return offers[a].unit_cost() < offers[b].unit_cost(); });
+  std::sort(by_cost.begin(), by_cost.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(offers[a].unit_cost(), a) < std::pair(offers[b].unit_cost(), b);
+  });
   decisions.cheapest = by_cost[0];
   decisions.runner_up = by_cost[1];
   find_paybacks(decisions, candidates, offers);
