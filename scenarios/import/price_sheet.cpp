@@ -34,14 +34,15 @@ std::string sheet_price(double usd) {
 }
 
 bool stands_for_no_price(std::string_view cell) {
-  constexpr std::array words{"", "n-a", "na", "tbd", "tbc", "none", "null"};
-  return std::find(words.begin(), words.end(), item_name(cell)) != words.end();
+  constexpr std::array words{"", "-", "–", "—", "n/a", "n.a.", "na", "tbd", "tbc", "none", "null"};
+  return std::find(words.begin(), words.end(), scan::lower(cell)) != words.end();
 }
 
 // A sum has no label at all only where it closes the sheet.
 bool is_total_row(const CsvRow& row, const std::string& item, bool last) {
   const std::string label = item.empty() ? item_name(row.cells[description_column]) : item;
-  return (label.empty() && last) || label == "sum" || label.starts_with("total") || label.ends_with("total");
+  return (last && label.empty() && row.cells[item_column].empty()) || label == "sum" || label.starts_with("total") ||
+         label.ends_with("total");
 }
 
 [[noreturn]] void refuse_sheet_cell(const CsvTable& table, const CsvRow& row, SheetColumn column, std::string problem,

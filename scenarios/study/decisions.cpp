@@ -66,10 +66,7 @@ void find_paybacks(Decisions& decisions, std::span<const Candidate> candidates, 
   std::optional<std::size_t> least;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     if (!offers[index].settings.owned) continue;
-    if (!least ||
-        std::pair(capital(index), offers[index].unit_cost()) < std::pair(capital(*least), offers[*least].unit_cost())) {
-      least = index;
-    }
+    if (!least || capital(index) < capital(*least)) least = index;
   }
   for (std::size_t index = 0; least && index < offers.size(); ++index) {
     if (!offers[index].settings.owned || capital(index) <= capital(*least)) continue;

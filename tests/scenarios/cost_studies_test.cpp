@@ -11,8 +11,8 @@ namespace {
 
 TEST_CASE("a loader-bound job's step is its bytes over the storage's rate") {
   const ScenarioFile file = ScenarioFile::load("scenarios/examples/storage-bound.json");
-  REQUIRE(file.variant_names().at(2) == "Video, one SSD");
-  const Json result = result_json(evaluate(file.variant(2)));
+  REQUIRE(file.variant_names().at(0) == "Video, one SSD");
+  const Json result = result_json(evaluate(file.variant(0)));
   // 256 clips of 20 MB, from two SSDs of 550 MB/s.
   const double step = result["step_time_s"];
   CHECK(step == doctest::Approx(256 * 20.0 / (2 * 550)));

@@ -42,8 +42,8 @@ TEST_CASE("the price sheet survives a spreadsheet") {
 TEST_CASE("a price sheet's fault is named with its row") {
   for (const char* text :
        {"item;price\n\nrack-air;4.000\n", "item,price\n\nrack-air,4.000\n", "item,price\n\nrack-ait,40\n",
-        "item,price\n\nrack-air,-4\n", "item,price\nrack-air,4\nrack-air,5\n", "item,price\n\nserver-8x-h100-smx,4\n",
-        "item,price\n\n,4\nrack-air,5\n"}) {
+        "item,price\n\nrack-air,-4\n", "item,price\n\nrack-air,４０\n", "item,price\nrack-air,4\nrack-air,5\n",
+        "item,price\n\nserver-8x-h100-smx,4\n", "item,price\n\n,4\nrack-air,5\n"}) {
     CAPTURE(text);
     CHECK(sheet_refusal(text).find("row 3") != std::string::npos);
   }

@@ -19,18 +19,24 @@ Cell optional_cell(const std::optional<double>& value, Measure measure) {
   return value ? Cell(*value, measure) : Cell();
 }
 
-// What the price rests on: the rent's basis, or the shares of the capital by basis.
-std::string price_footing(const CostResult& cost) {
-  if (!cost.settings.owned) return cost.rent.label();
-  std::string words;
-  for (const PriceBasis basis : {PriceBasis::quote, PriceBasis::published, PriceBasis::estimate}) {
-    double usd = 0;
-    for (const BillItem& item : cost.items) usd += item.price.basis == basis ? item.usd() : 0;
-    if (usd <= 0) continue;
-    words +=
-        fmt::format("{}{:.0f}% {}", words.empty() ? "" : ", ", 100 * usd / cost.basis.capital_usd(), basis_name(basis));
+// What the prices rest on: the shares of all the capital by basis, then each rent's basis.
+std::string price_footing(std::span<const Candidate> candidates) {
+  std::array<double, 3> usd_by_basis{};
+  double capital = 0;
+  std::string rents;
+  for (const Candidate& candidate : candidates) {
+    const CostResult& cost = candidate.economics->cost;
+    for (const BillItem& item : cost.items) {
+      usd_by_basis.at(static_cast<std::size_t>(item.price.basis)) += item.usd();
+      capital += item.usd();
+    }
+    if (cost.settings.owned) continue;
+    rents += fmt::format(" Rent{}{}: {}.", candidate.name.empty() ? "" : " of ", candidate.name, cost.rent.label());
   }
-  return words;
+  if (capital <= 0) return rents.empty() ? rents : rents.substr(1);
+  return fmt::format("Of the capital, {:.0f}% is at your quotes, {:.0f}% at published prices and {:.0f}% estimated.{}",
+                     100 * usd_by_basis[0] / capital, 100 * usd_by_basis[1] / capital, 100 * usd_by_basis[2] / capital,
+                     rents);
 }
 
 // A table with a row for each candidate, without the columns that none of them fills.
@@ -102,23 +108,14 @@ void add_price_section(Document& document, std::span<const Candidate> candidates
   document.add(table.finish());
 
   StackedChart chart{"Where an hour's price goes", Measure::usd};
-  std::vector<std::string> footings;
   for (const Candidate& candidate : candidates) {
     chart.stacks.push_back({candidate.name, std::vector<double>(chart.parts.size())});
     for (const HourlyCost::Line& line : candidate.economics->cost.hourly.lines()) {
       chart.add(cost_line_label(line.name), line.usd_per_hour);
     }
-    footings.push_back(price_footing(candidate.economics->cost));
   }
   if (chart.parts.size() > 1) document.add(std::move(chart));
-  std::string prices = footings.front();
-  if (std::count(footings.begin(), footings.end(), prices) < std::ssize(footings)) {
-    prices.clear();
-    for (std::size_t index = 0; index < footings.size(); ++index) {
-      prices += fmt::format("{}{}: {}", index > 0 ? "; " : "", candidates[index].name, footings[index]);
-    }
-  }
-  document.add(Paragraph{fmt::format("Basis of the prices: {}.", prices), Tone::faint});
+  document.add(Paragraph{price_footing(candidates), Tone::faint});
 }
 
 void add_failure_section(Document& document, std::span<const Candidate> candidates) {
@@ -137,9 +134,9 @@ void add_failure_section(Document& document, std::span<const Candidate> candidat
   table.add("Checkpoint blocks", [](R r) { return checkpoint_cell(r, r.reliability.process.checkpoint); });
   table.add("Checkpoint every", [](R r) { return checkpoint_cell(r, r.reliability.process.interval); });
   table.add("Median run", [](R r) { return run_time_cell(r, r.reliability.outcome.median_run); });
-  table.add("Its cost", [](R r) { return optional_cell(r.cost.median_run_usd, Measure::usd); });
-  table.add("9 runs in 10 within", [](R r) { return run_time_cell(r, r.reliability.outcome.p90_run); });
-  table.add("And under", [](R r) { return optional_cell(r.cost.p90_run_usd, Measure::usd); });
+  table.add("Median cost", [](R r) { return optional_cell(r.cost.median_run_usd, Measure::usd); });
+  table.add("90th percentile run", [](R r) { return run_time_cell(r, r.reliability.outcome.p90_run); });
+  table.add("90th percentile cost", [](R r) { return optional_cell(r.cost.p90_run_usd, Measure::usd); });
   document.section("Failures and checkpoints");
   document.add(table.finish());
 
@@ -158,9 +155,11 @@ void add_failure_section(Document& document, std::span<const Candidate> candidat
   if (lossy) document.add(std::move(chart));
 }
 
-std::string break_even_clause(const std::optional<double>& utilization) {
-  if (!utilization) return "at no utilization";
-  return *utilization > 0 ? fmt::format("above {:.0f}% utilization", 100 * *utilization) : "at any utilization";
+std::string break_even_sentence(const std::string& owning, const std::string& renting,
+                                const std::optional<double>& utilization) {
+  if (!utilization) return fmt::format("{} costs more than {} even at full utilization.", owning, renting);
+  if (*utilization <= 0) return fmt::format("{} costs less than {} at any utilization.", owning, renting);
+  return fmt::format("{} costs less than {} above {:.0f}% utilization.", owning, renting, 100 * *utilization);
 }
 
 std::string payback_sentence(const Payback& payback, const Decisions& decisions, const CostSettings& settings) {
@@ -213,11 +212,11 @@ void add_cost_sections(Document& document, const EconomicsResult& economics) {
   add_price_section(document, alone);
   const CostResult& cost = economics.cost;
   if (cost.settings.owned) {
-    document.add(
-        Paragraph{fmt::format("Priced over {:g} years at {:.0f}% utilization. Owning beats a rent of {} a "
-                              "GPU-hour, {}, {}.",
-                              cost.settings.ownership.years, 100 * cost.settings.utilization, format_usd(cost.rent.usd),
-                              cost.rent.label(), break_even_clause(break_even_utilization(cost)))});
+    const std::string renting = fmt::format("renting at {} a GPU-hour", format_usd(cost.rent.usd));
+    document.add(Paragraph{fmt::format("Priced over {:g} years at {:.0f}% utilization. {} That rent: {}.",
+                                       cost.settings.ownership.years, 100 * cost.settings.utilization,
+                                       break_even_sentence("Owning", renting, break_even_utilization(cost)),
+                                       cost.rent.label())});
   }
   add_failure_section(document, alone);
 }
@@ -234,9 +233,8 @@ void add_cost_comparison(Document& document, std::span<const Candidate> candidat
         payback_sentence(payback, decisions, candidates[payback.candidate].economics->cost.settings));
   }
   for (const BreakEven& break_even : decisions.break_evens) {
-    findings.items.push_back(fmt::format("{} beats {} {}.", decisions.names[break_even.owned],
-                                         decisions.names[break_even.rented],
-                                         break_even_clause(break_even.utilization)));
+    findings.items.push_back(break_even_sentence(decisions.names[break_even.owned], decisions.names[break_even.rented],
+                                                 break_even.utilization));
   }
   if (!findings.items.empty()) document.add(std::move(findings));
   if (!decisions.sensitivities.empty()) document.add(sensitivity_table(decisions));
