@@ -92,6 +92,8 @@ Quotes read_price_sheet(std::string_view text, const std::string& file, std::str
   for (const CsvRow& row : table.rows) {
     const std::string item = item_name(row.cells[item_column]);
     if (stands_for_no_price(row.cells[price_column]) || is_total_row(row, item, &row == &table.rows.back())) continue;
+    // A row of units or remarks under the header.
+    if (row.cells[item_column].empty() && std::ranges::none_of(row.cells[price_column], scan::is_digit)) continue;
     if (!is_known_item(item, own_gpu)) {
       refuse_sheet_cell(table, row, item_column, "no item has this name", unknown_item_remedy(item));
     }
