@@ -4,6 +4,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "models/serving/job.hpp"
 #include "models/training/job.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
 #include "scenarios/format/names.hpp"
@@ -47,9 +48,9 @@ bool answers_to(const CatalogEntry& entry, std::string_view name) {
          std::ranges::any_of(entry.aliases, [&](const std::string& alias) { return same_name(alias, name); });
 }
 
-// The trainers are described beside the code that models them.
-std::span<const CatalogEntry> trainer_entries() {
-  static std::vector<Json> keys(known_trainers().size());
+// The trainers and servers are described beside the code that models them.
+std::span<const CatalogEntry> software_entries() {
+  static std::vector<Json> keys(known_trainers().size() + known_servers().size());
   static const std::vector<CatalogEntry> entries = [] {
     std::vector<CatalogEntry> made;
     for (const TrainerEntry& trainer : known_trainers()) {
@@ -57,6 +58,15 @@ std::span<const CatalogEntry> trainer_entries() {
       switches["compiled"] = trainer.usual.compiled;
       switches["flash_attention"] = trainer.usual.flash_attention;
       made.push_back({"software", trainer.usual.base, trainer.description, trainer.source, {}, {}, &switches});
+    }
+    for (const ServerEntry& server : known_servers()) {
+      Json& limits = keys[made.size()];
+      limits["max_batch"] = server.usual.max_batch;
+      limits["max_batch_tokens"] = server.usual.max_batch_tokens;
+      limits["memory_utilization"] = server.usual.memory_utilization;
+      limits["reserves_output"] = server.usual.reserves_output;
+      limits["mixes_prefill"] = server.usual.mixes_prefill;
+      made.push_back({"software", server.usual.base, server.description, server.source, {}, {}, &limits});
     }
     return made;
   }();
@@ -98,7 +108,7 @@ std::vector<const CatalogEntry*> list_catalog(std::string_view name) {
   std::vector<std::string_view> known;
   std::vector<std::span<const CatalogEntry>> sections;
   for (const EmbeddedFile& file : catalog_files()) sections.push_back(catalog_section(CatalogSection::name_of(file)));
-  sections.push_back(trainer_entries());
+  sections.push_back(software_entries());
   for (const std::span<const CatalogEntry> entries : sections) {
     if (!entries.empty()) known.emplace_back(entries.front().section);
     for (const CatalogEntry& entry : entries) {

@@ -27,6 +27,7 @@ void declare_kind(Keys& keys, Workload& workload, const Cluster& cluster) {
 constexpr auto workload_kinds = std::to_array<WorkloadKind>({
     {"training", declare_kind<TrainingWorkload>},
     {"collective", declare_kind<CollectiveJob>},
+    {"serving", declare_kind<ServingWorkload>},
 });
 static_assert(workload_kinds.size() + 1 == std::variant_size_v<Workload>);
 

@@ -8,6 +8,7 @@
 #include "models/economics.hpp"
 #include "scenarios/format/collective_keys.hpp"
 #include "scenarios/format/origin.hpp"
+#include "scenarios/format/serving_keys.hpp"
 #include "scenarios/format/training_keys.hpp"
 
 namespace rackcast {
@@ -17,7 +18,7 @@ constexpr double largest_seed = 0x1p53 - 1;  // the largest that every JSON read
 
 // A further kind is a struct with a `declare_workload`, named here and in `workload_kinds` (scenario.cpp), and an
 // outcome with the two functions that study/result.hpp lists. Only `parts` can do without a workload.
-using Workload = std::variant<std::monostate, TrainingWorkload, CollectiveJob>;
+using Workload = std::variant<std::monostate, TrainingWorkload, CollectiveJob, ServingWorkload>;
 
 // One job on one cluster, with every name looked up and every default filled in.
 struct Scenario {

@@ -41,12 +41,18 @@ double unshared_model_error(const Result& a, const Result& b) {
   return errors.empty() ? unmeasured_error : std::expm1(errors[errors.size() / 2]);
 }
 
-// Those that fit in memory first, and among them by `figure`.
+// 0 for a result that does what was asked, 1 for one that falls short, 2 for one that does not fit in memory.
+int standing_of(const Result& result) {
+  if (!result.summary.fits) return 2;
+  return result.summary.shortfall.empty() ? 0 : 1;
+}
+
+// By their standing, and then by `figure`.
 std::vector<std::size_t> ranked_by(const std::vector<Result>& results, double (*figure)(const Result&)) {
   std::vector<std::size_t> order(results.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(
-      order, {}, [&](std::size_t index) { return std::pair(!results[index].summary.fits, figure(results[index])); });
+      order, {}, [&](std::size_t index) { return std::pair(standing_of(results[index]), figure(results[index])); });
   return order;
 }
 
@@ -74,6 +80,7 @@ std::string speed_sentence(const Verdict& verdict, const std::vector<Result>& re
   const Result& fast = results[verdict.fastest];
   const Result& next = results[verdict.runner_up];
   if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", fast.name());
+  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the load as asked.", fast.name());
   if (verdict.gap < negligible_gap / 10) {
     return fmt::format("{} and {} are equally fast, at {}.", fast.name(), next.name(), pace_words(fast));
   }
@@ -115,6 +122,8 @@ Seconds time_for_work(const Result& result) {
 }
 
 double usd_for_work(const Result& result) {
+  // Requests overlap, so the time of one says nothing of its cost.
+  if (const auto& price = result.economics.cost.usd_per_million) return *price / 1e6;
   return result.economics.cost.usd_per_hour * (time_for_work(result) / hours(1));
 }
 
@@ -146,7 +155,7 @@ Verdict judge(const std::vector<Result>& results) {
   const double hashes =
       std::max(0.0, fast.summary.slowest / fast.summary.time - next.summary.fastest / next.summary.time);
   verdict.margin = std::hypot(unshared_model_error(fast, next), hashes);
-  const bool contested = fast.summary.fits == next.summary.fits;
+  const bool contested = standing_of(fast) == standing_of(next);
   verdict.too_close_to_call = contested && verdict.gap <= verdict.margin;
 
   std::vector<std::string>& sentences = verdict.sentences;
@@ -162,12 +171,13 @@ Verdict judge(const std::vector<Result>& results) {
   }
   const Result& last = results[by_time.back()];
   const double last_ratio = time_for_work(last) / time_for_work(fast);
-  if (results.size() > 2 && last.summary.fits && last_ratio > 1 + verdict.gap + negligible_gap) {
+  if (results.size() > 2 && standing_of(last) == 0 && last_ratio > 1 + verdict.gap + negligible_gap) {
     sentences.push_back(fmt::format("The slowest, {}, takes {}.", last.name(), longer_words(last_ratio)));
     add_gap(last);
   }
   for (const Result& result : results) {
     if (!result.summary.fits) sentences.push_back(fmt::format("{} does not fit in memory as planned.", result.name()));
+    if (standing_of(result) == 1) sentences.push_back(fmt::format("{} {}.", result.name(), result.summary.shortfall));
   }
   return verdict;
 }

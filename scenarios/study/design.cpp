@@ -55,6 +55,13 @@ DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candi
             nullptr,
             {file.path(), "workload.plan", "", "the plan does not fit in memory", R"(use "auto")"}};
   }
+  if (!result.summary.shortfall.empty()) {
+    return {DesignTrial::invalid,
+            0,
+            nullptr,
+            {file.path(), "workload", "", "every cluster tried " + result.summary.shortfall,
+             "allow a larger one, or ask less of it"}};
+  }
   const CostResult& cost = result.economics.cost;
   if (!cost.settings.owned) point->cost_usd = cost.run_usd.value_or(cost.usd_per_million.value_or(cost.usd_per_hour));
   point->time = result.economics.run_time.value_or(time_for_work(result) * result.summary.amount);

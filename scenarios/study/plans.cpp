@@ -19,8 +19,8 @@ std::string why_plan_loses(const Summary& best, const Summary& other) {
 PlanRanking rank_training_plans(Scenario scenario, int keep, const EvaluateOptions& options) {
   auto* workload = std::get_if<TrainingWorkload>(&scenario.workload);
   if (workload == nullptr) {
-    refuse("workload.kind", std::string(workload_kind(scenario.workload)), "only training has plans to rank",
-           "give a training workload, or use `run`");
+    refuse("workload.kind", std::string(workload_kind(scenario.workload)),
+           "only training and serving have plans to rank", "give a training or serving workload, or use `run`");
   }
   if (!workload->plan.needs_search()) workload->plan = PlanRequest::whole_search();
   const std::shared_ptr<const Profile> profile = profile_of(scenario);
@@ -52,6 +52,7 @@ PlanRanking rank_training_plans(Scenario scenario, int keep, const EvaluateOptio
 
 PlanRanking rank_plans(const Scenario& scenario, int keep, const EvaluateOptions& options) {
   try {
+    if (std::holds_alternative<ServingWorkload>(scenario.workload)) return rank_deployments(scenario, keep, options);
     return rank_training_plans(scenario, keep, options);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);

@@ -17,6 +17,9 @@ std::string part_phrase(const std::string& part) {
   constexpr auto phrases = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"matrix", "matrix products"},
       {"elementwise", "memory-bound kernels"},
+      {"weight_reads", "reading weights"},
+      {"cache_reads", "reading the cache"},
+      {"idle", "waiting for requests"},
       {"optimizer", "the optimizer"},
       {"host", "waiting for the host to launch kernels"},
       {"slowest_gpu", "waiting for the slowest GPU"},

@@ -23,6 +23,7 @@ struct Summary {
   std::vector<TierLoad> tiers;  // only tiers that carry traffic
   std::string plan;             // for people; empty where the kind has none
   bool fits = true;             // in memory
+  std::string shortfall;        // "is overloaded": why it does not do what was asked; else empty
   PoolUse use;                  // what is paid for
   JobOutput output;             // and what it delivers
   std::vector<std::string> warnings;

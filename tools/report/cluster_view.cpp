@@ -34,7 +34,7 @@ const char* scale_up_label(ScaleUpKind kind) {
 // What a part of the breakdown waits on; empty for a part that is not known here.
 std::string_view resource_behind(const std::string& part) {
   if (part == "matrix" || part == "attention") return "the GPUs' arithmetic";
-  if (part == "elementwise" || part == "optimizer") return "the GPUs' memory bandwidth";
+  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads")) return "the GPUs' memory bandwidth";
   if (part == "host") return "the host's launching of kernels";
   if (part.ends_with("_parallel") || part == "pipeline_sends" || part == "overlap_slowdown") return "communication";
   return "";

@@ -67,10 +67,11 @@ void add_breakdown(Document& document, std::span<const Result> results, std::spa
 }
 
 void add_schedule(Document& document, const Result& result, const std::string& title) {
-  const Timeline* timeline = view_result(result).timeline;
+  const WorkloadView view = view_result(result);
+  const Timeline* timeline = view.timeline;
   if (timeline == nullptr || timeline->tracks.empty()) return;
   document.section("The schedule", Audience::html_only);
-  document.add(ScheduleChart{title, *timeline});
+  document.add(ScheduleChart{view.timeline_title.empty() ? title : view.timeline_title, *timeline});
 }
 
 std::string trace_of(std::span<const Result> results) {

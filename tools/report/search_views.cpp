@@ -6,6 +6,7 @@
 #include "tools/report/assumptions_view.hpp"
 #include "tools/report/cluster_view.hpp"
 #include "tools/report/parts_view.hpp"
+#include "tools/report/serving_view.hpp"
 #include "tools/report/study_views.hpp"
 #include "tools/report/workload_view.hpp"
 
@@ -133,6 +134,7 @@ Table design_csv(const Design& design) {
 
 Document ranking_view(const PlanRanking& ranking, Detail detail) {
   const Result& best = ranking.results.front();
+  if (std::holds_alternative<ServingOutcome>(best.outcome)) return deployments_view(ranking, detail);
   std::vector<std::string> names;
   std::vector<WorkloadView> views;
   Table reasons;

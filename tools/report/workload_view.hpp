@@ -30,12 +30,14 @@ struct WorkloadView {
   std::vector<XyChart> curves;       // one series each; a comparison lays its variants' over one another
   std::optional<Seconds> low, high;  // the 90% interval of `summary.time`
   const Timeline* timeline = nullptr;
+  std::string timeline_title;                  // where it is not of one `summary.work`
   std::vector<std::vector<Cell>> assumptions;  // subject, what is assumed, source
 };
 
 // A kind of workload is one line here, and a file of its own.
 WorkloadView view_outcome(const TrainingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const CollectiveResult& outcome, const Result& result);
+WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result);
 
 // The kind's own view, or else one made from the summary, with the figures of cost added. It points into `result`.
 WorkloadView view_result(const Result& result);
