@@ -11,7 +11,7 @@ namespace rackcast::kit {
 namespace {
 
 /// Ranks with different options would run different measurements, and wait for one another in vain.
-const Options& agreed_options(const Options& options, Peers& peers) {
+void require_same_options(const Options& options, Peers& peers) {
   std::string summary = printed("%d %a %zu %a", options.quick, options.noise, options.max_bytes, options.soak_s);
   for (const std::string& part : options.only) summary.append(" ").append(part);
   const std::vector<std::string> all = peers.exchange(summary);
@@ -19,19 +19,19 @@ const Options& agreed_options(const Options& options, Peers& peers) {
     if (all[rank] == all[0]) continue;
     throw UsageError(printed("rank %zu was told to measure other things than rank 0; give all the same options", rank));
   }
-  return options;
 }
 
 }  // namespace
 
 Session::Session(const Options& run_options, Peers& job_peers)
-    : options(agreed_options(run_options, job_peers)),
+    : options(run_options),
       peers(job_peers),
       node_name(options.node_name.empty() ? host_name() : options.node_name),
       layout(peers.exchange(node_name)),
       scopes(layout.scopes()),
       gpu(open_gpu(layout.local_rank(peers.rank()) % count_gpus())),
       stream_(make_stream()) {
+  require_same_options(options, peers);
   const std::vector<std::string> uuids = peers.exchange(gpu.uuid);
   const auto first_user = [&](int rank) { return std::find(uuids.begin(), uuids.end(), uuids[rank]) - uuids.begin(); };
   owns_gpu_ = first_user(peers.rank()) == peers.rank();
