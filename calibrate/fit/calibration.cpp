@@ -1,0 +1,104 @@
+#include "calibrate/fit/calibration.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "calibrate/fit/health.hpp"
+#include "scenarios/format/profile_file.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr int calibration_version = 1;
+// A run on the cluster itself says as much about it as this many published runs of the same kind.
+constexpr double own_run_weight = 25;
+
+Validation compare_with(Evidence evidence, Predictions predictions, std::string method) {
+  Validation validation{std::move(evidence.measurements), std::move(predictions), std::move(method)};
+  validation.overall = score(validation.measurements, validation.predictions, false);
+  validation.by_family = score(validation.measurements, validation.predictions, true);
+  validation.warnings = std::move(evidence.warnings);
+  return validation;
+}
+
+// One entry for each kind of thing that was measured on the cluster, where there is no step error to say so.
+void note_what_was_measured(const std::vector<Measurement>& measurements, std::vector<LeftOutError>& errors) {
+  std::set<std::tuple<std::string, std::string, std::string>> noted;
+  const bool lone_step = errors.empty();
+  for (const Measurement& measurement : measurements) {
+    LeftOutError entry = measurement.description();
+    if (entry.workload == "training" && lone_step) entry.workload = "step";
+    if (entry.workload == "training" || entry.workload == "serving" || entry.architecture.empty()) continue;
+    entry.gpus = std::max(1, entry.gpus);
+    entry.weight = own_run_weight;
+    if (noted.emplace(entry.workload, entry.architecture, entry.technology).second) errors.push_back(entry);
+  }
+}
+
+}  // namespace
+
+Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
+  const std::vector<Measurement>& measurements = evidence.measurements;
+  const Predictions before = predict_all(measurements, plan.start, plan.threads);
+  const Fit fit(measurements, plan.start, plan.threads);
+  const Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
+
+  Calibration calibration{.fitted = fit.fitted(), .before = score(measurements, before, false), .left_out = score(measurements, left_out, false)};
+  for (const FittedParameter& fitted : calibration.fitted) calibration.profile.values[fitted.parameter->name] = fitted.after;
+  std::vector<LeftOutError>& errors = calibration.profile.errors;
+  for (FamilyError& run : step_errors(measurements, left_out)) {
+    if (plan.own_cluster) run.error.weight = own_run_weight;
+    errors.push_back(std::move(run.error));
+  }
+  if (plan.own_cluster) {
+    // With its only run left out a fit has nothing, so that error says nothing of the fit.
+    if (errors.size() == 1) errors.clear();
+    note_what_was_measured(measurements, errors);
+    calibration.troubles = std::move(evidence.troubles);
+    std::ranges::move(slow_runs(measurements, before), std::back_inserter(calibration.troubles));
+    calibration.not_measured = not_measured(measurements, plan.target);
+  }
+  Predictions after = predict_all(measurements, fit.profile(), plan.threads);
+  calibration.after = compare_with(std::move(evidence), std::move(after), "profile");
+  return calibration;
+}
+
+Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads, bool every_rank) {
+  Predictions predictions = folds ? Fit(evidence.measurements, profile, threads).cross_validate(*folds)
+                                  : predict_all(evidence.measurements, profile, threads, every_rank);
+  const char* method = !folds ? "profile" : (*folds == Folds::records ? "records" : "families");
+  Validation validation = compare_with(std::move(evidence), std::move(predictions), method);
+  validation.coverage = interval_coverage(step_errors(validation.measurements, validation.predictions),
+                                          profile.errors.empty() ? nullptr : &profile.errors);
+  return validation;
+}
+
+std::string profile_text(const Calibration& calibration) {
+  // An error to a line keeps the file short, and its changes readable.
+  Json json = profile_json(calibration.profile);
+  const Json errors = json.contains("errors") ? json.at("errors") : Json::array();
+  json.erase("errors");
+  std::string text = json.dump(2);
+  text.resize(text.size() - 2);
+  text += ",\n  \"errors\": [";
+  for (std::size_t index = 0; index < errors.size(); ++index) text += (index == 0 ? "\n    " : ",\n    ") + errors[index].dump();
+  return text + "\n  ]\n}\n";
+}
+
+Json calibration_json(const Calibration& calibration) {
+  Json parameters = Json::array();
+  for (const FittedParameter& fitted : calibration.fitted) {
+    const Parameter& parameter = *fitted.parameter;
+    parameters.push_back({{"name", parameter.name}, {"unit", parameter.unit}, {"meaning", parameter.meaning}, {"before", fitted.before},
+                          {"after", fitted.after}, {"low", parameter.low}, {"high", parameter.high}, {"on_bound", fitted.on_bound()},
+                          {"fitted_to", subject_name(fitted.subject)}, {"scored", fitted.from_scored}});
+  }
+  std::vector<std::string> warnings = calibration.troubles;
+  warnings.insert(warnings.end(), calibration.after.warnings.begin(), calibration.after.warnings.end());
+  return {{"version", calibration_version}, {"name", "calibration"}, {"warnings", warnings}, {"parameters", std::move(parameters)},
+          {"before", scores_json(calibration.before)}, {"after", scores_json(calibration.after.overall)},
+          {"left_out", scores_json(calibration.left_out)}, {"unhealthy", calibration.troubles}, {"not_measured", calibration.not_measured}};
+}
+
+}  // namespace rackcast

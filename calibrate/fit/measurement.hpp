@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "calibrate/readers/kernel_timing.hpp"
+#include "scenarios/format/scenario.hpp"
+
+namespace rackcast {
+
+// What a figure measures. Fits take the subjects in this order, each building on those before.
+enum class Subject { kernel, collective, training, serving };
+enum class FigureKind { kernel_time, overlap_slowdown, collective_time, step_time, peak_memory, throughput, ttft, tpot };
+
+std::string_view subject_name(Subject subject);
+std::string_view figure_name(FigureKind kind);
+
+struct Figure {
+  FigureKind kind = FigureKind::step_time;
+  double measured = 0;  // in SI base units
+  Bytes size;           // of a collective's point
+};
+
+struct KernelRun {
+  KernelTiming timing;
+  Gpu gpu;
+};
+
+// A product beside a collective; its figure is how many times longer it took than alone.
+struct OverlapRun {};
+
+// One run, with what was measured of it.
+struct Measurement {
+  std::string id;
+  std::string family;
+  std::string grade = "A";
+  std::string file;       // with its line
+  bool held_out = false;  // checks the model, and is never fitted to
+  std::variant<KernelRun, OverlapRun, Scenario> run;
+  std::vector<Figure> figures;
+
+  Subject subject() const;
+  // Grade C is reported apart, and fitted to only where nothing better is.
+  bool scored() const { return grade != "C"; }
+  // The homes of the parameters that its prediction can depend on.
+  std::vector<std::string> homes() const;
+  // What kind of run it is; `log_error` is left at zero.
+  LeftOutError description() const;
+};
+
+// One for each of its figures. Throws InputError, naming the measurement, where its scenario cannot run.
+std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank = false);
+
+using Predictions = std::vector<std::vector<double>>;  // by measurement, then by figure
+Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads, bool every_rank = false);
+
+}  // namespace rackcast

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "calibrate/fit/measurement.hpp"
+
+namespace rackcast {
+
+// Whether the text holds measurement records or kernel timings: one a line, one object, or a list of them.
+bool holds_records(std::string_view text);
+
+// Throws InputError with the file and line. Records without a family take `family`. Kernels ran on `gpu` where it is
+// given, and otherwise on the catalog's GPU for their `device`.
+std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family, const Gpu* gpu);
+
+Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu);
+
+// The catalog's name for a GPU as its driver names it. Throws InputError where there is none.
+std::string catalog_gpu_name(std::string_view device);
+Gpu catalog_gpu(std::string_view device);
+
+}  // namespace rackcast

@@ -1,0 +1,179 @@
+#include "calibrate/fit/stage_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "scenarios/study/parallel.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr double slope_step = 0.02;
+constexpr int most_linearisations = 6;
+constexpr double settled_gain = 0.3;
+constexpr double longest_step = 0.7;
+// The runs of one source share its mistakes, so beyond this many they count for less and less.
+constexpr double independent_runs = 8;
+constexpr double independent_points = 8;
+
+// How far a right model would still miss such a figure; zero for one that no parameter affects.
+double noise_of(const Figure& figure) {
+  switch (figure.kind) {
+    case FigureKind::kernel_time:
+    case FigureKind::overlap_slowdown:
+      return 0.04;
+    case FigureKind::collective_time:
+      return figure.size >= mebibytes(64) ? 0.04 : 0.12;
+    case FigureKind::step_time:
+      return 0.035;
+    case FigureKind::peak_memory:
+      return 0;
+    case FigureKind::ttft:
+      return 0.4;
+    default:
+      return 0.07;
+  }
+}
+
+std::vector<double> places(const RobustProblem& problem) {
+  std::vector<double> logarithms;
+  logarithms.reserve(problem.unknowns.size());
+  for (const RobustProblem::Unknown& unknown : problem.unknowns) logarithms.push_back(unknown.at);
+  return logarithms;
+}
+
+std::vector<bool> identified(const RobustProblem& problem) {
+  std::vector<bool> known;
+  for (const double gain : information(problem)) known.push_back(gain > 1);
+  return known;
+}
+
+}  // namespace
+
+StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open, const Profile& start, int threads)
+    : measurements_(std::move(measurements)), parameters_(open), start_{start.values}, threads_(threads) {
+  std::map<std::string, double> family_sizes;
+  for (const Measurement* measurement : measurements_) ++family_sizes[measurement->family];
+  for (const Measurement* measurement : measurements_) {
+    first_row_.push_back(problem_.rows.size());
+    const double crowding = measurement->subject() == Subject::kernel ? 1 : family_sizes[measurement->family] / independent_runs;
+    const double weight = std::min(1.0, independent_points / static_cast<double>(measurement->figures.size())) / std::sqrt(std::max(1.0, crowding));
+    for (const Figure& figure : measurement->figures) {
+      problem_.rows.push_back(noise_of(figure) > 0 ? RobustProblem::Row{0, noise_of(figure), weight} : RobustProblem::Row{0, 1, 0});
+    }
+  }
+  first_row_.push_back(problem_.rows.size());
+  for (const Parameter* parameter : parameters_) {
+    const double centre = std::log(start.value(*parameter));
+    problem_.unknowns.push_back({centre, centre, parameter->spread, std::log(parameter->low), std::log(parameter->high)});
+  }
+
+  move_to(problem_, places(problem_));
+  measure_slopes(true);
+  keep_identified();
+  const std::vector<bool> free(parameters_.size(), true);
+  if (!parameters_.empty()) move_to(problem_, solve(problem_, free, longest_step, true));
+  for (int round = 0; round < most_linearisations && !parameters_.empty(); ++round) {
+    measure_slopes(false);
+    if (descend(problem_, free, longest_step, 4) < settled_gain) break;
+  }
+  profile_ = profile_at(places(problem_));
+}
+
+Profile StageFit::profile_at(const std::vector<double>& logarithms) const {
+  Profile profile = start_;
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    if (logarithms[index] == problem_.unknowns[index].centre) continue;
+    const Parameter& parameter = *parameters_[index];
+    profile.values[parameter.name] = std::clamp(std::exp(logarithms[index]), parameter.low, parameter.high);
+  }
+  return profile;
+}
+
+void StageFit::move_to(RobustProblem& problem, const std::vector<double>& logarithms) const {
+  const Profile profile = profile_at(logarithms);
+  for (std::size_t index = 0; index < logarithms.size(); ++index) problem.unknowns[index].at = logarithms[index];
+  for_each_index(measurements_.size(), threads_, [&](std::size_t index) {
+    if (problem.rows[first_row_[index]].weight == 0) return;
+    const std::vector<double> predicted = predict(*measurements_[index], profile);
+    for (std::size_t at = 0; at < predicted.size(); ++at) {
+      problem.rows[first_row_[index] + at].error = std::log(predicted[at] / measurements_[index]->figures[at].measured);
+    }
+  });
+}
+
+void StageFit::measure_slopes(bool first_time) {
+  const std::vector<double> logarithms = places(problem_);
+  const auto step_of = [&](std::size_t unknown) { return logarithms[unknown] + slope_step > problem_.unknowns[unknown].high ? -slope_step : slope_step; };
+  const Profile here = profile_at(logarithms);
+  for_each_index(measurements_.size(), threads_, [&](std::size_t index) {
+    const Measurement& measurement = *measurements_[index];
+    const std::span rows(problem_.rows.data() + first_row_[index], measurement.figures.size());
+    if (rows.front().weight == 0) return;
+    const std::vector<std::string> homes = measurement.homes();
+    // Training and serving are slow to predict, and a parameter that did nothing to a run goes on doing nothing.
+    const bool known_only = !first_time && measurement.subject() >= Subject::training;
+    std::vector<RobustProblem::Slope> known;
+    for (RobustProblem::Row& row : rows) std::ranges::move(std::exchange(row.slopes, {}), std::back_inserter(known));
+    Profile moved = here;
+    for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
+      const Parameter& parameter = *parameters_[unknown];
+      if (std::ranges::find(homes, parameter.home) == homes.end()) continue;
+      if (known_only && std::ranges::find(known, static_cast<int>(unknown), &RobustProblem::Slope::unknown) == known.end()) continue;
+      moved.values[parameter.name] = std::exp(logarithms[unknown] + step_of(unknown));
+      const std::vector<double> predicted = predict(measurement, moved);
+      moved.values[parameter.name] = here.value(parameter);
+      for (std::size_t at = 0; at < rows.size(); ++at) {
+        const double slope = (std::log(predicted[at] / measurement.figures[at].measured) - rows[at].error) / step_of(unknown);
+        if (std::abs(slope) > 1e-5) rows[at].slopes.push_back({static_cast<int>(unknown), slope});
+      }
+    }
+  });
+}
+
+void StageFit::keep_identified() {
+  const std::vector<bool> known = identified(problem_);
+  std::vector<int> new_index(known.size(), -1);
+  int kept = 0;
+  for (std::size_t index = 0; index < known.size(); ++index) {
+    if (!known[index]) continue;
+    parameters_[kept] = parameters_[index];
+    problem_.unknowns[kept] = problem_.unknowns[index];
+    new_index[index] = kept++;
+  }
+  parameters_.resize(kept);
+  problem_.unknowns.resize(kept);
+  for (RobustProblem::Row& row : problem_.rows) {
+    for (RobustProblem::Slope& slope : row.slopes) slope.unknown = new_index[slope.unknown];
+    std::erase_if(row.slopes, [](const RobustProblem::Slope& slope) { return slope.unknown < 0; });
+  }
+}
+
+double StageFit::descend(RobustProblem& problem, const std::vector<bool>& free, double reach, int steps) const {
+  const double first_cost = robust_cost(problem);
+  for (int step = 0; step < steps; ++step) {
+    RobustProblem trial = problem;
+    move_to(trial, solve(problem, free, reach, false));
+    const double gain = robust_cost(problem) - robust_cost(trial);
+    if (gain > 0) problem = std::move(trial);
+    if (gain <= 0) reach /= 4;
+    if (std::abs(gain) < settled_gain / 3) break;
+  }
+  return first_cost - robust_cost(problem);
+}
+
+Profile StageFit::without(const std::vector<bool>& left_out) const {
+  RobustProblem rest = problem_;
+  for (std::size_t index = 0; index < measurements_.size(); ++index) {
+    for (std::size_t row = first_row_[index]; left_out[index] && row < first_row_[index + 1]; ++row) rest.rows[row].weight = 0;
+  }
+  const std::vector<bool> free = identified(rest);
+  constexpr double anywhere = 100;
+  move_to(rest, solve(rest, free, anywhere, true));
+  descend(rest, free, longest_step, 2);
+  return profile_at(places(rest));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "calibrate/fit/least_squares.hpp"
+#include "calibrate/fit/measurement.hpp"
+
+namespace rackcast {
+
+// Fits, to measurements of one subject, those of the open parameters that they say more about than the priors do.
+// Gauss-Newton on the logarithms, with slopes by finite differences.
+class StageFit {
+ public:
+  StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open, const Profile& start, int threads);
+
+  const Profile& profile() const { return profile_; }
+  const std::vector<const Parameter*>& fitted() const { return parameters_; }
+  // The fit again without the measurements that `left_out` marks, in their order. It starts from the priors and reuses
+  // only the slopes.
+  Profile without(const std::vector<bool>& left_out) const;
+
+ private:
+  Profile profile_at(const std::vector<double>& logarithms) const;
+  // Sets the rows' errors and the unknowns' places; rows of no weight are not predicted.
+  void move_to(RobustProblem& problem, const std::vector<double>& logarithms) const;
+  void measure_slopes(bool first_time);
+  void keep_identified();
+  // Steps until the cost stops falling. Returns by how much it fell.
+  double descend(RobustProblem& problem, const std::vector<bool>& free, double reach, int steps) const;
+
+  std::vector<const Measurement*> measurements_;
+  std::vector<std::size_t> first_row_;  // by measurement, and one more
+  std::vector<const Parameter*> parameters_;
+  Profile start_;
+  int threads_;
+  RobustProblem problem_;
+  Profile profile_;
+};
+
+}  // namespace rackcast
