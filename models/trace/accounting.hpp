@@ -1,0 +1,15 @@
+#pragma once
+
+#include "models/trace/matching.hpp"
+#include "models/training/training.hpp"
+#include "sim/executor.hpp"
+
+namespace rackcast {
+
+// Each instant of a rank counts once: as compute, else as communication, else as host work, else as waiting.
+std::vector<StepPart> replay_breakdown(const MatchedTrace& matched, const Execution& execution);
+
+// Of the first ranks.
+std::vector<Timeline::Track> replay_tracks(const MatchedTrace& matched, const Execution& execution);
+
+}  // namespace rackcast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/trace/trace.hpp"
+
+// MLCommons Chakra execution traces: a file PREFIX.RANK.et, or PREFIX.RANK.et.gz, for each rank.
+
+namespace rackcast {
+
+// Of all of a trace's files together. They bound the memory that reading takes.
+constexpr std::size_t most_trace_nodes = 8'000'000;
+constexpr Bytes largest_trace = gibibytes(1);
+
+// One rank, from its unpacked bytes. Throws InputError naming `file` and the offset.
+RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes = most_trace_nodes);
+
+// Whether the bytes start as a trace does: its metadata, then a node.
+bool starts_like_chakra(std::string_view bytes);
+
+// The prefix of a rank's file; empty where `path` is not named like one.
+std::string chakra_prefix(std::string_view path);
+
+// The files of a trace, by rank. Throws InputError where there are none, or a rank is missing among them.
+std::vector<std::string> chakra_files(const std::string& prefix);
+Trace load_chakra(const std::string& prefix);
+
+// Durations become whole microseconds; what is rounded off one is added to the next.
+std::string write_chakra(const RankTrace& trace, int rank);
+// {"NAME": [ranks], ...}. Here and above, the names of groups are decimal numbers.
+std::string write_chakra_groups(const Trace& trace);
+
+// Writes the ranks' files, and PREFIX.groups.json as ASTRA-sim reads it. Returns their size. Where one cannot be
+// written, removes those that were.
+Bytes save_chakra(const Trace& trace, const std::string& prefix);
+
+}  // namespace rackcast
