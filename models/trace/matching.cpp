@@ -179,7 +179,7 @@ class TraceMatcher {
                     "check that the files are whole and of one run, and that the group's ranks are right");
     }
     const int channel =
-        add_channel({label, copied() ? shifted_copies(group, leading.front()) : std::vector{group}}, leading.front());
+        add_channel({label, copied() ? shifted_copies(group, leading.front()) : std::vector<Group>{group}}, leading.front());
     for (std::size_t call = 0; call < leading.size(); ++call) {
       const TaskId task = add_task(leading[call], channel);
       if (call > 0) matched_.edges.emplace_back(task - 1, task);

@@ -1,0 +1,58 @@
+#include "scenarios/study/like_work.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rackcast {
+namespace {
+
+std::string work_name(const Workload& workload) {
+  const auto* pipeline = std::get_if<PipelineJob>(&workload);
+  return pipeline != nullptr ? "pipeline of " + pipeline->item : std::string(workload_kind(workload));
+}
+
+}  // namespace
+
+std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenarios) {
+  std::vector<ComparisonGroup> groups;
+  for (std::size_t index = 0; index < scenarios.size(); ++index) {
+    const std::string name = work_name(scenarios[index].workload);
+    // Evaluating says more of a missing workload.
+    if (name.empty()) return {};
+    const auto known = std::ranges::find(groups, name, &ComparisonGroup::name);
+    (known != groups.end() ? *known : groups.emplace_back(ComparisonGroup{name})).places.push_back(index);
+  }
+  if (groups.size() < 2 || groups.size() < scenarios.size()) return groups;
+  const Scenario& other = scenarios[1];
+  const bool one_kind = other.workload.index() == scenarios[0].workload.index();
+  throw other.origin.locate(InputError(
+      {"", one_kind ? "workload.item" : "workload.kind", fmt::format("\"{}\"", groups[1].name),
+       fmt::format("it cannot be compared with the {} workload of \"{}\"", groups[0].name, scenarios[0].name),
+       "compare workloads of one kind, or give two variants of some kind"}));
+}
+
+void conclude(Comparison& comparison) {
+  comparison.verdict = judge(comparison.results);
+  std::vector<Candidate> candidates;
+  candidates.reserve(comparison.results.size());
+  for (const Result& result : comparison.results) candidates.push_back({result.name(), &result.economics});
+  comparison.decisions = decide(candidates);
+}
+
+void judge_groups(Comparison& comparison) {
+  std::vector<std::string> sentences{
+      fmt::format("The variants do {} kinds of work, and each is compared with its like.", comparison.groups.size())};
+  for (ComparisonGroup& group : comparison.groups) {
+    for (const std::size_t place : group.places) group.comparison.results.push_back(comparison.results[place]);
+    conclude(group.comparison);
+    const std::vector<std::string>& own = group.comparison.verdict.sentences;
+    sentences.insert(sentences.end(), own.begin(), own.begin() + (group.places.size() > 1 ? 2 : 1));
+  }
+  const ComparisonGroup& first = comparison.groups.front();
+  Verdict& verdict = comparison.verdict = first.comparison.verdict;
+  for (std::size_t* index : {&verdict.fastest, &verdict.cheapest, &verdict.runner_up}) *index = first.places[*index];
+  verdict.sentences = std::move(sentences);
+}
+
+}  // namespace rackcast
