@@ -158,7 +158,8 @@ class QueueSimulation {
     if (!queue.patience) return false;
     const Time due = queue.waiting.front().since + *queue.patience;
     if (due <= events_.now()) return true;
-    if (!std::exchange(queue.timer_set, true)) events_.schedule(due, {Event::timeout, static_cast<std::uint32_t>(step)});
+    if (!std::exchange(queue.timer_set, true))
+      events_.schedule(due, {Event::timeout, static_cast<std::uint32_t>(step)});
     return false;
   }
 
@@ -245,10 +246,10 @@ class QueueSimulation {
   double clock_scale_ = 1;  // the engine's seconds in a real one
   std::int64_t window_ = 0, parcels_ = 0, warm_up_ = 0, arrived_ = 0, finished_ = 0;
   EventQueue<Event> events_;
-  std::vector<Queue> queues_;                     // by step
+  std::vector<Queue> queues_;                    // by step
   std::vector<std::vector<std::size_t>> users_;  // the steps of each station
-  std::vector<std::int64_t> free_;                // servers, by station
-  std::vector<std::vector<Time>> batches_;        // when each of their parcels arrived
+  std::vector<std::int64_t> free_;               // servers, by station
+  std::vector<std::vector<Time>> batches_;       // when each of their parcels arrived
   std::vector<std::uint32_t> spare_batches_;
   std::vector<float> latencies_;
   Time measured_from_;

@@ -84,7 +84,8 @@ std::vector<int> nearest_order(const NodeEdges& edges, int count) {
 
 std::string describe_cycle(const std::vector<std::string>& first_nodes, std::size_t length) {
   std::string text = "the trace has a cycle: " + first_nodes.front();
-  for (std::size_t index = 1; index < first_nodes.size(); ++index) text += " waits for " + first_nodes[index] + ", which";
+  for (std::size_t index = 1; index < first_nodes.size(); ++index)
+    text += " waits for " + first_nodes[index] + ", which";
   if (length > first_nodes.size()) text += fmt::format(", through {} more,", length - first_nodes.size());
   return text + " waits for " + first_nodes.front();
 }
@@ -99,9 +100,10 @@ RankDependencies resolve_dependencies(const RankTrace& trace, int rank) {
     for (const std::uint64_t id : node.data_dependencies) {
       const std::optional<int> from = places.find(id);
       if (!from) {
-        refuse_trace_node(trace, node,
-                          fmt::format("{} depends on node {}, which the file lacks", describe_trace_node(node, rank), id),
-                          "check that the file is whole");
+        refuse_trace_node(
+            trace, node,
+            fmt::format("{} depends on node {}, which the file lacks", describe_trace_node(node, rank), id),
+            "check that the file is whole");
       }
       found.edges.emplace_back(*from, place);
     }

@@ -157,7 +157,8 @@ class TraceMatcher {
       for (int& rank : copies.emplace_back(group)) {
         rank += first;
         if (rank >= ranks_ || taken[rank]) {
-          refuse_member(user, fmt::format("calls on a group of {} whose copies do not fill {} ranks", group.size(), ranks_),
+          refuse_member(user,
+                        fmt::format("calls on a group of {} whose copies do not fill {} ranks", group.size(), ranks_),
                         "change workload.gpus, or give the file of every rank");
         }
         taken[rank] = true;
@@ -178,8 +179,8 @@ class TraceMatcher {
                     fmt::format("is unmatched: it is call {} on {}, and rank {} makes {}", made + 1, label, rank, made),
                     "check that the files are whole and of one run, and that the group's ranks are right");
     }
-    const int channel =
-        add_channel({label, copied() ? shifted_copies(group, leading.front()) : std::vector<Group>{group}}, leading.front());
+    const int channel = add_channel(
+        {label, copied() ? shifted_copies(group, leading.front()) : std::vector<Group>{group}}, leading.front());
     for (std::size_t call = 0; call < leading.size(); ++call) {
       const TaskId task = add_task(leading[call], channel);
       if (call > 0) matched_.edges.emplace_back(task - 1, task);
@@ -213,10 +214,6 @@ class TraceMatcher {
     }
     for (std::size_t index = 0; index < sends.size(); ++index) {
       const TaskId send = add_task(sends[index], static_cast<int>(matched_.channels.size()) - 1);
-      if (node(sends[index]).rendezvous) {
-        join_task(receives[index], send);
-        continue;
-      }
       matched_.edges.emplace_back(send, add_task(receives[index]));
       if (from != to) matched_.tasks_of_rank[to].push_back(send);
     }
@@ -235,7 +232,8 @@ class TraceMatcher {
 }  // namespace
 
 MatchedTrace match_trace(const Trace& trace, const TraceGroups& stated_groups, int ranks) {
-  ensure(ranks == std::ssize(trace) || (trace.size() == 1 && ranks > 1), "a trace needs one file, or one for each rank");
+  ensure(ranks == std::ssize(trace) || (trace.size() == 1 && ranks > 1),
+         "a trace needs one file, or one for each rank");
   return TraceMatcher(trace, stated_groups, ranks).match();
 }
 

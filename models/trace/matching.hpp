@@ -31,7 +31,8 @@ struct MatchedTrace {
 };
 
 // A group's members make their calls in one order, and so do the sends and receives of one pair and tag. A trace of one
-// file stands for all `ranks`. The result refers to `trace`. Throws InputError, naming the node, where a call has no match.
+// file stands for all `ranks`. The result refers to `trace`. Throws InputError, naming the node, where a call has no
+// match.
 MatchedTrace match_trace(const Trace& trace, const TraceGroups& stated_groups, int ranks);
 
 }  // namespace rackcast

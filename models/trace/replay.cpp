@@ -69,7 +69,7 @@ Call call_of(const MatchedTrace::Work& work, const MatchedTrace::Channel& channe
     case TraceCollective::gather:
       return {Operation::all_gather, work.size * static_cast<double>(channel.groups.front().size())};
     case TraceCollective::all_to_all:
-      return {Operation::all_to_all, work.size};
+      return {Operation::all_to_all, work.size, {}, work.node->remote_share};
     default:
       return {Operation::reduce_scatter, work.size};
   }
@@ -171,7 +171,8 @@ int ranks_to_replay(const Trace& trace, const ReplaySettings& settings, const Cl
            "leave the key out");
   }
   if (settings.gpus > ranks) {
-    warnings.push_back(fmt::format("The trace has {} ranks, so it uses that many GPUs and not {}.", ranks, settings.gpus));
+    warnings.push_back(
+        fmt::format("The trace has {} ranks, so it uses that many GPUs and not {}.", ranks, settings.gpus));
   }
   return ranks;
 }
@@ -196,7 +197,10 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
   std::ranges::stable_sort(draws, {}, [](const ReplayDraw& draw) { return draw.execution.end; });
   const auto& [execution, demands] = draws[draws.size() / 2];
   if (execution.end == Time{}) {
-    throw InputError({trace[0].file, {}, {}, "nothing in the trace takes any time",
+    throw InputError({trace[0].file,
+                      {},
+                      {},
+                      "nothing in the trace takes any time",
                       "give its compute nodes duration_micros, or num_ops and tensor_size"});
   }
   result.step_time = execution.end.seconds();

@@ -36,11 +36,11 @@ struct TraceNode {
   std::string name;
   TraceNodeKind kind = TraceNodeKind::marker;
   TraceCollective collective = TraceCollective::all_reduce;
-  bool rendezvous = false;  // of a send: it starts only once its receive is ready
+  float remote_share = 1;   // of an all-to-all's bytes for other domains that really cross
   Seconds start, duration;  // as recorded
   Flops work;
-  Bytes size;  // that compute moves; or this rank's input to a call, which for an all-gather is its shard
-  std::string group;                // of a collective; empty for all ranks
+  Bytes size;         // that compute moves; or this rank's input to a call, which for an all-gather is its shard
+  std::string group;  // of a collective; empty for all ranks
   std::optional<std::int64_t> peer;  // of a send or a receive
   std::int64_t tag = 0;
   std::int64_t stream = 0;  // or host thread; each runs one operation at a time

@@ -24,13 +24,17 @@ std::optional<RankFileName> split_rank_file(std::string_view path) {
   if (dot == std::string_view::npos) return std::nullopt;
   RankFileName name{path.substr(0, dot)};
   const auto [end, error] = std::from_chars(&path[dot] + 1, path.data() + path.size(), name.rank);
-  return error == std::errc() && end == path.data() + path.size() && name.rank >= 0 ? std::optional(name) : std::nullopt;
+  return error == std::errc() && end == path.data() + path.size() && name.rank >= 0 ? std::optional(name)
+                                                                                    : std::nullopt;
 }
 
 std::string rank_file(const std::string& prefix, std::size_t rank) { return fmt::format("{}.{}.et", prefix, rank); }
 
 [[noreturn]] void refuse_missing_rank(const std::string& prefix, std::size_t rank, const std::string& evidence) {
-  throw InputError({rank_file(prefix, rank), {}, {}, "there is no such file" + evidence,
+  throw InputError({rank_file(prefix, rank),
+                    {},
+                    {},
+                    "there is no such file" + evidence,
                     "give the prefix of a trace with a file for every rank, from 0"});
 }
 
@@ -57,7 +61,8 @@ std::vector<std::string> chakra_files(const std::string& prefix) {
   if (found.empty()) refuse_missing_rank(prefix, 0, "");
   std::vector<std::string> files;
   for (const auto& [rank, path] : found) {
-    if (rank != std::ssize(files)) refuse_missing_rank(prefix, files.size(), fmt::format(", though rank {} has one", rank));
+    if (rank != std::ssize(files))
+      refuse_missing_rank(prefix, files.size(), fmt::format(", though rank {} has one", rank));
     files.push_back(path);
   }
   return files;

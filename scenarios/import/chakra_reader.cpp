@@ -89,8 +89,8 @@ class ChakraNode {
     node_.peer = node_.kind == TraceNodeKind::send ? destination_ : source_;
     if (node_.kind != TraceNodeKind::collective) return std::move(node_);
     if (!collective_ || *collective_ < 0 || *collective_ >= trace_collective_count) {
-      refuse_wire(offset, fmt::format("the collective node {} has {} comm_type", node_.id,
-                                      collective_ ? "an unknown" : "no"));
+      refuse_wire(offset,
+                  fmt::format("the collective node {} has {} comm_type", node_.id, collective_ ? "an unknown" : "no"));
     }
     node_.collective = static_cast<TraceCollective>(*collective_);
     if (!call_size_ && node_.collective != TraceCollective::barrier) {
@@ -104,7 +104,8 @@ class ChakraNode {
 
  private:
   TraceNodeKind kind(std::size_t offset) const {
-    if (type_ > chakra::collective) refuse_wire(offset, fmt::format("node {} has the unknown type {}", node_.id, type_));
+    if (type_ > chakra::collective)
+      refuse_wire(offset, fmt::format("node {} has the unknown type {}", node_.id, type_));
     if (type_ <= chakra::metadata) return TraceNodeKind::marker;
     if (type_ <= chakra::compute) return on_host_ ? TraceNodeKind::host : TraceNodeKind::compute;
     // PyTorch records the host's side of a call too, with no size.
@@ -165,7 +166,7 @@ class ChakraNode {
     if (name == "comm_tag") node_.tag = attribute.integer();
     if (name == "stream") node_.stream = attribute.number.value_or(0);
     if (name == "tid") thread_ = attribute.number.value_or(0);
-    if (name == "rendezvous") node_.rendezvous = attribute.integer() != 0;
+    if (name == "remote_millionths") node_.remote_share = static_cast<float>(attribute.amount(1e6) / 1e6);
     if (name == "pg_name") {
       node_.group = attribute.number ? std::to_string(*attribute.number)
                                      : std::string(attribute.text.value_or("").substr(0, longest_traced_name));
@@ -202,7 +203,8 @@ void read_chakra_groups(std::string_view values, std::size_t offset, RankTrace& 
       }
       ranks.push_back(rank.get<int>());
     }
-    const std::string key = name.is_string() ? name.get<std::string>() : name.dump(-1, ' ', false, Json::error_handler_t::replace);
+    const std::string key =
+        name.is_string() ? name.get<std::string>() : name.dump(-1, ' ', false, Json::error_handler_t::replace);
     // The default group is every rank, and so tells how many there were.
     if (key == "0" && trace.world_size == 0) {
       const Json size = group.value("group_size", Json(ranks.size()));

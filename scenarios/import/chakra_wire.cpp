@@ -13,7 +13,8 @@ constexpr unsigned wire_type_bits = 3;
 
 std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t value = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) value = value << 8U | static_cast<unsigned char>(*byte);
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
+    value = value << 8U | static_cast<unsigned char>(*byte);
   return value;
 }
 
@@ -26,8 +27,8 @@ void refuse_wire(std::size_t offset, std::string problem) {
 
 std::string_view WireReader::take(std::uint64_t count, std::size_t declared_at) {
   if (count > rest_.size()) {
-    refuse_wire(declared_at,
-                fmt::format("the trace is cut short or damaged: {} bytes should follow, and {} do", count, rest_.size()));
+    refuse_wire(declared_at, fmt::format("the trace is cut short or damaged: {} bytes should follow, and {} do", count,
+                                         rest_.size()));
   }
   const std::string_view taken = rest_.substr(0, count);
   rest_.remove_prefix(count);
@@ -76,12 +77,14 @@ WireReader::Field WireReader::field() {
 }
 
 std::uint64_t WireReader::Field::integer() const {
-  if (type == WireType::delimited) refuse_wire(offset, fmt::format("the trace is damaged: field {} is no number", number));
+  if (type == WireType::delimited)
+    refuse_wire(offset, fmt::format("the trace is damaged: field {} is no number", number));
   return bits;
 }
 
 WireReader WireReader::Field::message() const {
-  if (type != WireType::delimited) refuse_wire(offset, fmt::format("the trace is damaged: field {} is a number", number));
+  if (type != WireType::delimited)
+    refuse_wire(offset, fmt::format("the trace is damaged: field {} is a number", number));
   return WireReader(bytes, bytes_offset);
 }
 

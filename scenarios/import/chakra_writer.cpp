@@ -43,15 +43,16 @@ void write_node_attributes(WireWriter& message, const TraceNode& node, int rank)
   add("comm_size", chakra::int64_value, size);
   if (node.kind == TraceNodeKind::collective) {
     add("comm_type", chakra::int64_value, static_cast<std::int64_t>(node.collective));
-    message.bytes(chakra::attribute,
-                  WireWriter().bytes(chakra::attribute_name, "pg_name").bytes(chakra::string_value, node.group).written());
+    if (node.remote_share < 1) add("remote_millionths", chakra::int64_value, std::llround(node.remote_share * 1e6));
+    message.bytes(
+        chakra::attribute,
+        WireWriter().bytes(chakra::attribute_name, "pg_name").bytes(chakra::string_value, node.group).written());
     return;
   }
   const bool sends = node.kind == TraceNodeKind::send;
   add(sends ? "comm_src" : "comm_dst", chakra::int32_value, rank);
   if (node.peer) add(sends ? "comm_dst" : "comm_src", chakra::int32_value, *node.peer);
   add("comm_tag", chakra::int32_value, node.tag);
-  if (node.rendezvous) add("rendezvous", chakra::bool_value, 1);
 }
 
 std::string rank_list(const std::vector<int>& ranks) {

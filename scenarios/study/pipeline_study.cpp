@@ -17,9 +17,8 @@ void use_pools(Summary& summary, const PipelineJob& job, const Scenario& scenari
     const std::string& processor = pool.cluster.node.gpu.name;
     if (cost.owned || !cost.rental.usd_per_gpu_hour || pool.usd_per_gpu_hour) continue;
     if (processor == scenario.cluster.node.gpu.name) continue;
-    summary.warnings.push_back(
-        fmt::format("Each {} of the pool \"{}\" is rented at cost.usd_per_gpu_hour too: give the pool its own.",
-                    processor, name));
+    summary.warnings.push_back(fmt::format(
+        "Each {} of the pool \"{}\" is rented at cost.usd_per_gpu_hour too: give the pool its own.", processor, name));
   }
 }
 

@@ -60,10 +60,10 @@ std::string pipeline_speed_sentence(const Verdict& verdict, const Result& fast, 
 }  // namespace
 
 Verdict judge_pipelines(const std::vector<Result>& results) {
-  const bool by_latency = std::ranges::all_of(results, [](const Result& result) {
-                            return pipeline_of(result).offered_items_per_s.has_value();
-                          }) &&
-                          std::ranges::any_of(results, [](const Result& r) { return !pipeline_of(r).overloaded; });
+  const bool by_latency =
+      std::ranges::all_of(results,
+                          [](const Result& result) { return pipeline_of(result).offered_items_per_s.has_value(); }) &&
+      std::ranges::any_of(results, [](const Result& r) { return !pipeline_of(r).overloaded; });
   const auto pace = [&](const Result& result) {
     const PipelineResult& outcome = pipeline_of(result);
     return by_latency && outcome.latency ? outcome.latency->p99.value : 1 / outcome.capacity_items_per_s;
@@ -85,7 +85,8 @@ Verdict judge_pipelines(const std::vector<Result>& results) {
   const Result& dearer = results[by_cost[1]];
   const double ratio = usd_for_work(dearer) / usd_for_work(cheapest);
   verdict.sentences = {
-      pipeline_speed_sentence(verdict, fast, next, by_latency && pipeline_of(fast).latency && pipeline_of(next).latency),
+      pipeline_speed_sentence(verdict, fast, next,
+                              by_latency && pipeline_of(fast).latency && pipeline_of(next).latency),
       fmt::format("{} is the cheapest, at {} a {}{}.", cheapest.name(),
                   dollar_words(cheapest.economics.cost.usd_per_million.value_or(0)), cheapest.summary.work,
                   ratio > 1 ? fmt::format("; {} costs {}", dearer.name(), times_words(ratio)) : "")};

@@ -23,12 +23,13 @@ std::vector<Figure> pipeline_figures(const PipelineResult& outcome, const Pipeli
   if (outcome.offered_items_per_s) {
     figures.push_back({{"At most", "capacity_items_per_s"}, rate(outcome.capacity_items_per_s), Figure::Best::highest});
   }
-  figures.insert(figures.end(),
-                 {{{"Mean latency", "latency_mean_s"}, latency(&ItemLatency::mean), Figure::Best::lowest},
-                  {{"Latency, p50", "latency_p50_s"}, latency(&ItemLatency::p50), Figure::Best::lowest},
-                  {{"Latency, p99", "latency_p99_s"}, latency(&ItemLatency::p99), Figure::Best::lowest, true},
-                  {{"Binding stage", "binding_stage"}, binding.stage, Figure::Best::neither, true},
-                  {{"Bound by", "binding_limit"}, binding.limit.empty() ? step_kind_name(binding.kind) : binding.limit}});
+  figures.insert(
+      figures.end(),
+      {{{"Mean latency", "latency_mean_s"}, latency(&ItemLatency::mean), Figure::Best::lowest},
+       {{"Latency, p50", "latency_p50_s"}, latency(&ItemLatency::p50), Figure::Best::lowest},
+       {{"Latency, p99", "latency_p99_s"}, latency(&ItemLatency::p99), Figure::Best::lowest, true},
+       {{"Binding stage", "binding_stage"}, binding.stage, Figure::Best::neither, true},
+       {{"Bound by", "binding_limit"}, binding.limit.empty() ? step_kind_name(binding.kind) : binding.limit}});
   return figures;
 }
 

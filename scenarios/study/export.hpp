@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "scenarios/format/scenario.hpp"
+
+namespace rackcast {
+
+struct ExportedTrace {
+  TraceSummary summary;
+  Bytes size;         // of the files
+  Seconds step_time;  // of the scenario
+  std::string plan;
+  std::vector<std::string> warnings;
+};
+
+// Writes one step of a training scenario as PREFIX.RANK.et and PREFIX.groups.json. Throws InputError for any other
+// workload, and for a step with more nodes than a trace may have.
+ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix);
+
+}  // namespace rackcast
