@@ -9,7 +9,9 @@
 #include "calibrate/readers/json_fields.hpp"
 #include "calibrate/readers/log_text.hpp"
 #include "scenarios/format/files.hpp"
+#include "scenarios/format/paths.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/import/chakra.hpp"
 #include "scenarios/import/model_config.hpp"
 #include "scenarios/import/slurm_topology.hpp"
 #include "sim/error.hpp"
@@ -143,13 +145,23 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler trace, a model's config.json or Slurm's topology.conf"}));
+      "a PyTorch profiler or Chakra trace, a model's config.json or Slurm's topology.conf"}));
 }
 
 }  // namespace
 
 Inspection inspect(const std::string& path) {
-  return inspect_text(read_text(path, largest_inspected_file), path == "-" ? "standard input" : path);
+  const std::string file = path == "-" ? "standard input" : path;
+  // A trace's prefix stands for all of its ranks, and a rank's file for itself.
+  if (!path_exists(path) && (path_exists(path + ".0.et") || path_exists(path + ".0.et.gz"))) {
+    return {file, summarise_trace(load_chakra(path))};
+  }
+  std::string content = read_bytes(path, largest_inspected_file);
+  if (path.ends_with(".et") || path.ends_with(".et.gz") || starts_like_chakra(content)) {
+    return {file, summarise_trace({read_chakra(content, file)})};
+  }
+  content = decode_text(content, file);
+  return inspect_text(content, file);
 }
 
 Inspection inspect_text(std::string_view text, const std::string& file) {
@@ -170,9 +182,9 @@ std::string_view inspection_kind(const Inspection& inspection) {
     return own->kind == OwnFile::scenario ? "scenario" : "profile";
   }
   // In the order of Inspection::Content.
-  constexpr std::array<std::string_view, 8> kinds = {"collective_log", "node_topology", "training_log",
+  constexpr std::array<std::string_view, 9> kinds = {"collective_log", "node_topology", "training_log",
                                                      "profiler_trace", "kit_output",    "model_config",
-                                                     "slurm_topology", "measurements"};
+                                                     "slurm_topology", "measurements",  "chakra_trace"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

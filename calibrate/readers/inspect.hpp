@@ -11,6 +11,7 @@
 #include "calibrate/readers/node_topology.hpp"
 #include "calibrate/readers/profiler_trace.hpp"
 #include "calibrate/readers/training_log.hpp"
+#include "models/trace/trace.hpp"
 
 namespace rackcast {
 
@@ -31,7 +32,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, OwnFile>;
+                               CustomFabric, MeasurementLines, TraceSummary, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too

@@ -8,6 +8,7 @@
 #include "scenarios/format/cluster_keys.hpp"
 #include "scenarios/format/model_keys.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/study/trace_study.hpp"
 
 namespace rackcast {
 namespace {
@@ -171,6 +172,8 @@ void add_inspected(Json& out, const MeasurementLines& lines) {
   out["records"] = lines.records;
   out["kernels"] = lines.kernels.size();
 }
+
+void add_inspected(Json& out, const TraceSummary& trace) { add_trace_summary_json(out, trace); }
 
 void add_inspected(Json& /*out*/, const OwnFile& /*file*/) {}
 

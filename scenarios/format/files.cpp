@@ -62,6 +62,7 @@ class OpenFile {
 // Hands the unpacked bytes to `take` in chunks. Members may follow each other, as `cat a.gz b.gz` leaves them.
 template <class Take>
 void inflate_chunks(std::string_view packed, const std::string& path, Take take) {
+  const std::size_t whole = packed.size();
   z_stream stream{};
   ensure(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK, "zlib could not start");
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
@@ -74,7 +75,9 @@ void inflate_chunks(std::string_view packed, const std::string& path, Take take)
     const uInt offered = stream.avail_in;
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END) {
-      refuse_path(path, status == Z_BUF_ERROR ? "the gzip data is cut short" : "the gzip data is damaged",
+      refuse_path(path,
+                  fmt::format("the gzip data is {} at offset {}", status == Z_BUF_ERROR ? "cut short" : "damaged",
+                              whole - packed.size() + (offered - stream.avail_in)),
                   "copy or pack the file again");
     }
     packed.remove_prefix(offered - stream.avail_in);

@@ -36,7 +36,9 @@ std::optional<std::string> find_named_file(const Directories& directories, const
                                            std::string_view suffix = {}) {
   for (const std::string& directory : directories) {
     std::string path = join_path(directory, name);
-    if (!name.empty() && path_exists(path + std::string(suffix))) return path == "-" ? "./-" : path;
+    const std::string whole = path + std::string(suffix);
+    const bool found = path_exists(whole) || (!suffix.empty() && path_exists(whole + ".gz"));
+    if (!name.empty() && found) return path == "-" ? "./-" : path;
   }
   return std::nullopt;
 }

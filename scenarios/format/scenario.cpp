@@ -28,6 +28,8 @@ constexpr auto workload_kinds = std::to_array<WorkloadKind>({
     {"training", declare_kind<TrainingWorkload>},
     {"collective", declare_kind<CollectiveJob>},
     {"serving", declare_kind<ServingWorkload>},
+    {"trace", declare_kind<TraceWorkload>},
+    {"pipeline", declare_kind<PipelineJob>},
 });
 static_assert(workload_kinds.size() + 1 == std::variant_size_v<Workload>);
 

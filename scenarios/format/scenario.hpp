@@ -8,7 +8,9 @@
 #include "models/economics.hpp"
 #include "scenarios/format/collective_keys.hpp"
 #include "scenarios/format/origin.hpp"
+#include "scenarios/format/pipeline_keys.hpp"
 #include "scenarios/format/serving_keys.hpp"
+#include "scenarios/format/trace_keys.hpp"
 #include "scenarios/format/training_keys.hpp"
 
 namespace rackcast {
@@ -18,7 +20,8 @@ constexpr double largest_seed = 0x1p53 - 1;  // the largest that every JSON read
 
 // A further kind is a struct with a `declare_workload`, named here and in `workload_kinds` (scenario.cpp), and an
 // outcome with the two functions that study/result.hpp lists. Only `parts` can do without a workload.
-using Workload = std::variant<std::monostate, TrainingWorkload, CollectiveJob, ServingWorkload>;
+using Workload =
+    std::variant<std::monostate, TrainingWorkload, CollectiveJob, ServingWorkload, TraceWorkload, PipelineJob>;
 
 // One job on one cluster, with every name looked up and every default filled in.
 struct Scenario {

@@ -10,7 +10,9 @@
 #include "scenarios/format/paths.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/explain.hpp"
+#include "scenarios/study/like_work.hpp"
 #include "scenarios/study/parallel.hpp"
+#include "scenarios/study/pipeline_verdict.hpp"
 #include "scenarios/study/uncertainty.hpp"
 
 namespace rackcast {
@@ -143,6 +145,7 @@ Verdict judge(const std::vector<Result>& results) {
     return verdict;
   }
   for (const Result& result : results) require_one_kind(results.front().scenario, result.scenario);
+  if (std::holds_alternative<PipelineResult>(results.front().outcome)) return judge_pipelines(results);
   const auto by_time = ranked_by(results, [](const Result& result) { return time_for_work(result).value; });
   const auto by_cost = ranked_by(results, usd_for_work);
   verdict.fastest = by_time[0];
@@ -201,16 +204,17 @@ std::vector<Scenario> variants_of(const std::vector<ScenarioFile>& files) {
 }
 
 Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options, int threads) {
-  for (const Scenario& scenario : scenarios) require_one_kind(scenarios.front(), scenario);
+  std::vector<ComparisonGroup> groups = group_like_work(scenarios);
   Comparison comparison;
   comparison.results.resize(scenarios.size());
   for_each_index(scenarios.size(), threads,
                  [&](std::size_t index) { comparison.results[index] = evaluate(scenarios[index], options); });
-  comparison.verdict = judge(comparison.results);
-  std::vector<Candidate> candidates;
-  candidates.reserve(scenarios.size());
-  for (const Result& result : comparison.results) candidates.push_back({result.name(), &result.economics});
-  comparison.decisions = decide(candidates);
+  if (groups.size() > 1) {
+    comparison.groups = std::move(groups);
+    judge_groups(comparison);
+  } else {
+    conclude(comparison);
+  }
   return comparison;
 }
 

@@ -21,10 +21,19 @@ struct Verdict {
   std::string reason() const;
 };
 
+struct ComparisonGroup;
+
 struct Comparison {
   std::vector<Result> results;  // in the order given
   Verdict verdict;
   Decisions decisions;
+  std::vector<ComparisonGroup> groups;  // only where the results are of different work; each has its own decisions
+};
+
+struct ComparisonGroup {
+  std::string name;                 // "training", "pipeline of images"
+  std::vector<std::size_t> places;  // among the whole comparison's results
+  Comparison comparison;
 };
 
 // The variants of all the files, in order, with names made distinct.

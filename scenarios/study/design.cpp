@@ -27,9 +27,9 @@ struct DesignTrial {
 void require_run_length(const Result& result, const DesignLimits& limits) {
   const bool rented_budget = limits.budget_usd && !result.scenario.economics.cost.owned;
   if (result.economics.run_time || (!limits.deadline && !rented_budget)) return;
-  throw result.scenario.origin.locate(
-      InputError({"", limits.deadline ? "design.deadline" : "design.budget_usd", "",
-                  "it limits a run, whose length is not given", "add workload.tokens"}));
+  throw result.scenario.origin.locate(InputError({"", limits.deadline ? "design.deadline" : "design.budget_usd", "",
+                                                  "it limits a run, whose length is not given",
+                                                  "add workload.tokens, or a trace's steps or a pipeline's items"}));
 }
 
 // Capital and power need no simulation, so they rule a cluster out before its plans are searched.
@@ -38,7 +38,13 @@ DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candi
   auto point = std::make_unique<DesignPoint>();
   try {
     const Scenario scenario = read_candidate(file, candidate);
-    const CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
+    CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
+    if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
+      for (const auto& entry : pipeline->pools) {
+        const CapitalAndPower more = capital_and_power(entry.second.cluster, scenario.economics);
+        needs = {needs.capital_usd + more.capital_usd, needs.power + more.power};
+      }
+    }
     if (scenario.economics.cost.owned && limits.budget_usd && needs.capital_usd > *limits.budget_usd) {
       return {DesignTrial::over_budget, needs.capital_usd};
     }

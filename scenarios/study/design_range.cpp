@@ -126,6 +126,20 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
   return rungs(std::ranges::partition_point(ladder, within), {-1, -2, -3, -4, -5, -7});
 }
 
+// A trace has its ranks, and a pipeline its pools, so the built-in range of GPU clusters suits neither.
+void require_scalable_workload(const ScenarioFile& file, std::size_t variant) {
+  Workload workload;
+  try {
+    workload = read_candidate(file, usual_candidate(file, variant, usual_servers[0], usual_networks[0], 8)).workload;
+  } catch (const InputError&) {
+    return;  // each candidate reports it
+  }
+  if (!std::holds_alternative<TraceWorkload>(workload) && !std::holds_alternative<PipelineJob>(workload)) return;
+  throw file.origin().locate(InputError({"", "workload.kind", std::string(workload_kind(workload)),
+                                         "the built-in range of clusters is not for traces or pipelines",
+                                         R"(list the clusters in a sweep, like {"cluster.nodes": [2, 4, 8]})"}));
+}
+
 void add_usual_candidates(const ScenarioFile& file, std::size_t variant, std::vector<DesignCandidate>& candidates) {
   std::set<std::string> names;
   for (const UsualServer& server : usual_servers) {
@@ -151,6 +165,7 @@ std::vector<DesignCandidate> design_candidates(const ScenarioFile& file) {
   std::vector<DesignCandidate> candidates;
   for (std::size_t variant = 0; variant < file.variant_names().size(); ++variant) {
     if (file.sweep().empty()) {
+      require_scalable_workload(file, variant);
       add_usual_candidates(file, variant, candidates);
       continue;
     }

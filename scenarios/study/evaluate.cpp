@@ -35,7 +35,9 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
 
 void add_economics(Result& result) {
   const Summary& summary = result.summary;
-  result.economics = assess_economics(summary.use, summary.output, result.scenario.economics, result.scenario.seed);
+  std::vector<PoolUse> pools{summary.use};
+  pools.insert(pools.end(), summary.other_pools.begin(), summary.other_pools.end());
+  result.economics = assess_economics(pools, summary.output, result.scenario.economics, result.scenario.seed);
   const auto add_warnings = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
       if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);

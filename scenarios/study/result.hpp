@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "scenarios/study/collective_study.hpp"
+#include "scenarios/study/pipeline_study.hpp"
 #include "scenarios/study/serving_study.hpp"
+#include "scenarios/study/trace_study.hpp"
 #include "scenarios/study/training_study.hpp"
 
 namespace rackcast {
@@ -13,7 +15,7 @@ namespace rackcast {
 constexpr int result_version = 1;
 
 // One for each kind of workload: what its `evaluate_workload` returns and its `add_outcome_json` writes.
-using Outcome = std::variant<TrainingOutcome, CollectiveResult, ServingOutcome>;
+using Outcome = std::variant<TrainingOutcome, CollectiveResult, ServingOutcome, ReplayResult, PipelineResult>;
 
 struct Result {
   Scenario scenario;  // resolved: it carries the plan that was found

@@ -45,7 +45,18 @@ Json comparison_json(const Comparison& comparison) {
   document["version"] = result_version;
   document["verdict"] = std::move(json);
   document["results"] = results_json(comparison.results);
-  add_decisions_json(document, comparison.decisions);
+  if (comparison.groups.empty()) add_decisions_json(document, comparison.decisions);
+  for (const ComparisonGroup& group : comparison.groups) {
+    Json own = comparison_json(group.comparison);
+    for (std::size_t index = 0; index < group.places.size(); ++index) {
+      document["results"][group.places[index]] = std::move(own["results"][index]);
+    }
+    own.erase("version");
+    own.erase("results");
+    own["name"] = group.name;
+    own["result_indices"] = group.places;
+    document["groups"].push_back(std::move(own));
+  }
   return document;
 }
 

@@ -27,6 +27,7 @@ constexpr auto headline_figures = std::to_array<HeadlineFigure>({
     {nullptr, "items_per_s"},
     {"ttft_s", "p99", "ttft_p99_s"},
     {"tpot_s", "p99", "tpot_p99_s"},
+    {"latency_s", "p99", "latency_p99_s"},
     {nullptr, "mfu"},
     {"memory", "peak_bytes"},
     {nullptr, "peak_bus_bytes_per_s"},

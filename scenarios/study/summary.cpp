@@ -24,6 +24,7 @@ std::string part_phrase(const std::string& part) {
       {"host", "waiting for the host to launch kernels"},
       {"slowest_gpu", "waiting for the slowest GPU"},
       {"overlap_slowdown", "compute slowed by the communication that it overlaps"},
+      {"waiting", "waiting for other ranks"},
       {"pipeline_bubble", "the pipeline bubble"},
       {"input_storage_rate", "waiting for storage"},
       {"input_storage_iops", "waiting for storage's small reads"},

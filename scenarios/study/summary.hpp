@@ -15,17 +15,18 @@ struct EvaluateOptions {
 
 // What every kind of workload reports in the same terms, so that comparisons and searches need not know the kinds.
 struct Summary {
-  Seconds time;                 // of one `work`
-  double amount = 1;            // the tokens or bytes in it: comparisons go by the time for each
-  Seconds fastest, slowest;     // over the routing's hashes
-  std::string work;             // what `time` is of: "step", "pass over the sizes"
-  std::vector<StepPart> parts;  // they sum to `time`, where there are any
-  std::vector<TierLoad> tiers;  // only tiers that carry traffic
-  std::string plan;             // for people; empty where the kind has none
-  bool fits = true;             // in memory
-  std::string shortfall;        // "is overloaded": why it does not do what was asked; else empty
-  PoolUse use;                  // what is paid for
-  JobOutput output;             // and what it delivers
+  Seconds time;                      // of one `work`
+  double amount = 1;                 // the tokens or bytes in it: comparisons go by the time for each
+  Seconds fastest, slowest;          // over the routing's hashes
+  std::string work;                  // what `time` is of: "step", "pass over the sizes"
+  std::vector<StepPart> parts;       // they sum to `time`, where there are any
+  std::vector<TierLoad> tiers;       // only tiers that carry traffic
+  std::string plan;                  // for people; empty where the kind has none
+  bool fits = true;                  // in memory
+  std::string shortfall;             // "is overloaded": why it does not do what was asked; else empty
+  PoolUse use;                       // what is paid for
+  JobOutput output;                  // and what it delivers
+  std::vector<PoolUse> other_pools;  // paid for too
   std::vector<std::string> warnings;
 };
 

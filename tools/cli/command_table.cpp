@@ -99,6 +99,14 @@ std::vector<Command> study_commands() {
        {"parts offer.json", "parts offer.json --csv > quotes.csv"},
        variant + usual,
        perform_parts},
+      {"export",
+       Takes::one,
+       "FILE",
+       "One training step as a Chakra trace, for other simulators",
+       "Writes PREFIX.RANK.et for each rank, and the process groups as PREFIX.groups.json.",
+       {"export offer.json -o traces/step"},
+       Flags{{"--output", "PREFIX", "What the files' names start with", &Options::output, "", "-o"}} + variant + usual,
+       perform_export},
   };
 }
 

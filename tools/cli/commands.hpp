@@ -10,6 +10,7 @@ Answer perform_compare(const Options& options);
 Answer perform_plan(const Options& options);
 Answer perform_design(const Options& options);
 Answer perform_parts(const Options& options);
+Answer perform_export(const Options& options);
 
 Answer perform_sweep(const Options& options);
 Answer perform_merge(const Options& options);

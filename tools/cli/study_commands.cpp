@@ -87,7 +87,10 @@ Answer perform_parts(const Options& options) {
   const ScenarioFile file = load_scenario_file(options.arguments[0], options);
   const Scenario scenario = chosen_scenario(file, options);
   try {
-    const Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
+    Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
+    if (const auto* job = std::get_if<PipelineJob>(&scenario.workload); job != nullptr && !job->pools.empty()) {
+      bill.warnings.emplace_back("This is the bill of `cluster` alone; rackcast run prices the pipeline's pools too.");
+    }
     Answer answer{.document = bill_view(scenario, bill), .csv = write_price_sheet(bill)};
     if (options.json) answer.json = json_text(parts_json(scenario, bill));
     mention_variants(answer.document, file, options);

@@ -179,6 +179,7 @@ class ComparisonWriter {
 }  // namespace
 
 Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail) {
+  if (!comparison.groups.empty()) return groups_view(title, comparison, detail);
   return ComparisonWriter(comparison).write(title, detail);
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/format/names.hpp"
+#include "tools/report/trace_view.hpp"
 
 namespace rackcast {
 namespace {
@@ -266,6 +267,8 @@ void show_inspected(Document& document, const MeasurementLines& lines) {
   document.reason = "rackcast validate compares them with predictions, and rackcast calibrate fits a profile to them.";
   if (!lines.kernels.empty()) document.add(best_kernel_rates(lines.kernels));
 }
+
+void show_inspected(Document& document, const TraceSummary& trace) { add_trace_summary(document, trace); }
 
 void show_inspected(Document& document, const OwnFile& file) {
   const bool scenario = file.kind == OwnFile::scenario;

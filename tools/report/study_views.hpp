@@ -16,6 +16,8 @@ enum class Detail { text, html };
 
 Document run_view(const Result& result, Detail detail);
 Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail);
+// What `comparison_view` gives for a comparison in groups.
+Document groups_view(const std::string& title, const Comparison& comparison, Detail detail);
 Document ranking_view(const PlanRanking& ranking, Detail detail);
 Document design_view(const Design& design, Detail detail);
 Document sweep_view(const Sweep& sweep);

@@ -38,6 +38,8 @@ struct WorkloadView {
 WorkloadView view_outcome(const TrainingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const CollectiveResult& outcome, const Result& result);
 WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result);
+WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
+WorkloadView view_outcome(const PipelineResult& outcome, const Result& result);
 
 // The kind's own view, or else one made from the summary, with the figures of cost added. It points into `result`.
 WorkloadView view_result(const Result& result);
