@@ -5,6 +5,18 @@ function(rackcast_configure target)
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RACKCAST_WERROR}>:-Werror>)
 endfunction()
 
+# Compiles the sources of each of the target's folders as one file. Code that includes nlohmann_json or doctest spends
+# most of its build, and of its lint, on those headers. The price: a folder's file-local names must all differ.
+function(rackcast_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 # rackcast_library(NAME [FOLDERS sub...]): a static library of every source under the current folder, or under FOLDERS.
 function(rackcast_library name)
   cmake_parse_arguments(ARG "" "" "FOLDERS" ${ARGN})

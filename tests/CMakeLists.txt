@@ -11,6 +11,7 @@ foreach(folder sim topologies models scenarios calibrate tools)
   if(sources)
     add_executable(test_${folder} ${sources})
     rackcast_configure(test_${folder})
+    rackcast_compile_by_folder(test_${folder})
     target_link_libraries(test_${folder} PRIVATE rackcast_${folder} rackcast_test_main)
     # Tests run from the root of the checkout, and name fixtures by their path from there.
     add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -44,8 +44,11 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   const Fit fit(measurements, plan.start, plan.threads);
   const Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
 
-  Calibration calibration{.fitted = fit.fitted(), .before = score(measurements, before, false), .left_out = score(measurements, left_out, false)};
-  for (const FittedParameter& fitted : calibration.fitted) calibration.profile.values[fitted.parameter->name] = fitted.after;
+  Calibration calibration{.fitted = fit.fitted(),
+                          .before = score(measurements, before, false),
+                          .left_out = score(measurements, left_out, false)};
+  for (const FittedParameter& fitted : calibration.fitted)
+    calibration.profile.values[fitted.parameter->name] = fitted.after;
   std::vector<LeftOutError>& errors = calibration.profile.errors;
   for (FamilyError& run : step_errors(measurements, left_out)) {
     if (plan.own_cluster) run.error.weight = own_run_weight;
@@ -64,7 +67,8 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   return calibration;
 }
 
-Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads, bool every_rank) {
+Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads,
+                    bool every_rank) {
   Predictions predictions = folds ? Fit(evidence.measurements, profile, threads).cross_validate(*folds)
                                   : predict_all(evidence.measurements, profile, threads, every_rank);
   const char* method = !folds ? "profile" : (*folds == Folds::records ? "records" : "families");
@@ -82,7 +86,8 @@ std::string profile_text(const Calibration& calibration) {
   std::string text = json.dump(2);
   text.resize(text.size() - 2);
   text += ",\n  \"errors\": [";
-  for (std::size_t index = 0; index < errors.size(); ++index) text += (index == 0 ? "\n    " : ",\n    ") + errors[index].dump();
+  for (std::size_t index = 0; index < errors.size(); ++index)
+    text += (index == 0 ? "\n    " : ",\n    ") + errors[index].dump();
   return text + "\n  ]\n}\n";
 }
 
@@ -90,15 +95,28 @@ Json calibration_json(const Calibration& calibration) {
   Json parameters = Json::array();
   for (const FittedParameter& fitted : calibration.fitted) {
     const Parameter& parameter = *fitted.parameter;
-    parameters.push_back({{"name", parameter.name}, {"unit", parameter.unit}, {"meaning", parameter.meaning}, {"before", fitted.before},
-                          {"after", fitted.after}, {"low", parameter.low}, {"high", parameter.high}, {"on_bound", fitted.on_bound()},
-                          {"fitted_to", subject_name(fitted.subject)}, {"scored", fitted.from_scored}});
+    parameters.push_back({{"name", parameter.name},
+                          {"unit", parameter.unit},
+                          {"meaning", parameter.meaning},
+                          {"before", fitted.before},
+                          {"after", fitted.after},
+                          {"low", parameter.low},
+                          {"high", parameter.high},
+                          {"on_bound", fitted.on_bound()},
+                          {"fitted_to", subject_name(fitted.subject)},
+                          {"scored", fitted.from_scored}});
   }
   std::vector<std::string> warnings = calibration.troubles;
   warnings.insert(warnings.end(), calibration.after.warnings.begin(), calibration.after.warnings.end());
-  return {{"version", calibration_version}, {"name", "calibration"}, {"warnings", warnings}, {"parameters", std::move(parameters)},
-          {"before", scores_json(calibration.before)}, {"after", scores_json(calibration.after.overall)},
-          {"left_out", scores_json(calibration.left_out)}, {"unhealthy", calibration.troubles}, {"not_measured", calibration.not_measured}};
+  return {{"version", calibration_version},
+          {"name", "calibration"},
+          {"warnings", warnings},
+          {"parameters", std::move(parameters)},
+          {"before", scores_json(calibration.before)},
+          {"after", scores_json(calibration.after.overall)},
+          {"left_out", scores_json(calibration.left_out)},
+          {"unhealthy", calibration.troubles},
+          {"not_measured", calibration.not_measured}};
 }
 
 }  // namespace rackcast

@@ -31,7 +31,8 @@ struct CalibrationPlan {
 Calibration calibrate(Evidence evidence, const CalibrationPlan& plan);
 
 // Predicted against measured: under `profile`, or with `folds` under fits that start from it.
-Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads, bool every_rank = false);
+Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads,
+                    bool every_rank = false);
 
 // The profile file's text.
 std::string profile_text(const Calibration& calibration);

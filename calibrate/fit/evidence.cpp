@@ -73,7 +73,8 @@ class FileEvidence {
       cluster["nodes"] = needed;
       return cluster;
     }
-    if (nodes > 1 || (nodes == 0 && ranks > 8)) refuse("", "", "the file cannot tell what network joins its nodes", pass_scenario);
+    if (nodes > 1 || (nodes == 0 && ranks > 8))
+      refuse("", "", "the file cannot tell what network joins its nodes", pass_scenario);
     const std::string gpu = catalog_gpu_name(device);
     // Fewer ranks than a board holds are taken to have run on part of it.
     return {{"nodes", 1}, {"node", {{"gpu", gpu}, {"gpus", std::max(ranks, gpu.starts_with('g') ? 4 : 8)}}}};
@@ -82,7 +83,8 @@ class FileEvidence {
   void add_curve(const CollectiveRun& run, const std::string& device) {
     const auto* stated = context_ ? std::get_if<CollectiveJob>(&context_->workload) : nullptr;
     std::optional<Operation> operation = run.simulated_operation();
-    if (run.operation.empty() && stated == nullptr) refuse("", "", "the log does not name its collective", pass_scenario);
+    if (run.operation.empty() && stated == nullptr)
+      refuse("", "", "the log does not name its collective", pass_scenario);
     if (run.operation.empty()) operation = stated->operation;
     const int ranks = run.ranks > 0 || stated == nullptr ? run.ranks : stated->ranks_per_node * context_->cluster.nodes;
     if (ranks == 0) refuse("", "", "the log does not tell its number of ranks", pass_scenario);
@@ -93,7 +95,11 @@ class FileEvidence {
     }
     Scenario scenario = read_scenario(Json{{"cluster", cluster_keys(device, ranks, run.nodes)}});
     const int nodes = scenario.cluster.nodes;
-    CollectiveJob job{*operation, {}, scenario.cluster.gpus(), divide_up(ranks, nodes), stated != nullptr ? stated->tuning : Tuning{}};
+    CollectiveJob job{*operation,
+                      {},
+                      scenario.cluster.gpus(),
+                      divide_up(ranks, nodes),
+                      stated != nullptr ? stated->tuning : Tuning{}};
     Measurement measurement{fmt::format("{} on {} x {}", operation_name(*operation), nodes, job.ranks_per_node)};
     for (const MeasuredPoint& point : curve) {
       job.sizes.push_back(point.size);
@@ -112,7 +118,8 @@ class FileEvidence {
       workload.erase("model");
       workload.erase("software");
       Json merged = scenario_json(*context_).at("workload");
-      if (workload.contains("plan") && (stated->plan.needs_search() || logged.gpus != stated->job.gpus)) merged.erase("plan");
+      if (workload.contains("plan") && (stated->plan.needs_search() || logged.gpus != stated->job.gpus))
+        merged.erase("plan");
       merged.merge_patch(workload);
       workload = std::move(merged);
     }
@@ -124,7 +131,9 @@ class FileEvidence {
     if (std::get<TrainingWorkload>(scenario.workload).plan.needs_search()) {
       refuse("workload.plan", "\"auto\"", "the log does not tell which plan ran", pass_scenario);
     }
-    keep({.id = fmt::format("{} on {} GPUs", family_, gpus), .run = std::move(scenario), .figures = {{FigureKind::step_time, step_time.value}}});
+    keep({.id = fmt::format("{} on {} GPUs", family_, gpus),
+          .run = std::move(scenario),
+          .figures = {{FigureKind::step_time, step_time.value}}});
   }
 
   void add(const CollectiveLog& log) {
@@ -159,7 +168,8 @@ class FileEvidence {
     }
     for (const KitOutput::Overlap& overlap : kit.overlap) {
       if (overlap.shares_gpu || overlap.ranks < 2 || overlap.nodes > 1 || overlap.product_alone.value <= 0) continue;
-      keep({.id = "product beside " + overlap.operation, .run = OverlapRun{},
+      keep({.id = "product beside " + overlap.operation,
+            .run = OverlapRun{},
             .figures = {{FigureKind::overlap_slowdown, overlap.product_overlapped / overlap.product_alone}}});
     }
     std::ranges::move(gpu_troubles(kit), std::back_inserter(evidence_.troubles));
@@ -179,7 +189,8 @@ class FileEvidence {
 
 Evidence gather_evidence(const std::vector<std::string>& paths, const std::optional<Scenario>& context) {
   Evidence evidence;
-  for (const std::string& path : paths) FileEvidence(evidence, path, context).read(read_text(path, largest_inspected_file));
+  for (const std::string& path : paths)
+    FileEvidence(evidence, path, context).read(read_text(path, largest_inspected_file));
   return evidence;
 }
 
@@ -187,7 +198,6 @@ Evidence built_in_evidence() {
   Evidence evidence;
   const std::optional<Scenario> no_context;
   for (const EmbeddedFile& file : measurement_files()) {
-    if (file.path.ends_with("serving.jsonl")) continue;  // SERVING
     FileEvidence(evidence, std::string(file.path), no_context).read(file.text);
   }
   for (Measurement& measurement : evidence.measurements) measurement.held_out = measurement.family.starts_with("own-");

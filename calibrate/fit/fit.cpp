@@ -14,11 +14,13 @@ namespace {
 constexpr int record_folds = 10;
 
 // The fold of each member.
-std::vector<int> deal_folds(const std::vector<Measurement>& measurements, const std::vector<std::size_t>& members, Folds folds) {
+std::vector<int> deal_folds(const std::vector<Measurement>& measurements, const std::vector<std::size_t>& members,
+                            Folds folds) {
   std::vector<int> fold_of(members.size());
   std::map<std::string, int> families;
   for (std::size_t index = 0; index < members.size(); ++index) {
-    const auto family = families.try_emplace(measurements[members[index]].family, static_cast<int>(families.size())).first;
+    const auto family =
+        families.try_emplace(measurements[members[index]].family, static_cast<int>(families.size())).first;
     fold_of[index] = folds == Folds::families ? family->second : static_cast<int>(index % record_folds);
   }
   if (folds == Folds::records) Random(1).shuffle(fold_of);

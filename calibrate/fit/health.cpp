@@ -25,7 +25,8 @@ double middle_of(std::vector<double> values) {
 
 // Running at the power cap is what a busy GPU does; heat and the hardware's brakes are faults.
 bool is_fault(const std::string& reason) {
-  return scan::contains(reason, "thermal") || scan::contains(reason, "brake") || reason.starts_with("hw") || reason.starts_with("hardware");
+  return scan::contains(reason, "thermal") || scan::contains(reason, "brake") || reason.starts_with("hw") ||
+         reason.starts_with("hardware");
 }
 
 void find_sagging(const KitOutput& kit, std::vector<std::string>& troubles) {
@@ -36,7 +37,8 @@ void find_sagging(const KitOutput& kit, std::vector<std::string>& troubles) {
     if (third == 0) continue;
     const double share = middle_of({all.end() - third, all.end()}) / middle_of({all.begin(), all.begin() + third});
     if (share < sagging_share) {
-      troubles.push_back(fmt::format("rank {} slowed to {:.0f}% during the soak; cluster.stragglers.clock_speed models that", rank, 100 * share));
+      troubles.push_back(fmt::format(
+          "rank {} slowed to {:.0f}% during the soak; cluster.stragglers.clock_speed models that", rank, 100 * share));
     }
   }
 }
@@ -62,7 +64,8 @@ std::vector<std::string> gpu_troubles(const KitOutput& kit) {
     const std::string name = fmt::format("rank {} on {}", gpu.rank, scan::excerpt(gpu.host));
     const double share = gpu.load.sustained_rate.value > 0 ? gpu.load.sustained_rate.value / middle_of(rates) : 1;
     if (share < slow_gpu_share) {
-      troubles.push_back(fmt::format("{} is slow: {:.0f}% of the median GPU's rate, and every step would wait for it", name, 100 * share));
+      troubles.push_back(fmt::format("{} is slow: {:.0f}% of the median GPU's rate, and every step would wait for it",
+                                     name, 100 * share));
     }
     if (gpu.power_limit.value > 0 && gpu.power_limit < gpu.default_power_limit * 0.99) {
       troubles.push_back(fmt::format("{} is capped at {:.0f} W of {:.0f}; state that as cluster.node.gpu.power", name,
@@ -83,25 +86,31 @@ std::vector<std::string> slow_runs(const std::vector<Measurement>& measurements,
     const Measurement& measurement = measurements[index];
     std::vector<double> shares;
     for (std::size_t at = 0; at < measurement.figures.size(); ++at) {
-      const Figure& figure = measurement.figures[at];
+      const MeasuredFigure& figure = measurement.figures[at];
       const double share = usual[index][at] / figure.measured;
       if (figure.size >= bandwidth_bound_size) shares.push_back(share);
-      if (figure.kind == FigureKind::kernel_time && usual[index][at] > compute_bound_time.value) products[measurement.family].push_back(share);
+      if (figure.kind == FigureKind::kernel_time && usual[index][at] > compute_bound_time.value)
+        products[measurement.family].push_back(share);
     }
     if (!shares.empty() && middle_of(shares) < far_below_share) {
-      troubles.push_back(fmt::format("{} is far below its hardware: {:.0f}% of the usual bandwidth; check the links, GPUDirect and the scenario's NICs",
-                                     measurement.id, 100 * middle_of(shares)));
+      troubles.push_back(
+          fmt::format("{} is far below its hardware: {:.0f}% of the usual bandwidth; check the links, GPUDirect and "
+                      "the scenario's NICs",
+                      measurement.id, 100 * middle_of(shares)));
     }
   }
   for (const auto& [family, shares] : products) {
     if (middle_of(shares) >= far_below_share) continue;
-    troubles.push_back(fmt::format("the kernels of {} run at {:.0f}% of this GPU's usual speed", family, 100 * middle_of(shares)));
+    troubles.push_back(
+        fmt::format("the kernels of {} run at {:.0f}% of this GPU's usual speed", family, 100 * middle_of(shares)));
   }
   return troubles;
 }
 
 std::vector<std::string> not_measured(const std::vector<Measurement>& measurements, const Cluster* target) {
-  const auto none = [&](Subject subject) { return std::ranges::find(measurements, subject, &Measurement::subject) == measurements.end(); };
+  const auto none = [&](Subject subject) {
+    return std::ranges::find(measurements, subject, &Measurement::subject) == measurements.end();
+  };
   int longest = 0;
   bool scale_up = false;
   for (const Measurement& measurement : measurements) {
@@ -111,7 +120,8 @@ std::vector<std::string> not_measured(const std::vector<Measurement>& measuremen
     const auto* job = std::get_if<CollectiveJob>(&scenario->workload);
     scale_up = scale_up || (job != nullptr ? job->ranks_per_node > 1 : scenario->cluster.node.gpus > 1);
   }
-  const int wanted = target != nullptr && longest_path(*target) > longest ? longest_path(*target) : std::max(3, longest);
+  const int wanted =
+      target != nullptr && longest_path(*target) > longest ? longest_path(*target) : std::max(3, longest);
 
   std::vector<std::string> gaps;
   if (none(Subject::kernel)) gaps.emplace_back("Kernels by themselves: rackcast-measure times them.");
@@ -119,7 +129,8 @@ std::vector<std::string> not_measured(const std::vector<Measurement>& measuremen
   if (longest == 0) {
     gaps.emplace_back("The network: no run crossed it.");
   } else if (longest == 1) {
-    gaps.emplace_back("The spine: these runs' nodes fit under one leaf, so they say nothing about routing or oversubscription.");
+    gaps.emplace_back(
+        "The spine: these runs' nodes fit under one leaf, so they say nothing about routing or oversubscription.");
   } else if (longest < wanted) {
     gaps.emplace_back("The fabric's top tier: no run left its pod or group.");
   }

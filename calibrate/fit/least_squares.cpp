@@ -13,7 +13,8 @@ constexpr int reweightings = 40;
 constexpr double first_noise_factor = 8;
 
 // Minimises x'Hx / 2 - g'x within the box, pinning one violated bound at a time.
-Eigen::VectorXd solve_in_box(Eigen::MatrixXd hessian, Eigen::VectorXd gradient, const Eigen::VectorXd& low, const Eigen::VectorXd& high) {
+Eigen::VectorXd solve_in_box(Eigen::MatrixXd hessian, Eigen::VectorXd gradient, const Eigen::VectorXd& low,
+                             const Eigen::VectorXd& high) {
   const auto pin = [&](Eigen::Index index, double value) {
     gradient -= hessian.col(index) * value;
     hessian.row(index).setZero();
@@ -40,14 +41,16 @@ double robust_cost(const RobustProblem& problem) {
   for (const RobustProblem::Row& row : problem.rows) {
     cost += row.weight * (tail_freedom + 1) / 2 * std::log1p(std::pow(row.error / row.noise, 2) / tail_freedom);
   }
-  for (const RobustProblem::Unknown& unknown : problem.unknowns) cost += std::pow((unknown.at - unknown.centre) / unknown.spread, 2) / 2;
+  for (const RobustProblem::Unknown& unknown : problem.unknowns)
+    cost += std::pow((unknown.at - unknown.centre) / unknown.spread, 2) / 2;
   return cost;
 }
 
 std::vector<double> information(const RobustProblem& problem) {
   std::vector<double> known(problem.unknowns.size());
   for (const RobustProblem::Row& row : problem.rows) {
-    for (const auto& [index, slope] : row.slopes) known[index] += row.weight * std::pow(slope * problem.unknowns[index].spread / row.noise, 2);
+    for (const auto& [index, slope] : row.slopes)
+      known[index] += row.weight * std::pow(slope * problem.unknowns[index].spread / row.noise, 2);
   }
   return known;
 }
@@ -75,7 +78,8 @@ std::vector<double> solve(const RobustProblem& problem, const std::vector<bool>&
     for (const RobustProblem::Row& row : problem.rows) {
       double error = row.error;
       for (const auto& [index, slope] : row.slopes) error += slope * step(index);
-      const double weight = row.weight * (tail_freedom + 1) / (tail_freedom + std::pow(error / row.noise / widening, 2)) / (row.noise * row.noise);
+      const double weight = row.weight * (tail_freedom + 1) /
+                            (tail_freedom + std::pow(error / row.noise / widening, 2)) / (row.noise * row.noise);
       for (const auto& [index, slope] : row.slopes) {
         gradient(index) -= weight * slope * row.error;
         for (const auto& [other, other_slope] : row.slopes) hessian(index, other) += weight * slope * other_slope;

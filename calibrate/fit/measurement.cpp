@@ -7,6 +7,7 @@
 #include "models/compute/operators.hpp"
 #include "models/training/training.hpp"
 #include "scenarios/study/parallel.hpp"
+#include "scenarios/study/serving_study.hpp"
 #include "scenarios/study/uncertainty.hpp"
 
 namespace rackcast {
@@ -25,18 +26,21 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
     require_precision(run.gpu, kernel.precision, "precision");
     const ProductTime time = operators.product({real(kernel.m), real(kernel.n), real(kernel.k), kernel.precision});
     // A product traced inside a step, with no stated run, lies between the two.
-    const double settled = kernel.run_for.value > 0 ? (kernel.run_for - burst_lasts) / (settled_after - burst_lasts) : 0.5;
+    const double settled =
+        kernel.run_for.value > 0 ? (kernel.run_for - burst_lasts) / (settled_after - burst_lasts) : 0.5;
     return {std::lerp(time.burst.value, time.sustained.value, std::clamp(settled, 0.0, 1.0))};
   }
   const double length = real(kernel.sequence_length);
   const AttentionTime time = operators.attention(
-      {real(kernel.batch), real(kernel.heads), length, kernel.causal ? causal_keys(length, length) : length, real(kernel.head_dim),
-       real(kernel.head_dim), kernel.backend == "flash2" ? AttentionKernel::portable : AttentionKernel::tuned, kernel.precision});
+      {real(kernel.batch), real(kernel.heads), length, kernel.causal ? causal_keys(length, length) : length,
+       real(kernel.head_dim), real(kernel.head_dim),
+       kernel.backend == "flash2" ? AttentionKernel::portable : AttentionKernel::tuned, kernel.precision});
   if (kernel.backward_time.value > 0) return {time.forward.value, time.backward.value};
   return {time.forward.value};
 }
 
-std::vector<double> predict_scenario(const Scenario& scenario, const std::vector<Figure>& figures, const Profile& profile, bool every_rank) {
+std::vector<double> predict_scenario(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
+                                     const Profile& profile, bool every_rank) {
   const SimulationOptions options{scenario.seed, every_rank};
   std::vector<double> predicted;
   if (const auto* job = std::get_if<CollectiveJob>(&scenario.workload)) {
@@ -46,8 +50,14 @@ std::vector<double> predict_scenario(const Scenario& scenario, const std::vector
   } else if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
     const Plan plan = complete_plan(workload->plan, workload->job);
     const TrainingResult result = simulate_training(workload->job, plan, scenario.cluster, profile, options);
-    for (const Figure& figure : figures) {
+    for (const MeasuredFigure& figure : figures) {
       predicted.push_back(figure.kind == FigureKind::step_time ? result.step_time.value : result.memory.peak().value);
+    }
+  } else if (const auto* serving = std::get_if<ServingWorkload>(&scenario.workload)) {
+    const ServingResult result = simulate_serving(serving->job, scenario.cluster, profile, options);
+    for (const MeasuredFigure& figure : figures) {
+      const Latency& latency = figure.kind == FigureKind::ttft ? result.ttft : result.tpot;
+      predicted.push_back(figure.kind == FigureKind::throughput ? result.output_tokens_per_s : latency.mean.value);
     }
   }
   return predicted;
@@ -61,8 +71,8 @@ std::string_view subject_name(Subject subject) {
 }
 
 std::string_view figure_name(FigureKind kind) {
-  static constexpr std::array names{"kernel_time_s", "overlap_slowdown", "time_s", "step_time_s", "peak_memory_bytes",
-                                    "output_tokens_per_s", "ttft_s", "tpot_s"};
+  static constexpr std::array names{"kernel_time_s",     "overlap_slowdown",    "time_s", "step_time_s",
+                                    "peak_memory_bytes", "output_tokens_per_s", "ttft_s", "tpot_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -79,16 +89,21 @@ LeftOutError Measurement::description() const {
   const auto* scenario = std::get_if<Scenario>(&run);
   if (scenario == nullptr) return described;
   const Cluster& cluster = scenario->cluster;
-  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario->workload)) return describe_run(workload->job, cluster);
+  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario->workload))
+    return describe_run(workload->job, cluster);
+  if (const auto* workload = std::get_if<ServingWorkload>(&scenario->workload))
+    return describe_run(workload->job, cluster);
   described.architecture = cluster.node.gpu.architecture;
   described.gpus = cluster.gpus();
-  if (cluster.has_fabric() && cluster.gpus() > cluster.node.scale_up.domain) described.technology = cluster.fabric.technology.name;
+  if (cluster.has_fabric() && cluster.gpus() > cluster.node.scale_up.domain)
+    described.technology = cluster.fabric.technology.name;
   return described;
 }
 
 std::vector<std::string> Measurement::homes() const {
   const LeftOutError described = description();
-  std::vector<std::string> all{"gpu." + described.architecture, "network." + described.technology, "software." + described.software};
+  std::vector<std::string> all{"gpu." + described.architecture, "network." + described.technology,
+                               "software." + described.software};
   if (subject() != Subject::collective) all.emplace_back("kernels");
   if (subject() != Subject::kernel) all.emplace_back("nccl");
   return all;
@@ -106,7 +121,8 @@ std::vector<double> predict(const Measurement& measurement, const Profile& profi
   }
 }
 
-Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads, bool every_rank) {
+Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
+                        bool every_rank) {
   Predictions predictions(measurements.size());
   for_each_index(measurements.size(), threads,
                  [&](std::size_t index) { predictions[index] = predict(measurements[index], profile, every_rank); });

@@ -11,12 +11,21 @@ namespace rackcast {
 
 // What a figure measures. Fits take the subjects in this order, each building on those before.
 enum class Subject { kernel, collective, training, serving };
-enum class FigureKind { kernel_time, overlap_slowdown, collective_time, step_time, peak_memory, throughput, ttft, tpot };
+enum class FigureKind {
+  kernel_time,
+  overlap_slowdown,
+  collective_time,
+  step_time,
+  peak_memory,
+  throughput,
+  ttft,
+  tpot
+};
 
 std::string_view subject_name(Subject subject);
 std::string_view figure_name(FigureKind kind);
 
-struct Figure {
+struct MeasuredFigure {
   FigureKind kind = FigureKind::step_time;
   double measured = 0;  // in SI base units
   Bytes size;           // of a collective's point
@@ -38,7 +47,7 @@ struct Measurement {
   std::string file;       // with its line
   bool held_out = false;  // checks the model, and is never fitted to
   std::variant<KernelRun, OverlapRun, Scenario> run;
-  std::vector<Figure> figures;
+  std::vector<MeasuredFigure> figures;
 
   Subject subject() const;
   // Grade C is reported apart, and fitted to only where nothing better is.
@@ -53,6 +62,7 @@ struct Measurement {
 std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank = false);
 
 using Predictions = std::vector<std::vector<double>>;  // by measurement, then by figure
-Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads, bool every_rank = false);
+Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
+                        bool every_rank = false);
 
 }  // namespace rackcast

@@ -19,14 +19,31 @@ struct DeviceName {
   std::string_view part, further_part, gpu;
 };
 // The first that matches, so longer names come before those that they contain.
-constexpr std::array<DeviceName, 25> device_names{
-    {{"gh200", "", "gh200"}, {"gb200", "", "gb200"}, {"gb300", "", "gb300"}, {"b300", "", "b300"}, {"b200", "", "b200"},
-     {"b100", "", "b100"}, {"h200", "", "h200-sxm"}, {"h800", "", "h800-sxm"}, {"h100", "pcie", "h100-pcie"},
-     {"h100", "nvl", "h100-nvl"}, {"h100", "", "h100-sxm"}, {"a100-pcie", "40gb", "a100-pcie-40gb"},
-     {"a100", "pcie", "a100-pcie-80gb"}, {"a100", "40gb", "a100-sxm-40gb"}, {"a100", "", "a100-sxm-80gb"},
-     {"v100", "32gb", "v100-sxm-32gb"}, {"v100", "", "v100-sxm-16gb"}, {"l40s", "", "l40s"}, {"4090", "", "rtx-4090"},
-     {"pro 6000", "", "rtx-pro-6000"}, {"mi300x", "", "mi300x"}, {"mi325x", "", "mi325x"}, {"mi350x", "", "mi350x"},
-     {"mi355x", "", "mi355x"}, {"a800", "", "a100-sxm-80gb"}}};
+constexpr std::array<DeviceName, 25> device_names{{{"gh200", "", "gh200"},
+                                                   {"gb200", "", "gb200"},
+                                                   {"gb300", "", "gb300"},
+                                                   {"b300", "", "b300"},
+                                                   {"b200", "", "b200"},
+                                                   {"b100", "", "b100"},
+                                                   {"h200", "", "h200-sxm"},
+                                                   {"h800", "", "h800-sxm"},
+                                                   {"h100", "pcie", "h100-pcie"},
+                                                   {"h100", "nvl", "h100-nvl"},
+                                                   {"h100", "", "h100-sxm"},
+                                                   {"a100-pcie", "40gb", "a100-pcie-40gb"},
+                                                   {"a100", "pcie", "a100-pcie-80gb"},
+                                                   {"a100", "40gb", "a100-sxm-40gb"},
+                                                   {"a100", "", "a100-sxm-80gb"},
+                                                   {"v100", "32gb", "v100-sxm-32gb"},
+                                                   {"v100", "", "v100-sxm-16gb"},
+                                                   {"l40s", "", "l40s"},
+                                                   {"4090", "", "rtx-4090"},
+                                                   {"pro 6000", "", "rtx-pro-6000"},
+                                                   {"mi300x", "", "mi300x"},
+                                                   {"mi325x", "", "mi325x"},
+                                                   {"mi350x", "", "mi350x"},
+                                                   {"mi355x", "", "mi355x"},
+                                                   {"a800", "", "a100-sxm-80gb"}}};
 
 void refuse_unknown_keys(const Json& object, const std::string& path, const Names& known) {
   for (const auto& item : object.items()) {
@@ -37,19 +54,20 @@ void refuse_unknown_keys(const Json& object, const std::string& path, const Name
 
 double measured_value(const Json& value, const std::string& key) {
   if (!value.is_number() || !(value.get<double>() > 1e-15 && value.get<double>() < 1e18)) {
-    refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero", "give it in the unit that ends the key");
+    refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero",
+           "give it in the unit that ends the key");
   }
   return value.get<double>();
 }
 
-std::vector<Figure> curve_figures(const Json& measured, const CollectiveJob& job) {
+std::vector<MeasuredFigure> curve_figures(const Json& measured, const CollectiveJob& job) {
   refuse_unknown_keys(measured, "measured.", {"times_s"});
   const std::vector<Json>& times = field::list(measured, "times_s");
   if (times.size() != job.sizes.size()) {
     refuse("measured.times_s", "", fmt::format("it has {} times for {} sizes", times.size(), job.sizes.size()),
            "give one for each of workload.sizes");
   }
-  std::vector<Figure> figures;
+  std::vector<MeasuredFigure> figures;
   figures.reserve(times.size());
   for (std::size_t index = 0; index < times.size(); ++index) {
     figures.push_back({FigureKind::collective_time, measured_value(times[index], "times_s"), job.sizes[index]});
@@ -57,19 +75,21 @@ std::vector<Figure> curve_figures(const Json& measured, const CollectiveJob& job
   return figures;
 }
 
-std::vector<Figure> read_figures(const Json& measured, const Scenario& scenario) {
-  if (!measured.is_object() || measured.empty()) refuse("measured", "", "the record has no figures", R"(add, say, "measured": {"step_time_s": 4.2})");
+std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& scenario) {
+  if (!measured.is_object() || measured.empty())
+    refuse("measured", "", "the record has no figures", R"(add, say, "measured": {"step_time_s": 4.2})");
   if (const auto* job = std::get_if<CollectiveJob>(&scenario.workload)) return curve_figures(measured, *job);
   std::vector kinds{FigureKind::throughput, FigureKind::ttft, FigureKind::tpot};
   if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
-    if (workload->plan.needs_search()) refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
+    if (workload->plan.needs_search())
+      refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
     kinds = {FigureKind::step_time, FigureKind::peak_memory};
   } else if (workload_kind(scenario.workload) != "serving") {
-    refuse("scenario.workload.kind", std::string(workload_kind(scenario.workload)), "there is nothing to fit to such a run",
-           "give a training, collective or serving workload");
+    refuse("scenario.workload.kind", std::string(workload_kind(scenario.workload)),
+           "there is nothing to fit to such a run", "give a training, collective or serving workload");
   }
   Names known;
-  std::vector<Figure> figures;
+  std::vector<MeasuredFigure> figures;
   for (const FigureKind kind : kinds) {
     const std::string key(figure_name(kind));
     known.emplace_back(figure_name(kind));
@@ -84,7 +104,8 @@ Measurement read_record(const Json& record, const std::string& file) {
   if (!record.is_object() || !field::has(record, "scenario")) {
     refuse("scenario", "", "the record does not say what ran", R"(write {"scenario": {...}, "measured": {...}})");
   }
-  refuse_unknown_keys(record, "", {"version", "id", "family", "grade", "year", "source", "assumed", "note", "scenario", "measured"});
+  refuse_unknown_keys(
+      record, "", {"version", "id", "family", "grade", "year", "source", "assumed", "note", "scenario", "measured"});
   if (field::count(record, "version") > record_version) {
     refuse("version", record.at("version").dump(), "a later Rackcast wrote this record", "upgrade Rackcast");
   }
@@ -92,7 +113,8 @@ Measurement read_record(const Json& record, const std::string& file) {
   if (field::has(record, "grade")) measurement.grade = field::text(record, "grade");
   for (char& letter : measurement.grade) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (measurement.grade != "A" && measurement.grade != "B" && measurement.grade != "C") {
-    refuse("grade", scan::excerpt(record.at("grade").dump()), "it is no grade", R"(use "A", "B" or "C", or leave it out)");
+    refuse("grade", scan::excerpt(record.at("grade").dump()), "it is no grade",
+           R"(use "A", "B" or "C", or leave it out)");
   }
   const Scenario& scenario = measurement.run.emplace<Scenario>(read_scenario(record.at("scenario"), file));
   measurement.figures = read_figures(field::member(record, "measured"), scenario);
@@ -102,7 +124,9 @@ Measurement read_record(const Json& record, const std::string& file) {
 // Each record with the line that it starts on; 0 within a list.
 std::vector<std::pair<int, Json>> split_records(std::string_view text, const std::string& file) {
   std::vector<std::pair<int, Json>> records;
-  const auto skipped = [](std::string_view line) { return line.empty() || line.starts_with("//") || line.starts_with('#'); };
+  const auto skipped = [](std::string_view line) {
+    return line.empty() || line.starts_with("//") || line.starts_with('#');
+  };
   std::string_view rest = text;
   for (int number = 1; !rest.empty(); ++number) {
     std::string_view line = scan::trim(scan::take_until(rest, '\n'));
@@ -148,8 +172,10 @@ Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu) {
   if (timing.kind == KernelTiming::Kind::gemm) {
     measurement.id = fmt::format("gemm {} {}x{}x{}", precision_name(timing.precision), timing.m, timing.n, timing.k);
   } else if (timing.kind == KernelTiming::Kind::attention) {
-    measurement.id = fmt::format("attention {} {}x{}x{}x{}", timing.backend, timing.batch, timing.heads, timing.sequence_length, timing.head_dim);
-    if (timing.backward_time.value > 0) measurement.figures.push_back({FigureKind::kernel_time, timing.backward_time.value});
+    measurement.id = fmt::format("attention {} {}x{}x{}x{}", timing.backend, timing.batch, timing.heads,
+                                 timing.sequence_length, timing.head_dim);
+    if (timing.backward_time.value > 0)
+      measurement.figures.push_back({FigureKind::kernel_time, timing.backward_time.value});
   }
   return measurement;
 }
@@ -160,11 +186,13 @@ bool holds_records(std::string_view text) {
   return records || kernels;
 }
 
-std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family, const Gpu* gpu) {
+std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family,
+                                      const Gpu* gpu) {
   std::vector<Measurement> measurements;
   std::map<std::string, Gpu> gpus;
   for (const auto& [line, record] : split_records(text, file)) {
-    const std::string place = line > 0 ? fmt::format("{}:{}", file, line) : fmt::format("{}, record {}", file, measurements.size() + 1);
+    const std::string place =
+        line > 0 ? fmt::format("{}:{}", file, line) : fmt::format("{}, record {}", file, measurements.size() + 1);
     try {
       if (is_kernel_timing(record)) {
         const KernelTiming timing = read_kernel_timing(record);

@@ -13,7 +13,8 @@ bool holds_records(std::string_view text);
 
 // Throws InputError with the file and line. Records without a family take `family`. Kernels ran on `gpu` where it is
 // given, and otherwise on the catalog's GPU for their `device`.
-std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family, const Gpu* gpu);
+std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family,
+                                      const Gpu* gpu);
 
 Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu);
 

@@ -19,7 +19,7 @@ constexpr double independent_runs = 8;
 constexpr double independent_points = 8;
 
 // How far a right model would still miss such a figure; zero for one that no parameter affects.
-double noise_of(const Figure& figure) {
+double noise_of(const MeasuredFigure& figure) {
   switch (figure.kind) {
     case FigureKind::kernel_time:
     case FigureKind::overlap_slowdown:
@@ -52,22 +52,27 @@ std::vector<bool> identified(const RobustProblem& problem) {
 
 }  // namespace
 
-StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open, const Profile& start, int threads)
+StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
+                   const Profile& start, int threads)
     : measurements_(std::move(measurements)), parameters_(open), start_{start.values}, threads_(threads) {
   std::map<std::string, double> family_sizes;
   for (const Measurement* measurement : measurements_) ++family_sizes[measurement->family];
   for (const Measurement* measurement : measurements_) {
     first_row_.push_back(problem_.rows.size());
-    const double crowding = measurement->subject() == Subject::kernel ? 1 : family_sizes[measurement->family] / independent_runs;
-    const double weight = std::min(1.0, independent_points / static_cast<double>(measurement->figures.size())) / std::sqrt(std::max(1.0, crowding));
-    for (const Figure& figure : measurement->figures) {
-      problem_.rows.push_back(noise_of(figure) > 0 ? RobustProblem::Row{0, noise_of(figure), weight} : RobustProblem::Row{0, 1, 0});
+    const double crowding =
+        measurement->subject() == Subject::kernel ? 1 : family_sizes[measurement->family] / independent_runs;
+    const double weight = std::min(1.0, independent_points / static_cast<double>(measurement->figures.size())) /
+                          std::sqrt(std::max(1.0, crowding));
+    for (const MeasuredFigure& figure : measurement->figures) {
+      problem_.rows.push_back(noise_of(figure) > 0 ? RobustProblem::Row{0, noise_of(figure), weight}
+                                                   : RobustProblem::Row{0, 1, 0});
     }
   }
   first_row_.push_back(problem_.rows.size());
   for (const Parameter* parameter : parameters_) {
     const double centre = std::log(start.value(*parameter));
-    problem_.unknowns.push_back({centre, centre, parameter->spread, std::log(parameter->low), std::log(parameter->high)});
+    problem_.unknowns.push_back(
+        {centre, centre, parameter->spread, std::log(parameter->low), std::log(parameter->high)});
   }
 
   move_to(problem_, places(problem_));
@@ -106,7 +111,9 @@ void StageFit::move_to(RobustProblem& problem, const std::vector<double>& logari
 
 void StageFit::measure_slopes(bool first_time) {
   const std::vector<double> logarithms = places(problem_);
-  const auto step_of = [&](std::size_t unknown) { return logarithms[unknown] + slope_step > problem_.unknowns[unknown].high ? -slope_step : slope_step; };
+  const auto step_of = [&](std::size_t unknown) {
+    return logarithms[unknown] + slope_step > problem_.unknowns[unknown].high ? -slope_step : slope_step;
+  };
   const Profile here = profile_at(logarithms);
   for_each_index(measurements_.size(), threads_, [&](std::size_t index) {
     const Measurement& measurement = *measurements_[index];
@@ -121,12 +128,15 @@ void StageFit::measure_slopes(bool first_time) {
     for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
       const Parameter& parameter = *parameters_[unknown];
       if (std::ranges::find(homes, parameter.home) == homes.end()) continue;
-      if (known_only && std::ranges::find(known, static_cast<int>(unknown), &RobustProblem::Slope::unknown) == known.end()) continue;
+      if (known_only &&
+          std::ranges::find(known, static_cast<int>(unknown), &RobustProblem::Slope::unknown) == known.end())
+        continue;
       moved.values[parameter.name] = std::exp(logarithms[unknown] + step_of(unknown));
       const std::vector<double> predicted = predict(measurement, moved);
       moved.values[parameter.name] = here.value(parameter);
       for (std::size_t at = 0; at < rows.size(); ++at) {
-        const double slope = (std::log(predicted[at] / measurement.figures[at].measured) - rows[at].error) / step_of(unknown);
+        const double slope =
+            (std::log(predicted[at] / measurement.figures[at].measured) - rows[at].error) / step_of(unknown);
         if (std::abs(slope) > 1e-5) rows[at].slopes.push_back({static_cast<int>(unknown), slope});
       }
     }
@@ -167,7 +177,8 @@ double StageFit::descend(RobustProblem& problem, const std::vector<bool>& free, 
 Profile StageFit::without(const std::vector<bool>& left_out) const {
   RobustProblem rest = problem_;
   for (std::size_t index = 0; index < measurements_.size(); ++index) {
-    for (std::size_t row = first_row_[index]; left_out[index] && row < first_row_[index + 1]; ++row) rest.rows[row].weight = 0;
+    for (std::size_t row = first_row_[index]; left_out[index] && row < first_row_[index + 1]; ++row)
+      rest.rows[row].weight = 0;
   }
   const std::vector<bool> free = identified(rest);
   constexpr double anywhere = 100;

@@ -11,7 +11,8 @@ namespace rackcast {
 // Gauss-Newton on the logarithms, with slopes by finite differences.
 class StageFit {
  public:
-  StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open, const Profile& start, int threads);
+  StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
+           const Profile& start, int threads);
 
   const Profile& profile() const { return profile_; }
   const std::vector<const Parameter*>& fitted() const { return parameters_; }

@@ -48,11 +48,13 @@ std::vector<Score> score(const std::vector<Measurement>& measurements, const Pre
     const Measurement& measurement = measurements[index];
     const bool experts = measurement.description().experts;
     for (std::size_t at = 0; at < measurement.figures.size(); ++at) {
-      const Figure& figure = measurement.figures[at];
+      const MeasuredFigure& figure = measurement.figures[at];
       for (std::size_t number = 0; number < score_rules.size(); ++number) {
         const ScoreRule& rule = score_rules[number];
-        if (figure.kind != rule.kind || figure.size < rule.smallest || (rule.experts_only && (by_family || !experts))) continue;
-        groups[{!measurement.scored(), number, by_family ? measurement.family : ""}].push_back(predictions[index][at] / figure.measured - 1);
+        if (figure.kind != rule.kind || figure.size < rule.smallest || (rule.experts_only && (by_family || !experts)))
+          continue;
+        groups[{!measurement.scored(), number, by_family ? measurement.family : ""}].push_back(
+            predictions[index][at] / figure.measured - 1);
       }
     }
   }
@@ -61,8 +63,8 @@ std::vector<Score> score(const std::vector<Measurement>& measurements, const Pre
     const auto& [unscored, number, family] = key;
     const double bias = quantile_of(errors, 0.5);
     for (double& error : errors) error = std::abs(error);
-    scores.push_back({score_rules[number].name, score_rules[number].title, family, !unscored, static_cast<int>(errors.size()),
-                      quantile_of(errors, 0.5), quantile_of(errors, 0.9), bias});
+    scores.push_back({score_rules[number].name, score_rules[number].title, family, !unscored,
+                      static_cast<int>(errors.size()), quantile_of(errors, 0.5), quantile_of(errors, 0.9), bias});
   }
   return scores;
 }
@@ -71,15 +73,17 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
   std::vector<FamilyError> errors;
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& measurement = measurements[index];
-    const Figure& figure = measurement.figures.front();
-    if (!measurement.scored() || figure.kind != FigureKind::step_time) continue;
+    const MeasuredFigure& figure = measurement.figures.front();
+    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput))
+      continue;
     errors.push_back({measurement.family, measurement.description()});
     errors.back().error.log_error = std::round(std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
   }
   return errors;
 }
 
-std::optional<Coverage> interval_coverage(const std::vector<FamilyError>& runs, const std::vector<LeftOutError>* known) {
+std::optional<Coverage> interval_coverage(std::vector<FamilyError> runs, const std::vector<LeftOutError>* known) {
+  std::erase_if(runs, [](const FamilyError& run) { return run.error.workload != "training"; });
   if (runs.empty()) return {};
   Coverage coverage{static_cast<int>(runs.size())};
   std::vector<double> half_widths;
@@ -100,8 +104,8 @@ std::optional<Coverage> interval_coverage(const std::vector<FamilyError>& runs, 
 Json scores_json(const std::vector<Score>& scores) {
   Json list = Json::array();
   for (const Score& entry : scores) {
-    Json item{{"figure", entry.name}, {"scored", entry.scored}, {"count", entry.count}, {"median_error", entry.median},
-              {"p90_error", entry.p90}, {"bias", entry.bias}};
+    Json item{{"figure", entry.name},         {"scored", entry.scored}, {"count", entry.count},
+              {"median_error", entry.median}, {"p90_error", entry.p90}, {"bias", entry.bias}};
     if (!entry.family.empty()) item["family"] = entry.family;
     list.push_back(std::move(item));
   }
@@ -109,24 +113,34 @@ Json scores_json(const std::vector<Score>& scores) {
 }
 
 Json validation_json(const Validation& validation) {
-  Json json{{"version", validation_version}, {"name", "validation"}, {"method", validation.method}, {"warnings", validation.warnings},
-            {"summary", scores_json(validation.overall)}, {"families", scores_json(validation.by_family)}};
+  Json json{{"version", validation_version},
+            {"name", "validation"},
+            {"method", validation.method},
+            {"warnings", validation.warnings},
+            {"summary", scores_json(validation.overall)},
+            {"families", scores_json(validation.by_family)}};
   if (const auto& coverage = validation.coverage) {
-    json["interval"] = {{"runs", coverage->runs}, {"covered", coverage->covered}, {"median_half_width", coverage->median_half_width}};
+    json["interval"] = {
+        {"runs", coverage->runs}, {"covered", coverage->covered}, {"median_half_width", coverage->median_half_width}};
   }
   Json records = Json::array();
   for (std::size_t index = 0; index < validation.measurements.size(); ++index) {
     const Measurement& measurement = validation.measurements[index];
     Json figures = Json::array();
     for (std::size_t at = 0; at < measurement.figures.size(); ++at) {
-      const Figure& figure = measurement.figures[at];
+      const MeasuredFigure& figure = measurement.figures[at];
       const double predicted = validation.predictions[index][at];
-      figures.push_back({{"figure", figure_name(figure.kind)}, {"measured", figure.measured}, {"predicted", predicted},
+      figures.push_back({{"figure", figure_name(figure.kind)},
+                         {"measured", figure.measured},
+                         {"predicted", predicted},
                          {"error", predicted / figure.measured - 1}});
       if (figure.kind == FigureKind::collective_time) figures.back()["bytes"] = std::llround(figure.size.value);
     }
-    records.push_back({{"id", measurement.id}, {"family", measurement.family}, {"grade", measurement.grade},
-                       {"kind", subject_name(measurement.subject())}, {"figures", std::move(figures)}});
+    records.push_back({{"id", measurement.id},
+                       {"family", measurement.family},
+                       {"grade", measurement.grade},
+                       {"kind", subject_name(measurement.subject())},
+                       {"figures", std::move(figures)}});
   }
   json["records"] = std::move(records);
   return json;

@@ -37,16 +37,16 @@ struct Validation {
 // Over all families, or over each by itself.
 std::vector<Score> score(const std::vector<Measurement>& measurements, const Predictions& predictions, bool by_family);
 
-// The step-time errors of the scored training runs, with their families.
+// The scored runs' errors in step time or throughput, with their families.
 struct FamilyError {
   std::string family;
   LeftOutError error;
 };
 std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurements, const Predictions& predictions);
 
-// How often each run lies in the interval that `known` gives it; without `known`, in the interval from the other
-// families' errors.
-std::optional<Coverage> interval_coverage(const std::vector<FamilyError>& runs, const std::vector<LeftOutError>* known);
+// How often each training run lies in the interval that `known` gives it; without `known`, in the interval from the
+// other families' errors.
+std::optional<Coverage> interval_coverage(std::vector<FamilyError> runs, const std::vector<LeftOutError>* known);
 
 Json scores_json(const std::vector<Score>& scores);
 Json validation_json(const Validation& validation);

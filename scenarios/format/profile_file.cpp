@@ -25,6 +25,7 @@ void declare_left_out_error(Keys& keys, LeftOutError& error) {
   keys.flag({"experts", "Whether its model has experts"}, error.experts);
   keys.count({"gpus", "GPUs that it used"}, error.gpus);
   keys.number({"log_error", "ln(predicted ÷ measured)", required}, error.log_error, {-100, 100});
+  keys.number({"weight", "How many published runs it counts for"}, error.weight, {1, 1000});
 }
 
 void declare_profile(Keys& keys, Profile& profile) {

@@ -47,9 +47,25 @@ double typical_bound(const LeftOutError& run, const std::vector<LeftOutError>& e
   double wanted = interval_coverage * total;
   for (const auto& [error, weight] : weighted) {
     wanted -= weight;
-    if (wanted <= 0) return std::max(repeat_error, error);
+    if (wanted <= 0) return error;
   }
-  return std::max(repeat_error, weighted.back().first);
+  return weighted.back().first;
+}
+
+// Whether the user measured this `kind` of thing ("kernel", "collective" or a lone "step") on hardware like the run's.
+bool measured_here(const LeftOutError& run, std::string_view kind, const std::vector<LeftOutError>& errors) {
+  return std::ranges::any_of(errors, [&](const LeftOutError& own) {
+    return own.weight > 1 && own.workload == kind && own.architecture == run.architecture &&
+           (kind != "collective" || own.technology == run.technology) &&
+           (kind != "step" || own.software == run.software);
+  });
+}
+
+// The share of the error's variance that such measurements leave. These are judgements, not fits.
+double unmeasured_share(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
+  return 1 - (measured_here(run, "kernel", errors) ? 0.25 : 0) -
+         (run.gpus > 1 && measured_here(run, "collective", errors) ? 0.1 : 0) -
+         (measured_here(run, "step", errors) ? 0.25 : 0);
 }
 
 void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& errors, std::vector<std::string>& found) {
@@ -58,7 +74,8 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
                                 [&](const LeftOutError& e) { return e.workload == run.workload && matches(e); });
   };
   if (none([&](const LeftOutError& e) { return e.architecture == run.architecture; })) {
-    found.push_back(fmt::format("is on the {} architecture", run.architecture));
+    if (!measured_here(run, "kernel", errors))
+      found.push_back(fmt::format("is on the {} architecture", run.architecture));
   } else if (none([&](const LeftOutError& e) { return e.precision == run.precision; })) {
     found.push_back(fmt::format("is in {}", run.precision));
   }
@@ -67,7 +84,8 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
   } else if (run.experts && none([&](const LeftOutError& e) { return e.software == run.software && e.experts; })) {
     found.push_back(fmt::format("has experts under {}", run.software));
   }
-  if (!run.technology.empty() && none([&](const LeftOutError& e) { return e.technology == run.technology; })) {
+  if (!run.technology.empty() && !measured_here(run, "collective", errors) &&
+      none([&](const LeftOutError& e) { return e.technology == run.technology; })) {
     found.push_back(fmt::format("crosses {}", run.technology));
   }
   if (none([&](const LeftOutError& e) { return std::int64_t{2} * e.gpus >= run.gpus; })) {
@@ -92,7 +110,7 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
                            std::vector<std::string> novelties) {
   if (!errors.empty()) find_novelties(run, errors, novelties);
   Uncertainty uncertainty;
-  double bound = typical_bound(run, errors);
+  double bound = std::max(repeat_error, typical_bound(run, errors) * std::sqrt(unmeasured_share(run, errors)));
   for (const std::string& novelty : novelties) {
     bound = std::hypot(bound, novelty_error);
     uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));

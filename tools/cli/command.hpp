@@ -11,6 +11,9 @@
 
 namespace rackcast {
 
+// How many arguments follow a command.
+enum class Takes { nothing, one, at_most_one, one_or_more, any };
+
 // Commands and flags are declared once, as data: the parser, the help and the shells' completions all read them.
 
 struct Flag {
@@ -23,8 +26,6 @@ struct Flag {
 };
 
 struct Command {
-  enum class Takes { nothing, one, at_most_one, one_or_more, any };
-
   std::string_view name;
   Takes takes = Takes::nothing;
   std::string_view argument;  // "FILE"

@@ -9,7 +9,6 @@ namespace rackcast {
 namespace {
 
 using Flags = std::vector<Flag>;
-using Takes = Command::Takes;
 
 Flags operator+(Flags flags, const Flags& more) {
   flags.insert(flags.end(), more.begin(), more.end());
@@ -111,6 +110,12 @@ std::vector<Command> study_commands() {
 }
 
 std::vector<Command> measurement_commands() {
+  const Flags chosen{
+      {"--scenario", "FILE", "What ran, and where, for files that cannot tell", &Options::scenario},
+      {"--family", "NAME", "Only the measurements of this family; may be repeated", &Options::families},
+      {"--without-family", "NAME", "Leave this family out; may be repeated", &Options::without_families},
+      {"--from-priors", "", "Start from the unfitted parameters, not the shipped ones", &Options::from_priors}};
+  const Flags usual = chosen + report_flags() + simulation_flags();
   return {
       {"inspect",
        Takes::one,
@@ -120,6 +125,26 @@ std::vector<Command> measurement_commands() {
        {"inspect all_reduce_perf.log", "inspect config.json --json"},
        report_flags(),
        perform_inspect},
+      {"calibrate",
+       Takes::any,
+       "FILE",
+       "A profile fitted to measurements",
+       "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. What they "
+       "cannot "
+       "identify keeps its shipped value.",
+       {"calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
+       Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + usual,
+       perform_calibrate},
+      {"validate",
+       Takes::any,
+       "FILE",
+       "Predicted against measured",
+       "Without files, it takes the built-in measurements.",
+       {"validate --cross-validate families", "validate runs.jsonl --profile profile.json"},
+       Flags{{"--cross-validate", "BY", "Predict each run from a fit that did not see it, or its family",
+              &Options::cross_validate, "records families"}} +
+           usual,
+       perform_validate},
   };
 }
 

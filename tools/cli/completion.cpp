@@ -80,7 +80,7 @@ std::string zsh_completion() {
       cases += fmt::format(" \\\n      '*{}[{}]{}'", flag.name, completion_phrase(flag.meaning),
                            flag.value.empty() ? "" : fmt::format(":{}:{}", flag.value, action));
     }
-    if (command.takes != Command::Takes::nothing) {
+    if (command.takes != Takes::nothing) {
       cases += fmt::format(" \\\n      '*:{}:{{compadd {};{}}}'", command.argument, argument_words(command),
                            names_a_file(command.argument) ? " _files" : "");
     }

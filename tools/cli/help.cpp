@@ -7,7 +7,6 @@ namespace rackcast {
 namespace {
 
 std::string usage_of(const Command& command) {
-  using Takes = Command::Takes;
   const bool optional = command.takes == Takes::at_most_one || command.takes == Takes::any;
   const bool several = command.takes == Takes::one_or_more || command.takes == Takes::any;
   if (command.takes == Takes::nothing) return std::string(command.name);

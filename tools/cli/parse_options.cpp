@@ -57,7 +57,6 @@ void store_flag(const Flag& flag, const std::vector<std::string>& values, Option
 }
 
 void check_argument_count(const Command& command, const std::vector<std::string>& arguments) {
-  using Takes = Command::Takes;
   const std::string name(command.name);
   const std::string argument(command.argument);
   if (arguments.empty() && (command.takes == Takes::one || command.takes == Takes::one_or_more)) {
