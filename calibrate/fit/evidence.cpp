@@ -57,7 +57,9 @@ class FileEvidence {
     evidence_.measurements.push_back(std::move(measurement));
   }
 
-  Gpu gpu_named(const std::string& device) const { return context_ ? context_->cluster.node.gpu : catalog_gpu(device); }
+  Gpu gpu_named(const std::string& device) const {
+    return context_ ? context_->cluster.node.gpu : gpu_of_device(device);
+  }
 
   // The context's cluster at the run's size; without a context, one usual node of the GPU named.
   Json cluster_keys(const std::string& device, int ranks, int nodes) const {

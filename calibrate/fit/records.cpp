@@ -160,7 +160,7 @@ std::string catalog_gpu_name(std::string_view device) {
          "describe the cluster in a scenario, and pass that with --scenario");
 }
 
-Gpu catalog_gpu(std::string_view device) {
+Gpu gpu_of_device(std::string_view device) {
   const Json node{{"gpu", catalog_gpu_name(device)}, {"gpus", 1}};
   return read_scenario(Json{{"cluster", {{"nodes", 1}, {"node", node}}}}).cluster.node.gpu;
 }
@@ -196,7 +196,7 @@ std::vector<Measurement> read_records(std::string_view text, const std::string& 
     try {
       if (is_kernel_timing(record)) {
         const KernelTiming timing = read_kernel_timing(record);
-        if (!gpus.contains(timing.device)) gpus[timing.device] = gpu != nullptr ? *gpu : catalog_gpu(timing.device);
+        if (!gpus.contains(timing.device)) gpus[timing.device] = gpu != nullptr ? *gpu : gpu_of_device(timing.device);
         measurements.push_back(kernel_measurement(timing, gpus[timing.device]));
       } else {
         measurements.push_back(read_record(record, file));

@@ -20,6 +20,6 @@ Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu);
 
 // The catalog's name for a GPU as its driver names it. Throws InputError where there is none.
 std::string catalog_gpu_name(std::string_view device);
-Gpu catalog_gpu(std::string_view device);
+Gpu gpu_of_device(std::string_view device);
 
 }  // namespace rackcast
