@@ -214,17 +214,21 @@ void read_chakra_groups(std::string_view values, std::size_t offset, RankTrace& 
   }
 }
 
-void read_chakra_metadata(WireReader message, RankTrace& trace) {
+// Returns the count of nodes that the file promises; only Rackcast's own files do.
+double read_chakra_metadata(WireReader message, RankTrace& trace) {
+  double nodes = 0;
   while (!message.done()) {
     const WireReader::Field field = message.field();
     if (field.number == chakra::version) trace.version = field.message().rest().substr(0, longest_traced_name);
     if (field.number != chakra::metadata_attribute) continue;
     const ChakraAttribute attribute(field.message());
     if (attribute.name == "world_size") trace.world_size = static_cast<int>(attribute.amount(most_gpus));
+    if (attribute.name == "node_count") nodes = attribute.amount(largest_traced_size);
     if (attribute.name == "schema" && trace.version.empty()) {
       trace.version = attribute.text.value_or("").substr(0, longest_traced_name);
     }
   }
+  return nodes;
 }
 
 }  // namespace
@@ -234,7 +238,7 @@ RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size
   try {
     WireReader records(bytes);
     if (records.done()) refuse_wire(0, "the file is empty");
-    read_chakra_metadata(records.delimited(), trace);
+    const double promised = read_chakra_metadata(records.delimited(), trace);
     if (records.done()) refuse_wire(records.offset(), "the trace ends before its first node");
     while (!records.done()) {
       const std::size_t offset = records.offset();
@@ -248,6 +252,10 @@ RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size
       ChakraNode node(record);
       read_chakra_groups(node.metadata(), offset, trace);
       trace.nodes.push_back(node.finish(offset));
+    }
+    if (static_cast<double>(trace.nodes.size()) < promised) {
+      refuse_wire(records.offset(), fmt::format("the trace is cut short: it ends after {} of its {:.0f} nodes",
+                                                trace.nodes.size(), promised));
     }
   } catch (const InputError& error) {
     throw error.in_file(file);

@@ -84,6 +84,9 @@ std::string write_chakra(const RankTrace& trace, int rank) {
   if (trace.world_size > 0) {
     metadata.bytes(chakra::metadata_attribute, number_attribute("world_size", chakra::int64_value, trace.world_size));
   }
+  // The format has no end mark, so only this shows a cut between two nodes.
+  const std::int64_t nodes = std::ssize(trace.nodes) + (trace.groups.empty() ? 0 : 1);
+  metadata.bytes(chakra::metadata_attribute, number_attribute("node_count", chakra::int64_value, nodes));
   WireWriter file;
   file.record(metadata.written());
   if (!trace.groups.empty()) file.record(groups_node(trace));
