@@ -10,19 +10,26 @@
 namespace rackcast {
 namespace {
 
-// For each link, a hash of which demands load it and how much; zero where none does.
+// For each link, a hash of which demands load it and how much; zero where they could not fill it, even
+// with each as fast as its tightest link allows.
 std::vector<std::uint64_t> link_signatures(std::span<const Demand> demands) {
   LinkId links = 0;
   for (const Demand& demand : demands) {
     for (const LinkLoad& load : demand.loads) links = std::max(links, load.link + 1);
   }
   std::vector<std::uint64_t> signatures(links);
+  std::vector<float> fills(links);
   for (std::size_t id = 0; id < demands.size(); ++id) {
+    const double fastest = 1 / demands[id].time_alone({1}).value;
     for (const LinkLoad& load : demands[id].loads) {
+      fills[load.link] += static_cast<float>(load.seconds_per_byte * fastest);
       // Loads that differ only by rounding count as equal.
       const std::uint64_t rounded = std::bit_cast<std::uint32_t>(static_cast<float>(load.seconds_per_byte));
       signatures[load.link] = mix(signatures[load.link], (rounded << 32U) | id);
     }
+  }
+  for (LinkId link = 0; link < links; ++link) {
+    if (fills[link] < 0.999F) signatures[link] = 0;
   }
   return signatures;
 }

@@ -12,26 +12,66 @@ namespace {
 
 constexpr std::size_t most_remembered_rates = 1U << 20U;
 constexpr double fill_tolerance = 1e-9;
+constexpr std::size_t few_constraints = 16;  // for each demand
+constexpr std::ptrdiff_t admitted_at_once = 16;
+constexpr float overfilled = 1 + 1e-4F;  // beyond what rounding explains
 
 }  // namespace
 
 RateSharing::RateSharing(std::span<const Demand> demands)
     : constraints_(binding_constraints(demands)), users_(demands.size()), fillings_(constraints_.size()) {
-  for (std::size_t index = 0; index < constraints_.size(); ++index) {
+  std::vector<int> tightest_of(demands.size(), -1);
+  for (int index = 0; index < std::ssize(constraints_); ++index) {
     for (const Constraint::Term& term : constraints_[index].terms) {
       User& user = users_[term.demand];
-      user.uses.push_back({static_cast<int>(index), term.seconds_per_byte});
-      user.tightest = std::max(user.tightest, term.seconds_per_byte);
+      user.watched.push_back({index, static_cast<float>(term.seconds_per_byte)});
+      if (term.seconds_per_byte <= user.tightest) continue;
+      user.tightest = term.seconds_per_byte;
+      tightest_of[term.demand] = index;
     }
   }
   for (User& user : users_) {
     user.visited = ++visit_;
-    for (const Use& use : user.uses) {
-      for (const Constraint::Term& term : constraints_[use.constraint].terms) {
+    for (const Watch& watch : user.watched) {
+      for (const Constraint::Term& term : constraints_[watch.constraint].terms) {
         if (std::exchange(users_[term.demand].visited, visit_) != visit_) user.neighbours.push_back(term.demand);
       }
     }
   }
+  if (constraints_.size() <= few_constraints * demands.size()) {
+    for (int index = 0; index < std::ssize(constraints_); ++index) admit(index);
+    return;
+  }
+  loads_.resize(constraints_.size());
+  for (const int index : tightest_of) {
+    if (index >= 0) admit(index);
+  }
+}
+
+void RateSharing::admit(int constraint) {
+  if (std::exchange(fillings_[constraint].admitted, true)) return;
+  for (const Constraint::Term& term : constraints_[constraint].terms) {
+    users_[term.demand].uses.push_back({constraint, term.seconds_per_byte});
+  }
+}
+
+// Admits the links that the last solution overfills most. Returns whether there were any.
+bool RateSharing::admit_overfilled() {
+  if (loads_.empty()) return false;
+  std::ranges::fill(loads_, 0.0F);
+  for (const DemandId id : touched_) {
+    const auto rate = static_cast<float>(users_[id].rate * users_[id].running);
+    for (const Watch& watch : users_[id].watched) loads_[watch.constraint] += rate * watch.seconds_per_byte;
+  }
+  open_.clear();
+  for (int index = 0; index < std::ssize(loads_); ++index) {
+    if (loads_[index] > overfilled) open_.push_back(index);
+  }
+  const auto worst = open_.begin() + std::min(std::ssize(open_), admitted_at_once);
+  std::partial_sort(open_.begin(), worst, open_.end(),
+                    [&](int a, int b) { return std::pair(loads_[a], a) > std::pair(loads_[b], b); });
+  std::for_each(open_.begin(), worst, [&](int index) { admit(index); });
+  return !open_.empty();
 }
 
 std::span<const DemandId> RateSharing::change(DemandId demand, int transfers) {
@@ -52,6 +92,7 @@ std::span<const DemandId> RateSharing::change(DemandId demand, int transfers) {
     return touched_;
   }
   fill();
+  while (admit_overfilled()) fill();
   if (known_rates_.size() < most_remembered_rates) {
     solved_.emplace(running_set, known_rates_.size());
     for (const DemandId id : touched_) known_rates_.push_back(users_[id].rate);
@@ -83,7 +124,7 @@ void RateSharing::fill() {
     for (const Use& use : user.uses) {
       Filling& filling = fillings_[use.constraint];
       if (filling.unsettled == 0) {
-        filling = {};
+        filling = {.admitted = true};
         open_.push_back(use.constraint);
       }
       filling.rising += use.seconds_per_byte * user.running;

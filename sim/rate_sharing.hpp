@@ -14,7 +14,8 @@ namespace rackcast {
 //
 //   for every link l:  sum over d of  n[d] * x[d] * seconds_per_byte[d][l]  <=  1.
 //
-// All rates rise together; when a link fills, the demands on it keep their rate and the rest go on.
+// All rates rise together; when a link fills, the demands on it keep their rate and the rest go on. A large hashed
+// fabric has many distinct links of which few ever bind, so a link is admitted only once a solution overfills it.
 class RateSharing {
  public:
   explicit RateSharing(std::span<const Demand> demands);
@@ -31,8 +32,13 @@ class RateSharing {
     int constraint;
     double seconds_per_byte;
   };
+  struct Watch {
+    int constraint;
+    float seconds_per_byte;
+  };
   struct User {
-    std::vector<Use> uses;
+    std::vector<Use> uses;             // of the admitted constraints
+    std::vector<Watch> watched;        // all of them
     std::vector<DemandId> neighbours;  // other demands with a constraint in common
     double tightest = 0;
     int running = 0;
@@ -43,10 +49,13 @@ class RateSharing {
     double free = 1;
     double rising = 0;  // the load of demands whose rate is not settled yet
     int unsettled = 0;
+    bool admitted = false;
   };
 
   void find_touched(DemandId changed);
   void fill();
+  void admit(int constraint);
+  bool admit_overfilled();
 
   std::vector<Constraint> constraints_;
   std::vector<User> users_;
@@ -54,6 +63,7 @@ class RateSharing {
   std::uint64_t visit_ = 0;
   std::vector<Filling> fillings_;
   std::vector<int> open_;
+  std::vector<float> loads_;                               // by constraint; empty where all are admitted
   std::unordered_map<std::uint64_t, std::size_t> solved_;  // a set of running transfers, to its place in known_rates_
   std::vector<double> known_rates_;
 };

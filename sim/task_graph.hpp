@@ -22,6 +22,7 @@ struct Task {
   ProcessorId processor = absent;  // whose drag stretches the fixed time; it runs one task at a time
   DragId drag = absent;            // what this task inflicts while it runs
   std::int32_t label = 0;          // the builder's own
+  float dragged_share = 1;         // of the fixed time, the part that a drag stretches
 };
 
 // While a task with this drag runs, work on the processors takes 1 + `slowdown` times as long. Slowdowns add up.

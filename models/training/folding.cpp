@@ -15,17 +15,19 @@ Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed
       level_(level),
       stage_ranks_(step.setting.job.gpus / step.plan().pipeline),
       replica_ranks_(step.plan().tensor * step.plan().context),
-      unit_ranks_(level == FoldLevel::stage ? stage_ranks_ : (level == FoldLevel::replica ? replica_ranks_ : 1)),
+      unit_ranks_(folds_replicas() ? stage_ranks_ : (level == FoldLevel::replica ? replica_ranks_ : 1)),
       units_per_stage_(stage_ranks_ / unit_ranks_),
       transfers_(step.setting.network, step.setting.tuner, hash_seed),
       sends_(2 * static_cast<std::size_t>(units())) {
   std::array<int, axis_count> unopened{};
   unopened.fill(absent);
   communicator_of_.assign(units(), unopened);
-  if (unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
+  if (level == FoldLevel::sketch) {
+    open_sends(replica_ranks_);
+  } else if (unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
     open_slowest_replica(hash_seed);
   } else {
-    open_sends();
+    open_sends(unit_ranks_);
   }
   if (!step.setting.speeds.empty()) find_speeds();
 }
@@ -86,11 +88,11 @@ std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) con
   return sends;
 }
 
-void Folding::open_sends() {
+void Folding::open_sends(int ranks) {
   for (int unit = 0; unit < units(); ++unit) {
     for (const bool forward : {true, false}) {
       if (!sends_on(stage_of(unit), forward)) continue;
-      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, unit_ranks_, forward));
+      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, ranks, forward));
       sends_[2 * unit + (forward ? 0 : 1)] = transfers_.make(id, step_.send());
     }
   }
@@ -130,6 +132,7 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
     slowest = replica;
     slowest_time = time;
   }
+  const std::vector<double> total = load;
   add_replica(slowest, -1);
 
   for (int stage = 0; stage < stages; ++stage) {
@@ -139,13 +142,15 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
       const int first = stage * stage_ranks_ + slowest * replica_ranks_;
       Transfer& send = sends_[2 * stage + (forward ? 0 : 1)] =
           transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, forward)), step_.send());
-      double worst = 0;
+      double together = 0;
+      double alone = 0;
       for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {
-        worst = std::max(worst, load[link.link]);
+        neighbours_load_ = std::max(neighbours_load_, load[link.link]);
+        together = std::max(together, total[link.link]);
+        alone = std::max(alone, total[link.link] - load[link.link]);
         link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_neighbours_load);
       }
-      neighbours_load_ = std::max(neighbours_load_, worst);
-      stake += worst;
+      stake += together - alone;
     }
     collision_stake_ = std::max(collision_stake_, stake);
   }

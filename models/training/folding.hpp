@@ -8,8 +8,9 @@
 
 namespace rackcast::training {
 
-// Which ranks are simulated as one unit: a whole stage, one replica's ranks in a stage, or each rank by itself.
-enum class FoldLevel { stage, replica, rank };
+// Which ranks are simulated as one unit: a whole stage, one replica's ranks in a stage, or each rank by itself. A
+// sketch folds as `stage` does, but leaves out what sends and the layers' collectives lose to other traffic.
+enum class FoldLevel { sketch, stage, replica, rank };
 
 // The units of a step, and the communicators between them. A collective keeps the summed demand of every group that its
 // units stand for. Pipeline sends do not, since replicas drift apart: a folded stage sends as its slowest replica does,
@@ -25,6 +26,7 @@ class Folding {
   };
 
   FoldLevel level() const { return level_; }
+  bool folds_replicas() const { return level_ <= FoldLevel::stage; }
   int units() const { return units_per_stage_ * step_.plan().pipeline; }
   int stage_of(int unit) const { return unit / units_per_stage_; }
   // The unit that holds the same replica's next or previous chunk.
@@ -48,7 +50,8 @@ class Folding {
   double sends_a_step(int stage, bool forward) const;
   std::vector<Send> sends_of(int first_rank, int ranks, bool forward) const;
   void open_axis(int stage, Axis axis);
-  void open_sends();
+  // Of the first `ranks` ranks of each unit.
+  void open_sends(int ranks);
   void open_slowest_replica(std::uint64_t hash_seed);
   void find_speeds();
 

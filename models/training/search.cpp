@@ -1,9 +1,11 @@
-// Finds the fastest plans: prunes by memory, then simulates in the order of a lower bound on time.
+// Finds the fastest plans: prunes by memory, then always looks closer at the plan whose lower bound on time is least.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <queue>
 
 #include "models/training/memory.hpp"
 #include "models/training/plan_space.hpp"
@@ -18,10 +20,16 @@ namespace {
 // The bound holds for exact arithmetic and no jitter.
 constexpr double bound_tolerance = 0.998;
 
+constexpr Seconds never{std::numeric_limits<double>::infinity()};
+
+// What a candidate's time rests on. Each is dearer to work out than the last, and all but the last are lower bounds.
+enum class Known { layers, chains, sketched, simulated };
+
 struct Candidate {
   Plan plan;
-  Seconds time;       // a lower bound, until it is simulated
+  Seconds time;
   std::size_t order;  // in the plan space; it breaks ties
+  Known known = Known::layers;
 };
 
 bool quicker(const Candidate& a, const Candidate& b) { return std::pair(a.time, a.order) < std::pair(b.time, b.order); }
@@ -62,18 +70,101 @@ TrainingMemory memory_of(const Plan& plan, const TrainingJob& job, const Trainer
       remedy);
 }
 
-std::vector<Candidate> bounded_candidates(const Setting& setting, const std::vector<Plan>& plans) {
-  const double fastest_gpu = setting.speeds.empty() ? 1 : std::max(1.0, *std::ranges::max_element(setting.speeds));
-  std::vector<Candidate> candidates;
-  for (std::size_t order = 0; order < plans.size(); ++order) {
-    const Plan& plan = plans[order];
-    if (!memory_of(plan, setting.job, setting.trainer, setting.operators.gpu()).fits) continue;
-    candidates.push_back(
-        {plan, PlannedStep(setting, plan).model.least_step_time() * bound_tolerance / fastest_gpu, order});
+// Raises each candidate's time toward its true one, a step at a time.
+class Refiner {
+ public:
+  explicit Refiner(const Setting& setting)
+      : setting_(setting),
+        fastest_gpu_(setting.speeds.empty() ? 1 : std::max(1.0, *std::ranges::max_element(setting.speeds))) {}
+
+  Candidate first_bound(const Plan& plan, std::size_t order) {
+    return {plan, layers_alone(plan) * bound_tolerance / fastest_gpu_, order};
   }
-  std::ranges::sort(candidates, quicker);
-  return candidates;
-}
+
+  void refine(Candidate& candidate, Seconds to_beat) const {
+    const PlannedStep planned(setting_, candidate.plan);
+    candidate.known = static_cast<Known>(static_cast<int>(candidate.known) + 1);
+    if (candidate.known == Known::simulated) {
+      candidate.time = typical_step_time(planned.model, FoldLevel::stage, to_beat);
+      return;
+    }
+    const Seconds bound = candidate.known == Known::chains
+                              ? planned.model.least_step_time() / fastest_gpu_
+                              : typical_step_time(planned.model, FoldLevel::sketch, to_beat / bound_tolerance);
+    candidate.time = std::max(candidate.time, bound * bound_tolerance);
+  }
+
+ private:
+  // The layers' passes dealt evenly among the stages, after the pipeline has filled. Plans that split a layer alike
+  // share its time, taken with no weights to move and one micro-batch, where it is least.
+  Seconds layers_alone(const Plan& plan) {
+    Plan alike = plan;
+    alike.data *= alike.pipeline;
+    alike.pipeline = alike.virtual_stages = alike.shard_group = 1;
+    alike.zero = 0;
+    alike.overlap_data = false;
+    const auto [place, fresh] = layer_times_.try_emplace(alike);
+    const Transformer& model = setting_.job.model;
+    if (fresh) {
+      Shard shard(setting_.job, setting_.trainer, alike);
+      shard.micro_batches = 1;
+      const Blocks blocks(setting_, shard, AxisShapes(setting_, alike));
+      const auto both = [&](BlockKind kind) { return blocks.least_time(kind, true) + blocks.least_time(kind, false); };
+      place->second = {both(BlockKind::dense_layer), both(BlockKind::expert_layer), both(BlockKind::head)};
+    }
+    const LayerTimes& times = place->second;
+    const std::vector<Chunk> chunks = split_into_chunks(model, plan);
+    const auto time_of = [&](const Chunk& chunk) {
+      return times.dense * chunk.dense_layers + times.expert * chunk.expert_layers +
+             (chunk.head ? times.head : Seconds{});
+    };
+    const std::int64_t micro_batches = setting_.job.global_batch / plan.data / plan.micro_batch;
+    Seconds lead;
+    Seconds longest;
+    for (int stage = 0; stage < plan.pipeline; ++stage) {
+      Seconds busy;
+      for (std::size_t at = stage; at < chunks.size(); at += plan.pipeline) busy += time_of(chunks[at]);
+      longest = std::max(longest, lead + busy * static_cast<double>(micro_batches));
+      lead += time_of(chunks[stage]);
+    }
+    return longest;
+  }
+
+  struct LayerTimes {
+    Seconds dense, expert, head;
+  };
+  const Setting& setting_;
+  double fastest_gpu_;
+  std::map<Plan, LayerTimes> layer_times_;
+};
+
+// The quickest plans so far, one for each layout.
+class Leaders {
+ public:
+  explicit Leaders(int keep) : keep_(keep) {}
+
+  Seconds last_time() const { return std::ssize(best_) == keep_ ? best_.back().time : never; }
+  Seconds to_beat(const Plan& plan) const {
+    const auto rival = std::ranges::find_if(best_, [&](const Candidate& kept) { return same_layout(kept.plan, plan); });
+    return rival == best_.end() ? last_time() : rival->time;
+  }
+  void offer(const Candidate& candidate) {
+    const auto rival =
+        std::ranges::find_if(best_, [&](const Candidate& kept) { return same_layout(kept.plan, candidate.plan); });
+    if (rival == best_.end()) {
+      best_.push_back(candidate);
+    } else if (quicker(candidate, *rival)) {
+      *rival = candidate;
+    }
+    std::ranges::sort(best_, quicker);
+    if (std::ssize(best_) > keep_) best_.pop_back();
+  }
+  const std::vector<Candidate>& best() const { return best_; }
+
+ private:
+  int keep_;
+  std::vector<Candidate> best_;
+};
 
 }  // namespace
 
@@ -81,35 +172,33 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
   Setting setting(job, cluster, profile, {.seed = options.seed});
   const std::vector<Plan> plans = plan_space(request, job, cluster.node);
-  const std::vector<Candidate> candidates = bounded_candidates(setting, plans);
-  if (candidates.empty()) refuse_for_memory(setting, request, plans);
-
-  PlanSearch result{.candidates = static_cast<int>(plans.size()), .fitting = static_cast<int>(candidates.size())};
-  const auto keep = static_cast<std::size_t>(search.keep);
-  std::vector<Candidate> best;
-  for (Candidate candidate : candidates) {
-    const auto rival =
-        std::ranges::find_if(best, [&](const Candidate& kept) { return same_layout(kept.plan, candidate.plan); });
-    Seconds to_beat{std::numeric_limits<double>::infinity()};
-    if (best.size() == keep) to_beat = best.back().time;
-    if (!search.exhaustive && candidate.time > to_beat) break;
-    if (rival != best.end()) to_beat = rival->time;
-    if (!search.exhaustive && candidate.time > to_beat) continue;
-
-    ++result.simulated;
-    const PlannedStep planned(setting, candidate.plan);
-    candidate.time = typical_step_time(planned.model, to_beat);
-    if (rival == best.end()) {
-      best.push_back(candidate);
-    } else if (quicker(candidate, *rival)) {
-      *rival = candidate;
-    }
-    std::ranges::sort(best, quicker);
-    if (best.size() > keep) best.pop_back();
+  Refiner refiner(setting);
+  const auto later = [](const Candidate& a, const Candidate& b) { return quicker(b, a); };
+  std::priority_queue<Candidate, std::vector<Candidate>, decltype(later)> open(later);
+  for (std::size_t order = 0; order < plans.size(); ++order) {
+    if (!memory_of(plans[order], job, setting.trainer, cluster.node.gpu).fits) continue;
+    open.push(search.exhaustive ? Candidate{plans[order], {}, order, Known::sketched}
+                                : refiner.first_bound(plans[order], order));
   }
+  if (open.empty()) refuse_for_memory(setting, request, plans);
 
+  PlanSearch result{.candidates = static_cast<int>(plans.size()), .fitting = static_cast<int>(open.size())};
+  Leaders leaders(search.keep);
+  while (!open.empty() && open.top().time <= leaders.last_time()) {
+    Candidate candidate = open.top();
+    open.pop();
+    const Seconds to_beat = search.exhaustive ? never : leaders.to_beat(candidate.plan);
+    if (candidate.time > to_beat) continue;
+    refiner.refine(candidate, to_beat);
+    if (candidate.known == Known::simulated) {
+      ++result.simulated;
+      leaders.offer(candidate);
+    } else {
+      open.push(candidate);
+    }
+  }
   setting.options = options;
-  for (const Candidate& kept : best) result.best.push_back(simulate_plan(setting, kept.plan));
+  for (const Candidate& kept : leaders.best()) result.best.push_back(simulate_plan(setting, kept.plan));
   std::ranges::stable_sort(result.best, {}, &TrainingResult::step_time);
   return result;
 }

@@ -13,6 +13,10 @@ constexpr double pass_jitter = 0.001;
 // Passes stay whole while the sends that cross their collectives could slow them by less than this.
 constexpr double negligible_contention = 0.002;
 
+BlockKind main_layer(const Transformer& model) {
+  return model.expert_layers() > 0 ? BlockKind::expert_layer : BlockKind::dense_layer;
+}
+
 // Blocks that are gathered or reduced in one call.
 struct Bucket {
   std::vector<BlockKind> blocks;
@@ -59,7 +63,7 @@ class StepBuilder::UnitWriter {
         stage_(builder.folding_.stage_of(unit)),
         compute_(graph_),
         random_(mix(step_.setting.options.seed, builder.folding_.replica_of(unit))),
-        jitters_(builder.folding_.level() != FoldLevel::stage),
+        jitters_(!builder.folding_.folds_replicas()),
         shares_data_(plan_.data * plan_.context > 1 || step_.shapes[Axis::expert_shard].ranks > 1) {
     PartTimes gap;
     gap[Part::host] = step_.pass_gap();
@@ -166,6 +170,16 @@ class StepBuilder::UnitWriter {
     mark(pass.forward ? StepMark::Lane::forward_sends : StepMark::Lane::backward_sends, pass, send, send);
   }
 
+  void write_block(BlockKind kind, bool forward) {
+    if (builder_.whole_blocks_) {
+      compute_.push(graph_.add(jittered(tasks_.whole_block(unit_, kind, forward))));
+      return;
+    }
+    for (const SegmentTasks& segment : tasks_.block(unit_, kind, forward)) {
+      compute_.push(segment, jittered(segment.kernels), [&](const CollectiveTask& call) { return join(call); });
+    }
+  }
+
   void expand(const Pass& pass) {
     const Shard& shard = step_.shard;
     const bool gathering = gathers(pass);
@@ -188,9 +202,7 @@ class StepBuilder::UnitWriter {
       await(std::exchange(gathered, absent));
       if (gathers_next && plan_.overlap_data) gathered = gather(buckets[index + 1]);
       for (const BlockKind kind : buckets[index].blocks) {
-        for (const SegmentTasks& segment : tasks_.block(unit_, kind, pass.forward)) {
-          compute_.push(segment, jittered(segment.kernels), [&](const CollectiveTask& call) { return join(call); });
-        }
+        write_block(kind, pass.forward);
       }
       if (reducing) {
         const bool last = pass.micro_batch == assembly_.micro_batches - 1;
@@ -227,17 +239,45 @@ StepBuilder::StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t h
     : step_(step),
       folding_(step, level, hash_seed),
       tasks_(step, folding_),
-      expand_every_pass_(level == FoldLevel::rank || sends_slow_layers()) {}
+      expand_every_pass_(level == FoldLevel::rank || (level != FoldLevel::sketch && sends_slow_layers())),
+      whole_blocks_(level == FoldLevel::sketch || (!expand_every_pass_ && !data_meets_layers())) {}
+
+bool StepBuilder::layers_cross_fabric() const {
+  const int domain = step_.setting.network.interior().domain_size();
+  const Plan& plan = step_.plan();
+  return step_.setting.job.gpus > domain &&
+         (domain % (plan.tensor * plan.context) != 0 || domain % (plan.expert * plan.expert_tensor) != 0);
+}
+
+bool StepBuilder::replicas_meet_in_layers() const {
+  return step_.plan().expert * step_.plan().expert_tensor > 1 || layers_cross_fabric();
+}
+
+// Whether data-parallel traffic can share a link with a layer's collectives.
+bool StepBuilder::data_meets_layers() const {
+  const auto any = [&](std::initializer_list<Axis> axes, auto holds) {
+    return std::ranges::any_of(axes, [&](Axis axis) { return holds(step_.shapes[axis]); });
+  };
+  return layers_cross_fabric() ||
+         any({Axis::tensor, Axis::context, Axis::expert}, [](const GroupShape& shape) { return shape.through_host; }) ||
+         any({Axis::shard, Axis::replica, Axis::expert_shard, Axis::expert_replica},
+             [](const GroupShape& shape) { return shape.per_domain > 1; });
+}
+
+double StepBuilder::fabric_share_of_layers() {
+  const BlockKind kind = main_layer(step_.setting.job.model);
+  const Seconds simulated = tasks_.whole_block(0, kind, true).fixed.seconds() * folding_.speed(0);
+  return 1 - step_.blocks.least_time(kind, true) / simulated;
+}
 
 // Whether a layer's collectives share their links with pipeline sends, enough to matter.
 bool StepBuilder::sends_slow_layers() {
   const Plan& plan = step_.plan();
-  const bool coupled_units = folding_.level() == FoldLevel::replica && plan.expert * plan.expert_tensor > 1;
-  if (coupled_units) return true;
+  if (folding_.level() == FoldLevel::replica && replicas_meet_in_layers()) return true;
   if (plan.pipeline == 1) return false;
   const int domain = step_.setting.network.interior().domain_size();
   const bool local_sends = step_.setting.job.gpus / plan.pipeline < domain;
-  const BlockKind kind = step_.setting.job.model.expert_layers() > 0 ? BlockKind::expert_layer : BlockKind::dense_layer;
+  const BlockKind kind = main_layer(step_.setting.job.model);
   Seconds shared;
   for (const Segment& segment : step_.blocks.work(kind, true)) {
     if (!segment.exchange) continue;
@@ -249,17 +289,25 @@ bool StepBuilder::sends_slow_layers() {
 }
 
 double StepBuilder::tasks_per_micro_batch() const {
-  const bool expanded = expand_every_pass_ || step_.shard.reduce_period == ShardPeriod::round;
+  return tasks_of_a_replica(expand_every_pass_) * folding_.units() / step_.plan().pipeline;
+}
+
+double StepBuilder::tasks_per_micro_batch_by_replica() const {
+  return tasks_of_a_replica(expand_every_pass_ || replicas_meet_in_layers()) * step_.plan().data;
+}
+
+double StepBuilder::tasks_of_a_replica(bool every_pass) const {
+  const bool expanded = every_pass || step_.shard.reduce_period == ShardPeriod::round;
   double tasks = 0;
   for (const Chunk& chunk : step_.chunks) {
     tasks += 4;
     for (const BlockKind kind : every_block) {
       const auto segments =
           static_cast<double>(step_.blocks.work(kind, true).size() + step_.blocks.work(kind, false).size());
-      if (expanded) tasks += 1.5 * segments * block_count(chunk, kind);
+      if (expanded) tasks += (whole_blocks_ && !every_pass ? 5 : 1.5 * segments) * block_count(chunk, kind);
     }
   }
-  return tasks * folding_.units() / step_.plan().pipeline;
+  return tasks;
 }
 
 StepGraph StepBuilder::build(int micro_batches, bool with_marks) {

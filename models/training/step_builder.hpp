@@ -14,18 +14,26 @@ class StepBuilder {
   StepGraph build(int micro_batches, bool with_marks = false);
   // About how many tasks each micro-batch adds.
   double tasks_per_micro_batch() const;
+  double tasks_per_micro_batch_by_replica() const;  // were the stages unfolded
 
+  // The share of a layer's time that is lost to the fabric's distance and collisions.
+  double fabric_share_of_layers();
   Folding& folding() { return folding_; }
   const std::vector<TaskNote>& notes() const { return tasks_.notes(); }
 
  private:
   class UnitWriter;
   bool sends_slow_layers();
+  bool layers_cross_fabric() const;
+  bool replicas_meet_in_layers() const;
+  bool data_meets_layers() const;
+  double tasks_of_a_replica(bool every_pass) const;
 
   const StepModel& step_;
   Folding folding_;
   UnitTasks tasks_;
   bool expand_every_pass_;
+  bool whole_blocks_;  // in an expanded pass, each block is still one task
 };
 
 }  // namespace rackcast::training

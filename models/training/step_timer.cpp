@@ -17,7 +17,9 @@ constexpr double affordable_tasks = 300e3;
 constexpr double most_drawn_tasks = 200e3;
 // Beyond this load from other replicas on a link, one replica no longer stands for all.
 constexpr double crowded_link = 0.15;
+// Replicas whose sends could lengthen the step by less than this, were they always to collide, stay folded.
 constexpr double notable_stake = 0.04;
+constexpr double notable_fabric_share = 0.2;
 
 // The shorter of the two runs that a long step is extrapolated from; the longer has one more round.
 std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
@@ -35,16 +37,12 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
          "use fewer GPUs or a smaller global_batch");
 }
 
-StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, bool every_rank)
-    : step_(step),
-      hash_seed_(hash_seed),
-      builder_(std::make_unique<StepBuilder>(step, every_rank ? FoldLevel::rank : FoldLevel::stage, hash_seed)) {
+StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level)
+    : step_(step), hash_seed_(hash_seed), builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
   const std::int64_t count = step.shard.micro_batches;
-  if (every_rank) {
-    check_unfolded_size(*builder_, count);
-  } else {
-    choose_folding();
-  }
+  const bool every_rank = level == FoldLevel::rank;
+  if (every_rank) check_unfolded_size(*builder_, count);
+  if (level == FoldLevel::stage) choose_folding();
   const std::int64_t shorter = short_run(step.plan(), count);
   const std::int64_t longer = shorter + step.plan().pipeline;
   // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
@@ -75,17 +73,29 @@ void StepTimer::choose_folding() {
   const Folding& folding = builder_->folding();
   const double load = folding.neighbours_load();
   const bool uneven = !step_.setting.speeds.empty() && step_.plan().pipeline > 1 && step_.plan().data > 1;
-  if (load <= crowded_link && folding.collision_stake() <= notable_stake && !uneven) return;
+  const bool collides = folding.collision_stake() > notable_stake;
+  // Hashes and scattered nodes treat each replica's layers differently, and folding gives all the worst of each.
+  const Network& network = step_.setting.network;
+  const bool unlike = step_.plan().data > 1 &&
+                      (network.hashes_flows() || network.cluster().placement == Placement::scattered) &&
+                      builder_->fabric_share_of_layers() > notable_fabric_share;
+  if (!collides && !uneven && !unlike) return;
   const std::int64_t count = step_.shard.micro_batches;
   const auto simulated =
       static_cast<double>(std::min(count, 2 * short_run(step_.plan(), count) + step_.plan().pipeline));
-  if (builder_->tasks_per_micro_batch() * step_.plan().data * simulated <= affordable_tasks) {
-    builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
-  } else if (load > crowded_link) {
+  const bool unfolds = builder_->tasks_per_micro_batch_by_replica() * simulated <= affordable_tasks;
+  if (unfolds) builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
+  // Even an unfolded replica runs the tensor groups of all its context ranks as one.
+  const bool merges_groups = !unfolds || (step_.plan().tensor > 1 && step_.plan().context > 1);
+  if (!unfolds && collides && load > crowded_link) {
     warnings_.push_back(
         fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
                     "percent too fast; --every-rank simulates them all",
                     100 * std::min(1.0, load)));
+  } else if (unlike && merges_groups) {
+    warnings_.emplace_back(
+        "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
+        "simulates each group");
   }
 }
 
@@ -112,13 +122,13 @@ Timeline StepTimer::timeline() {
   return draw_step(graph, builder_->notes(), builder_->folding());
 }
 
-Seconds typical_step_time(const StepModel& step, Seconds to_beat) {
+Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_beat) {
   const std::vector<std::uint64_t> seeds =
       hash_seeds(step.setting.network, step.setting.options.seed, step.setting.job.gpus);
   std::vector<Seconds> times;
   std::size_t beaten = 0;
   for (const std::uint64_t seed : seeds) {
-    times.push_back(StepTimer(step, seed, false).time());
+    times.push_back(StepTimer(step, seed, level).time());
     if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
   }
   std::ranges::sort(times);
@@ -131,7 +141,7 @@ TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
   const TrainingJob& job = setting.job;
   std::vector<std::unique_ptr<StepTimer>> timers;
   for (const std::uint64_t seed : hash_seeds(setting.network, setting.options.seed, job.gpus)) {
-    timers.push_back(std::make_unique<StepTimer>(step, seed, false));
+    timers.push_back(std::make_unique<StepTimer>(step, seed, FoldLevel::stage));
   }
   std::ranges::stable_sort(timers, {}, [](const auto& timer) { return timer->time(); });
   TrainingResult result{.plan = step.plan(), .fastest = timers.front()->time(), .slowest = timers.back()->time()};
@@ -139,7 +149,7 @@ TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
   timers.clear();
   if (setting.options.every_rank) {
     const Seconds folded = typical->time();
-    typical = std::make_unique<StepTimer>(step, typical->hash_seed(), true);
+    typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank);
     result.fastest *= typical->time() / folded;
     result.slowest *= typical->time() / folded;
   }

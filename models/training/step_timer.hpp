@@ -7,10 +7,11 @@
 
 namespace rackcast::training {
 
-// A step under one hash seed, simulated as cheaply as stays true to the unfolded reference.
+// A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
+// unfolded into replicas where those get in one another's way.
 class StepTimer {
  public:
-  StepTimer(const StepModel& step, std::uint64_t hash_seed, bool every_rank);
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level);
 
   Seconds time() const { return parts_.total(); }
   const PartTimes& parts() const { return parts_; }
@@ -41,7 +42,7 @@ class StepTimer {
 void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);
 
 // The median over the setting's hash seeds. Once that is sure to exceed `to_beat`, any time that does.
-Seconds typical_step_time(const StepModel& step, Seconds to_beat);
+Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_beat);
 
 // The step under the setting's options: the median over its hash seeds, with everything that a report needs.
 TrainingResult simulate_plan(const Setting& setting, const Plan& plan);

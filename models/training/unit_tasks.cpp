@@ -112,24 +112,44 @@ const Task& UnitTasks::whole_pass(int unit, int chunk, bool forward) {
   std::vector<std::optional<Task>>& passes = units_[unit].passes;
   passes.resize(2 * static_cast<std::size_t>(step_.plan().virtual_stages));
   std::optional<Task>& known = passes[2 * (chunk / step_.plan().pipeline) + (forward ? 0 : 1)];
-  if (known) return *known;
+  if (!known) known = merge(unit, step_.chunks[chunk], forward, step_.pass_gap());
+  return *known;
+}
+
+const Task& UnitTasks::whole_block(int unit, BlockKind kind, bool forward) {
+  std::optional<Task>& known = units_[unit].whole_blocks[Blocks::index(kind, forward)];
+  const Chunk alone{kind == BlockKind::embedding, kind == BlockKind::dense_layer, kind == BlockKind::expert_layer,
+                    kind == BlockKind::head};
+  if (!known) known = merge(unit, alone, forward, {});
+  return *known;
+}
+
+Task UnitTasks::merge(int unit, const Chunk& chunk, bool forward, Seconds gap) {
   PartTimes times;
-  times[Part::host] = step_.pass_gap();
+  times[Part::host] = gap;
+  Seconds dragged = gap;
   std::vector<std::pair<DemandId, Bytes>> moved;
   for (const BlockKind kind : every_block) {
-    const int count = block_count(step_.chunks[chunk], kind);
+    const int count = block_count(chunk, kind);
     if (count == 0) continue;
     times.add(block_time(unit, kind, forward), count);
     for (const SegmentTasks& segment : block(unit, kind, forward)) {
+      // Kernels that end before the collective beside them can be slowed at no cost.
+      const Seconds own = segment.kernels.fixed.seconds();
+      if (!segment.overlapped ||
+          own * (1 + drags_[segment.collective->task.drag].slowdown) > segment.collective->alone) {
+        dragged += own * count;
+      }
       if (!segment.collective) continue;
       const Task& task = segment.collective->task;
       if (moved.empty() || moved.back().first != task.demand) moved.emplace_back(task.demand, Bytes{});
       moved.back().second += task.bytes_per_flow * count;
     }
   }
-  known = kernel_task(unit, times);
-  notes_[known->label].folded_in = std::move(moved);
-  return *known;
+  Task task = kernel_task(unit, times);
+  if (dragged < times.total()) task.dragged_share = static_cast<float>(dragged / times.total());
+  notes_[task.label].folded_in = std::move(moved);
+  return task;
 }
 
 }  // namespace rackcast::training

@@ -32,6 +32,7 @@ class UnitTasks {
   const std::vector<SegmentTasks>& block(int unit, BlockKind kind, bool forward);
   // A pass as one task: its blocks simulated once each, with their links to themselves.
   const Task& whole_pass(int unit, int chunk, bool forward);
+  const Task& whole_block(int unit, BlockKind kind, bool forward);
   Task kernels(int unit, PartTimes times);
   CollectiveTask collective(int unit, const Exchange& exchange, bool overlapped);
   const Task& send(int unit, bool forward);
@@ -44,6 +45,7 @@ class UnitTasks {
   struct Unit {
     std::array<std::vector<SegmentTasks>, Blocks::count> blocks;
     std::array<std::optional<PartTimes>, Blocks::count> block_times;
+    std::array<std::optional<Task>, Blocks::count> whole_blocks;
     std::vector<std::optional<Task>> passes;
     std::array<std::optional<Task>, 2> sends;
   };
@@ -55,6 +57,7 @@ class UnitTasks {
 
   const PartTimes& block_time(int unit, BlockKind kind, bool forward);
   PartTimes simulate_block(const std::vector<SegmentTasks>& segments) const;
+  Task merge(int unit, const Chunk& chunk, bool forward, Seconds gap);
   Task kernel_task(int unit, const PartTimes& times);
   std::int32_t note(const TaskNote& entry);
 
