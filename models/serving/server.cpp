@@ -48,11 +48,11 @@ const ParameterTable<ServerParameters>& server_table() {
         {0.15, 1, 0.3},
         "matrix rate of the experts' grouped products, of one product of their total size"}},
       {{"software.vllm", {us(1000), us(30), us(25), us(1), us(8), 1.3, 0.95, 0.95, 0.8, 0.6}},
-       {"software.vllm-rocm", {us(1000), us(10), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
+       {"software.vllm.rocm", {us(1000), us(10), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
        {"software.tensorrt-llm", {us(500), us(4), us(15), us(1), us(8), 1, 1, 0.95, 0.9, 0.6}},
        {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6}},
-       {"software.sglang-cdna3", {us(500), us(8), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
-       {"software.sglang-cdna4", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
+       {"software.sglang.cdna3", {us(500), us(8), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
+       {"software.sglang.cdna4", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
   return table;
 }
 
@@ -84,7 +84,7 @@ const ParameterTable<DecodingParameters>& decoding_table() {
         "share",
         {0.15, 1.2, 0.4},
         "memory rate of attention over a latent cache, of that over keys and values"}},
-      {{"serving", {0.7, 64, 0.1, 0.9, 0.7}}}};
+      {{"kernels.serving", {0.7, 64, 0.1, 0.9, 0.7}}}};
   return table;
 }
 
@@ -119,15 +119,23 @@ ServerParameters server_parameters(const Profile& profile, const ServingSoftware
   }
   std::string home = "software." + find_server(software.base).usual.base;
   // SGLang ships an image for each of AMD's generations.
-  if (rocm) home += software.base == "sglang" ? "-" + gpu.architecture : "-rocm";
+  if (rocm) home += software.base == "sglang" ? "." + gpu.architecture : ".rocm";
   return server_table().resolve(profile, home);
 }
 
-DecodingParameters decoding_parameters(const Profile& profile) { return decoding_table().resolve(profile, "serving"); }
+DecodingParameters decoding_parameters(const Profile& profile) {
+  return decoding_table().resolve(profile, "kernels.serving");
+}
 
 void list_serving_parameters(std::vector<Parameter>& parameters) {
+  const std::size_t first = parameters.size();
   decoding_table().list(parameters);
   server_table().list(parameters);
+  // A fit tries on a run only the parameters of the run's homes: the kernels, and its server whatever the build.
+  for (Parameter& parameter : std::span(parameters).subspan(first)) {
+    std::string& home = parameter.home;
+    home = home.starts_with("kernels") ? "kernels" : home.substr(0, home.find('.', home.find('.') + 1));
+  }
 }
 
 }  // namespace rackcast
