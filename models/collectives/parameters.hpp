@@ -11,21 +11,22 @@ namespace rackcast {
 
 struct NcclParameters {
   Seconds launch;
-  Seconds ll128_start, simple_start, nvls_start;
-  double ll128_hop = 0, simple_hop = 0, host_hop = 0;
-  double ll128_network_hop = 0, simple_network_hop = 0;
-  double ll_share = 0, ll128_share = 0;
-  double ll_network_rate = 0;
-  double host_share = 0;
-  double mixed_ring_share = 0;
-  double tree_share = 0, tree_buffer = 0, tree_ramp = 0;
-  double direct_share = 0;
-  Seconds direct_start, direct_peer;
-  double collnet_share = 0;
+  Seconds ll128_start, simple_start, direct_start;
+  double nvls_start = 0;
+  double simple_hop = 0, host_hop = 0;
+  double simple_network_hop = 0;
+  Seconds ll_step;
+  double ll128_step = 0, step_sharpness = 0;
+  double ll128_share = 0, ll_network_rate = 0;
+  double host_share = 0, mixed_ring_share = 0, tree_share = 0, direct_share = 0, collnet_share = 0;
+  double last_step = 0;
+  double slice = 0, tree_slice = 0, tree_buffer = 0, nvls_round = 0;
+  Seconds direct_peer;
 };
 
 struct NetworkParameters {
   Seconds latency;
+  Seconds step;
   double nic_share = 0;
   double pcie_share = 0;
 };

@@ -42,7 +42,9 @@ Transfer Transfers::make(CommunicatorId id, const Call& call) {
   const Routed& routed = route(communicator, schedule);
   transfer.task.demand = routed.demand;
   transfer.task.bytes_per_flow = schedule.volume / schedule.pattern.flows;
-  transfer.alone += routed.per_byte * transfer.task.bytes_per_flow.value;
+  const Seconds on_links = routed.per_byte * transfer.task.bytes_per_flow.value;
+  transfer.alone = schedule.time(on_links);
+  transfer.task.fixed = Time::from(transfer.alone - on_links);
   return transfer;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "sim/error.hpp"
 
@@ -18,10 +19,28 @@ constexpr std::array every_protocol{Protocol::ll, Protocol::ll128, Protocol::sim
 
 // NCCL's own figures, for what no measured curve separates.
 constexpr double chain_share = 0.92;
+constexpr double ll128_network_hop = 1.5;
 constexpr double pat_share = 0.75;
 constexpr Seconds pat_time_per_rank = microseconds(2.8);
 constexpr double local_channels = 16;
 constexpr double channels_per_nic = 2;
+
+// The most that one channel of a tree moves, up and down together, in GB/s: on two nodes, and on more.
+std::pair<double, double> tree_channel_rates(std::string_view architecture) {
+  if (architecture == "volta") return {18.5, 10};
+  if (architecture == "ampere" || architecture == "ada") return {23.6, 17.8};
+  if (architecture == "blackwell") return {42.8, 24};
+  return {41.4, 36};
+}
+
+template <class Value>
+Value by_protocol(Protocol protocol, Value ll, Value ll128, Value simple) {
+  if (protocol == Protocol::simple) return simple;
+  return protocol == Protocol::ll ? ll : ll128;
+}
+
+// Near the smaller of the two, without a corner.
+Seconds soft_least(Seconds a, Seconds b) { return a * (b / (a + b)); }
 
 bool is_direct(Operation operation) {
   return operation == Operation::all_to_all || operation == Operation::send_recv || operation == Operation::permutation;
@@ -36,7 +55,9 @@ double volume_factor(const GroupShape& shape, Operation operation, Algorithm alg
   return whole_buffer ? 1 : bus_factor(operation, shape.ranks);
 }
 
-Seconds time_per_byte(const GroupShape& shape, const Call& call, Algorithm algorithm, const Pattern& pattern) {
+// What the busiest rank sends within its domain, and the busiest domain to others, for one byte of volume.
+std::pair<double, double> busiest(const GroupShape& shape, const Call& call, Algorithm algorithm,
+                                  const Pattern& pattern) {
   double local = pattern.local;
   double network = pattern.network;
   if (call.operation == Operation::all_to_all) {
@@ -47,22 +68,32 @@ Seconds time_per_byte(const GroupShape& shape, const Call& call, Algorithm algor
   }
   // In the double tree each edge carries half of the buffer, and an inner node has up to four edges.
   if (is_tree(algorithm)) network *= std::min(4, shape.domains);
-  const Seconds inside = shape.per_domain > 1 ? Bytes{local} / shape.local_rate : Seconds{};
-  return shape.domains > 1 ? std::max(inside, Bytes{network} / shape.network_rate) : inside;
+  return {shape.per_domain > 1 ? local : 0, shape.domains > 1 ? network : 0};
 }
 
 }  // namespace
+
+Seconds Schedule::time(Seconds on_links) const {
+  const Seconds busy = std::max(on_links, at_endpoints);
+  if (steps.value <= 0) return latency + busy;
+  return latency + steps * std::pow(1 + std::pow(busy / steps, sharpness), 1 / sharpness);
+}
 
 Tuner::Tuner(const Cluster& cluster, const Profile& profile)
     : nccl_(nccl_parameters(profile)),
       network_(network_parameters(profile, cluster)),
       gpu_(gpu_parameters(profile, cluster.node.gpu)),
       technology_(cluster.fabric.technology),
-      nvls_(cluster.node.scale_up.in_switch_reduction && cluster.node.scale_up.kind == ScaleUpKind::nvswitch &&
-            gpu_.switch_reduction_share > 0),
+      nic_rate_(cluster.node.nic_rate * technology_.payload_share * network_.nic_share),
+      two_node_channel_(gigabytes_per_second(tree_channel_rates(cluster.node.gpu.architecture).first)),
+      tree_channel_(gigabytes_per_second(tree_channel_rates(cluster.node.gpu.architecture).second)),
+      switched_(cluster.node.scale_up.kind == ScaleUpKind::nvswitch),
+      nvls_(cluster.node.scale_up.in_switch_reduction && switched_ && gpu_.switch_reduction_share > 0),
       collnet_(cluster.fabric.in_network_reduction) {}
 
-bool Tuner::reduces_in_switch(const GroupShape& shape) const { return nvls_ && shape.per_domain > 2; }
+bool Tuner::reduces_in_switch(const GroupShape& shape) const {
+  return nvls_ && shape.per_domain > 1 && shape.ranks > 2;
+}
 
 const char* Tuner::objection(const GroupShape& shape, Operation operation, Algorithm algorithm) const {
   if (is_direct(operation)) return algorithm == Algorithm::direct ? nullptr : "a reducing or gathering operation";
@@ -79,7 +110,7 @@ const char* Tuner::objection(const GroupShape& shape, Operation operation, Algor
       return reduces_in_switch(shape) ? nullptr : "in_switch_reduction and more than two ranks";
     case Algorithm::nvls_tree:
       if (!reduces || shape.domains == 1) return "all_reduce over several scale-up domains";
-      return reduces_in_switch(shape) ? nullptr : "in_switch_reduction and more than two ranks a node";
+      return reduces_in_switch(shape) ? nullptr : "in_switch_reduction and several ranks a node";
     case Algorithm::collnet:
       if (!reduces && !gathers) return "all_reduce, all_gather or reduce_scatter";
       return collnet_ && shape.domains > 1 ? nullptr : "fabric.in_network_reduction and several nodes";
@@ -107,12 +138,14 @@ Pattern Tuner::pattern(const GroupShape& shape, const Call& call, Algorithm algo
   const double chain = 2 * (ranks - 1) / ranks / chain_share;
   // Each rank sends the buffer to the switch, and also its own share of the result.
   const double in_switch = nvls_ ? (1 + 1 / ranks) / gpu_.switch_reduction_share : 0;
-  const double tree_edge = 0.5 / (shape.domains > 2 ? nccl_.tree_share : chain_share);
-  // Channels leave the domain by different ranks, so each rank is spared a share of the local hops.
-  const double mixed_ring = (ranks - 1) / ranks / (shape.through_host ? 1 : nccl_.mixed_ring_share);
+  constexpr double tree_edge = 0.5;
   switch (algorithm) {
-    case Algorithm::ring:
-      return {crosses ? mixed_ring : 1, 1, flows};
+    case Algorithm::ring: {
+      // Channels leave the domain by different ranks, so each rank is spared a share of the local hops.
+      if (crosses) return {(ranks - 1) / ranks / (switched_ ? nccl_.mixed_ring_share : 1), 1, flows};
+      if (shape.through_host || call.operation == Operation::broadcast) return {1, 1, flows};
+      return {1 + nccl_.last_step / ((reduces ? 2 : 1) * (ranks - 1)), 1, flows};
+    }
     case Algorithm::tree:
       return {chain, tree_edge, flows};
     case Algorithm::nvls:
@@ -128,64 +161,115 @@ Pattern Tuner::pattern(const GroupShape& shape, const Call& call, Algorithm algo
       break;
   }
   const double local = shape.through_host ? 1 : 1 / nccl_.direct_share;
-  if (call.operation != Operation::all_to_all) return {local, 1, crosses ? 1 : local_channels / 2};
-  return {local / shape.ranks, call.remote_share / shape.ranks, static_cast<double>(shape.ranks)};
+  const double network = 1 / nccl_.direct_share;
+  if (call.operation != Operation::all_to_all) return {local, network, crosses ? 1 : local_channels / 2};
+  return {local / shape.ranks, network * call.remote_share / shape.ranks, static_cast<double>(shape.ranks)};
 }
 
-Seconds Tuner::latency(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const {
-  const auto by_protocol = [protocol](auto ll, auto ll128, auto simple) {
-    return protocol == Protocol::ll ? ll : (protocol == Protocol::ll128 ? ll128 : simple);
-  };
-  const Seconds start = nccl_.launch + by_protocol(Seconds{}, nccl_.ll128_start, nccl_.simple_start);
-  const Seconds local = gpu_.hop_latency * (shape.through_host ? nccl_.host_hop : 1) *
-                        by_protocol(1.0, nccl_.ll128_hop, nccl_.simple_hop);
-  const Seconds wire = technology_.switch_latency * shape.switches + technology_.cable_latency * (shape.switches + 1);
-  const Seconds network = shape.domains == 1 ? Seconds{}
-                                             : wire + network_.latency * by_protocol(1.0, nccl_.ll128_network_hop,
-                                                                                     nccl_.simple_network_hop);
-  const double passes = call.operation == Operation::all_reduce ? 2 : 1;
+Seconds Tuner::host_step(Protocol protocol) const {
+  return by_protocol(protocol, nccl_.ll_step, network_.step * nccl_.ll128_step, network_.step);
+}
+
+Seconds Tuner::local_hop(const GroupShape& shape, Protocol protocol) const {
+  return gpu_.hop_latency * (shape.through_host ? nccl_.host_hop : 1) *
+         (protocol == Protocol::simple ? nccl_.simple_hop : 1);
+}
+
+Seconds Tuner::network_hop(const GroupShape& shape, Protocol protocol) const {
+  if (shape.domains == 1) return {};
+  return technology_.switch_latency * shape.switches + technology_.cable_latency * (shape.switches + 1) +
+         network_.latency * by_protocol(protocol, 1.0, ll128_network_hop, nccl_.simple_network_hop);
+}
+
+Seconds Tuner::start(Algorithm algorithm, Protocol protocol) const {
+  if (algorithm == Algorithm::nvls || algorithm == Algorithm::nvls_tree)
+    return nccl_.launch + gpu_.hop_latency * nccl_.nvls_start;
+  const Seconds simple = algorithm == Algorithm::direct ? nccl_.direct_start : nccl_.simple_start;
+  return nccl_.launch + by_protocol(protocol, Seconds{}, nccl_.ll128_start, simple);
+}
+
+// The hops that the first byte makes, one after another.
+Seconds Tuner::path(const GroupShape& shape, Operation operation, Algorithm algorithm, Protocol protocol) const {
+  const Seconds local = local_hop(shape, protocol);
+  const Seconds network = network_hop(shape, protocol);
   const double levels = std::log2(shape.domains);
   switch (algorithm) {
-    case Algorithm::ring:
-      return start + (local * (shape.ranks - shape.domains) + network * (shape.domains - 1)) * passes;
+    case Algorithm::ring: {
+      // Every step crosses the network somewhere, so none is quicker than the host thread there.
+      const Seconds step = shape.domains > 1 ? host_step(protocol) : Seconds{};
+      return (std::max(local, step) * (shape.ranks - shape.domains) + std::max(network, step) * (shape.domains - 1)) *
+             (operation == Operation::all_reduce ? 2 : 1);
+    }
     case Algorithm::tree:
-      return start + (local * (shape.per_domain - 1) + network * levels) * 2;
+      return (local * (shape.per_domain - 1) + network * levels) * 2;
     case Algorithm::nvls:
     case Algorithm::nvls_tree:
-      return nccl_.launch + nccl_.nvls_start + network * 2 * levels;
+      return network * 2 * levels;
     case Algorithm::collnet:
-      return start + (shape.per_domain > 1 ? nccl_.nvls_start : Seconds{}) + network * 2;
+      return (shape.per_domain > 1 ? gpu_.hop_latency * nccl_.nvls_start : Seconds{}) + network * 2;
     case Algorithm::pat:
-      return start + network * levels + pat_time_per_rank * shape.ranks;
+      return network * levels + pat_time_per_rank * shape.ranks;
     default:
       break;
   }
-  Seconds total = nccl_.launch + (protocol == Protocol::ll ? Seconds{} : nccl_.direct_start) + network;
-  if (call.operation == Operation::all_to_all) {
-    // A host thread serves the remote peers in turn.
-    total +=
-        nccl_.direct_peer * (shape.per_domain - 1) + network_.latency * std::max(0, shape.ranks - shape.per_domain - 1);
+  // A send that needs no answer does not wait for the Simple protocol's acknowledgement.
+  const Seconds one_way = network_hop(shape, Protocol::ll);
+  if (operation != Operation::all_to_all) return one_way;
+  // NCCL takes the other domains in turn.
+  return one_way + nccl_.direct_peer * (shape.per_domain - 1) + network_.step * (shape.domains - 1);
+}
+
+// A tree's thread blocks add and forward in both directions at once, and may fall behind the NICs.
+Seconds Tuner::tree_time(const GroupShape& shape, Bytes size, Algorithm algorithm) const {
+  const bool two = shape.domains == 2;
+  const Bytes per_nic = size * (std::min(4, shape.domains) / 2.0) / shape.nics;
+  const Seconds adding =
+      two ? Seconds{} : per_nic / nic_rate_ / (algorithm == Algorithm::tree ? nccl_.tree_share : chain_share);
+  if (algorithm != Algorithm::tree || shape.per_domain == 1) return adding;
+  return std::max(adding, size * 2 / shape.nics / (two ? two_node_channel_ : tree_channel_) / chain_share);
+}
+
+// Filling and draining the pipeline. NCCL cuts larger buffers into larger slices, so this grows as a square root.
+Seconds Tuner::fill(const GroupShape& shape, const Call& call, const Schedule& schedule, Seconds busy) const {
+  const auto slice = [busy](Seconds shortest) { return Seconds{std::sqrt(shortest.value * busy.value)}; };
+  const Algorithm algorithm = schedule.algorithm;
+  if (busy.value <= 0 || (algorithm == Algorithm::direct && shape.domains > 1)) return {};
+  Seconds total = slice(local_hop(shape, schedule.protocol) * nccl_.slice);
+  if (algorithm == Algorithm::nvls || algorithm == Algorithm::nvls_tree) {
+    // A round takes a chunk for every rank, and the first round's phases have nothing to overlap with.
+    total += soft_least(busy, gpu_.hop_latency * nccl_.nvls_round * shape.per_domain);
+  }
+  if (is_tree(algorithm) && shape.domains > 1) {
+    // Each level stores a chunk before it forwards it, up and then down.
+    const Seconds full_chunk = busy * (mebibytes(nccl_.tree_buffer) * shape.nics / call.size);
+    total += soft_least(slice(network_hop(shape, schedule.protocol) * nccl_.tree_slice), full_chunk) * 2 *
+             std::log2(shape.domains);
   }
   return total;
 }
 
 Schedule Tuner::schedule(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const {
-  Schedule schedule{algorithm, protocol, pattern(shape, call, algorithm), latency(shape, call, algorithm, protocol),
-                    call.size * volume_factor(shape, call.operation, algorithm)};
-  if (protocol == Protocol::ll128) schedule.volume *= 1 / nccl_.ll128_share;
-  if (protocol == Protocol::ll) {
-    const double forwarded = shape.domains > 1 ? gigabytes_per_second(nccl_.ll_network_rate) / shape.network_rate : 1;
-    schedule.volume *= 1 / std::min(nccl_.ll_share, forwarded);
-  }
-  if (is_tree(algorithm) && shape.domains > 1) {
-    // Each level stores a chunk before it forwards it, up and then down. NCCL shrinks chunks for smaller buffers.
-    const Bytes buffer = mebibytes(nccl_.tree_buffer);
-    const Bytes per_nic = call.size / shape.nics;
-    const Bytes held = buffer * std::sqrt(per_nic / (per_nic + buffer * nccl_.tree_ramp));
-    schedule.latency += held * shape.nics / shape.network_rate * 2 * std::log2(shape.domains);
-  }
-  schedule.estimate =
-      schedule.latency + time_per_byte(shape, call, algorithm, schedule.pattern) * schedule.volume.value;
+  const Bytes payload = call.size * volume_factor(shape, call.operation, algorithm);
+  const double with_flags = by_protocol(protocol, 2.0, 128.0 / 120, 1.0);
+  Schedule schedule{.algorithm = algorithm,
+                    .protocol = protocol,
+                    .pattern = pattern(shape, call, algorithm),
+                    .volume = payload * with_flags,
+                    .sharpness = nccl_.step_sharpness};
+
+  const auto [local, network] = busiest(shape, call, algorithm, schedule.pattern);
+  const Seconds on_links = std::max(local > 0 ? payload * local / shape.local_rate : Seconds{},
+                                    network > 0 ? payload * network / shape.network_rate : Seconds{});
+  Seconds busy = on_links;
+  if (is_tree(algorithm) && shape.domains > 1) busy = std::max(busy, tree_time(shape, call.size, algorithm));
+  busy = busy / by_protocol(protocol, 0.5, nccl_.ll128_share, 1.0);
+  if (protocol == Protocol::ll) busy = std::max(busy, payload * network / gigabytes_per_second(nccl_.ll_network_rate));
+  schedule.at_endpoints = busy;
+
+  const bool in_steps = algorithm == Algorithm::ring && shape.domains > 1 && call.operation != Operation::broadcast;
+  schedule.latency = start(algorithm, protocol) + fill(shape, call, schedule, busy);
+  (in_steps ? schedule.steps : schedule.latency) += path(shape, call.operation, algorithm, protocol);
+  schedule.estimate = schedule.time(on_links * with_flags);
   return schedule;
 }
 

@@ -27,9 +27,15 @@ struct Schedule {
   Algorithm algorithm = Algorithm::ring;
   Protocol protocol = Protocol::simple;
   Pattern pattern;
-  Seconds latency;
   Bytes volume;
+  Seconds latency;       // which nothing hides
+  Seconds at_endpoints;  // what the GPUs and host threads need for the bytes, however fast the links
+  Seconds steps;         // latency of a ring's steps, which its bytes hide once they take longer
+  double sharpness = 1;  // of that hiding
   Seconds estimate;  // with the group's own links to itself and a non-blocking fabric: never above the simulated time
+
+  // The whole call, where the links take `on_links` to carry its volume.
+  Seconds time(Seconds on_links) const;
 };
 
 // Chooses as NCCL does: the least latency + bytes / bandwidth among the algorithms and protocols that the hardware
@@ -48,13 +54,22 @@ class Tuner {
   [[noreturn]] void refuse_tuning(const GroupShape& shape, const Call& call) const;
   bool reduces_in_switch(const GroupShape& shape) const;
   Pattern pattern(const GroupShape& shape, const Call& call, Algorithm algorithm) const;
-  Seconds latency(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const;
+  Seconds host_step(Protocol protocol) const;
+  Seconds local_hop(const GroupShape& shape, Protocol protocol) const;
+  Seconds network_hop(const GroupShape& shape, Protocol protocol) const;
+  Seconds start(Algorithm algorithm, Protocol protocol) const;
+  Seconds path(const GroupShape& shape, Operation operation, Algorithm algorithm, Protocol protocol) const;
+  Seconds tree_time(const GroupShape& shape, Bytes size, Algorithm algorithm) const;
+  Seconds fill(const GroupShape& shape, const Call& call, const Schedule& schedule, Seconds busy) const;
   Schedule schedule(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const;
 
   NcclParameters nccl_;
   NetworkParameters network_;
   GpuParameters gpu_;
   Technology technology_;
+  DataRate nic_rate_;
+  DataRate two_node_channel_, tree_channel_;
+  bool switched_;
   bool nvls_;
   bool collnet_;
 };
