@@ -121,7 +121,8 @@ Bytes activations_of(const ServingJob& job, const Deployment& deployment) {
   double widest = 0;
   for (const WeightMatrix& matrix : deployment.matrices) widest = std::max(widest, matrix.outputs * matrix.count);
   for (const WeightMatrix& matrix : deployment.expert_matrices) {
-    widest = std::max(widest, matrix.outputs * job.model.experts->active);
+    // The experts' buffers must take the tokens of every attention rank.
+    widest = std::max(widest, matrix.outputs * job.model.experts->active * deployment.attention_ranks);
   }
   const double values = deployment.software.max_batch_tokens * (4.0 * job.model.hidden + 1.5 * widest);
   return {values * bytes_per_activation(job.precision) + 4.0 * deployment.software.max_batch * job.model.vocab};

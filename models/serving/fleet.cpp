@@ -6,6 +6,7 @@
 
 #include "sim/error.hpp"
 #include "sim/event_queue.hpp"
+#include "sim/random.hpp"
 
 namespace rackcast {
 namespace {
@@ -72,6 +73,8 @@ class Fleet {
     IterationTime first, last;
     std::int64_t planned = 0, iterations = 0;
     std::deque<RequestId> sending;
+    std::vector<RequestId> unseen;  // by the scheduler, until its replica reaches `poll_step`
+    double poll_step = 0;
 
     // The weight of `last` in the mean of the first `count` iterations.
     double blend(std::int64_t count) const {
@@ -81,6 +84,17 @@ class Fleet {
       const double mean = first.total() * (1 - blend(count)) + last.total() * blend(count);
       return start + Time::from({mean * static_cast<double>(count)});
     }
+    // Iterations of the run up to the one that is under way.
+    std::int64_t begun_by(Time now) const {
+      std::int64_t low = 0;
+      std::int64_t high = iterations;
+      while (high - low > 1) {
+        const std::int64_t middle = (low + high) / 2;
+        (end_of(middle) >= now ? high : low) = middle;
+      }
+      return high;
+    }
+    std::int64_t steps_to_poll() const { return static_cast<std::int64_t>(poll_step) - replica.step(); }
   };
 
   RequestId size() const { return static_cast<RequestId>(requests_.size()); }
@@ -97,7 +111,7 @@ class Fleet {
     requests_[id].arrival = queue_.now();
     requests_[id].home = home;
     count_in_system(1);
-    deliver(cell_.prefill_replicas > 0 ? id % cell_.prefill_replicas : home, id);
+    post(cell_.prefill_replicas > 0 ? id % cell_.prefill_replicas : home, id);
   }
   void submit_in_turn() { submit(cell_.prefill_replicas + next_ % cell_.decode_replicas); }
 
@@ -121,33 +135,51 @@ class Fleet {
     if (woken_.empty() || woken_.back() != index) woken_.push_back(index);
   }
 
+  void cut_run(int index, std::int64_t iterations) {
+    Server& server = servers_[index];
+    if (iterations >= server.iterations) return;
+    server.iterations = iterations;
+    queue_.schedule(server.end_of(iterations), {Event::run_end, index, ++server.ticket});
+  }
+
   void deliver(int index, RequestId id) {
     Server& server = servers_[index];
     server.replica.enqueue(id);
     if (!server.running) return wake(index);
-    if (server.iterations == 1 || !server.replica.can_admit()) return;
-    // Cuts the run short, after the iteration that is under way.
-    std::int64_t low = 0;
-    std::int64_t high = server.iterations;
-    while (high - low > 1) {
-      const std::int64_t middle = (low + high) / 2;
-      (server.end_of(middle) >= queue_.now() ? high : low) = middle;
-    }
-    if (high == server.iterations) return;
-    server.iterations = high;
-    queue_.schedule(server.end_of(high), {Event::run_end, index, ++server.ticket});
+    if (server.replica.can_admit()) cut_run(index, server.begun_by(queue_.now()));
+  }
+
+  // A scheduler that is busy decoding may look for new requests only now and then, and so reads their prompts together.
+  void post(int index, RequestId id) {
+    Server& server = servers_[index];
+    const double period = model_.server().poll_iterations;
+    if (server.unseen.empty() && (period == 0 || !server.replica.decodes())) return deliver(index, id);
+    server.unseen.push_back(id);
+    if (server.unseen.size() > 1) return;
+    const bool steps = server.running && server.work.decoding > 0;
+    const auto step = static_cast<double>(server.replica.step() + (steps ? server.begun_by(queue_.now()) : 0));
+    server.poll_step += period;
+    // After empty polls the phase is drawn, since counting them would make results jump with the period.
+    if (server.poll_step < step) server.poll_step = step + period * Random(mix(options_.seed, id)).uniform();
+    if (steps) cut_run(index, server.steps_to_poll());
   }
 
   void start_woken() {
     for (const int index : woken_) {
       Server& server = servers_[index];
       if (server.running) continue;
+      if (!server.unseen.empty() && (server.steps_to_poll() <= 0 || !server.replica.decodes())) {
+        for (const RequestId id : server.unseen) server.replica.enqueue(id);
+        server.unseen.clear();
+        server.poll_step = std::min(server.poll_step, static_cast<double>(server.replica.step() + 1));
+      }
       server.work = server.replica.schedule(queue_.now());
       if (server.work.tokens() == 0) continue;
       server.running = true;
       server.start = queue_.now();
-      server.planned = server.iterations =
-          server.work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
+      server.planned = server.work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
+      if (!server.unseen.empty()) server.planned = std::min(server.planned, server.steps_to_poll());
+      server.iterations = server.planned;
       server.first = server.last = model_.time(server.work);
       if (server.planned > 1) {
         IterationWork later = server.work;

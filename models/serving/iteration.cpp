@@ -27,6 +27,11 @@ double small_kernels(const ServingJob& job) {
          (job.model.latent_attention ? latent_kernels : 0);
 }
 
+// A kernel that only reads may outrun a copy, but never the datasheet.
+double datasheet_over_streaming(const Operators& operators) {
+  return operators.gpu().memory_rate / operators.memory_rate();
+}
+
 // The mean of the largest of `count` standard normal draws, within 4% from 2 to 1,000.
 double expected_largest(double count) { return std::max(0.0, std::sqrt(2 * std::log(count)) - 0.6); }
 
@@ -72,7 +77,7 @@ Seconds IterationModel::slot_time() const {
   const Transformer& model = job_.model;
   const auto& latent = model.latent_attention;
   constexpr double many = 1 << 20;
-  const double share = server_.cache_read_share * (latent ? decoding_.latent_read_share : 1);
+  const double share = std::min(server_.cache_read_share, datasheet_over_streaming(operators_));
   const Seconds reading = operators_.stream(deployment_.cache.slot * many, 0) / share;
   const double qk_dim = latent ? latent->kv_lora_rank + latent->qk_rope_head_dim : model.head_dim;
   const double v_dim = latent ? latent->kv_lora_rank : model.head_dim;
@@ -108,7 +113,9 @@ void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, doubl
   const Seconds reading = Bytes{weights * bytes_per_weight(matrix.precision)} / operators_.memory_rate();
   const Seconds arithmetic = Flops{2 * rows * weights} / peak_rate(operators_.gpu(), matrix.precision);
   const double read_share = 1 / (1 + std::pow(arithmetic / reading, operators_.kernels().roofline_sharpness));
-  const double read_scale = read_share * scales / (server_.weight_read_share * vector_speed) * matrix.layers;
+  const double read_speed = std::min(server_.weight_read_share * vector_speed,
+                                     datasheet_over_streaming(operators_) / operators_.kernels().product_memory_share);
+  const double read_scale = read_share * scales / read_speed * matrix.layers;
   const double matrix_scale = (1 - read_share) / rate * matrix.layers;
   sum.time.parts[Part::weight_reads] += product.sustained.value * read_scale;
   sum.time.parts[Part::matrix] += product.sustained.value * matrix_scale;
@@ -211,18 +218,18 @@ void IterationModel::add_piece(Kernels& sum, Piece piece, double tokens) {
   if (above > 0) add_size(lower + 1, above);
 }
 
-IterationTime IterationModel::time(const IterationWork& work) {
-  // Requests are dealt to the pipeline's micro-batches and to the attention ranks. A prompt's chunk is never split.
-  const double stages = deployment_.plan.pipeline;
-  const double batches = std::min(stages, work.decoding + work.prompts);
+// Requests are dealt to the pipeline's micro-batches and to the attention ranks. A prompt's chunk is never split.
+IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double batches) {
   const double lanes = batches * deployment_.attention_ranks;
   const double decoding = std::ceil(work.decoding / lanes);
-  const double prompt_share = work.prompts > 0 ? 1 / std::max(batches, std::min(lanes, work.prompts)) : 0;
+  const double prompt_share = work.prompts > 0 ? 1 / std::min(lanes, work.prompts) : 0;
   const double prompt_tokens = work.prompt_tokens * prompt_share;
 
   Kernels sum;
   add_piece(sum, layers, decoding + prompt_tokens);
-  if (!deployment_.expert_matrices.empty()) add_piece(sum, experts, work.tokens() / batches);
+  if (!deployment_.expert_matrices.empty()) {
+    add_piece(sum, experts, work.decoding / batches + work.prompt_tokens / std::clamp(work.prompts, 1.0, batches));
+  }
   const double before_head = sum.time.total();
   add_piece(sum, head, work.sampled() / lanes);
   const double head_time = sum.time.total() - before_head;
@@ -232,7 +239,9 @@ IterationTime IterationModel::time(const IterationWork& work) {
     parts[Part::attention] = prompt_attention(prompt_tokens, work.prompt_scores * prompt_share).value;
     parts[Part::host] += std::max(0.0, server_.launch_time.value * kernel_count_ - sum.time.total());
   }
-  parts[Part::host] += server_.iteration_time.value + server_.request_time.value * work.sampled() / lanes;
+  // A static batch is stepped by its caller, so the host and the GPU take turns.
+  const double exposed = job_.load.kind == LoadKind::static_batch ? 1 : decoding_.exposed_host_share;
+  parts[Part::host] += exposed * (server_.iteration_time + server_.request_time * work.sampled() / lanes).value;
 
   if (const double products = parts[Part::matrix] + parts[Part::weight_reads]; sum.burst_saving > 0) {
     const Seconds streaming{parts[Part::cache_reads] + parts[Part::elementwise]};
@@ -242,14 +251,27 @@ IterationTime IterationModel::time(const IterationWork& work) {
     parts[Part::matrix] *= scale;
     parts[Part::weight_reads] *= scale;
   }
-  if (stages == 1) return sum.time;
+  return {sum.time, (sum.time.total() - head_time) * deployment_.stage_share + head_time};
+}
 
-  // A round ends when one micro-batch has passed every stage, and every micro-batch has passed the slowest stage.
-  const double through = sum.time.total();
-  const double slowest = (through - head_time) * deployment_.stage_share + head_time;
+IterationTime IterationModel::time(const IterationWork& work) {
+  const double stages = deployment_.plan.pipeline;
+  const double batches = std::min(stages, work.decoding + work.prompts);
+  const Pass longest = time_pass(work, batches);
+  if (stages == 1) return longest.time;
+
+  // A round ends when its longest micro-batch has passed every stage, and every micro-batch the slowest stage. So those
+  // without a prompt wait behind those with one.
+  const double light = work.prompts > 0 ? std::max(0.0, batches - work.prompts) : 0;
   IterationTime round;
-  round.add(sum.time, batches / stages);
-  round.parts[Part::pipeline_bubble] = std::max(0.0, std::max(through, batches * slowest) - round.total());
+  round.add(longest.time, (batches - light) / stages);
+  double slowest_stage = (batches - light) * longest.slowest_stage;
+  if (light > 0) {
+    const Pass decoding = time_pass({work.decoding, work.cached}, batches);
+    round.add(decoding.time, light / stages);
+    slowest_stage += light * decoding.slowest_stage;
+  }
+  round.parts[Part::pipeline_bubble] = std::max(0.0, std::max(longest.time.total(), slowest_stage) - round.total());
   return round;
 }
 

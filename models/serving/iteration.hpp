@@ -52,6 +52,7 @@ class IterationModel {
                  const ServerParameters& server, const DecodingParameters& decoding, ReplicaLinks& links, bool exact);
 
   IterationTime time(const IterationWork& work);
+  const ServerParameters& server() const { return server_; }
   // The buffers that a replica's collectives carry for so many tokens, of which so many were sampled from.
   ReplicaLinks::Moved moved(double tokens, double sampled) const;
 
@@ -63,7 +64,13 @@ class IterationModel {
     void add(const Kernels& other, double times);
   };
   enum Piece { layers, experts, head, piece_count };
+  // One micro-batch's way through all the stages.
+  struct Pass {
+    IterationTime time;
+    double slowest_stage = 0;
+  };
 
+  Pass time_pass(const IterationWork& work, double batches);
   void add_piece(Kernels& sum, Piece piece, double tokens);
   Kernels time_piece(Piece piece, double tokens);
   Kernels time_layers(double tokens);

@@ -14,11 +14,12 @@ namespace rackcast {
 // A server and the switches that its users set.
 struct ServingSoftware {
   std::string base = "vllm";
-  int max_batch = 0;              // requests that one replica runs at once
-  int max_batch_tokens = 0;       // tokens of one iteration: longer prompts are taken in chunks
-  double memory_utilization = 0;  // the share of a GPU's memory that the server takes
-  bool reserves_output = false;   // admits a request only with room for its whole output, and so never preempts
-  bool mixes_prefill = true;      // prompts share an iteration with running requests, instead of pausing them
+  int max_batch = 0;                      // requests that one replica runs at once
+  int max_batch_tokens = 0;               // tokens of one iteration: longer prompts are taken in chunks
+  double memory_utilization = 0;          // the share of a GPU's memory that the server takes
+  bool reserves_output = false;           // admits a request only with room for its whole output, and so never preempts
+  bool mixes_prefill = true;              // prompts share an iteration with running requests, instead of pausing them
+  std::optional<double> poll_iterations;  // in place of the fitted one; 0 looks for new requests in every iteration
 };
 
 struct ServerEntry {
@@ -86,6 +87,9 @@ struct ServingJob {
   ServingLoad load;
   std::optional<LatencyTarget> target;
   ServingPlan plan;
+
+  // The load is given, and a search is for the fewest GPUs that carry it.
+  bool seeks_fewest_gpus() const { return target && !load.open() && plan.replicas == 0; }
 };
 
 }  // namespace rackcast

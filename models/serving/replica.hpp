@@ -42,6 +42,9 @@ class Replica {
   // Frees a prompt's cache, once it has been sent.
   void release(RequestId id);
 
+  bool decodes() const { return decoding_ > 0; }
+  // Iterations that have decoded.
+  std::int64_t step() const { return step_; }
   double peak_slots() const { return peak_slots_; }
   std::int64_t preemptions() const { return preemptions_; }
 
@@ -57,6 +60,22 @@ class Replica {
     std::uint32_t ticket;
 
     bool operator<(const Entry& other) const { return step != other.step ? step > other.step : id > other.id; }
+  };
+  // Earliest first. Requests of one length come in order, and then need no heap.
+  class EntryQueue {
+   public:
+    bool empty() const { return in_order_.empty() && others_.empty(); }
+    const Entry& top() const { return others_first() ? others_.top() : in_order_.front(); }
+    void pop() { others_first() ? others_.pop() : in_order_.pop_front(); }
+    void push(const Entry& entry) {
+      in_order_.empty() || entry < in_order_.back() ? in_order_.push_back(entry) : others_.push(entry);
+    }
+
+   private:
+    bool others_first() const { return !others_.empty() && (in_order_.empty() || in_order_.front() < others_.top()); }
+
+    std::deque<Entry> in_order_;
+    std::priority_queue<Entry> others_;
   };
 
   double claim(const Request& request) const;
@@ -79,7 +98,7 @@ class Replica {
   std::vector<Prompt> prompts_;
   // Decoding requests all advance together, so `step_` moves them all, and only their ends are kept in order.
   std::int64_t step_ = 0;
-  std::priority_queue<Entry> ends_, window_fills_;
+  EntryQueue ends_, window_fills_;
   std::vector<Entry> by_age_;
   int decoding_ = 0;
   int below_window_ = 0;

@@ -22,7 +22,8 @@ int copies_of(const ServingLoad& load, const ServingPlan& plan, std::int64_t req
   if (load.kind == LoadKind::closed_loop || load.kind == LoadKind::static_batch) {
     alike = std::gcd(alike, load.concurrency);
   }
-  if (load.kind != LoadKind::poisson) return static_cast<int>(alike);
+  // Random arrivals, and prefill replicas that all clients share, make small cells differ from the whole.
+  if (load.kind != LoadKind::poisson && plan.prefill_replicas == 0) return static_cast<int>(alike);
   std::int64_t copies = 1;
   for (const std::int64_t divisor : divisors(alike)) {
     if (requests / divisor >= fewest_poisson_requests) copies = divisor;

@@ -40,19 +40,25 @@ const ParameterTable<ServerParameters>& server_table() {
        {&P::cache_read_share,
         "cache_read_share",
         "share",
-        {0.15, 1.1, 0.25},
+        {0.15, 1.1, 0.15},
         "memory rate of attention over a paged cache, of the streaming rate"},
        {&P::grouped_speed,
         "grouped_speed",
         "share",
         {0.15, 1, 0.3},
-        "matrix rate of the experts' grouped products, of one product of their total size"}},
+        "matrix rate of the experts' grouped products, of one product of their total size"},
+       {&P::poll_iterations,
+        "poll_iterations",
+        "iterations",
+        {1, 200, 1},
+        "how long a busy scheduler goes between its looks for new requests"}},
+      // The scheduler is the same in every build, so a ROCm build has no request_time or poll_iterations of its own.
       {{"software.vllm", {us(1000), us(30), us(25), us(1), us(8), 1.3, 0.95, 0.95, 0.8, 0.6}},
-       {"software.vllm.rocm", {us(1000), us(10), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
+       {"software.vllm.rocm", {us(1000), us(0), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
        {"software.tensorrt-llm", {us(500), us(4), us(15), us(1), us(8), 1, 1, 0.95, 0.9, 0.6}},
-       {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6}},
-       {"software.sglang.cdna3", {us(500), us(8), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
-       {"software.sglang.cdna4", {us(500), us(8), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
+       {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6, 10}},
+       {"software.sglang.cdna3", {us(500), us(0), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
+       {"software.sglang.cdna4", {us(500), us(0), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
   return table;
 }
 
@@ -79,12 +85,12 @@ const ParameterTable<DecodingParameters>& decoding_table() {
         "multiple",
         {0.4, 1.2, 0.2},
         "what fp4 products reach of their datasheet rate, relative to fp8"},
-       {&P::latent_read_share,
-        "latent_read_share",
+       {&P::exposed_host_share,
+        "exposed_host_share",
         "share",
-        {0.15, 1.2, 0.4},
-        "memory rate of attention over a latent cache, of that over keys and values"}},
-      {{"kernels.serving", {0.7, 64, 0.1, 0.9, 0.7}}}};
+        {0.02, 1, 0.7},
+        "of the host's time, what is left where a server prepares the next iteration during this one"}},
+      {{"kernels.serving", {0.7, 64, 0.1, 0.9, 0.4}}}};
   return table;
 }
 
@@ -117,10 +123,16 @@ ServerParameters server_parameters(const Profile& profile, const ServingSoftware
   if (rocm && software.base == "tensorrt-llm") {
     refuse("workload.software", "\"tensorrt-llm\"", "it does not run on " + gpu.name, "use vllm or sglang");
   }
-  std::string home = "software." + find_server(software.base).usual.base;
+  const std::string home = "software." + find_server(software.base).usual.base;
+  ServerParameters usual = server_table().resolve(profile, home);
+  usual.poll_iterations = software.poll_iterations.value_or(usual.poll_iterations);
+  if (!rocm) return usual;
   // SGLang ships an image for each of AMD's generations.
-  if (rocm) home += software.base == "sglang" ? "." + gpu.architecture : ".rocm";
-  return server_table().resolve(profile, home);
+  ServerParameters build =
+      server_table().resolve(profile, home + "." + (software.base == "sglang" ? gpu.architecture : "rocm"));
+  build.request_time = usual.request_time;
+  build.poll_iterations = usual.poll_iterations;
+  return build;
 }
 
 DecodingParameters decoding_parameters(const Profile& profile) {

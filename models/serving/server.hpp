@@ -20,6 +20,7 @@ struct ServerParameters {
   double weight_read_share = 0;
   double cache_read_share = 0;
   double grouped_speed = 0;
+  double poll_iterations = 0;
 };
 
 struct DecodingParameters {
@@ -27,7 +28,7 @@ struct DecodingParameters {
   double expert_padding = 0;
   double vector_gain = 0;
   double fp4_speed = 0;
-  double latent_read_share = 0;
+  double exposed_host_share = 0;
 };
 
 // The server's build for that GPU: its ROCm builds have kernels of their own.

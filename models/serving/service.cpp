@@ -58,7 +58,7 @@ Latency latency_of(std::vector<double>& times) {
   return {mean, median, {*nearest_rank(0.99)}};
 }
 
-void add_latencies(ServingResult& result, const std::vector<Request>& requests) {
+void add_latencies(ServingResult& result, std::span<const Request> requests) {
   std::vector<double> first, per_token, whole;
   for (std::vector<double>* times : {&first, &per_token, &whole}) times->reserve(requests.size());
   for (const Request& request : requests) {
@@ -157,7 +157,9 @@ ServingResult Service::serve(const ServingLoad& load) {
   result.cache_transfer = totals.cache_send_time / static_cast<double>(cell.requests.size());
   result.memory = deployment_.memory;
   result.memory.peak_cache = result.memory.cache * std::min(1.0, totals.peak_slots / deployment_.cache_slots);
-  add_latencies(result, cell.requests);
+  // A benchmark counts the rush in which a closed loop's clients all start; a service that keeps a target has none.
+  const bool settles = job_.target && load.kind == LoadKind::closed_loop && requests >= 2LL * load.concurrency;
+  add_latencies(result, std::span(cell.requests).subspan(settles ? cell.concurrency : 0));
   result.meets_target = !job_.target || within_target(result, *job_.target);
   add_breakdown(result, totals, cell);
   result.timeline = std::move(totals.timeline);
@@ -207,6 +209,10 @@ void Service::add_warnings(ServingResult& result) const {
         fmt::format("the weights ({:.1f} GiB a GPU) and one request's cache do not fit in {:.1f} GiB of memory; it is "
                     "timed as if {:.1f} GiB were free for the cache",
                     memory.weights / gibibytes(1), memory.capacity / gibibytes(1), memory.cache / gibibytes(1)));
+  }
+  if (const int positions = job_.model.learned_positions;
+      positions > 0 && job_.input_tokens + job_.output_tokens > positions) {
+    warn(fmt::format("the model has learned {} positions, so it cannot really serve requests this long", positions));
   }
   if (deployment_.squeezed) {
     warn("the weights barely fit: the server needs all of the GPU's memory, more than software.memory_utilization");

@@ -61,7 +61,7 @@ class DeploymentSearcher {
         hardware_(job, cluster, profile, options.seed),
         options_(options),
         keep_(std::max(1, keep)),
-        sizes_(job.target && !job.load.open() && job.plan.replicas == 0) {}
+        sizes_(job.seeks_fewest_gpus()) {}
 
   DeploymentSearch run() {
     const Cluster& cluster = hardware_.network.cluster();
@@ -141,7 +141,7 @@ class DeploymentSearcher {
   ServingHardware hardware_;
   SimulationOptions options_;
   std::size_t keep_;
-  bool sizes_;  // the load is given, and the search is for the fewest GPUs that carry it
+  bool sizes_;
   DeploymentSearch search_;
 };
 

@@ -32,6 +32,9 @@ void declare_server(Keys& keys, ServingSoftware& software) {
             software.reserves_output);
   keys.flag({"mixes_prefill", "Whether prompts share an iteration with running requests", usual},
             software.mixes_prefill);
+  keys.number({"poll_iterations", "Iterations between a busy scheduler's looks for new requests",
+               "`0`; for `sglang`, as fitted"},
+              software.poll_iterations, {0, 1e4});
 }
 
 // A count whose 0 is the word "auto".

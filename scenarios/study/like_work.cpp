@@ -3,21 +3,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace rackcast {
 namespace {
 
-std::string work_name(const Workload& workload) {
-  const auto* pipeline = std::get_if<PipelineJob>(&workload);
-  return pipeline != nullptr ? "pipeline of " + pipeline->item : std::string(workload_kind(workload));
+const Transformer* served_model(const Scenario& scenario) {
+  const auto* serving = std::get_if<ServingWorkload>(&scenario.workload);
+  return serving != nullptr ? &serving->job.model : nullptr;
+}
+
+// Whether several models are each served in several ways. Otherwise the models are what is being compared.
+bool serves_models_apart(const std::vector<Scenario>& scenarios) {
+  std::map<std::string, int> ways;
+  for (const Scenario& scenario : scenarios) {
+    if (const Transformer* model = served_model(scenario)) ++ways[model->name];
+  }
+  return ways.size() > 1 && std::ranges::all_of(ways, [](const auto& entry) { return entry.second > 1; });
+}
+
+std::string work_name(const Scenario& scenario, bool models_apart) {
+  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) return "pipeline of " + pipeline->item;
+  const Transformer* model = models_apart ? served_model(scenario) : nullptr;
+  return model != nullptr ? "serving " + model->name : std::string(workload_kind(scenario.workload));
 }
 
 }  // namespace
 
 std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenarios) {
+  const bool models_apart = serves_models_apart(scenarios);
   std::vector<ComparisonGroup> groups;
   for (std::size_t index = 0; index < scenarios.size(); ++index) {
-    const std::string name = work_name(scenarios[index].workload);
+    const std::string name = work_name(scenarios[index], models_apart);
     // Evaluating says more of a missing workload.
     if (name.empty()) return {};
     const auto known = std::ranges::find(groups, name, &ComparisonGroup::name);

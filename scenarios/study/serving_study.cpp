@@ -18,10 +18,15 @@ LoadPoint load_point(const ServingResult& served) {
   return {served.load.concurrency, served.requests_per_s, served.output_tokens_per_s, served.tpot.mean};
 }
 
-std::optional<LoadPoint> highest_load(ServingJob job, const Scenario& scenario, const Profile& profile) {
+std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& served, const Scenario& scenario,
+                                      const Profile& profile) {
   if (job.load.kind != LoadKind::poisson && job.load.kind != LoadKind::closed_loop) return std::nullopt;
   job.load = {job.load.kind};
   const ServingResult highest = simulate_serving(job, scenario.cluster, profile, {scenario.seed});
+  // The search is only good to 1%, and may end just below a load that is known to do.
+  const bool beyond =
+      served.load.concurrency > highest.load.concurrency || served.load.requests_per_s > highest.load.requests_per_s;
+  if (served.meets_target && (beyond || !highest.meets_target)) return load_point(served);
   return highest.meets_target ? std::optional(load_point(highest)) : std::nullopt;
 }
 
@@ -66,7 +71,7 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
   if (outcome.load_searched && served.meets_target) outcome.highest = load_point(served);
-  if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, scenario, profile);
+  if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, served, scenario, profile);
   if (options.record_timeline) outcome.curve = load_curve(job, scenario, profile);
 
   std::vector<std::string> novelties;
@@ -153,6 +158,8 @@ PlanRanking rank_deployments(const Scenario& scenario, int keep, const EvaluateO
     Result result{scenario};
     result.outcome = finish_serving(std::move(served), std::get<ServingWorkload>(result.scenario.workload).job,
                                     scenario, *profile, options, result.summary);
+    // Paying for the whole cluster would give every size of deployment one price.
+    if (job.seeks_fewest_gpus()) result.scenario.economics.cost.charge_idle_gpus = false;
     add_economics(result);
     ranking.reasons.push_back(ranking.results.empty() ? "" : why_deployment_loses(ranking.results.front(), result));
     ranking.results.push_back(std::move(result));

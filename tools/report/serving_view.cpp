@@ -199,6 +199,7 @@ Document deployments_view(const PlanRanking& ranking, Detail detail) {
                     .key_figures = views[0].key_figures,
                     .warnings = best.warnings,
                     .csv = figures_table(names, views, false)};
+  if (!best.scenario.economics.cost.charge_idle_gpus) document.reason += " Each is priced for its own GPUs alone.";
   document.section("The best deployments");
   document.add(deployments_table(ranking));
   if (!reasons.rows.empty()) {

@@ -150,6 +150,25 @@ TEST_CASE("plan finds the fewest GPUs that meet a target") {
   Scenario fewer = serving_scenario(fmt::format(fmt::runtime(job), fmt::format(R"({{"replicas": {}}})", gpus - 1)));
   CHECK_FALSE(evaluate(fewer).summary.shortfall.empty());
   CHECK(judge({evaluate(fewer), best}).cheapest == 1);
+  // Each pays for its own share of the node.
+  const Result& last = ranking.results.back();
+  REQUIRE(last.summary.use.gpus > gpus);
+  CHECK(last.economics.cost.usd_per_hour / best.economics.cost.usd_per_hour ==
+        close_to(1.0 * last.summary.use.gpus / gpus, 0.03));
+}
+
+TEST_CASE("compare ranks each model's deployments apart, unless the models are the variants") {
+  const auto variant = [](const char* model, int tensor) {
+    Scenario scenario = serving_scenario(fmt::format(R"({{"model": "{}", "plan": {{"tensor": {}}}}})", model, tensor));
+    scenario.name = fmt::format("{} on {}", model, tensor);
+    return scenario;
+  };
+  std::vector<Scenario> scenarios{variant("llama-3.1-8b", 1), variant("mistral-7b", 1)};
+  CHECK(compare(scenarios, {}, 1).groups.empty());
+  scenarios.insert(scenarios.end(), {variant("llama-3.1-8b", 2), variant("mistral-7b", 2)});
+  const Comparison apart = compare(scenarios, {}, 1);
+  REQUIRE(apart.groups.size() == 2);
+  CHECK(apart.groups[1].places == std::vector<std::size_t>{1, 3});
 }
 
 TEST_CASE("a resolved serving scenario gives the same figures") {

@@ -23,7 +23,7 @@ TEST_CASE("Little's law holds for serving") {
 }
 
 TEST_CASE("a server of one request at a time is an M/D/1 queue") {
-  const double service = served(R"({"load": {"kind": "static-batch", "concurrency": 1}})").duration.value;
+  const double service = served(R"({"load": {"kind": "offline", "requests": 1}})").duration.value;
   const ServingResult result = served(fmt::format(
       R"({{"software": {{"max_batch": 1}}, "load": {{"kind": "poisson", "requests_per_s": {}, "requests": 50000}}}})",
       0.6 / service));
@@ -75,6 +75,42 @@ TEST_CASE("smaller chunks delay a long prompt's first token") {
   // 128 chunks each read the 15 GB of weights, at no more than 3.35 TB/s: 0.57 s.
   CHECK(in_chunks(64).ttft.mean.value > 0.57);
   CHECK(in_chunks(8192).ttft.mean.value < 0.4);
+}
+
+TEST_CASE("a scheduler that polls delays a first token by half its period, unless it is idle") {
+  // One long answer keeps the server busy, while 400 short requests come one at a time.
+  std::string arrivals = R"({"at": 0, "input_tokens": 10, "output_tokens": 60000})";
+  for (int request = 1; request <= 400; ++request) {
+    arrivals += fmt::format(R"(, {{"at": {}, "input_tokens": 10, "output_tokens": 1}})", 0.5 * request);
+  }
+  const auto polling = [](int period, const std::string& load) {
+    return served(fmt::format(R"({{"software": {{"poll_iterations": {}}}, "load": {}}})", period, load));
+  };
+  const std::string busy = fmt::format(R"({{"kind": "arrivals", "arrivals": [{}]}})", arrivals);
+  const ServingResult eager = polling(0, busy);
+  CHECK((polling(30, busy).ttft.mean - eager.ttft.mean) / eager.tpot.mean == about(15, 0.2));
+  const std::string idle = R"({"kind": "closed-loop", "concurrency": 1})";
+  CHECK(polling(30, idle).ttft.mean == polling(0, idle).ttft.mean);
+}
+
+TEST_CASE("pipeline stages do not hasten a prompt, and the other micro-batches wait for it") {
+  const auto on_stages = [](int stages) {
+    return served(fmt::format(R"({{"input_tokens": 4000, "plan": {{"pipeline": {}}},
+        "load": {{"kind": "poisson", "requests_per_s": 3}}}})",
+                              stages));
+  };
+  const double alone =
+      served(R"({"input_tokens": 4000, "load": {"kind": "static-batch", "concurrency": 1}})").ttft.mean.value;
+  const ServingResult staged = on_stages(4);
+  CHECK(staged.ttft.p50.value >= alone);
+  CHECK(part_seconds(staged, "pipeline_bubble") > part_seconds(staged, "matrix"));
+}
+
+TEST_CASE("a target is not held against the rush in which a closed loop starts") {
+  // 100 prompts of 1,000 tokens are 1.4 PFLOP, so the last of them waits over 1.4 s.
+  const std::string load = R"("load": {"kind": "closed-loop", "concurrency": 100}, "length_spread": 0.5)";
+  CHECK(served("{" + load + "}").ttft.p99.value > 1.4);
+  CHECK(served(R"({"target": {"ttft": "1 s"}, )" + load + "}").meets_target);
 }
 
 TEST_CASE("an answer of one token has no time per token") {
