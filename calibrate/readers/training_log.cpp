@@ -42,18 +42,19 @@ bool number_is_closed(std::string_view text) {
 
 class TrainingLogReader {
  public:
-  void read_line(std::string_view line, bool terminated) {
-    if (terminated) settings_.read_line(line);
+  void read_line(std::string_view written, bool terminated) {
+    if (terminated) settings_.read_line(written);
+    const std::string line = scan::lower(written);
     const bool timed = read_marked(line, megatron_time_label, terminated, &TrainingLogReader::read_megatron_step) ||
                        read_marked(line, nemo_time_label, terminated, &TrainingLogReader::read_nemo_step) ||
                        read_torchtitan_step(line);
     if (const auto allocated = number_after(line, "| max allocated:"); allocated && terminated) {
       peak_memory_ = std::max(peak_memory_, mebibytes(*allocated));
     }
-    if (scan::contains(line, "Epoch") && scan::contains(line, "%|")) {  // "Epoch 0: 5%|#   | 1/20 [00:21<06:46"
+    if (scan::contains(line, "epoch") && scan::contains(line, "%|")) {  // "Epoch 0: 5%|#   | 1/20 [00:21<06:46"
       total_steps_ = std::max(total_steps_, count_after(from_last(line, "%|"), "/"));
     }
-    ends_inside_step_ = !terminated && !timed && (scan::contains(line, "consumed") || scan::contains(line, "DLL"));
+    ends_inside_step_ = !terminated && !timed && (scan::contains(line, "consumed") || scan::contains(line, "dll"));
   }
 
   std::optional<TrainingLog> finish(const std::string& file) {

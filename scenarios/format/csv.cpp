@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "scenarios/format/text.hpp"
 #include "sim/error.hpp"
@@ -169,6 +170,14 @@ char infer_decimal_mark(const CsvTable& table) {
   return point ? '.' : ',';
 }
 
+// A comment or a Markdown fence. A spreadsheet's "#DIV/0!" or "#N/A" is a cell, and its row must not vanish.
+bool is_csv_remark(std::string_view first_cell) {
+  constexpr std::array<std::string_view, 8> errors{"#DIV/0!", "#N/A",  "#NAME?",  "#NULL!",
+                                                   "#NUM!",   "#REF!", "#VALUE!", "#SPILL!"};
+  if (first_cell.starts_with("```")) return true;
+  return first_cell.starts_with('#') && std::ranges::find(errors, first_cell) == errors.end();
+}
+
 }  // namespace
 
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
@@ -189,8 +198,8 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
     auto cells = take_csv_row(header.below, header.separator);
     if (!cells) refuse_csv_row(file, number, "a quote is never closed", "close it, or copy the file again");
     while (!cells->empty() && cells->back().empty()) cells->pop_back();
-    // A blank row, a comment, or the header again where two files were joined.
-    if (cells->empty() || cells->front().starts_with('#') || *cells == header.cells) continue;
+    // The header comes again where two files were joined.
+    if (cells->empty() || is_csv_remark(cells->front()) || *cells == header.cells) continue;
     if (cells->size() > header.cells.size()) {
       refuse_csv_row(file, number, fmt::format("it has {} cells under {} headings", cells->size(), header.cells.size()),
                      "put quotes round any cell that holds the separator, such as \"1,499\"");

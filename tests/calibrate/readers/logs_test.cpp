@@ -150,6 +150,16 @@ iteration 5/ 9 | elapsed time per iteration (s): 2)");
   CHECK_MENTIONS(log.warnings.at(0), "cut short at step 4 of 9");
 }
 
+TEST_CASE("a Megatron step line counts in any letter case") {
+  const auto log = read_log_as<TrainingLog>(R"(iteration 1/ 4 | elapsed time per iteration (ms): 9000 |
+ITERATION 2/ 4 | ELAPSED TIME PER ITERATION (MS): 2000 |
+Iteration 3/ 4 | Elapsed Time Per Iteration (ms): 3000 |
+iteration 4/ 4 | elapsed time per iteration (ms): 7000 |
+)");
+  CHECK(log.steps.size() == 4);
+  CHECK(log.step_time.value == near(3));
+}
+
 TEST_CASE("torchtitan's steps are timed between its lines, across midnight") {
   const auto log = read_log_as<TrainingLog>(
       "2026-01-01 23:58:00,000 - root - INFO - step: 1 loss: 9 tps: 10\n"

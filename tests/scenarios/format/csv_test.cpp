@@ -53,6 +53,11 @@ TEST_CASE("cells hold numbers as people write them") {
   }
 }
 
+TEST_CASE("comments and fences are passed over, but a spreadsheet's error is a cell") {
+  CHECK(read_item_prices("```csv\nitem,price\n# March\nnic,5\n```\n").rows.size() == 1);
+  CHECK_REFUSED(first_item_price("price,item\n#DIV/0!,nic\n5,gpu"), "row 2, price = #DIV/0!");
+}
+
 TEST_CASE("a written cell is never a formula, and reads back") {
   CHECK(csv_cell("=1+1") == "'=1+1");
   CHECK(csv_cell(" @SUM(A1)") == "' @SUM(A1)");
