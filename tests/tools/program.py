@@ -27,6 +27,21 @@ COLLECTIVE = {
     "workload": {"kind": "collective", "operation": "all_reduce", "sizes": ["1 KiB", "1 MiB", "1 GiB"]},
     "cluster": TRAINING["cluster"],
 }
+SERVING = {
+    "workload": {
+        "kind": "serving",
+        "model": "llama-3.1-8b",
+        "input_tokens": 512,
+        "output_tokens": 32,
+        "load": {"kind": "closed-loop", "concurrency": 16},
+        "plan": {"tensor": 2},
+    },
+    "cluster": TRAINING["cluster"],
+}
+PIPELINE = {
+    "workload": {"kind": "pipeline", "item": "images", "stages": ["decode-images", "image-inference"]},
+    "cluster": TRAINING["cluster"],
+}
 VARIANTS = {"Fast NICs": {}, "Slow NICs": {"cluster": {"node": {"nics": 1, "nic_rate": "100 Gb/s"}}}}
 SWEEP = {"cluster.nodes": [1, 2, 4], "workload.global_batch": [64, 7]}  # 7 divides among none of them
 

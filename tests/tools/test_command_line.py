@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import resource
 import shlex
 import shutil
 import signal
@@ -62,6 +63,40 @@ class Refusals(ProgramTest):
         ):
             with self.subTest(words):
                 self.assert_refused(words, phrase)
+
+
+@unittest.skipIf(os.environ.get("RACKCAST_SANITIZED"), "a sanitizer reserves terabytes of addresses")
+class Limits(ProgramTest):
+    def assert_refused_at_once(self, words: list[str], phrase: str) -> None:
+        def cap() -> None:
+            resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+            resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+
+        with self.subTest(words):
+            done = subprocess.run(
+                [PROGRAM, *words], cwd=self.folder, preexec_fn=cap, capture_output=True, text=True, check=False
+            )
+            self.assertEqual(done.returncode, 2, done.stderr)
+            self.assertIn(phrase, done.stderr)
+
+    def test_a_million_nested_brackets(self) -> None:
+        file = self.save(training())
+        for bracket in ("[", '{"a":'):
+            (self.folder / "deep.json").write_text(bracket * 10**6, encoding="utf-8")
+            for words in (["run"], ["inspect"], ["validate"], ["merge"], ["run", file, "--profile"]):
+                self.assert_refused_at_once([*words, "deep.json"], "64 levels")
+
+    def test_a_billion_nodes(self) -> None:
+        file = self.save(training())
+        for command in ("run", "compare", "plan", "parts"):
+            self.assert_refused_at_once([command, file, "--set", "cluster.nodes=1000000000"], "too large")
+        (self.folder / "topology.conf").write_text("SwitchName=s Nodes=n[1-1000000000]\n", encoding="utf-8")
+        self.assert_refused_at_once(["inspect", "topology.conf"], "topology.conf")
+
+    def test_a_billion_sweep_points(self) -> None:
+        values = list(range(1, 1001))
+        sweep = {"seed": values, "cluster.nodes": values, "workload.global_batch": values}
+        self.assert_refused_at_once(["sweep", self.save(training(sweep=sweep))], "points")
 
 
 class Files(ProgramTest):

@@ -2,11 +2,12 @@
 
 import json
 import unittest
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from browser import CHROMIUM, Browser
-from program import COLLECTIVE, ROOT, SWEEP, VARIANTS, ProgramTest, training
+from program import COLLECTIVE, PIPELINE, ROOT, SERVING, SWEEP, VARIANTS, ProgramTest, training
 
 # For each chart, its marks: their figure, their words on hover, and where the browser drew them.
 MARKS = """[...document.querySelectorAll('figure')].map(figure => [...figure.querySelectorAll('[data-value]')].map(
@@ -81,6 +82,27 @@ class Reports(ProgramTest):
         results = self.report("compare", file)["results"]
         self.assert_drawn(point["time_s"] for result in results for point in result["points"])
 
+    def test_serving(self) -> None:
+        file = self.save({**SERVING, "variants": {"H100": {}, "H200": {"cluster": {"node": {"gpu": "h200-sxm"}}}}})
+        self.assert_drawn([self.report("run", file)["memory"]["weights_bytes"]])
+        for command in ("compare", "plan"):
+            results = self.report(command, file)["results"]
+            self.assert_drawn(result["output_tokens_per_s"] for result in results)
+
+    def test_pipelines(self) -> None:
+        file = self.save({**PIPELINE, "variants": {"Four nodes": {}, "Two nodes": {"cluster": {"nodes": 2}}}})
+        loads: Counter[str] = Counter()  # stages that share a resource add up
+        for step in self.report("run", file)["steps"]:
+            loads[step["resource"]] += step["utilization"]
+        self.assert_drawn(loads.values())
+        self.assert_drawn(result["items_per_s"] for result in self.report("compare", file)["results"])
+
+    def test_traces(self) -> None:
+        self.answer("export", self.save(training()), "-o", "step", "--set", "workload.model=gpt2")
+        file = self.save(training(workload={"kind": "trace", "chakra": "step"}, variants=VARIANTS))
+        self.assert_drawn(part for part in self.report("run", file)["breakdown_s"].values() if part > 0)
+        self.assert_drawn(result["step_time_s"] for result in self.report("compare", file)["results"])
+
     def test_plan(self) -> None:
         results = self.report("plan", self.save(training()))["results"]
         self.assert_drawn(part for result in results for part in result["breakdown_s"].values())
@@ -88,6 +110,16 @@ class Reports(ProgramTest):
     def test_sweep(self) -> None:
         results = self.report("sweep", self.save(training(sweep=SWEEP)))["results"]
         self.assert_drawn(result["tokens_per_s"] for result in results if "tokens_per_s" in result)
+
+    def test_merge(self) -> None:
+        shard = self.answer("sweep", self.save(training(sweep=SWEEP)), "--shard", "1/1", "--json")
+        (self.folder / "shard.json").write_text(shard, encoding="utf-8")
+        results = self.report("merge", "shard.json")["results"]
+        self.assert_drawn(result["tokens_per_s"] for result in results if "tokens_per_s" in result)
+
+    def test_inspect(self) -> None:
+        self.report("inspect", str(ROOT / "calibrate/measurements/kit-h100.json"))
+        self.assertIn("H100", self.browser.evaluate("document.body.innerText"))
 
     def test_design(self) -> None:
         file = self.save(training(sweep={"cluster.nodes": [1, 2, 4]}, design={"budget_usd": 2e6}))
@@ -102,6 +134,8 @@ class Reports(ProgramTest):
         records = (ROOT / "calibrate/measurements/training.jsonl").read_text("utf-8").splitlines()[:4]
         (self.folder / "runs.jsonl").write_text("\n".join(records), encoding="utf-8")
         measured = [json.loads(record)["measured"]["step_time_s"] for record in records]
+        figures = [figure for run in self.report("validate", "runs.jsonl")["records"] for figure in run["figures"]]
+        self.assert_drawn(figure["predicted"] for figure in figures if figure["figure"] == "step_time_s")
         for words in (["validate"], ["calibrate", "-o", "profile.json"]):
             with self.subTest(words):
                 self.report(*words, "runs.jsonl")

@@ -24,7 +24,10 @@ TEST_CASE("every catalog entry has a source, and can stand in a scenario") {
       INFO(entry->name);
       CHECK_FALSE(entry->source.empty());
       CHECK_FALSE(entry->description.empty());
-      CHECK_NOTHROW(small_with({key + entry->name}));
+      const bool serves = entry->section == "software" && entry->keys->contains("max_batch");
+      const std::string serving =
+          R"(workload={"kind": "serving", "model": "gpt2", "input_tokens": 64, "output_tokens": 64})";
+      CHECK_NOTHROW(small_with({serves ? serving : "seed=1", key + entry->name}));
       for (const std::string& estimate : entry->estimates) CHECK(entry->keys->contains(estimate));
     }
   }
