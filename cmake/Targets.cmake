@@ -1,8 +1,22 @@
-# The warnings and include path that every target of the project shares.
+function(rackcast_warnings target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RACKCAST_WERROR}>:-Werror>
+    # Clang finds a deprecated call inside libstdc++ 12's stable_sort.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+endfunction()
+
+# For code that reads and writes rather than simulates: it gains nothing from more, and compiles in half the time.
+function(rackcast_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(RACKCAST_SANITIZE AND NOT RACKCAST_FUZZ)
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endfunction()
+
+# The warnings and include path that the project's own targets share.
 function(rackcast_configure target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RACKCAST_WERROR}>:-Werror>)
+  rackcast_warnings(${target})
 endfunction()
 
 # Compiles the sources of each of the target's folders as one file. Code that includes nlohmann_json or doctest spends

@@ -1,2 +1,5 @@
 rackcast_library(sim)
+if(RACKCAST_UNITY)
+  rackcast_compile_by_folder(rackcast_sim)
+endif()
 target_link_libraries(rackcast_sim PUBLIC fmt::fmt)

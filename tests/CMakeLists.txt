@@ -6,7 +6,7 @@ target_link_libraries(rackcast_test_main PUBLIC doctest::doctest)
 target_compile_options(rackcast_test_main PUBLIC -O0)
 
 # One test program for each folder of the source tree, so that a change relinks little.
-foreach(folder sim topologies models scenarios calibrate tools)
+foreach(folder sim topologies models scenarios library calibrate tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
     add_executable(test_${folder} ${sources})
@@ -23,6 +23,9 @@ file(GLOB sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 if(sources)
   add_executable(rackcast_benchmarks ${sources})
   rackcast_configure(rackcast_benchmarks)
+  if(RACKCAST_UNITY)
+    rackcast_compile_by_folder(rackcast_benchmarks)
+  endif()
   target_link_libraries(rackcast_benchmarks PRIVATE rackcast_scenarios benchmark::benchmark_main)
 endif()
 

@@ -45,3 +45,11 @@ compile() {
   "${lock[@]}" ninja -C "$build" "$@" </dev/null |
     sed -u -e '/^ninja: Entering/d' -e '/^ninja: no work/d' -e '/Re-checking globbed/d' >&2
 }
+
+# configure_sanitized FOLDER SANITIZERS [CMAKE_OPTION...]: makes that folder of the checkout the build, with Clang.
+configure_sanitized() {
+  build=$root/$1
+  need clang-19 libclang-rt-19-dev llvm-19
+  configure -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Sanitize -DRACKCAST_SANITIZE="$2" \
+    -DRACKCAST_UNITY=ON -DRACKCAST_KIT=OFF -DRACKCAST_INSTALL=OFF "${@:3}"
+}

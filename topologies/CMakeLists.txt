@@ -1,2 +1,5 @@
 rackcast_library(topologies)
+if(RACKCAST_UNITY)
+  rackcast_compile_by_folder(rackcast_topologies)
+endif()
 target_link_libraries(rackcast_topologies PUBLIC rackcast_sim PRIVATE Boost::headers)

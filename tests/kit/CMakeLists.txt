@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(test_kit ${sources})
 rackcast_configure(test_kit)
 target_link_libraries(test_kit PRIVATE rackcast_kit_host rackcast_test_main)
-set_target_properties(test_kit PROPERTIES UNITY_BUILD OFF)
+rackcast_compile_by_folder(test_kit)
 add_test(NAME kit COMMAND test_kit)
 
 if(TARGET rackcast-measure)
