@@ -15,6 +15,7 @@ namespace {
 //
 // Pinned flows take minimal paths. Adaptive routing and spraying also go through a third group, so a group's global
 // cables act as one link; what a bundle cannot carry directly crosses two global cables, and counts twice in their sum.
+// Likewise within a dragonfly's group: through a third switch, and twice in the sum of the group's local cables.
 class Dragonfly final : public SwitchFabric {
  public:
   explicit Dragonfly(const Cluster& cluster)
@@ -33,6 +34,8 @@ class Dragonfly final : public SwitchFabric {
       leaf_out_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
       leaf_in_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
     }
+    if (pools_local())
+      all_local_ = Trunks(links, groups_, group_.leaves() * leaf_cables_, Tier::group_local, rate, false);
     if (groups_ == 1) return;
     if (pinned_) {
       bundles_ = Trunks(links, std::int64_t{groups_} * groups_, bundle_cables_, Tier::group_global, rate, true);
@@ -88,17 +91,21 @@ class Dragonfly final : public SwitchFabric {
       return;
     }
     std::map<std::pair<int, int>, double> between_groups;
+    std::map<std::pair<int, int>, double> between_leaves;
     std::map<int, double> leaf_bytes;
     for (const LeafFlow& flow : flows) {
       add_local(sheet, flow.from, flow.to.leaf, flow.bytes);
       leaf_bytes[flow.from] += flow.bytes;
       if (group_of(flow.from) != group_of(flow.to.leaf)) {
         between_groups[{group_of(flow.from), group_of(flow.to.leaf)}] += flow.bytes;
+      } else if (pools_local()) {
+        between_leaves[{flow.from, flow.to.leaf}] += flow.bytes;
       }
     }
     // A bundle keeps pace with the NICs while each of its cables carries no more than one of them sends.
     double nic_bytes = 0;
     for (const auto& [leaf, bytes] : leaf_bytes) nic_bytes = std::max(nic_bytes, bytes / down_);
+    for (const auto& [leaves, bytes] : between_leaves) add_within_group(sheet, leaves.first, bytes, nic_bytes);
     for (const auto& [groups, bytes] : between_groups) {
       add_global(sheet, groups.first, groups.second, bytes, std::max(0.0, bytes - bundle_cables_ * nic_bytes));
     }
@@ -111,12 +118,7 @@ class Dragonfly final : public SwitchFabric {
       group_weights[group_of(leaf)] += weight;
       total += weight;
     }
-    for (const auto& [leaf, weight] : exchange.members) {
-      if (leaf_cables_ == 0) break;
-      const double bytes = exchange.bytes * weight * (total - weight);
-      leaf_out_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
-      leaf_in_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
-    }
+    if (leaf_cables_ > 0) exchange_locally(exchange, group_weights, total, sheet);
     const auto used = static_cast<double>(std::ranges::count_if(group_weights, [](double w) { return w > 0; }));
     for (int from = 0; from < groups_; ++from) {
       for (int to = 0; to < groups_; ++to) {
@@ -134,6 +136,45 @@ class Dragonfly final : public SwitchFabric {
  private:
   int group_of(int leaf) const { return leaf / group_.leaves(); }
 
+  bool pools_local() const { return !plus_ && !pinned_ && group_.leaves() > 2; }
+  // The first cable from switch `a` of a group to its switch `b`.
+  int local_cable(int a, int b) const { return (b - (b > a ? 1 : 0)) * pair_cables_; }
+
+  void exchange_locally(const LeafExchange& exchange, const std::vector<double>& group_weights, double total,
+                        LoadSheet& sheet) const {
+    const bool minimal = pinned_ && !plus_;
+    const int size = group_.leaves();
+    auto neighbours = exchange.members.begin();
+    for (const auto& [leaf, weight] : exchange.members) {
+      // Minimal paths to other groups take a local cable at each end; those within the group are added pair by pair.
+      const double bytes = exchange.bytes * weight * (total - (minimal ? group_weights[group_of(leaf)] : weight));
+      leaf_out_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
+      if (!minimal) leaf_in_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
+      if (plus_) continue;
+      for (int other = 0; other < size && minimal; ++other) {
+        if (other != leaf % size) add_pair(sheet, leaf - leaf % size + other, leaf, bytes / (size - 1));
+      }
+      while (group_of(neighbours->leaf) != group_of(leaf)) ++neighbours;
+      for (auto other = neighbours; other != exchange.members.end() && group_of(other->leaf) == group_of(leaf);
+           ++other) {
+        if (other->leaf == leaf) continue;
+        const double between = exchange.bytes * weight * other->weight;
+        if (minimal) add_pair(sheet, leaf, other->leaf, between);
+        if (pools_local()) add_within_group(sheet, leaf, between, exchange.bytes * total);
+      }
+    }
+  }
+
+  // Evenly over the cables between two switches of a group.
+  void add_pair(LoadSheet& sheet, int from, int to, double bytes) const {
+    const int first = local_cable(from % group_.leaves(), to % group_.leaves());
+    for (int cable = 0; cable < pair_cables_; ++cable) leaf_out_.add(sheet, from, first + cable, bytes / pair_cables_);
+  }
+
+  void add_within_group(LoadSheet& sheet, int from, double bytes, double nic_bytes) const {
+    all_local_.add(sheet, group_of(from), 0, bytes + std::max(0.0, bytes - pair_cables_ * nic_bytes));
+  }
+
   // The switch of `group`, counted within it, that holds one cable of its bundle to `other`.
   int gateway(int group, int other, int cable) const {
     return ((other - (other > group ? 1 : 0)) * bundle_cables_ + cable) % (plus_ ? spines_ : group_.leaves());
@@ -149,6 +190,11 @@ class Dragonfly final : public SwitchFabric {
     group_out_.add(sheet, from, 0, bytes);
     group_in_.add(sheet, to, 0, bytes);
     all_global_.add(sheet, 0, 0, bytes + (groups_ > 2 ? detoured : 0));
+    if (!pools_local()) return;
+    // A local hop to the cable, unless the sender's own switch has one, and another from its far end.
+    const double size = group_.leaves();
+    all_local_.add(sheet, from, 0, bytes * std::max(0.0, 1 - bundle_cables_ / size));
+    all_local_.add(sheet, to, 0, bytes * (1 - 1 / size));
   }
 
   void route_minimal(const LeafFlow& flow, LoadSheet& sheet) const {
@@ -171,7 +217,7 @@ class Dragonfly final : public SwitchFabric {
     }
     const auto hop = [&](int group, int a, int b) {
       if (a == b) return;
-      const int cable = (b - (b > a ? 1 : 0)) * pair_cables_ + choice.pick(pair_cables_, flow.to.index);
+      const int cable = local_cable(a, b) + choice.pick(pair_cables_, flow.to.index);
       leaf_out_.add(sheet, group * size + a, cable, flow.bytes);
     };
     hop(from, flow.from % size, exit);
@@ -232,7 +278,7 @@ class Dragonfly final : public SwitchFabric {
   int pair_cables_ = 0;    // between two switches of a dragonfly group
   int leaf_cables_ = 0;    // from one leaf into its group
   int bundle_cables_ = 0;  // between two groups
-  Trunks leaf_out_, leaf_in_, bundles_, group_out_, group_in_, all_global_;
+  Trunks leaf_out_, leaf_in_, all_local_, bundles_, group_out_, group_in_, all_global_;
 };
 
 }  // namespace

@@ -147,16 +147,20 @@ class FatTree final : public SwitchFabric {
     const int leaves = pod_.leaves();
     const double ratio = oversubscription_at(fabric_, 1);
     const int spine_ports = leaves + (pods_ > 1 ? round_up(leaves / ratio) : 0);
+    const bool stated = fabric_.pod_nodes > 0;
     if (spine_ports > ports) {
-      refuse("cluster.fabric.pod_nodes", std::to_string(pod_nodes_),
+      refuse(stated ? "cluster.fabric.pod_nodes" : "cluster.fabric.switch_ports",
+             std::to_string(stated ? pod_nodes_ : ports),
              fmt::format("a pod's {} leaves need spines of {} ports, and they have {}", leaves, spine_ports, ports),
-             fmt::format("use smaller pods, or raise switch_ports to {}", spine_ports));
+             fmt::format("{}, or raise switch_ports to {}", stated ? "use smaller pods" : "set rail_optimized to false",
+                         spine_ports));
     }
     if (pods_ > ports) {
       refuse(
           "cluster.nodes", std::to_string(nodes),
           fmt::format("three tiers of {}-port switches reach {} such nodes", ports, std::int64_t{ports} * pod_nodes_),
-          "raise cluster.fabric.switch_ports, or split the NICs over several cluster.fabric.planes");
+          fmt::format("raise cluster.fabric.switch_ports{}{}", stated ? " or pod_nodes" : "",
+                      rails_ > 1 ? ", or split the NICs over more cluster.fabric.planes" : ""));
     }
     spines_ = upper_switches(leaves, up_, down_, pods_ > 1 ? ports / 2 : ports);
     if (pods_ == 1) return;

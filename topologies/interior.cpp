@@ -35,6 +35,12 @@ int checked_domain(const Node& node) {
     refuse("cluster.node.gpus", std::to_string(node.gpus), "a cube mesh joins at most 8 GPUs",
            "use 8, or another scale_up.kind");
   }
+  constexpr int most_wired_gpus = 64;
+  if ((scale_up.kind == ScaleUpKind::mesh || scale_up.kind == ScaleUpKind::pairs) && node.gpus > most_wired_gpus) {
+    refuse("cluster.node.gpus", std::to_string(node.gpus),
+           fmt::format("direct links join at most {} GPUs", most_wired_gpus),
+           R"(use smaller nodes, or set scale_up.kind to "switch")");
+  }
   return scale_up.domain;
 }
 

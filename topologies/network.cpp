@@ -67,8 +67,7 @@ Network::Nics Network::nics_of(int gpu) const {
 
 bool Network::relays_to_rail() const {
   const ScaleUpKind kind = cluster_.node.scale_up.kind;
-  const bool separate_planes = cluster_.fabric.topology == Topology::rail_only || cluster_.fabric.planes > 1;
-  return separate_planes || kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh;
+  return has_planes() || kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh;
 }
 
 bool Network::hashes_flows() const {

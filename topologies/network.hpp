@@ -48,6 +48,8 @@ class Network {
   Port port(int node, int nic) const { return fabric().port(place_of(node), nic); }
   // Where in the machine room a job's node stands.
   int place_of(int node) const { return places_.empty() ? node : places_[node]; }
+  // Whether some NICs of one node cannot reach some of another.
+  bool has_planes() const { return cluster_.fabric.topology == Topology::rail_only || cluster_.fabric.planes > 1; }
   // Whether a sender hands its data to the GPU on the receiver's rail, as NCCL's PXN does.
   bool relays_to_rail() const;
   // Whether ECMP decides anything, so that one hash is not enough to judge by.

@@ -1,9 +1,15 @@
 #include "topologies/switch_fabric.hpp"
 
+#include "sim/error.hpp"
+
 namespace rackcast {
 
 std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster) {
-  switch (cluster.fabric.topology) {
+  const Fabric& fabric = cluster.fabric;
+  if (fabric.planes > 1 && fabric.topology != Topology::fat_tree && fabric.topology != Topology::rail_only) {
+    refuse("cluster.fabric.planes", std::to_string(fabric.planes), "only a fat tree has planes", "leave the key out");
+  }
+  switch (fabric.topology) {
     case Topology::dragonfly:
     case Topology::dragonfly_plus:
       return make_dragonfly(cluster);

@@ -29,7 +29,7 @@ struct LeafExchange {
     int leaf = 0;
     double weight = 0;
   };
-  std::vector<Member> members;
+  std::vector<Member> members;  // by ascending leaf
   double bytes = 0;
   double flow_bytes = 0;   // of one queue pair
   std::uint64_t seed = 0;  // 0 unless flows are hashed

@@ -20,7 +20,7 @@ Traffic::Traffic(const Network& network, std::uint64_t hash_seed)
       hashed_(network.hashes_flows()),
       sheet_(network.links()) {}
 
-void Traffic::send(int from, int to, double bytes, int connections) {
+void Traffic::send(int from, int to, double bytes, int connections, Relay relay) {
   if (network_.domain_of(from) == network_.domain_of(to)) {
     network_.interior().send(sheet_, from, to, bytes);
     return;
@@ -28,7 +28,8 @@ void Traffic::send(int from, int to, double bytes, int connections) {
   const int node_gpus = network_.cluster().node.gpus;
   const Network::Nics receiving = network_.nics_of(to);
   Network::Nics sending = network_.nics_of(from);
-  if (network_.relays_to_rail() && sending.first != receiving.first) {
+  const bool relayed = relay == Relay::usual ? network_.relays_to_rail() : network_.has_planes();
+  if (relayed && sending.first != receiving.first) {
     network_.interior().send(sheet_, from, from - from % node_gpus + to % node_gpus, bytes);
     sending = receiving;
   }

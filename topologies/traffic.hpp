@@ -8,6 +8,9 @@
 
 namespace rackcast {
 
+// When a sender hands its data to the GPU on the receiver's rail: as NCCL's PXN does, or only between separate planes.
+enum class Relay { usual, where_needed };
+
 // Routes bytes between GPUs and adds them up into a demand. A connection always takes the same path under one
 // `hash_seed`, whichever demand it is part of.
 class Traffic {
@@ -17,7 +20,7 @@ class Traffic {
   const Network& network() const { return network_; }
 
   // Over `connections` separately routed connections on each NIC.
-  void send(int from, int to, double bytes, int connections = 1);
+  void send(int from, int to, double bytes, int connections = 1, Relay relay = Relay::usual);
   // Rings through `gpus` of one scale-up domain, in which each sends `bytes`.
   void circulate(std::span<const int> gpus, double bytes) { network_.interior().circulate(sheet_, gpus, bytes); }
   // Each of ascending `gpus` sends `local_bytes` to every other in its domain, and `remote_bytes` to the rest.

@@ -41,7 +41,9 @@ CommunicatorId open_for(Transfers& transfers, Operation operation, const Group& 
   sends.reserve(order.size());
   for (std::size_t rank = 0; rank < order.size(); ++rank)
     sends.emplace_back(order[rank], order[(rank + 1) % order.size()]);
-  return transfers.open_sends(std::move(sends));
+  // A permutation tests the fabric, and PXN would pile several of a node's flows onto one NIC before they reach it.
+  return transfers.open_sends(std::move(sends),
+                              operation == Operation::permutation ? Relay::where_needed : Relay::usual);
 }
 
 // The job under each hash. A collective runs alone, so the time of its one transfer needs no events.
@@ -112,6 +114,11 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cl
   if (result.ranks == 1) {
     result.warnings.emplace_back("one rank has nobody to talk to, so the times are only the launch");
     return result;
+  }
+  if (cluster.fabric.in_network_reduction && cluster.fabric.technology.name != "infiniband" && result.nodes > 1) {
+    result.warnings.push_back(
+        fmt::format("in_network_reduction is modelled on InfiniBand's SHARP: check that these {} switches can reduce",
+                    cluster.fabric.technology.name));
   }
   if (!job.sizes.empty()) result.tiers = runs.tiers(*std::ranges::max_element(job.sizes));
   result.peak_bus_rate = runs.point(very_large_buffer).bus_rate;

@@ -6,6 +6,10 @@
 namespace rackcast {
 namespace {
 
+// InfiniBand and RoCE run the same NICs through the same transport. With one set of parameters for both, they differ
+// only by routing, switches and framing, and never by a fitted efficiency.
+constexpr const char* verbs_home = "network.verbs";
+
 const ParameterTable<NcclParameters>& nccl_table() {
   using P = NcclParameters;
   static const ParameterTable<P> table{
@@ -113,8 +117,7 @@ const ParameterTable<NetworkParameters>& network_table() {
        {&P::step, "step", {2, 500, 0.3}, "the host's time to post and complete one Simple step of a connection"},
        {&P::nic_share, "nic_share", "share", {0.3, 1, 0.03}, "what a NIC delivers of its payload rate"},
        {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"}},
-      {{"network.infiniband", {microseconds(5), microseconds(20), 0.97, 0.85}},
-       {"network.roce", {microseconds(5), microseconds(20), 0.97, 0.85}},
+      {{verbs_home, {microseconds(5), microseconds(20), 0.97, 0.85}},
        {"network.efa", {microseconds(25), microseconds(40), 0.95, 0.85}},
        {"network.slingshot", {microseconds(6), microseconds(40), 0.95, 0.6}},
        {"network.omnipath", {microseconds(8), microseconds(40), 0.8, 0.5}},
@@ -125,11 +128,14 @@ const ParameterTable<NetworkParameters>& network_table() {
 
 }  // namespace
 
+bool uses_verbs(const Technology& technology) { return technology.name == "infiniband" || technology.name == "roce"; }
+
 NcclParameters nccl_parameters(const Profile& profile) { return nccl_table().resolve(profile, "nccl"); }
 
 NetworkParameters network_parameters(const Profile& profile, const Cluster& cluster) {
   if (!cluster.has_fabric()) return {};
-  return network_table().resolve(profile, "network." + cluster.fabric.technology.name);
+  return network_table().resolve(
+      profile, uses_verbs(cluster.fabric.technology) ? verbs_home : "network." + cluster.fabric.technology.name);
 }
 
 LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster) {
@@ -141,6 +147,10 @@ LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster) {
 void list_collective_parameters(std::vector<Parameter>& parameters) {
   nccl_table().list(parameters);
   network_table().list(parameters);
+  // No one technology owns these, so a fit must try them on every run that uses NCCL.
+  for (Parameter& parameter : parameters) {
+    if (parameter.home == verbs_home) parameter.home = "nccl";
+  }
 }
 
 }  // namespace rackcast

@@ -31,6 +31,7 @@ struct NetworkParameters {
   double pcie_share = 0;
 };
 
+bool uses_verbs(const Technology& technology);
 NcclParameters nccl_parameters(const Profile& profile);
 NetworkParameters network_parameters(const Profile& profile, const Cluster& cluster);
 LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster);

@@ -20,7 +20,7 @@ CommunicatorId Transfers::open(std::vector<Group> groups) {
   return static_cast<CommunicatorId>(communicators_.size()) - 1;
 }
 
-CommunicatorId Transfers::open_sends(std::vector<Send> sends) {
+CommunicatorId Transfers::open_sends(std::vector<Send> sends, Relay relay) {
   const auto switches = [&](const Send& send) {
     const bool local = network().domain_of(send.first) == network().domain_of(send.second);
     return local ? 0 : network().switches_between(send.first, send.second);
@@ -28,15 +28,15 @@ CommunicatorId Transfers::open_sends(std::vector<Send> sends) {
   const Send farthest = *std::ranges::max_element(sends, {}, switches);
   GroupShape shape;
   if (farthest.first != farthest.second) shape = shape_of_send(network(), farthest.first, farthest.second);
-  communicators_.push_back({.sends = std::move(sends), .shape = shape});
+  communicators_.push_back({.sends = std::move(sends), .relay = relay, .shape = shape});
   return static_cast<CommunicatorId>(communicators_.size()) - 1;
 }
 
 Transfer Transfers::make(CommunicatorId id, const Call& call) {
   Communicator& communicator = communicators_[id];
   const Schedule schedule = tuner_.choose(communicator.shape, call);
-  Transfer transfer{
-      {Time::from(schedule.latency)}, schedule.latency, schedule.algorithm, schedule.protocol, schedule.pattern.flows};
+  const Seconds empty = schedule.time({});
+  Transfer transfer{{Time::from(empty)}, empty, schedule.algorithm, schedule.protocol, schedule.pattern.flows};
   if (schedule.volume.value <= 0) return transfer;
 
   const Routed& routed = route(communicator, schedule);
@@ -55,7 +55,8 @@ const Transfers::Routed& Transfers::route(Communicator& communicator, const Sche
   }
   for (const Group& group : communicator.groups) add_pattern(traffic_, group, schedule.algorithm, pattern);
   for (const auto& [from, to] : communicator.sends) {
-    traffic_.send(from, to, network().domain_of(from) == network().domain_of(to) ? pattern.local : pattern.network);
+    const bool local = network().domain_of(from) == network().domain_of(to);
+    traffic_.send(from, to, local ? pattern.local : pattern.network, 1, communicator.relay);
   }
   const auto id = static_cast<DemandId>(demands_.size());
   demands_.push_back(traffic_.take(pattern.flows));

@@ -29,7 +29,7 @@ class Transfers {
   // Groups that always make the same call together, and so are one transfer.
   CommunicatorId open(std::vector<Group> groups);
   // Sends that always run together. Their calls are `send_recv`.
-  CommunicatorId open_sends(std::vector<Send> sends);
+  CommunicatorId open_sends(std::vector<Send> sends, Relay relay = Relay::usual);
   Transfer make(CommunicatorId id, const Call& call);
 
   const Network& network() const { return traffic_.network(); }
@@ -45,6 +45,7 @@ class Transfers {
   struct Communicator {
     std::vector<Group> groups;
     std::vector<Send> sends;
+    Relay relay = Relay::usual;
     GroupShape shape;
     std::vector<Routed> routed;
   };

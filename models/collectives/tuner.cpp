@@ -126,7 +126,7 @@ const char* Tuner::objection(const GroupShape& shape, Algorithm algorithm, Proto
   if (algorithm == Algorithm::direct && protocol == Protocol::ll) return nullptr;
   if (algorithm != Algorithm::ring && algorithm != Algorithm::tree) return "a ring or a tree";
   // LL128 relies on 128-byte stores arriving whole, which only NVLink and the verbs transports promise.
-  const bool ordered = shape.domains == 1 || technology_.name == "infiniband" || technology_.name == "roce";
+  const bool ordered = shape.domains == 1 || uses_verbs(technology_);
   return protocol == Protocol::ll || (ordered && !shape.through_host) ? nullptr : "NVLink, and InfiniBand or RoCE";
 }
 
@@ -139,15 +139,15 @@ Pattern Tuner::pattern(const GroupShape& shape, const Call& call, Algorithm algo
   // Each rank sends the buffer to the switch, and also its own share of the result.
   const double in_switch = nvls_ ? (1 + 1 / ranks) / gpu_.switch_reduction_share : 0;
   constexpr double tree_edge = 0.5;
+  // The links idle during the last step, which matters where there are few.
+  const bool drains = !crosses && !shape.through_host && call.operation != Operation::broadcast;
+  const double drain = drains ? 1 + nccl_.last_step / ((reduces ? 2 : 1) * (ranks - 1)) : 1;
   switch (algorithm) {
-    case Algorithm::ring: {
+    case Algorithm::ring:
       // Channels leave the domain by different ranks, so each rank is spared a share of the local hops.
-      if (crosses) return {(ranks - 1) / ranks / (switched_ ? nccl_.mixed_ring_share : 1), 1, flows};
-      if (shape.through_host || call.operation == Operation::broadcast) return {1, 1, flows};
-      return {1 + nccl_.last_step / ((reduces ? 2 : 1) * (ranks - 1)), 1, flows};
-    }
+      return {crosses ? (ranks - 1) / ranks / (switched_ ? nccl_.mixed_ring_share : 1) : drain, 1, flows};
     case Algorithm::tree:
-      return {chain, tree_edge, flows};
+      return {chain * drain, tree_edge, flows};
     case Algorithm::nvls:
       return {reduces ? in_switch : 1 / gpu_.switch_reduction_share, 0, flows};
     case Algorithm::nvls_tree:
@@ -212,7 +212,7 @@ Seconds Tuner::path(const GroupShape& shape, Operation operation, Algorithm algo
     default:
       break;
   }
-  // A send that needs no answer does not wait for the Simple protocol's acknowledgement.
+  // A lone send pays for the Simple protocol's handshake once, in its start.
   const Seconds one_way = network_hop(shape, Protocol::ll);
   if (operation != Operation::all_to_all) return one_way;
   // NCCL takes the other domains in turn.
@@ -241,7 +241,8 @@ Seconds Tuner::fill(const GroupShape& shape, const Call& call, const Schedule& s
   }
   if (is_tree(algorithm) && shape.domains > 1) {
     // Each level stores a chunk before it forwards it, up and then down.
-    const Seconds full_chunk = busy * (mebibytes(nccl_.tree_buffer) * shape.nics / call.size);
+    // At most, a chunk is the whole buffer on one channel.
+    const Seconds full_chunk = busy * shape.nics * std::min(channels_per_nic, mebibytes(nccl_.tree_buffer) / call.size);
     total += soft_least(slice(network_hop(shape, schedule.protocol) * nccl_.tree_slice), full_chunk) * 2 *
              std::log2(shape.domains);
   }

@@ -39,7 +39,7 @@ void declare_buffer_sizes(Keys& keys, std::vector<Bytes>& sizes) {
     });
   }
   keys.assume(sizes, range.sizes());
-  keys.list(key, sizes, [](Keys& item, Bytes& size) { item.quantity({"", "One size"}, size, buffer_sizes); });
+  keys.list(key, sizes, [](Keys& item, Bytes& size) { item.quantity({"", "One size"}, size, {0, buffer_sizes.high}); });
   if (sizes.empty() || sizes.size() > most_buffer_sizes) {
     keys.reject("sizes", sizes.empty() ? "it is empty" : "there are too many",
                 fmt::format("give from 1 to {} sizes", most_buffer_sizes));

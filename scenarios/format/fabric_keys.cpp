@@ -66,7 +66,7 @@ void declare_graph(Keys& keys, CustomFabric& graph) {
               item.object({"", "One bundle"}, [&](Keys& inner) {
                 inner.text({"from", "The lower switch", required}, link.from);
                 inner.text({"to", "The upper switch", required}, link.to);
-                inner.count({"cables", "Cables in it", "what `oversubscription` asks"}, link.cables, {1, most_gpus});
+                inner.count({"cables", "Cables in it", "what `oversubscription` asks"}, link.cables, {1, 1 << 16});
                 inner.quantity({"rate", "Of one cable", "the NICs'"}, link.rate, {1e6, 1e15});
               });
             });
@@ -133,7 +133,7 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
   keys.count({"pod_nodes", "Nodes in a pod, or in a dragonfly's group", "derived"}, fabric.pod_nodes, {1, most_gpus});
   keys.count({"planes", "Separate fat trees, which share out each node's NICs"}, fabric.planes, {1, 1024});
   keys.choice({"routing", "How a flow finds its path", "the technology's usual"}, fabric.routing, routing_names());
-  keys.count({"queue_pairs", "Flows, each hashed apart, in one connection"}, fabric.queue_pairs, {1, 1024});
+  keys.count({"queue_pairs", "Flows, each hashed apart, in one connection"}, fabric.queue_pairs, {1, 128});
   keys.flag({"in_network_reduction", "Whether the switches reduce (SHARP)"}, fabric.in_network_reduction);
   keys.number({"tenant_load", "Share of every link between switches that other tenants take"}, fabric.tenant_load,
               {0, 0.95});

@@ -1,5 +1,6 @@
 #include "scenarios/study/collective_study.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,7 @@ CollectiveResult evaluate_workload(CollectiveJob& job, const Scenario& scenario,
     summary.time += point.time;
     summary.fastest += point.fastest;
     summary.slowest += point.slowest;
-    summary.amount += point.size.value;
+    summary.amount += std::max(1.0, point.size.value);  // an empty buffer is still work to compare by
   }
   summary.work = outcome.points.size() == 1 ? "collective" : "pass over the sizes";
   summary.tiers = outcome.tiers;

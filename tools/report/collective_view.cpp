@@ -36,6 +36,8 @@ std::vector<XyChart> collective_curves(const CollectiveResult& outcome, const st
   XyChart bandwidth{"Bus bandwidth against size", size, {"Bus bandwidth", Measure::byte_rate}, {{name}}};
   XyChart time{"Time against size", size, {"Time", Measure::seconds, true}, {{name}}};
   std::vector<CollectivePoint> points = outcome.points;
+  // A logarithmic axis has no place for an empty buffer.
+  std::erase_if(points, [](const CollectivePoint& point) { return point.size.value == 0; });
   std::ranges::stable_sort(points, [](const auto& a, const auto& b) { return a.size < b.size; });
   for (const CollectivePoint& point : points) {
     const std::string label =
