@@ -1,0 +1,165 @@
+#include <cmath>
+
+#include "tests/scenarios/network/timed.hpp"
+
+namespace rackcast::timed {
+namespace {
+
+using reading::near;
+
+// With round parameters in place of the fitted ones.
+double microseconds_by_hand(const std::vector<std::string>& sets) {
+  const Profile round{{{"nccl.launch", 5},
+                       {"nccl.simple_start", 10},
+                       {"nccl.direct_start", 5},
+                       {"nccl.direct_share", 1},
+                       {"nccl.simple_hop", 4},
+                       {"nccl.simple_network_hop", 2},
+                       {"nccl.slice", 1},
+                       {"nccl.last_step", 0.3},
+                       {"nccl.step_sharpness", 2},
+                       {"gpu.hopper.hop_latency", 1},
+                       {"gpu.hopper.scale_up_share", 0.8},
+                       {"network.verbs.latency", 4},
+                       {"network.verbs.step", 20},
+                       {"network.verbs.nic_share", 1},
+                       {"network.verbs.pcie_share", 1}}};
+  const Scenario scenario = collective_with(sets);
+  const auto& job = std::get<CollectiveJob>(scenario.workload);
+  return simulate_collective(job, scenario.cluster, round, {}).points.front().time.value * 1e6;
+}
+
+TEST_CASE("a ring all-reduce in one node, by hand") {
+  // Four ranks send 2 x 3/4 x 240 MB at 0.8 x 450 GB/s: 1,000 us, and 0.3 of a step more on 6 steps: 1,050 us.
+  // Start 15, six hops of 4, and the geometric mean of one hop and the 1,050.
+  CHECK(microseconds_by_hand({"cluster.nodes=1", "workload.gpus=4", "workload.sizes=[240e6]", "workload.algorithm=ring",
+                              "workload.protocol=simple"}) == near(15 + 24 + 1050 + std::sqrt(4 * 1050)));
+}
+
+TEST_CASE("a ring all-reduce across nodes, by hand") {
+  // Four ranks send 2 x 3/4 x 3 MB at 50 GB/s: 90 us. Their six steps take the host 20 us each: 120 us.
+  // Together sqrt(90^2 + 120^2) = 150, after a start of 15 and a fill of sqrt(4 x 90).
+  CHECK(microseconds_by_hand({"cluster.nodes=4", "cluster.node.gpus=1", "cluster.fabric.payload_share=1",
+                              "workload.sizes=[3e6]", "workload.algorithm=ring", "workload.protocol=simple"}) ==
+        near(15 + 150 + std::sqrt(4 * 90)));
+}
+
+TEST_CASE("a send between two nodes, by hand") {
+  // Start 10; the NICs 4, one switch 0.15 and two cables 0.2; 5 MB at 50 GB/s.
+  CHECK(microseconds_by_hand({"cluster.node.gpus=1", "cluster.fabric.payload_share=1", "workload.operation=send_recv",
+                              "workload.sizes=[5e6]"}) == near(10 + 4.35 + 100));
+}
+
+TEST_CASE("the choice follows NCCL's: trees for small buffers, and switches that reduce for large ones") {
+  const auto choice = [](std::vector<std::string> sets, const char* size) {
+    sets.push_back(fmt::format(R"(workload.sizes=["{}"])", size));
+    const CollectivePoint point = run_collective(collective_with(sets)).points.front();
+    return fmt::format("{} {}", algorithm_name(point.algorithm), protocol_name(point.protocol));
+  };
+  CHECK(choice({"cluster.nodes=1"}, "1 KiB") == "ring ll");
+  CHECK(choice({"cluster.nodes=1"}, "8 GiB") == "nvls simple");
+  CHECK(choice({"cluster.nodes=1", "cluster.node.gpu=a100-sxm-80gb", "workload.gpus=2"}, "8 GiB") == "ring simple");
+  CHECK(choice({"cluster.nodes=64"}, "1 KiB") == "tree ll");
+  CHECK(choice({"cluster.nodes=64", "cluster.node.gpu=a100-sxm-80gb"}, "16 GiB") == "ring simple");
+  CHECK(choice({"cluster.nodes=64", "cluster.fabric.in_network_reduction=true"}, "8 GiB") == "collnet simple");
+  CHECK_REFUSED(choice({"workload.algorithm=collnet"}, "1 KiB"), "in_network_reduction");
+  CHECK_REFUSED(choice({"workload.algorithm=tree", "workload.operation=all_gather"}, "1 KiB"), "needs all_reduce");
+  CHECK_REFUSED(choice({"workload.protocol=ll128", "cluster.fabric.technology=efa"}, "1 KiB"), "InfiniBand or RoCE");
+}
+
+TEST_CASE("a bridge between two PCIe cards runs at NVLink's rate") {
+  for (const char* gpu : {"a100-pcie-80gb", "h100-pcie"}) {
+    const CollectiveResult result =
+        run_collective(collective_with({"cluster.nodes=1", "cluster.node.gpus=2",
+                                        fmt::format("cluster.node.gpu={}", gpu), "cluster.node.scale_up.kind=pairs"}));
+    // The bridge carries 300 GB/s: over twice what PCIe 5 does.
+    CHECK(result.peak_bus_rate.value > 2 * 64e9);
+    CHECK(result.peak_bus_rate.value < 300e9);
+  }
+}
+
+TEST_CASE("InfiniBand and RoCE differ only in routing, switches and framing") {
+  CHECK(
+      seconds_with({"cluster.nodes=64", "cluster.placement=scattered"}) ==
+      seconds_with(
+          {"cluster.nodes=64", "cluster.placement=scattered",
+           R"(cluster.fabric={"technology": "roce", "routing": "adaptive", "switch_latency": "150 ns", "payload_share": 0.985})"}));
+}
+
+TEST_CASE("time is smooth in size, from nothing to beyond 32 bits") {
+  for (const char* operation : {"all_reduce", "all_gather", "all_to_all", "broadcast", "send_recv"}) {
+    INFO(std::string(operation));
+    const std::vector<CollectivePoint> points =
+        run_collective(
+            collective_with({fmt::format("workload.operation={}", operation),
+                             "workload.sizes=[0, 4, 65535, 65536, 2147483647, 2147483649, 4294967295, 4294967297]"}))
+            .points;
+    CHECK(points[0].time.value > 0);
+    for (std::size_t index = 0; index < points.size(); index += 2) {
+      CHECK(points[index + 1].time >= points[index].time);
+      CHECK(points[index + 1].time < points[index].time * 1.05);
+    }
+  }
+  // On 4,096 ranks, 512 KiB is 128 bytes each. A tree takes 18 network hops; a ring would take 8,190 steps.
+  const double wide = seconds_with({"cluster.nodes=512", R"(workload.sizes=["512 KiB"])"});
+  CHECK(wide > 18 * 2e-6);
+  CHECK(wide < 1e-3);
+}
+
+TEST_CASE("3, 6, 24 and 72 ranks work with every algorithm that NCCL allows") {
+  const auto works = [](int gpus, int per_node, const char* operation, const char* algorithm) {
+    INFO(gpus, " ranks, ", std::string(algorithm));
+    const CollectiveResult result = run_collective(collective_with(
+        {"cluster.nodes=72", "cluster.fabric.in_network_reduction=true",
+         fmt::format("workload.gpus={}", gpus * 8 / per_node), fmt::format("workload.ranks_per_node={}", per_node),
+         fmt::format("workload.operation={}", operation), fmt::format("workload.algorithm={}", algorithm)}));
+    CHECK(result.ranks == gpus);
+    CHECK(algorithm_name(result.points[0].algorithm) == algorithm);
+    // 1 GiB cannot beat NVLink, and no algorithm wastes nine tenths of a NIC.
+    CHECK(result.points[0].time.value > 0.5 * 0x1p30 / 450e9);
+    CHECK(result.points[0].time.value < 10 * 0x1p30 / 50e9);
+  };
+  for (const int ranks : {3, 6, 24, 72}) {
+    for (const char* algorithm : {"ring", "tree", ranks < 8 ? "nvls" : "nvls_tree"})
+      works(ranks, 8, "all_reduce", algorithm);
+    for (const char* algorithm : {"ring", "tree", "collnet"}) works(ranks, 1, "all_reduce", algorithm);
+    for (const char* algorithm : {"ring", "pat", "collnet"}) works(ranks, 1, "all_gather", algorithm);
+    works(ranks, 8, "all_to_all", "direct");
+  }
+}
+
+TEST_CASE("bandwidth-bound time doubles with the size, and with half the link rate") {
+  const auto time = [](const char* size, const char* rate) {
+    return seconds_with({"cluster.nodes=8", fmt::format(R"(workload.sizes=["{}"])", size),
+                         fmt::format("cluster.node.nic_rate={}", rate)});
+  };
+  CHECK(time("16 GiB", "400 Gb/s") / time("8 GiB", "400 Gb/s") == near(2, 0.03));
+  // At 400 Gb/s NVLink, not the NICs, bounds this ring.
+  CHECK(time("8 GiB", "100 Gb/s") / time("8 GiB", "200 Gb/s") == near(2, 0.03));
+}
+
+TEST_CASE("4 us more a hop adds at most 2 ms to a 512 MB ring on 256 GPUs") {
+  for (const int gpus : {1, 8}) {
+    const auto time = [gpus](const char* latency) {
+      // One switch on every hop.
+      return seconds_with({fmt::format("cluster.nodes={}", 256 / gpus), fmt::format("cluster.node.gpus={}", gpus),
+                           "cluster.fabric.switch_ports=256", fmt::format("cluster.fabric.switch_latency={}", latency),
+                           "workload.algorithm=ring", "workload.sizes=[512e6]"});
+    };
+    // 510 steps of 4 us.
+    CHECK(time("5 us") - time("1 us") <= 2.04e-3);
+    CHECK(time("5 us") >= time("1 us"));
+  }
+}
+
+TEST_CASE("a group within a node is unchanged by the cluster, and a larger one uses the NICs") {
+  CHECK(seconds_with({"cluster.nodes=1"}) == seconds_with({"cluster.nodes=1024", "workload.gpus=8"}));
+  CHECK(seconds_with({"cluster.node.nic_rate=100 Gb/s"}) > 2 * seconds_with({}));
+  const CollectiveResult alone = run_collective(collective_with({"workload.gpus=1"}));
+  CHECK(alone.points[0].time.value < 1e-4);
+  CHECK(alone.points[0].bus_rate.value == 0);
+  CHECK(alone.warnings.size() == 1);
+}
+
+}  // namespace
+}  // namespace rackcast::timed
