@@ -8,33 +8,31 @@
 namespace rackcast {
 namespace {
 
-const Transformer* served_model(const Scenario& scenario) {
-  const auto* serving = std::get_if<ServingWorkload>(&scenario.workload);
-  return serving != nullptr ? &serving->job.model : nullptr;
+// The kind of workload, with its model where it has one and `with_model` holds.
+std::string work_name(const Scenario& scenario, bool with_model) {
+  const Workload& workload = scenario.workload;
+  if (const auto* pipeline = std::get_if<PipelineJob>(&workload)) return "pipeline of " + pipeline->item;
+  const Transformer* model = nullptr;
+  if (const auto* serving = std::get_if<ServingWorkload>(&workload)) model = &serving->job.model;
+  if (const auto* training = std::get_if<TrainingWorkload>(&workload)) model = &training->job.model;
+  return std::string(workload_kind(workload)) + (with_model && model != nullptr ? " " + model->name : "");
 }
 
-// Whether several models are each served in several ways. Otherwise the models are what is being compared.
-bool serves_models_apart(const std::vector<Scenario>& scenarios) {
+// Whether workloads like this one run several models, each in several ways. Otherwise the models are what is compared.
+bool runs_models_apart(const std::vector<Scenario>& scenarios, const Scenario& like) {
   std::map<std::string, int> ways;
   for (const Scenario& scenario : scenarios) {
-    if (const Transformer* model = served_model(scenario)) ++ways[model->name];
+    if (scenario.workload.index() == like.workload.index()) ++ways[work_name(scenario, true)];
   }
   return ways.size() > 1 && std::ranges::all_of(ways, [](const auto& entry) { return entry.second > 1; });
-}
-
-std::string work_name(const Scenario& scenario, bool models_apart) {
-  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) return "pipeline of " + pipeline->item;
-  const Transformer* model = models_apart ? served_model(scenario) : nullptr;
-  return model != nullptr ? "serving " + model->name : std::string(workload_kind(scenario.workload));
 }
 
 }  // namespace
 
 std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenarios) {
-  const bool models_apart = serves_models_apart(scenarios);
   std::vector<ComparisonGroup> groups;
   for (std::size_t index = 0; index < scenarios.size(); ++index) {
-    const std::string name = work_name(scenarios[index], models_apart);
+    const std::string name = work_name(scenarios[index], runs_models_apart(scenarios, scenarios[index]));
     // Evaluating says more of a missing workload.
     if (name.empty()) return {};
     const auto known = std::ranges::find(groups, name, &ComparisonGroup::name);
