@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import unittest
 
 from program import COLLECTIVE, SWEEP, VARIANTS, ProgramTest, training
@@ -78,7 +79,8 @@ class Compare(ProgramTest):
         self.assertEqual(verdict["fastest"], "Fast NICs")
         text = self.answer("compare", file)
         self.assert_readable(text)
-        self.assertIn(verdict["reason"], " ".join(text.split("Side by side")[0].split()))
+        heading = re.sub(r"(?m)^Why$|^  - ", "", text.split("Side by side")[0])
+        self.assertIn(verdict["reason"], " ".join(heading.split()))
         self.assertEqual([row["name"] for row in rows_of(self.answer("compare", file, "--csv"))], list(VARIANTS))
 
     def test_several_files_on_any_number_of_threads(self) -> None:
@@ -92,6 +94,11 @@ class Compare(ProgramTest):
         for count in (1, 3):
             many = {f"{name} #{i}": patch for name, patch in variants.items() for i in range(count)}
             self.assert_readable(self.answer("compare", self.save(training(variants=many))))
+
+    def test_six_variants_stand_side_by_side_in_a_terminal(self) -> None:
+        variants = {f"Offer {nics}, as quoted": {"cluster": {"node": {"nics": nics}}} for nics in (1, 2, 4, 8)}
+        text = self.answer("compare", self.save(training(variants={**variants, **VARIANTS})))
+        self.assertRegex(text, r"\n  Step time( +[\d.]+ m?s){6}\n")
 
     def test_a_name_is_no_formula_and_no_escape_sequence(self) -> None:
         file = self.save(training(variants={"=SUM(A1)": {}, "red\x1b[31m": {}}))

@@ -85,9 +85,10 @@ class Reports(ProgramTest):
     def test_serving(self) -> None:
         file = self.save({**SERVING, "variants": {"H100": {}, "H200": {"cluster": {"node": {"gpu": "h200-sxm"}}}}})
         self.assert_drawn([self.report("run", file)["memory"]["weights_bytes"]])
-        for command in ("compare", "plan"):
-            results = self.report(command, file)["results"]
-            self.assert_drawn(result["output_tokens_per_s"] for result in results)
+        self.assert_drawn(result["output_tokens_per_s"] for result in self.report("compare", file)["results"])
+        best = self.report("plan", file)["results"][0]
+        tokens = sum(best["breakdown_s"].values()) * best["output_tokens_per_s"]  # the chart is of one token
+        self.assert_drawn(part / tokens for part in best["breakdown_s"].values())
 
     def test_pipelines(self) -> None:
         file = self.save({**PIPELINE, "variants": {"Four nodes": {}, "Two nodes": {"cluster": {"nodes": 2}}}})

@@ -15,6 +15,23 @@ namespace rackcast {
 namespace {
 
 constexpr std::size_t most_fabrics_drawn = 4;
+constexpr std::size_t most_with_words_side_by_side = 3;
+constexpr std::size_t most_sentences_in_heading = 4;
+
+// Served tokens and a pipeline's items overlap, so their rate says more than the time of one.
+bool goes_by_rate(const Result& result) {
+  return result.summary.output.per_second > 0 && result.summary.work != "step";
+}
+
+std::string pace_of(const Result& result) {
+  const JobOutput& output = result.summary.output;
+  return goes_by_rate(result) ? fmt::format("{} {} a second", format_large(output.per_second), output.unit)
+                              : format_duration(result.summary.time) + " a " + result.summary.work;
+}
+
+bool is_wordy(const Figure& figure) {
+  return figure.column.key == "nodes" || figure.column.key == "fabric" || figure.column.key == "plan";
+}
 
 // Gathers what the sections of a comparison share.
 class ComparisonWriter {
@@ -55,21 +72,29 @@ class ComparisonWriter {
     const auto same_job = [&](const WorkloadView& view) { return view.job == views_[0].job; };
     document_.subtitle = (std::ranges::all_of(views_, same_job) ? views_[0].job + ". " : "") +
                          format_counted(static_cast<std::int64_t>(results_.size()), "variant") + ".";
-    for (const std::string& sentence : verdict_.sentences) {
-      std::string& text = document_.verdict.empty() ? document_.verdict : document_.reason;
-      text += (text.empty() ? "" : " ") + sentence;
-    }
+    add_sentences();
     if (results_.size() < 2) return;
     const Result& fastest = results_[verdict_.fastest];
     const EconomicsResult& cheapest = results_[verdict_.cheapest].economics;
     document_.key_figures = {
-        {"Fastest", fastest.name(), format_duration(fastest.summary.time) + " a " + fastest.summary.work},
+        {"Fastest", fastest.name(), pace_of(fastest)},
         {"Its lead", format_share(verdict_.gap),
          "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")},
         {"Cheapest for the work", names_[verdict_.cheapest],
          cheapest.cost.usd_per_million
              ? format_usd(*cheapest.cost.usd_per_million) + " a million " + cheapest.output.unit
              : format_usd(cheapest.cost.usd_per_hour) + " an hour"}};
+  }
+
+  // The first two say which is fastest and which cheapest. A long explanation reads better as a list.
+  void add_sentences() {
+    const std::vector<std::string>& sentences = verdict_.sentences;
+    const auto rest = sentences.size() > most_sentences_in_heading ? sentences.begin() + 2 : sentences.end();
+    for (auto sentence = sentences.begin(); sentence != rest; ++sentence) {
+      std::string& text = document_.verdict.empty() ? document_.verdict : document_.reason;
+      text += (text.empty() ? "" : " ") + *sentence;
+    }
+    if (rest != sentences.end()) document_.section("Why").blocks.emplace_back(BulletList{{rest, sentences.end()}});
   }
 
   // A warning that every variant has is given once, without a name.
@@ -101,19 +126,34 @@ class ComparisonWriter {
                      {{{"Nodes", "nodes"}, describe_nodes(cluster)},
                       {{"Fabric", "fabric"}, cluster.has_fabric() ? describe_fabric(cluster) : "none"}});
     }
-    const bool many = results_.size() > most_side_by_side;
     document_.section("Side by side");
-    document_.add(figures_table(names_, described, many));
-    if (!many) return;
-    for (WorkloadView& view : described) {
-      std::erase_if(view.figures, [](const Figure& figure) {
-        return figure.column.key != "plan" && !figure.column.key.starts_with("busiest_tier");
-      });
+    if (results_.size() <= most_with_words_side_by_side) {
+      document_.add(figures_table(names_, described, false));
+      return;
     }
-    document_.add(figures_table(names_, described, false));
+    std::vector<WorkloadView> in_words(described.size());
+    for (std::size_t i = 0; i < described.size(); ++i) {
+      std::ranges::copy_if(described[i].figures, std::back_inserter(in_words[i].figures), is_wordy);
+      std::erase_if(described[i].figures, is_wordy);
+    }
+    document_.add(figures_table(names_, described, results_.size() > most_side_by_side));
+    Table words = figures_table(names_, in_words, false);
+    words.side_by_side = false;
+    document_.add(std::move(words));
+  }
+
+  void add_rates() {
+    BarChart chart;
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      chart.bars.push_back(
+          {.label = names_[i], .value = results_[i].summary.output.per_second, .best = i == verdict_.fastest});
+    }
+    document_.section(capitalised(results_[0].summary.output.unit) + " a second", Audience::html_only);
+    document_.add(std::move(chart));
   }
 
   void add_times() {
+    if (goes_by_rate(results_[0])) return add_rates();
     if (!views_[0].curves.empty()) return;
     BarChart chart{.title = views_[0].low ? "With its 90% interval" : "", .unit = Measure::seconds};
     for (std::size_t i = 0; i < results_.size(); ++i) {
@@ -137,6 +177,15 @@ class ComparisonWriter {
         if (curve < view.curves.size()) chart.series.push_back(view.curves[curve].series.front());
       }
       document_.section(std::exchange(chart.title, ""));
+      const auto same_x = [&](const XyChart::Series& series) {
+        return std::ranges::equal(series.points, chart.series[0].points, {}, &XyChart::Point::x, &XyChart::Point::x);
+      };
+      if (!std::ranges::all_of(chart.series, same_x)) {
+        // Curves that share no x make no table.
+        document_.sections.back().audience = Audience::html_only;
+        document_.add(std::move(chart));
+        continue;
+      }
       Table table = curve_table(chart);
       document_.add(std::move(chart));
       document_.add(std::move(table));

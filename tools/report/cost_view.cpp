@@ -6,14 +6,10 @@
 #include <array>
 
 #include "tools/report/parts_view.hpp"
+#include "tools/report/workload_view.hpp"
 
 namespace rackcast {
 namespace {
-
-std::string cost_line_label(std::string name) {
-  std::replace(name.begin(), name.end(), '_', ' ');
-  return name;
-}
 
 Cell optional_cell(const std::optional<double>& value, Measure measure) {
   return value ? Cell(*value, measure) : Cell();
@@ -34,9 +30,10 @@ std::string price_footing(std::span<const Candidate> candidates) {
     rents += fmt::format(" Rent{}{}: {}.", candidate.name.empty() ? "" : " of ", candidate.name, cost.rent.label());
   }
   if (capital <= 0) return rents.empty() ? rents : rents.substr(1);
-  return fmt::format("Of the capital, {:.0f}% is at your quotes, {:.0f}% at published prices and {:.0f}% estimated.{}",
-                     100 * usd_by_basis[0] / capital, 100 * usd_by_basis[1] / capital, 100 * usd_by_basis[2] / capital,
-                     rents);
+  const std::string quoted =
+      usd_by_basis[0] > 0 ? fmt::format("{:.0f}% is at your quotes, ", 100 * usd_by_basis[0] / capital) : "";
+  return fmt::format("Of the capital, {}{:.0f}% is at published prices and {:.0f}% is estimated.{}", quoted,
+                     100 * usd_by_basis[1] / capital, 100 * usd_by_basis[2] / capital, rents);
 }
 
 // A table with a row for each candidate, without the columns that none of them fills.
@@ -111,7 +108,7 @@ void add_price_section(Document& document, std::span<const Candidate> candidates
   for (const Candidate& candidate : candidates) {
     chart.stacks.push_back({candidate.name, std::vector<double>(chart.parts.size())});
     for (const HourlyCost::Line& line : candidate.economics->cost.hourly.lines()) {
-      chart.add(cost_line_label(line.name), line.usd_per_hour);
+      chart.add(part_label(line.name), line.usd_per_hour);
     }
   }
   if (chart.parts.size() > 1) document.add(std::move(chart));

@@ -49,8 +49,10 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
     document.add(Paragraph{own.verdict, Tone::strong});
     document.add(Paragraph{own.reason});
     // A terminal gets each group's figures alone: the rest would run to many screens.
+    bool figures_shown = false;
     for (Section& section : own.sections) {
-      if (&section == &own.sections.front()) {
+      if (!figures_shown) {
+        figures_shown = std::holds_alternative<Table>(section.blocks.at(0));
         for (Block& block : section.blocks) document.add(std::move(block));
       } else if (section.audience != Audience::text_only) {
         const std::string heading = section.title.empty() ? "" : capitalised(group.name) + ": " + section.title;

@@ -51,7 +51,7 @@ th,td{padding:7px 10px;text-align:left;vertical-align:top;border-bottom:1px soli
 th{vertical-align:bottom;font-size:13px;border-bottom:2px solid var(--ink)}
 td{white-space:nowrap}td.prose{white-space:normal;min-width:11em;max-width:36em}
 tr>:first-child{padding-left:0}tr>:last-child{padding-right:0}tr:last-child>td{border-bottom:0}
-tbody tr:hover{background:#0072b20d}.right{text-align:right}
+tbody tr:hover{background:#0072b20d}.right{text-align:right}td.right.prose{min-width:8em}
 pre{margin:0 0 14px;padding:14px;background:var(--wash);border-radius:6px;overflow-x:auto;
   font:13px/1.5 ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",monospace}
 details{margin-top:10px}summary{cursor:pointer;color:var(--accent);font-size:14px;margin-bottom:6px}
@@ -88,6 +88,7 @@ text{font-size:12px;fill:var(--soft)}
 
 @media (max-width:620px){
   body{font-size:15px}table{font-size:13px}th,td{padding-inline:6px}td.prose{min-width:7.5em}td:first-child{white-space:normal}
+  tr>:first-child{position:sticky;left:0;background:#fff}.key-figures>:last-child:nth-child(odd){grid-column:1/-1}
   .bars{grid-template-columns:minmax(0,1fr) auto;column-gap:8px}.bars>.name{grid-column:1/3;padding:6px 0 0}
   .bars>svg{grid-column:1;height:28px}.plot{margin:0 14px 0 56px}text{font-size:11px}
   .fabric{grid-template-columns:minmax(0,2fr) minmax(0,3fr)}

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int column_gap = 2;  // also the indent
 constexpr int narrowest_text = 18;
+constexpr int narrowest_among_figures = 10;  // "1.48 s to" above "3.29 s"
 
 struct ColumnWidth {
   int least = 0;  // figures whole, text and heading wrapped
@@ -34,9 +35,11 @@ ColumnWidth measure_column(const Grid& grid, std::size_t column) {
     width.most = display_width(heading);
     width.least = width.cells = std::min(std::max(longest_word(heading), width.most / 3), narrowest_text);
   }
+  const int narrowest = grid.flush_right[column] ? narrowest_among_figures : narrowest_text;
   for (const auto& row : grid.rows) {
     const int whole = display_width(printable(row[column].text));
-    width.least = std::max(width.least, row[column].value ? whole : std::min(whole, narrowest_text));
+    const int wrapped = std::clamp(longest_word(row[column].text), narrowest, narrowest_text);
+    width.least = std::max(width.least, row[column].value ? whole : std::min(whole, wrapped));
     width.cells = std::max(width.cells, whole);
   }
   width.most = std::max(width.most, width.cells);
