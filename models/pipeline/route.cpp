@@ -13,6 +13,7 @@
 namespace rackcast {
 namespace {
 
+constexpr Seconds least_batch_time{1e-18};
 // Estimates.
 constexpr Seconds pcie_copy_latency = microseconds(5);
 constexpr Seconds storage_read_latency = microseconds(100);
@@ -169,7 +170,7 @@ class RouteBuilder {
              "use at most that many, or add nodes");
     }
     const StageWorker::BatchTime full = worker.time(own, own.batch);
-    if (full.total().value <= 0) {
+    if (full.total() < least_batch_time) {
       refuse(fmt::format("workload.stages.{}", index_), "", "the stage does no work",
              "start from one of `rackcast catalog stages`, or give its work, its service_time or its items_per_s");
     }

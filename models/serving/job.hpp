@@ -87,9 +87,10 @@ struct ServingJob {
   ServingLoad load;
   std::optional<LatencyTarget> target;
   ServingPlan plan;
+  bool pays_for_own_gpus = false;  // and not for those that it leaves idle
 
-  // The load is given, and a search is for the fewest GPUs that carry it.
-  bool seeks_fewest_gpus() const { return target && !load.open() && plan.replicas == 0; }
+  // Whether a search is for the fewest GPUs that carry the load, rather than for the best use of them all.
+  bool seeks_fewest_gpus() const { return pays_for_own_gpus && target && !load.open() && plan.replicas == 0; }
 };
 
 }  // namespace rackcast

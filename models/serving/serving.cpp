@@ -90,7 +90,7 @@ class DeploymentSearcher {
         !job_.load.open() && (job_.load.kind == LoadKind::poisson || job_.load.kind == LoadKind::arrivals);
     if (!result.meets_target && !result.overloaded) return {true, false, 0, miss(result)};
     const double gpus = job_.plan.replicas > 0 ? result.plan.gpus() : 1;
-    const int size = sizes_ || (job_.target && given_rate) ? result.plan.gpus() : 0;
+    const int size = sizes_ || (job_.target && given_rate && job_.plan.replicas > 0) ? result.plan.gpus() : 0;
     return {!result.meets_target, result.overloaded, result.meets_target ? size : 0,
             given_rate && !result.overloaded ? result.request_time.mean.value : gpus / result.output_tokens_per_s};
   }

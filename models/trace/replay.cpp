@@ -184,6 +184,10 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
   ensure(!trace.empty(), "a trace needs a rank");
   ReplayResult result;
   result.ranks = ranks_to_replay(trace, settings, cluster, result.warnings);
+  if (const auto idle = std::ranges::find_if(trace, [](const RankTrace& rank) { return rank.nodes.empty(); });
+      idle != trace.end()) {
+    result.warnings.push_back(fmt::format("Rank {} has no nodes: check that its file is whole.", idle - trace.begin()));
+  }
   const MatchedTrace matched = match_trace(trace, settings.groups, result.ranks);
   result.warnings.insert(result.warnings.end(), matched.warnings.begin(), matched.warnings.end());
 

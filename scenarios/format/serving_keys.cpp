@@ -139,9 +139,7 @@ void declare_serving_plan(Keys& keys, ServingPlan& plan) {
   declare_open_count(keys, {"tensor", "GPUs that split each matrix", "`1`"}, plan.tensor, gpus);
   declare_open_count(keys, {"pipeline", "Stages that split the layers", "`1`"}, plan.pipeline, {1, 1000});
   declare_open_count(keys, {"expert", "GPUs of the tensor group that split the experts", "`1`"}, plan.expert, gpus);
-  declare_open_count(keys,
-                     {"replicas", "Copies of the model; `auto` is the fewest that meet the target", "as many as fit"},
-                     plan.replicas, gpus);
+  declare_open_count(keys, {"replicas", "Copies of the model", "as many as fit"}, plan.replicas, gpus);
   keys.count({"prefill_replicas", "Of those, the ones that only read prompts and send the cache to the others"},
              plan.prefill_replicas, {0, most_gpus});
   keys.flag({"data_parallel_attention", "Whether each GPU of a tensor group attends for requests of its own",

@@ -13,9 +13,12 @@ namespace rackcast {
 // Of all of a trace's files together. They bound the memory that reading takes.
 constexpr std::size_t most_trace_nodes = 8'000'000;
 constexpr Bytes largest_trace = gibibytes(1);
+constexpr std::string_view written_chakra_version = "0.0.4";
 
-// One rank, from its unpacked bytes. Throws InputError naming `file` and the offset.
-RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes = most_trace_nodes);
+// One rank, from its unpacked bytes. Throws InputError naming `file` and the offset. Only one rank of several
+// `may_be_idle`, and have no nodes.
+RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes = most_trace_nodes,
+                      bool may_be_idle = false);
 
 // Whether the bytes start as a trace does: its metadata, then a node.
 bool starts_like_chakra(std::string_view bytes);

@@ -76,7 +76,7 @@ Trace load_chakra(const std::string& prefix) {
   while (trace.size() < files.size()) {
     const std::string& file = files[trace.size()];
     const std::string bytes = read_bytes(file, bytes_left);
-    const RankTrace& rank = trace.emplace_back(read_chakra(bytes, file, nodes_left));
+    const RankTrace& rank = trace.emplace_back(read_chakra(bytes, file, nodes_left, files.size() > 1));
     bytes_left -= Bytes{static_cast<double>(bytes.size())};
     nodes_left -= rank.nodes.size();
     if (trace.size() > 1 || rank.world_size == 0 || files.size() == 1) continue;

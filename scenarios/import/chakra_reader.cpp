@@ -233,13 +233,13 @@ double read_chakra_metadata(WireReader message, RankTrace& trace) {
 
 }  // namespace
 
-RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes) {
+RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes, bool may_be_idle) {
   RankTrace trace{.file = file};
   try {
     WireReader records(bytes);
     if (records.done()) refuse_wire(0, "the file is empty");
     const double promised = read_chakra_metadata(records.delimited(), trace);
-    if (records.done()) refuse_wire(records.offset(), "the trace ends before its first node");
+    if (records.done() && !may_be_idle) refuse_wire(records.offset(), "the trace ends before its first node");
     while (!records.done()) {
       const std::size_t offset = records.offset();
       const WireReader record = records.delimited();

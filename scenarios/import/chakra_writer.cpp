@@ -9,8 +9,6 @@
 namespace rackcast {
 namespace {
 
-constexpr std::string_view written_chakra_version = "0.0.4";
-
 std::string number_attribute(std::string_view name, chakra::AttributeField type, std::int64_t value) {
   return WireWriter().bytes(chakra::attribute_name, name).integer(type, static_cast<std::uint64_t>(value)).written();
 }

@@ -24,7 +24,8 @@ ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix) 
       refuse("workload", "", fmt::format("its step has {} nodes, and a trace may have {}", nodes, most_trace_nodes),
              "use fewer GPUs or a smaller global_batch");
     }
-    const Trace trace = trace_of_step(std::move(step), outcome.stall.time);
+    Trace trace = trace_of_step(std::move(step), outcome.stall.time);
+    trace.front().version = written_chakra_version;
     return {summarise_trace(trace), save_chakra(trace, prefix), outcome.step.step_time, result.summary.plan,
             outcome.step.warnings};
   } catch (const InputError& error) {

@@ -139,6 +139,7 @@ std::string why_deployment_loses(const Result& best, const Result& other) {
 ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
                                  const EvaluateOptions& options, Summary& summary) {
   ServingJob& job = workload.job;
+  job.pays_for_own_gpus = !scenario.economics.cost.charge_idle_gpus;
   const bool searches = job.plan.open() || job.load.open();
   ServingResult served =
       simulate_serving(job, scenario.cluster, profile,
@@ -150,6 +151,7 @@ ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scen
 PlanRanking rank_deployments(const Scenario& scenario, int keep, const EvaluateOptions& options) {
   ServingJob job = std::get<ServingWorkload>(scenario.workload).job;
   if (!job.plan.open()) job.plan = {.prefill_replicas = job.plan.prefill_replicas};
+  job.pays_for_own_gpus = true;
   const std::shared_ptr<const Profile> profile = profile_of(scenario);
   DeploymentSearch search = search_deployments(job, scenario.cluster, *profile, {scenario.seed}, keep);
   PlanRanking ranking{.candidates = search.candidates, .fitting = search.fitting, .simulated = search.fitting};

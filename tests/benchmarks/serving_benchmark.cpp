@@ -20,7 +20,7 @@ void serve_requests(benchmark::State& state) {
     benchmark::DoNotOptimize(simulate_serving(job, scenario.cluster, *profile, {}));
   }
 }
-BENCHMARK(serve_requests)->Arg(10'000)->Arg(100'000)->Unit(benchmark::kMillisecond);
+BENCHMARK(serve_requests)->Arg(10'000)->Arg(100'000)->Arg(1'000'000)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace rackcast

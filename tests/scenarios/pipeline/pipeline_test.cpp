@@ -209,6 +209,7 @@ TEST_CASE("a pipeline's resolved scenario gives the same figures") {
 TEST_CASE("a pipeline that cannot run is refused by its key") {
   CHECK_REFUSED(piped(R"("stages": [])"), "workload.stages");
   CHECK_REFUSED(piped(R"("stages": [{}])"), "the stage does no work");
+  CHECK_REFUSED(piped(R"("stages": [{"lookups": 1e-300}])"), "the stage does no work");
   CHECK_REFUSED(piped(R"("stages": ["sql-scam"])"), "sql-scan");
   CHECK_REFUSED(piped(R"("stages": [{"base": "sql-scan", "pool": "gpus"}])"), "no such pool");
   CHECK_REFUSED(piped(R"("stages": [{"base": "sql-scan", "workers": 113}])"), "are 112");

@@ -150,6 +150,10 @@ TEST_CASE("plan finds the fewest GPUs that meet a target") {
   Scenario fewer = serving_scenario(fmt::format(fmt::runtime(job), fmt::format(R"({{"replicas": {}}})", gpus - 1)));
   CHECK_FALSE(evaluate(fewer).summary.shortfall.empty());
   CHECK(judge({evaluate(fewer), best}).cheapest == 1);
+  // A run pays for the whole node, so it uses all of it.
+  const Result whole = evaluate(serving_scenario(fmt::format(fmt::runtime(job), R"("auto")")));
+  CHECK(whole.summary.use.gpus == 8);
+  CHECK(std::get<ServingOutcome>(whole.outcome).highest.value().requests_per_s > 40);
   // Each pays for its own share of the node.
   const Result& last = ranking.results.back();
   REQUIRE(last.summary.use.gpus > gpus);

@@ -100,13 +100,14 @@ TEST_CASE("a trace that cannot finish is refused by its nodes") {
 }
 
 TEST_CASE("a send crosses nodes at the rate of a NIC") {
-  Trace trace = alike_ranks(9, {kernel(0, microseconds(1))});
+  Trace trace = alike_ranks(9, {});
   trace[0].nodes = {message(0, Kind::send, 8, Bytes{5e9})};
   trace[8].nodes = {message(0, Kind::receive, 0, Bytes{5e9})};
   // 5 GB at 400 Gb/s take 0.1 s, and headers a little more.
-  const double time = replayed(trace, two_nodes).step_time.value;
-  CHECK(time >= 0.1);
-  CHECK(time < 0.13);
+  const ReplayResult result = replayed(trace, two_nodes);
+  CHECK(result.step_time.value >= 0.1);
+  CHECK(result.step_time.value < 0.13);
+  CHECK_MENTIONS(result.warnings.at(0), "Rank 1 has no nodes");
 }
 
 TEST_CASE("one file stands for every rank") {
