@@ -11,11 +11,32 @@ using Domain = std::span<const int>;
 // NCCL doubles the channels that it finds, and each has queue pairs of its own.
 constexpr int connections_per_lane = 2;
 
-// Every member sends its share to the member in the same position, which is on the same rail.
+// The NICs of `domain[member]`, shared out among the members that use them.
+double nic_share_of(const Network& network, Domain domain, std::size_t member) {
+  const Network::Nics nics = network.nics_of(domain[member]);
+  const auto shares = [&](std::size_t other) {
+    return network.node_of(domain[other]) == network.node_of(domain[member]) &&
+           network.nics_of(domain[other]).first == nics.first;
+  };
+  std::size_t first = member;
+  std::size_t end = member + 1;
+  while (first > 0 && shares(first - 1)) --first;
+  while (end < domain.size() && shares(end)) ++end;
+  return nics.count / static_cast<double>(end - first);
+}
+
+// Every member sends its share to the member in the same position, which is on the same rail. NCCL deals channels to
+// NICs and not to GPUs, which matters where the NICs do not divide evenly.
 void cross(Traffic& traffic, Domain from, Domain to, double bytes, int connections) {
+  const Network& network = traffic.network();
+  const Node& node = network.cluster().node;
+  const bool uneven = from.size() == to.size() && node.nics > 1 && node.nics % node.gpus != 0;
   const std::size_t lanes = std::max(from.size(), to.size());
+  const auto weight = [&](std::size_t lane) { return uneven ? nic_share_of(network, to, lane) : 1; };
+  double total = 0;
+  for (std::size_t lane = 0; lane < lanes; ++lane) total += weight(lane);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    traffic.send(from[lane % from.size()], to[lane % to.size()], bytes / static_cast<double>(lanes), connections);
+    traffic.send(from[lane % from.size()], to[lane % to.size()], bytes * weight(lane) / total, connections);
   }
 }
 

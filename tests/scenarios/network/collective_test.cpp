@@ -78,6 +78,15 @@ TEST_CASE("a bridge between two PCIe cards runs at NVLink's rate") {
   }
 }
 
+TEST_CASE("a ring uses every NIC fully, even where they do not divide among the GPUs") {
+  const auto peak = [](int nics) {
+    return run_collective(collective_with({"workload.operation=all_gather", "cluster.node.nic_rate=100 Gb/s",
+                                           fmt::format("cluster.node.nics={}", nics)}))
+        .peak_bus_rate;
+  };
+  for (const int nics : {2, 3, 5, 12}) CHECK(peak(nics) / peak(1) == near(nics, 0.01));
+}
+
 TEST_CASE("InfiniBand and RoCE differ only in routing, switches and framing") {
   CHECK(
       seconds_with({"cluster.nodes=64", "cluster.placement=scattered"}) ==
