@@ -37,6 +37,7 @@ class ParameterTable {
   struct Home {
     std::string name;
     Values priors;
+    double least_spread = 0;  // where the priors are little more than guesses
   };
 
   ParameterTable(std::vector<Field> fields, std::vector<Home> homes)
@@ -48,7 +49,7 @@ class ParameterTable {
         const double prior = field.number ? home.priors.*field.number : home.priors.*field.time / microseconds(1);
         if (prior == 0) continue;
         parameters.push_back({home.name + "." + field.name, home.name, field.unit, field.meaning, prior,
-                              field.range.low, field.range.high, field.range.spread});
+                              field.range.low, field.range.high, std::max(field.range.spread, home.least_spread)});
       }
     }
   }

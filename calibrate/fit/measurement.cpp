@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "models/compute/operators.hpp"
-#include "models/training/training.hpp"
+#include "models/training/sketch.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/study/serving_study.hpp"
 #include "scenarios/study/uncertainty.hpp"
@@ -39,6 +39,15 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
   return {time.forward.value};
 }
 
+std::vector<double> training_figures(const TrainingResult& result, const std::vector<MeasuredFigure>& figures) {
+  std::vector<double> predicted;
+  predicted.reserve(figures.size());
+  for (const MeasuredFigure& figure : figures) {
+    predicted.push_back(figure.kind == FigureKind::step_time ? result.step_time.value : result.memory.peak().value);
+  }
+  return predicted;
+}
+
 std::vector<double> predict_scenario(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
                                      const Profile& profile, bool every_rank) {
   const SimulationOptions options{scenario.seed, every_rank};
@@ -49,10 +58,7 @@ std::vector<double> predict_scenario(const Scenario& scenario, const std::vector
     }
   } else if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
     const Plan plan = complete_plan(workload->plan, workload->job);
-    const TrainingResult result = simulate_training(workload->job, plan, scenario.cluster, profile, options);
-    for (const MeasuredFigure& figure : figures) {
-      predicted.push_back(figure.kind == FigureKind::step_time ? result.step_time.value : result.memory.peak().value);
-    }
+    return training_figures(simulate_training(workload->job, plan, scenario.cluster, profile, options), figures);
   } else if (const auto* serving = std::get_if<ServingWorkload>(&scenario.workload)) {
     const ServingResult result = simulate_serving(serving->job, scenario.cluster, profile, options);
     for (const MeasuredFigure& figure : figures) {
@@ -119,6 +125,15 @@ std::vector<double> predict(const Measurement& measurement, const Profile& profi
   } catch (const InputError& error) {
     throw error.in_file(measurement.file);
   }
+}
+
+std::vector<double> predict_roughly(const Measurement& measurement, const Profile& profile) {
+  if (measurement.subject() != Subject::training) return predict(measurement, profile);
+  const auto& scenario = std::get<Scenario>(measurement.run);
+  const auto& workload = std::get<TrainingWorkload>(scenario.workload);
+  const Plan plan = complete_plan(workload.plan, workload.job);
+  return training_figures(sketch_training(workload.job, plan, scenario.cluster, profile, scenario.seed),
+                          measurement.figures);
 }
 
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,

@@ -61,6 +61,9 @@ struct Measurement {
 // One for each of its figures. Throws InputError, naming the measurement, where its scenario cannot run.
 std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank = false);
 
+// The same, but only as exact as the slopes of a fit need.
+std::vector<double> predict_roughly(const Measurement& measurement, const Profile& profile);
+
 using Predictions = std::vector<std::vector<double>>;  // by measurement, then by figure
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
                         bool every_rank = false);

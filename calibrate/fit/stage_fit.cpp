@@ -18,7 +18,7 @@ constexpr double longest_step = 0.7;
 constexpr double independent_runs = 8;
 constexpr double independent_points = 8;
 
-// How far a right model would still miss such a figure; zero for one that no parameter affects.
+// How far a right model would still miss such a figure.
 double noise_of(const MeasuredFigure& figure) {
   switch (figure.kind) {
     case FigureKind::kernel_time:
@@ -29,7 +29,7 @@ double noise_of(const MeasuredFigure& figure) {
     case FigureKind::step_time:
       return 0.035;
     case FigureKind::peak_memory:
-      return 0;
+      return 0.08;
     case FigureKind::ttft:
       return 0.4;
     default:
@@ -64,8 +64,7 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
     const double weight = std::min(1.0, independent_points / static_cast<double>(measurement->figures.size())) /
                           std::sqrt(std::max(1.0, crowding));
     for (const MeasuredFigure& figure : measurement->figures) {
-      problem_.rows.push_back(noise_of(figure) > 0 ? RobustProblem::Row{0, noise_of(figure), weight}
-                                                   : RobustProblem::Row{0, 1, 0});
+      problem_.rows.push_back({0, noise_of(figure), weight});
     }
   }
   first_row_.push_back(problem_.rows.size());
@@ -124,6 +123,7 @@ void StageFit::measure_slopes(bool first_time) {
     const bool known_only = !first_time && measurement.subject() >= Subject::training;
     std::vector<RobustProblem::Slope> known;
     for (RobustProblem::Row& row : rows) std::ranges::move(std::exchange(row.slopes, {}), std::back_inserter(known));
+    const std::vector<double> unmoved = predict_roughly(measurement, here);
     Profile moved = here;
     for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
       const Parameter& parameter = *parameters_[unknown];
@@ -132,11 +132,10 @@ void StageFit::measure_slopes(bool first_time) {
           std::ranges::find(known, static_cast<int>(unknown), &RobustProblem::Slope::unknown) == known.end())
         continue;
       moved.values[parameter.name] = std::exp(logarithms[unknown] + step_of(unknown));
-      const std::vector<double> predicted = predict(measurement, moved);
+      const std::vector<double> predicted = predict_roughly(measurement, moved);
       moved.values[parameter.name] = here.value(parameter);
       for (std::size_t at = 0; at < rows.size(); ++at) {
-        const double slope =
-            (std::log(predicted[at] / measurement.figures[at].measured) - rows[at].error) / step_of(unknown);
+        const double slope = std::log(predicted[at] / unmoved[at]) / step_of(unknown);
         if (std::abs(slope) > 1e-5) rows[at].slopes.push_back({static_cast<int>(unknown), slope});
       }
     }

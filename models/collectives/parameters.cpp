@@ -115,14 +115,14 @@ const ParameterTable<NetworkParameters>& network_table() {
         {0.5, 300, 0.3},
         "one LL hop from GPU to GPU through two NICs, switches and cables apart"},
        {&P::step, "step", {2, 500, 0.3}, "the host's time to post and complete one Simple step of a connection"},
-       {&P::nic_share, "nic_share", "share", {0.3, 1, 0.03}, "what a NIC delivers of its payload rate"},
+       {&P::nic_share, "nic_share", "share", {0.15, 1, 0.03}, "what a NIC delivers of its payload rate"},
        {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"}},
       {{verbs_home, {microseconds(5), microseconds(20), 0.97, 0.85}},
        {"network.efa", {microseconds(25), microseconds(40), 0.95, 0.85}},
        {"network.slingshot", {microseconds(6), microseconds(40), 0.95, 0.6}},
-       {"network.omnipath", {microseconds(8), microseconds(40), 0.8, 0.5}},
+       {"network.omnipath", {microseconds(8), microseconds(40), 0.5, 0.5}, 0.4},
        // Without RDMA, every byte is copied through the host's memory and its kernel.
-       {"network.tcp", {microseconds(40), microseconds(80), 0.75, 0.15}}}};
+       {"network.tcp", {microseconds(40), microseconds(80), 0.75, 0.15}, 0.2}}};
   return table;
 }
 

@@ -17,6 +17,8 @@ constexpr std::array<Tile, 5> product_tiles{
     {{256, 128, 1}, {128, 256, 1}, {192, 128, 0.98}, {128, 192, 0.98}, {128, 128, 0.95}}};
 constexpr double smallest_tile_side = 16;
 constexpr double attention_block = 128;
+// The fast products load rows in pieces of this size.
+constexpr double aligned_row_bytes = 16;
 
 // PyTorch's rotary embedding, all slices and broadcasts, moved 1.45 TB/s on the 132 multiprocessors of an H200.
 constexpr DataRate strided_rate_per_multiprocessor = gigabytes_per_second(11);
@@ -101,7 +103,10 @@ AttentionTime Operators::attention(const Attention& attention) const {
 AttentionTime Operators::unfused_attention(const Attention& attention) const {
   const Precision format = bytes_per_value(attention.precision) < 2 ? Precision::bf16 : attention.precision;
   const double count = attention.sequences * attention.heads;
-  const auto batched = [&](double m, double n, double k) { return product({m, n, k, format, count}).burst; };
+  const bool aligned = std::fmod(attention.qk_dim * bytes_per_activation(format), aligned_row_bytes) == 0;
+  const auto batched = [&](double m, double n, double k) {
+    return product({m, n, k, format, count}).burst * (aligned ? 1 : kernels_.misaligned_slowdown);
+  };
   const double queries = attention.queries;
   const double keys = attention.keys;
   const Bytes scores{count * queries * keys * bytes_per_activation(format) / 2};

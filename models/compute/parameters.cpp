@@ -9,7 +9,11 @@ const ParameterTable<GpuParameters>& gpu_table() {
   using P = GpuParameters;
   // The burst priors follow the best products in Stas Bekman's "Machine Learning Engineering"; the rest are estimates.
   static const ParameterTable<P> table{
-      {{&P::burst_share, "burst_share", "share", {0.3, 1, 0.04}, "matrix rate with power to spare, of the datasheet's"},
+      {{&P::burst_share,
+        "burst_share",
+        "share",
+        {0.3, 1, 0.025},
+        "matrix rate with power to spare, of the datasheet's"},
        {&P::sustained_share,
         "sustained_share",
         "share",
@@ -90,7 +94,7 @@ const ParameterTable<KernelParameters>& kernel_table() {
        {&P::power_exponent,
         "power_exponent",
         "exponent",
-        {0.2, 1.2, 0.3},
+        {0.2, 1.2, 0.1},
         "how the sustained rate follows a lower power cap"},
        {&P::streaming_power,
         "streaming_power",
@@ -102,14 +106,24 @@ const ParameterTable<KernelParameters>& kernel_table() {
         "share",
         {0.15, 1, 0.3},
         "draw while waiting for a collective or the host, of the rated power"},
-       {&P::speed_spread, "speed_spread", "share", {0.002, 0.05, 0.5}, "standard deviation of healthy GPUs' speeds"},
+       {&P::speed_spread,
+        "speed_spread",
+        "share",
+        {0.002, 0.1, 0.4},
+        "standard deviation of the pace of healthy GPUs, from chips, cooling and jitter"},
        {&P::overlap_slowdown,
         "overlap_slowdown",
         "share",
         {0.03, 0.6, 0.3},
-        "how much longer kernels take beside a collective"}},
+        "how much longer kernels take beside a collective"},
+       {&P::misaligned_slowdown,
+        "misaligned_slowdown",
+        "multiple",
+        {1, 8, 0.4},
+        "time of unfused attention's products where a head is no multiple of 16 bytes"}},
       {{"kernels",
-        {microseconds(1.6), microseconds(3), 3, 80, 0.75, 0.95, 200, 50, 0.6, 3.5, 0.5, 0.5, 0.7, 0.4, 0.012, 0.2}}}};
+        {microseconds(1.6), microseconds(3), 3, 80, 0.75, 0.95, 200, 50, 0.6, 3.5, 0.5, 0.5, 0.7, 0.4, 0.03, 0.2,
+         2.5}}}};
   return table;
 }
 

@@ -39,6 +39,7 @@ struct KernelParameters {
   double waiting_power = 0;
   double speed_spread = 0;
   double overlap_slowdown = 0;
+  double misaligned_slowdown = 0;
 };
 
 GpuParameters gpu_parameters(const Profile& profile, const Gpu& gpu);

@@ -11,7 +11,7 @@ namespace {
 constexpr double forward_host_share = 0.4;
 // A dense layer's launches queue far ahead of the GPU. Routing makes the host wait for the GPU's token counts.
 constexpr double dense_host_sharpness = 8;
-constexpr double expert_host_sharpness = 2.5;
+constexpr double expert_host_sharpness = 3;
 
 // Bytes that FSDP moves for a parameter, from the profiler's kernel tables. To gather: cast the shard, then copy the
 // whole out of the collective's buffer. To reduce: pack the whole, then scale and copy the shard.
@@ -23,7 +23,11 @@ constexpr double reduce_copy_bytes = 8;
 class BlockWriter {
  public:
   BlockWriter(const Setting& setting, const Shard& shard, const AxisShapes& shapes)
-      : setting_(setting), shard_(shard), shapes_(shapes), linears_(setting, shard) {}
+      : setting_(setting),
+        shard_(shard),
+        shapes_(shapes),
+        linears_(setting, shard),
+        lag_(setting.lag_among(setting.job.gpus / shard.plan.pipeline)) {}
 
   Work write(BlockKind kind, bool forward) const {
     WorkWriter out(setting_, shapes_);
@@ -43,7 +47,7 @@ class BlockWriter {
       host = (fitted.layer_host_time + (with_experts ? fitted.expert_host_time : Seconds{})) *
              (forward ? forward_host_share : (twice ? 1 : 1 - forward_host_share));
     }
-    return std::move(out).finish(host, with_experts ? expert_host_sharpness : dense_host_sharpness);
+    return std::move(out).finish(host, with_experts ? expert_host_sharpness : dense_host_sharpness, lag_);
   }
 
  private:
@@ -109,6 +113,7 @@ class BlockWriter {
   const Shard& shard_;
   const AxisShapes& shapes_;
   Linears linears_;
+  double lag_;  // a stage keeps pace with its slowest GPU
 };
 
 }  // namespace

@@ -32,6 +32,10 @@ Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed
   if (!step.setting.speeds.empty()) find_speeds();
 }
 
+double Folding::speed(int unit) const {
+  return (speeds_.empty() ? 1 : speeds_[unit]) / (1 + step_.further_lag(stage_of(unit)));
+}
+
 int Folding::neighbour(int unit, bool forward) const {
   return (unit + (forward ? units_per_stage_ : units() - units_per_stage_)) % units();
 }

@@ -32,7 +32,7 @@ class Folding {
   // The unit that holds the same replica's next or previous chunk.
   int neighbour(int unit, bool forward) const;
   int replica_of(int unit) const { return unit * unit_ranks_ / replica_ranks_; }
-  double speed(int unit) const { return speeds_.empty() ? 1 : speeds_[unit]; }
+  double speed(int unit) const;
 
   // Its index in `communicators`.
   int communicator(int unit, Axis axis);

@@ -57,6 +57,24 @@ void Linears::cast(WorkWriter& out, const Linear& linear, double activations) co
           setting_.operators.stream({(activations + weights) * linear.count * trainer.fitted.cast_bytes}, 2));
 }
 
+// A collective splits its buffer along the first dimension. Where that is the batch, the sequence is put first by a
+// copy.
+void Linears::relayout(WorkWriter& out, const Call& call) const {
+  if (split_sequence_ && shard_.plan.micro_batch > 1 && setting_.trainer.fitted.relayout_bytes > 0) {
+    out.run(Part::elementwise, setting_.operators.stream(call.size * (setting_.trainer.fitted.relayout_bytes / 2)));
+  }
+}
+
+void Linears::exchange(WorkWriter& out, const Call& call) const {
+  relayout(out, call);
+  out.exchange(Axis::tensor, call);
+}
+
+void Linears::fork(WorkWriter& out, const Call& call, double exposed_share) const {
+  relayout(out, call);
+  out.fork(Axis::tensor, call, exposed_share);
+}
+
 void Linears::forward(WorkWriter& out, const Linear& linear) const {
   cast(out, linear, linear.rows * linear.inputs);
   out.run(output(linear));
@@ -73,9 +91,9 @@ void Linears::column_forward(WorkWriter& out, std::span<const Linear> linears) c
     cast(out, linear, &linear == linears.data() ? shard_.norm_tokens * linear.inputs : 0);
   const Call input = gather(!linears.front().full_precision);
   if (pipelined_) {
-    out.fork(Axis::tensor, input, exposed_);
+    fork(out, input, exposed_);
   } else if (split_sequence_) {
-    out.exchange(Axis::tensor, input);
+    exchange(out, input);
   }
   for (const Linear& linear : linears) out.run(output(linear));
   out.join();
@@ -88,9 +106,9 @@ void Linears::column_backward(WorkWriter& out, std::span<const Linear> linears) 
   for (const Linear& linear : linears) out.run(input_gradient(linear));
   out.join();
   if (beside || pipelined_) {
-    out.fork(Axis::tensor, sum(), beside ? 0 : exposed_);
+    fork(out, sum(), beside ? 0 : exposed_);
   } else {
-    out.exchange(Axis::tensor, sum());
+    exchange(out, sum());
   }
   for (const Linear& linear : linears) out.run(weight_gradient(linear));
   out.join();
@@ -98,18 +116,18 @@ void Linears::column_backward(WorkWriter& out, std::span<const Linear> linears) 
 
 void Linears::row_forward(WorkWriter& out, const Linear& linear) const {
   cast(out, linear, linear.rows * linear.inputs);
-  if (pipelined_) out.fork(Axis::tensor, sum(), exposed_);
+  if (pipelined_) fork(out, sum(), exposed_);
   out.run(output(linear));
   out.join();
-  if (!pipelined_) out.exchange(Axis::tensor, sum());
+  if (!pipelined_) exchange(out, sum());
 }
 
 void Linears::row_backward(WorkWriter& out, const Linear& linear) const {
   cast(out, linear, shard_.norm_tokens * linear.outputs);
   if (pipelined_) {
-    out.fork(Axis::tensor, gather(true), exposed_);
+    fork(out, gather(true), exposed_);
   } else if (split_sequence_) {
-    out.exchange(Axis::tensor, gather(true));
+    exchange(out, gather(true));
   }
   out.run(input_gradient(linear));
   out.join();

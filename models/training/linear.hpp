@@ -35,6 +35,9 @@ class Linears {
   ProductTime output(const Linear& linear) const;
   ProductTime input_gradient(const Linear& linear) const;
   ProductTime weight_gradient(const Linear& linear) const;
+  void relayout(WorkWriter& out, const Call& call) const;
+  void fork(WorkWriter& out, const Call& call, double exposed_share) const;
+  void exchange(WorkWriter& out, const Call& call) const;
   void cast(WorkWriter& out, const Linear& linear, double activations) const;
 
   const Setting& setting_;

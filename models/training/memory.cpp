@@ -1,6 +1,7 @@
 #include "models/training/memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rackcast::training {
 namespace {
@@ -69,10 +70,10 @@ void add_model_state(TrainingMemory& memory, const Shard& shard, const StageCont
   // Whole blocks that are live beside the shards: the one at work, the next, and the tables.
   const double layer =
       std::max(shard.held(BlockKind::dense_layer).total(), shard.held(BlockKind::expert_layer).total());
-  const double tables = (stage.embedding ? shard.held(BlockKind::embedding).total() : 0) +
-                        (stage.head ? shard.held(BlockKind::head).total() : 0);
-  const double live =
-      std::min(stage.held.total(), plan.virtual_stages > 1 ? stage.largest_chunk + layer : 2 * layer + tables);
+  const double embedding = stage.embedding ? shard.held(BlockKind::embedding).total() : 0;
+  const double head = stage.head ? shard.held(BlockKind::head).total() : 0;
+  const double live = std::min(stage.held.total(),
+                               plan.virtual_stages > 1 ? stage.largest_chunk + layer : 2 * layer + embedding + head);
 
   const bool weights_sharded = plan.zero == 3 && (cast_for_use || shard.gather_period == ShardPeriod::round);
   memory.weights = {kept(stage.held, weights_sharded) * (cast_for_use ? fp32_bytes : shard.value_bytes)};
@@ -92,7 +93,20 @@ void add_model_state(TrainingMemory& memory, const Shard& shard, const StageCont
     memory.gradients +=
         Bytes{std::min(stage.trained.total(), plan.virtual_stages > 1 ? stage.largest_chunk : layer) * gradient_bytes};
   }
-  memory.optimizer = {kept(stage.trained, plan.zero >= 1) * (adam_moment_bytes + (master ? fp32_bytes : 0))};
+  memory.gradients += Bytes{kept(stage.trained, gradients_sharded) * trainer.spare_gradient_bytes};
+  if (!trainer.accumulates_in_product && trainer.master_weights && !shard.job.lora) {
+    // A table's new gradient stands whole before it is added to the one kept.
+    memory.gradients += Bytes{std::max(embedding, head) * shard.value_bytes};
+  }
+  if (cast_for_use && plan.zero == 3 && shard.dense_shards > 1) {
+    // FSDP gathers into a buffer that it copies from, and packs gradients into another for their reduction.
+    const double unit = std::max({layer, embedding, head});
+    memory.weights += Bytes{unit * shard.value_bytes};
+    memory.gradients += Bytes{unit * shard.value_bytes};
+  }
+  const double copies = (master ? 1 : 0) + (master && trainer.copies_gradient_shard ? 1 : 0);
+  memory.optimizer = Bytes{kept(stage.trained, plan.zero >= 1) * (adam_moment_bytes + copies * fp32_bytes)} +
+                     gibibytes(trainer.fitted.buffer_gibibytes);
 }
 
 }  // namespace
@@ -115,16 +129,26 @@ TrainingMemory peak_memory(const Shard& shard, std::span<const Chunk> chunks, By
   const Bytes running = std::max(dense.all - dense.kept + dense.scratch, expert.all - expert.kept + expert.scratch);
   const Bytes logits{shard.head_rows * shard.vocab * shard.trainer.fusion.kept_logit_bytes};
 
+  const bool keeps_output = shard.trainer.keeps_stage_outputs && plan.pipeline > 1;
+  const Bytes output{keeps_output ? shard.norm_tokens * model.hidden * shard.value_bytes : 0};
   TrainingMemory fullest;
+  Chunk before;
   for (int index = 0; index < plan.pipeline; ++index) {
     StageContents stage{.embedding = index == 0, .head = index == plan.pipeline - 1};
+    Chunk all{.embedding = stage.embedding, .head = stage.head};
     for (std::size_t at = index; at < chunks.size(); at += plan.pipeline) {
-      const Weights held = shard.held(chunks[at]);
-      stage.held += held;
-      stage.trained += shard.trained(chunks[at]);
-      stage.largest_chunk = std::max(stage.largest_chunk, held.total());
-      stage.activations += dense.kept * chunks[at].dense_layers + expert.kept * chunks[at].expert_layers;
+      const Chunk& chunk = chunks[at];
+      all.dense_layers += chunk.dense_layers;
+      all.expert_layers += chunk.expert_layers;
+      if (at == static_cast<std::size_t>(index) || chunk != chunks[at - plan.pipeline]) {
+        stage.largest_chunk = std::max(stage.largest_chunk, shard.held(chunk).total());
+      }
     }
+    // A later stage has fewer micro-batches in flight than one just like it.
+    if (std::exchange(before, all) == all && index > 0) continue;
+    stage.held = shard.held(all);
+    stage.trained = shard.trained(all);
+    stage.activations = dense.kept * all.dense_layers + expert.kept * all.expert_layers + output * plan.virtual_stages;
     TrainingMemory memory{.capacity = capacity};
     add_model_state(memory, shard, stage);
     const std::int64_t in_flight =

@@ -13,6 +13,8 @@ struct Chunk {
   int dense_layers = 0;
   int expert_layers = 0;
   bool head = false;
+
+  friend bool operator==(const Chunk&, const Chunk&) = default;
 };
 
 // Layers that divide evenly are dealt evenly. Otherwise the embedding and the loss take a layer's slot each, and the

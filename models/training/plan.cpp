@@ -157,7 +157,7 @@ std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job) {
 }
 
 Plan complete_plan(const PlanRequest& request, const TrainingJob& job) {
-  const Trainer trainer = trainer_for(job.software, {});
+  const Trainer trainer = trainer_for(job, {});
   Plan plan;
   plan.tensor = request.tensor.value_or(1);
   plan.context = request.context.value_or(1);

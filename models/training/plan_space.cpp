@@ -43,7 +43,7 @@ void vary(std::vector<Plan>& plans, T Plan::* key, Values values) {
 class PlanSpace {
  public:
   PlanSpace(const PlanRequest& request, const TrainingJob& job, const Node& node)
-      : request_(request), job_(job), model_(job.model), node_(node), trainer_(trainer_for(job.software, {})) {}
+      : request_(request), job_(job), model_(job.model), node_(node), trainer_(trainer_for(job, {})) {}
 
   std::vector<Plan> list() && {
     vary_layout();

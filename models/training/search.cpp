@@ -99,8 +99,11 @@ class Refiner {
   // share its time, taken with no weights to move and one micro-batch, where it is least.
   Seconds layers_alone(const Plan& plan) {
     Plan alike = plan;
-    alike.data *= alike.pipeline;
-    alike.pipeline = alike.virtual_stages = alike.shard_group = 1;
+    // A deeper pipeline has fewer GPUs in a stage to wait for.
+    alike.pipeline =
+        std::min(plan.pipeline <= 2 ? 2 : (plan.pipeline <= 16 ? 16 : setting_.job.gpus), setting_.job.gpus);
+    alike.data = std::max(1, plan.expert * plan.expert_tensor);
+    alike.virtual_stages = alike.shard_group = 1;
     alike.zero = 0;
     alike.overlap_data = false;
     const auto [place, fresh] = layer_times_.try_emplace(alike);
@@ -108,7 +111,7 @@ class Refiner {
     if (fresh) {
       Shard shard(setting_.job, setting_.trainer, alike);
       shard.micro_batches = 1;
-      const Blocks blocks(setting_, shard, AxisShapes(setting_, alike));
+      const Blocks blocks(setting_, shard, AxisShapes(setting_, plan));
       const auto both = [&](BlockKind kind) { return blocks.least_time(kind, true) + blocks.least_time(kind, false); };
       place->second = {both(BlockKind::dense_layer), both(BlockKind::expert_layer), both(BlockKind::head)};
     }

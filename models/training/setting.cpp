@@ -29,15 +29,16 @@ Setting::Setting(const TrainingJob& whole_job, const Cluster& cluster, const Pro
                  const SimulationOptions& how)
     : job(whole_job),
       options(how),
-      trainer(trainer_for(job.software, profile)),
+      trainer(trainer_for(job, profile)),
       operators(cluster.node.gpu, profile),
       network(cluster, link_efficiency(profile, cluster), options.seed),
       tuner(cluster, profile),
-      slowest_gpu_lag(operators.kernels().speed_spread * expected_largest(job.gpus)),
       speeds(straggler_speeds(cluster.stragglers, job.gpus, options.seed)) {
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
   ensure(job.gpus >= 1 && job.gpus <= cluster.gpus(), "a job uses GPUs that the cluster lacks");
 }
+
+double Setting::lag_among(int gpus) const { return operators.kernels().speed_spread * expected_largest(gpus); }
 
 double Setting::slowdown_beside(double channels) const {
   // A product beside a copy on 8 and 16 thread blocks of an H200 took about 12% and 22% longer, and no more on 32.

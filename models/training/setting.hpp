@@ -15,6 +15,8 @@ struct Setting {
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;
+  // How much longer the kernels of the slowest of that many healthy GPUs take than a mean one's.
+  double lag_among(int gpus) const;
 
   const TrainingJob& job;
   SimulationOptions options;
@@ -22,8 +24,6 @@ struct Setting {
   Operators operators;
   Network network;
   Tuner tuner;
-  // A step ends with its slowest GPU: how much longer that one's kernels take than a mean healthy GPU's.
-  double slowest_gpu_lag;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
 };
 

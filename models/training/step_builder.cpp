@@ -106,10 +106,16 @@ class StepBuilder::UnitWriter {
     return calls[made->second++];
   }
 
-  // Puts data-parallel calls on their stream, to start once `after` has ended. Returns the last.
-  TaskId issue(const std::vector<Exchange>& exchanges, TaskId after) {
+  // Puts data-parallel calls on their stream, to start once `after` has ended. They lose speed to the kernels
+  // that run `beside` them for that long. Returns the last.
+  TaskId issue(const std::vector<Exchange>& exchanges, TaskId after, Seconds beside = {}) {
+    const double speed = step_.setting.trainer.fitted.overlapped_speed;
     for (const Exchange& exchange : exchanges) {
-      const TaskId task = join(tasks_.collective(unit_, exchange, plan_.overlap_data));
+      CollectiveTask call = tasks_.collective(unit_, exchange, plan_.overlap_data);
+      const Seconds slowed = plan_.overlap_data ? std::min(beside, call.alone / speed) : Seconds{};
+      call.task.fixed = call.task.fixed + Time::from(slowed * (1 - speed));
+      beside -= slowed;
+      const TaskId task = join(call);
       graph_.enqueue(data_, task);
       graph_.order(after, task);
       mark(StepMark::Lane::data, {}, task, task);
@@ -186,13 +192,19 @@ class StepBuilder::UnitWriter {
     const bool reducing = reduces(pass);
     const std::vector<Bucket> buckets = fill_buckets(step_.chunks[pass.chunk], pass.forward, step_.bucket_size(),
                                                      [&](BlockKind kind) { return shard.trained(kind); });
+    // A gather and a reduction in the same pass take turns beside the kernels.
+    const auto kernel_time = [&](const Bucket& bucket) {
+      Seconds time;
+      for (const BlockKind kind : bucket.blocks) time += step_.blocks.least_time(kind, pass.forward);
+      return gathering && reducing ? time / 2 : time;
+    };
     const auto gather = [&](const Bucket& bucket) {
       const BlockKind kind = bucket.blocks.front();
       // The tables stay gathered from forward to backward. Weights that stay for the step need not wait for room.
       if (!pass.forward && (kind == BlockKind::head || kind == BlockKind::embedding)) return TaskId{absent};
       const bool waits = shard.gather_period == ShardPeriod::round;
-      return issue(step_.gathers(plan_.zero == 3 ? shard.held(kind) : bucket.weights),
-                   waits ? compute_.last() : absent);
+      return issue(step_.gathers(plan_.zero == 3 ? shard.held(kind) : bucket.weights), waits ? compute_.last() : absent,
+                   &bucket == buckets.data() ? Seconds{} : kernel_time(*(&bucket - 1)));
     };
 
     TaskId gathered = gathering ? gather(buckets.front()) : absent;
@@ -206,7 +218,8 @@ class StepBuilder::UnitWriter {
       }
       if (reducing) {
         const bool last = pass.micro_batch == assembly_.micro_batches - 1;
-        const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last());
+        const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last(),
+                                     index + 1 < buckets.size() ? kernel_time(buckets[index + 1]) : Seconds{});
         // Sharded gradients have room for one bucket in flight.
         if (!plan_.overlap_data) await(reduced);
         if (shard.reduce_period == ShardPeriod::round) await(std::exchange(reduced_before_, reduced));

@@ -67,6 +67,12 @@ double StepModel::bucket_size() const {
   return plan().zero == 3 ? 0 : std::max(40e6, 1e6 * shard.dense_shards);
 }
 
+double StepModel::further_lag(int stage) const {
+  const int gpus = setting.job.gpus;
+  if (stage != (plan().pipeline - 1) / 2) return 0;
+  return setting.lag_among(gpus) - setting.lag_among(gpus / plan().pipeline);
+}
+
 Call StepModel::send() const {
   const bool split = plan().sequence_parallel || setting.trainer.splits_sends;
   return {Operation::send_recv,

@@ -25,6 +25,8 @@ struct StepModel {
   // Weights of the smallest gather or reduction worth a call of its own.
   double bucket_size() const;
 
+  // Blocks run at the pace of a stage's slowest GPU. One stage holds the slowest of the job, and lags by this more.
+  double further_lag(int stage) const;
   Call send() const;
   bool sends_block() const;
   Seconds pass_gap() const { return plan().pipeline > 1 ? setting.trainer.fitted.micro_batch_gap : Seconds{}; }

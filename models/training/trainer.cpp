@@ -38,13 +38,16 @@ Trainer early_megatron() {
           .gradient_bytes = 2,
           .reduced_bytes = 2,
           .splits_sends = true,
-          .dropout = true};
+          .dropout = true,
+          .keeps_stage_outputs = true};
 }
 
 Trainer megatron_deepspeed() {
   Trainer trainer = early_megatron();
   trainer.usual_zero = 1;
   trainer.reduces_whole_gradients = true;
+  trainer.widens_bf16_gradients = true;
+  trainer.copies_gradient_shard = true;
   return trainer;
 }
 
@@ -77,7 +80,9 @@ Trainer nanotron() {
           .usual_sequence_parallel = true,
           .usual_overlap_tensor = true,
           .overlaps_input_gradient = true,
-          .reduces_whole_gradients = true};
+          .reduces_whole_gradients = true,
+          .keeps_stage_outputs = true,
+          .spare_gradient_bytes = 2};
 }
 
 struct KnownTrainer {
@@ -115,7 +120,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
   using P = TrainerParameters;
   constexpr auto ms = milliseconds;
   constexpr auto us = microseconds;
-  // A zero is a constant of that trainer: PyTorch's traffic and attention are measured kernel by kernel.
+  // A zero is a constant of that trainer: PyTorch's traffic, and its and cuDNN's attention, are measured kernel by
+  // kernel, and Megatron Core launches each collective ahead of the kernels beside it.
   static const ParameterTable<P> table{
       {{&P::layer_host_time,
         "layer_host_time",
@@ -131,9 +137,9 @@ const ParameterTable<TrainerParameters>& trainer_table() {
         "wait for the last member at each collective that blocks a layer"},
        {&P::micro_batch_gap,
         "micro_batch_gap",
-        {20, 30'000, 0.8},
+        {20, 30'000, 0.4},
         "idle time of a pipeline stage at each pass, for scheduling and handshakes"},
-       {&P::step_gap, "step_gap", {500, 400'000, 0.8}, "idle time once a step, for the batch, logging and norm checks"},
+       {&P::step_gap, "step_gap", {500, 400'000, 0.5}, "idle time once a step, for the batch, logging and norm checks"},
        {&P::elementwise_traffic,
         "elementwise_traffic",
         "multiple",
@@ -164,13 +170,28 @@ const ParameterTable<TrainerParameters>& trainer_table() {
         "grouped_speed",
         "share",
         {0.3, 1, 0.2},
-        "speed of the experts' grouped products, of one product of their total size"}},
-      {{"software.megatron-core", {ms(2), ms(5), us(20), us(200), ms(10), 1, 1, 0.3, 5, 44, 14, 0.85}},
-       {"software.megatron-legacy", {ms(2), ms(5), us(30), us(500), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7}},
-       {"software.megatron-deepspeed", {ms(2.5), ms(5), us(30), us(1000), ms(30), 1, 1, 0.5, 6, 60, 20, 0.7}},
-       {"software.pytorch", {ms(3), ms(5), us(30), us(500), ms(3), 0, 0, 0.5, 6, 0, 14, 0.85}},
-       {"software.llm-foundry", {ms(3), ms(5), us(30), us(500), ms(10), 1, 1, 0.5, 6, 60, 20, 0.7}},
-       {"software.nanotron", {ms(3), ms(5), us(30), us(1000), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7}}}};
+        "speed of the experts' grouped products, of one product of their total size"},
+       {&P::buffer_gibibytes,
+        "buffers",
+        "GiB",
+        {0.25, 16, 0.6},
+        "communication buckets and workspaces, held beside the model"},
+       {&P::relayout_bytes,
+        "relayout_bytes",
+        "bytes",
+        {1, 20, 0.4},
+        "traffic to reorder one value around a collective that splits the sequence"},
+       {&P::overlapped_speed,
+        "overlapped_speed",
+        "share",
+        {0.1, 1, 0.4},
+        "speed of a data-parallel collective while kernels run beside it, of its speed alone"}},
+      {{"software.megatron-core", {ms(2), ms(5), us(20), us(200), ms(15), 1, 0, 0.3, 5, 44, 14, 0.85, 0, 0, 0}},
+       {"software.megatron-legacy", {ms(2), ms(5), us(30), us(500), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 0, 0, 0.7}},
+       {"software.megatron-deepspeed", {ms(2.5), ms(5), us(30), us(500), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 3, 0, 0.7}},
+       {"software.pytorch", {ms(3), ms(5), us(30), us(500), ms(3), 0, 0, 0.5, 6, 0, 14, 0.85, 0, 4, 0.7}},
+       {"software.llm-foundry", {ms(3), ms(5), us(30), us(500), ms(10), 1, 1, 0.5, 6, 60, 20, 0.7, 0, 0, 0.7}},
+       {"software.nanotron", {ms(3), ms(5), us(30), us(1000), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 1, 0, 0.7}}}};
   return table;
 }
 
@@ -188,7 +209,8 @@ std::span<const TrainerEntry> known_trainers() {
   return entries;
 }
 
-Trainer trainer_for(const TrainingSoftware& software, const Profile& profile) {
+Trainer trainer_for(const TrainingJob& job, const Profile& profile) {
+  const TrainingSoftware& software = job.software;
   const auto* known =
       std::ranges::find(trainer_list(), software.base, [](const KnownTrainer& k) { return k.entry.usual.base; });
   if (known == trainer_list().end()) {
@@ -197,9 +219,15 @@ Trainer trainer_for(const TrainingSoftware& software, const Profile& profile) {
   Trainer trainer = known->make();
   if (software.compiled && trainer.attention != AttentionKernel::tuned) trainer.fusion = compiled_kernels;
   if (!software.flash_attention) trainer.attention = AttentionKernel::unfused;
+  if (trainer.widens_bf16_gradients && job.precision != Precision::fp16) {
+    trainer.gradient_bytes = trainer.reduced_bytes = 4;
+    trainer.spare_gradient_bytes = 2;
+    trainer.copies_gradient_shard = false;
+  }
   trainer.fitted = trainer_table().resolve(profile, "software." + software.base);
   if (trainer.fitted.elementwise_traffic == 0) trainer.fitted.elementwise_traffic = 1;
   if (trainer.fitted.attention_speed == 0) trainer.fitted.attention_speed = 1;
+  if (trainer.fitted.overlapped_speed == 0) trainer.fitted.overlapped_speed = 1;
   if (trainer.fitted.optimizer_bytes == 0) trainer.fitted.optimizer_bytes = fused_adamw_bytes;
   return trainer;
 }

@@ -33,6 +33,9 @@ struct TrainerParameters {
   double optimizer_bytes = 0;
   double routing_bytes = 0;
   double grouped_speed = 0;
+  double buffer_gibibytes = 0;
+  double relayout_bytes = 0;
+  double overlapped_speed = 0;
 };
 
 // Whether compute goes on while activations travel between stages.
@@ -61,11 +64,15 @@ struct Trainer {
   bool keeps_narrow_weights = false;      // fp8 copies last for the step
   bool gathers_narrow = false;            // weights and inputs are cast to fp8 before they are gathered
   bool dropout = false;
+  bool keeps_stage_outputs = false;    // until their backward pass
+  bool widens_bf16_gradients = false;  // under bf16 it keeps, and sends, an fp32 copy of the gradients
+  bool copies_gradient_shard = false;  // to fp32, for the optimizer
+  double spare_gradient_bytes = 0;     // of a 16-bit gradient beside the one kept
   TrainerParameters fitted;
 };
 
 // Throws InputError for an unknown name.
-Trainer trainer_for(const TrainingSoftware& software, const Profile& profile);
+Trainer trainer_for(const TrainingJob& job, const Profile& profile);
 void list_trainer_parameters(std::vector<Parameter>& parameters);
 
 }  // namespace rackcast

@@ -47,7 +47,7 @@ void WorkWriter::fork(Axis axis, const Call& call, double exposed_share) {
   segment.kernels[part_of(axis)] = segment.estimate * exposed_share + setting_.trainer.fitted.collective_wait;
 }
 
-Work WorkWriter::finish(Seconds host_time, double host_sharpness) && {
+Work WorkWriter::finish(Seconds host_time, double host_sharpness, double slowest_gpu_lag) && {
   PartTimes all;
   for (const Segment& segment : work_) all.add(segment.kernels);
   const Seconds on_gpu = least_time(work_);
@@ -59,7 +59,7 @@ Work WorkWriter::finish(Seconds host_time, double host_sharpness) && {
   const Seconds mixed = setting_.operators.in_mix(products_, all[Part::elementwise], waiting);
   for (Segment& segment : work_) {
     if (products_.sustained.value > 0) segment.kernels[Part::matrix] *= mixed / products_.sustained;
-    segment.kernels[Part::slowest_gpu] = segment.kernels.kernels() * setting_.slowest_gpu_lag;
+    segment.kernels[Part::slowest_gpu] = segment.kernels.kernels() * slowest_gpu_lag;
   }
   // The host runs ahead of the GPU, which waits only where launching takes about as long as running.
   const Seconds wait = host_wait(least_time(work_));

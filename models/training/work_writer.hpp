@@ -21,7 +21,7 @@ class WorkWriter {
   void join() { closed_ = closed_ || work_.back().overlapped; }
 
   // Settles what depends on the whole pass: the products' power, the host's pace and the slowest GPU.
-  Work finish(Seconds host_time, double host_sharpness) &&;
+  Work finish(Seconds host_time, double host_sharpness, double slowest_gpu_lag) &&;
 
  private:
   Segment& open_segment();

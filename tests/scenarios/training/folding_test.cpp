@@ -1,0 +1,107 @@
+// Holds every shortcut of the folded step against the simulation of every rank.
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "sim/random.hpp"
+#include "tests/scenarios/training/trained.hpp"
+
+namespace rackcast::training_tests {
+namespace {
+
+enum class Wiring { non_blocking, any, hashed_and_scattered, with_stragglers };
+
+template <class T>
+T one_of(Random& random, std::initializer_list<T> values) {
+  return std::data(values)[random.below(values.size())];
+}
+
+// Dense, FSDP, expert and context-parallel jobs take turns.
+std::string random_job(Random& random, int kind, int gpus) {
+  const int context = kind == 3 ? one_of(random, {2, 4}) : 1;
+  int tensor = 0;
+  int pipeline = 0;
+  do {
+    tensor = one_of(random, {1, 2, 4, 8});
+    pipeline = one_of(random, {1, 2, 4, 8});
+  } while (gpus % (tensor * pipeline * context) != 0);
+  const int data = gpus / (tensor * pipeline * context);
+  const int hidden = one_of(random, {2048, 4096, 8192});
+  const int micro_batch = one_of(random, {1, 2});
+  const int batch = data * micro_batch * pipeline * one_of(random, {1, 2, 4, 6});
+  const char* software = one_of(random, {"megatron-core", "megatron-core", "pytorch", "megatron-deepspeed"});
+  const int virtual_stages = pipeline > 1 ? one_of(random, {1, 1, 2}) : 1;
+  const int expert = kind == 2 ? std::min(data, one_of(random, {2, 4, 8, 16})) : 1;
+  const int zero = kind == 1 ? 3 : one_of(random, {0, 1, 1, 2});
+  const char* recompute = one_of(random, {"none", "full"});
+  const std::string experts =
+      kind == 2 ? fmt::format(R"(, "experts": {{"count": 16, "active": 2, "ffn_hidden": {}}})", hidden) : "";
+  return fmt::format(
+      R"("model": {{"hidden": {}, "heads": {}, "ffn_hidden": {}{}}}, "global_batch": {}, "software": "{}",
+      "plan": {{"tensor": {}, "context": {}, "pipeline": {}, "virtual_stages": {}, "expert": {}, "micro_batch": {},
+      "zero": {}, "recompute": "{}", "overlap_data": {}}})",
+      hidden, hidden / 128, 4 * hidden, experts, batch, software, tensor, context, pipeline, virtual_stages, expert,
+      micro_batch, zero, recompute, random.uniform() < 0.7);
+}
+
+std::string random_cluster(Random& random, Wiring wiring, int gpus) {
+  const int node_gpus = one_of(random, {4, 8, 8});
+  const std::string plain = fmt::format(R"("gpus": {}, "node": {{"gpus": {}}})", gpus, node_gpus);
+  if (wiring == Wiring::non_blocking) return plain;
+  if (wiring == Wiring::with_stragglers) {
+    return plain +
+           fmt::format(R"(, "stragglers": {{"speed_spread": 0.02, "slow_gpu_speed": {}}})", one_of(random, {1.0, 0.7}));
+  }
+  const bool hashed = wiring == Wiring::hashed_and_scattered;
+  const int nics = one_of(random, {1, 2, node_gpus});
+  const int rate = one_of(random, {100, 200, 400});
+  const int oversubscription = one_of(random, {1, 2, 4});
+  const int ports = one_of(random, {16, 32, 64});
+  const bool rails = random.uniform() < 0.5;
+  const char* technology = hashed ? "roce" : one_of(random, {"infiniband", "roce"});
+  return fmt::format(
+      R"("gpus": {}, "node": {{"gpus": {}, "nics": {}, "nic_rate": "{} Gb/s"}}, "placement": "{}",
+      "fabric": {{"technology": "{}", "oversubscription": {}, "switch_ports": {}, "rail_optimized": {}}})",
+      gpus, node_gpus, nics, rate, hashed ? "scattered" : "packed", technology, oversubscription, ports, rails);
+}
+
+void check_folding(Wiring wiring, double tolerance) {
+  constexpr int scenarios = 48;
+  double worst = 0;
+  int warned = 0;
+  for (int number = 0; number < scenarios; ++number) {
+    Random random(mix(static_cast<std::uint64_t>(wiring), number));
+    const int gpus = one_of(random, {16, 32, 64, 128, 256});
+    const std::string job = random_job(random, number % 4, gpus);
+    const std::string cluster = random_cluster(random, wiring, gpus);
+    INFO(job, cluster);
+    const Scenario scenario = training_scenario(job, cluster);
+    const TrainingResult folded = train(scenario);
+    const double apart = std::abs(folded.step_time / train(scenario, true).step_time - 1);
+    const bool warns = std::ranges::any_of(
+        folded.warnings, [](const std::string& text) { return text.find("--every-rank") != std::string::npos; });
+    if (warns && wiring == Wiring::hashed_and_scattered) {
+      ++warned;
+    } else {
+      CHECK(apart <= tolerance);
+      worst = std::max(worst, apart);
+    }
+    double sum = 0;
+    for (const StepPart& each : folded.breakdown) sum += each.time.value;
+    CHECK(sum == doctest::Approx(folded.step_time.value).epsilon(1e-9));
+    CHECK(train(scenario).step_time == folded.step_time);
+  }
+  MESSAGE(fmt::format("at most {:.2f}% apart; {} of {} carry a warning", 100 * worst, warned, scenarios));
+  CHECK(warned <= scenarios / 4);
+}
+
+TEST_CASE("folding is within 0.5% on non-blocking fabrics") { check_folding(Wiring::non_blocking, 0.005); }
+TEST_CASE("folding is within 3% on slow and oversubscribed fabrics") { check_folding(Wiring::any, 0.03); }
+TEST_CASE("folding is within 3%, or warns, under ECMP and scattered placement") {
+  check_folding(Wiring::hashed_and_scattered, 0.03);
+}
+TEST_CASE("folding is within 3% with stragglers") { check_folding(Wiring::with_stragglers, 0.03); }
+
+}  // namespace
+}  // namespace rackcast::training_tests
