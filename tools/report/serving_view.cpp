@@ -23,7 +23,9 @@ std::string target_words(const LatencyTarget& target) {
 
 std::string load_words(const ServingOutcome& outcome) {
   const ServingLoad& load = outcome.served.load;
-  if (outcome.load_searched) return "under the highest load that meets the target";
+  if (outcome.load_searched) {
+    return outcome.served.meets_target ? "under the highest load that meets the target" : "under the lightest load";
+  }
   if (load.kind == LoadKind::closed_loop) return "for " + format_counted(load.concurrency, "client");
   if (load.kind == LoadKind::static_batch) return "in batches of " + format_count(load.concurrency);
   if (load.kind == LoadKind::poisson) return fmt::format("at {} requests a second", format_number(load.requests_per_s));
