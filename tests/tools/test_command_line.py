@@ -42,7 +42,7 @@ class Refusals(ProgramTest):
     def test_bad_command_lines(self) -> None:
         file = self.save(training())
         for words, phrase in (
-            ([], "--help"),
+            (list[str](), "--help"),
             (["comapre", file], "compare"),
             ([file], "rackcast run offer.json"),
             (["run"], "FILE"),

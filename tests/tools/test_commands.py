@@ -5,6 +5,7 @@ import io
 import json
 import re
 import unittest
+from operator import itemgetter
 
 from program import COLLECTIVE, SWEEP, VARIANTS, ProgramTest, training
 
@@ -19,7 +20,7 @@ class Run(ProgramTest):
         result = self.result("run", file)
         text = self.answer("run", file)
         self.assert_readable(text)
-        busiest = max(result["tiers"], key=lambda tier: tier["mean_load"])
+        busiest = max(result["tiers"], key=itemgetter("mean_load"))
         for phrase in (f"{result['tokens_per_s']:,.0f}", f"{result['mfu']:.1%}", f"{busiest['mean_load']:.1%} full"):
             self.assertIn(phrase, text)
         self.assertIn("What binds is", text)
@@ -167,7 +168,7 @@ class Lookups(ProgramTest):
         self.assert_refused(["catalog", "h100-smx"], "h100-sxm")
 
     def test_init_writes_a_scenario_that_compares(self) -> None:
-        for flags in ([], ["--gpus", "4"], ["--gpu", "v100", "--technology", "roce", "--tokens", "2T"]):
+        for flags in (list[str](), ["--gpus", "4"], ["--gpu", "v100", "--technology", "roce", "--tokens", "2T"]):
             with self.subTest(flags):
                 self.answer("init", *flags, "-o", "mine.json", "--force")
                 self.assertEqual(len(self.result("compare", "mine.json")["results"]), 2)

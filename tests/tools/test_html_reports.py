@@ -4,6 +4,7 @@ import json
 import unittest
 from collections import Counter
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 from browser import CHROMIUM, Browser
@@ -39,7 +40,7 @@ class Reports(ProgramTest):
         self.charts = self.browser.evaluate(MARKS)
         for chart in self.charts:
             bars = [mark for mark in chart if mark["bar"]]
-            longest = max(bars, key=lambda bar: bar["value"], default={"value": 1, "width": 0})
+            longest = max(bars, key=itemgetter("value"), default={"value": 1, "width": 0})
             for bar in bars:
                 self.assertAlmostEqual(bar["width"], longest["width"] * abs(bar["value"]) / longest["value"], delta=1)
                 self.assertRegex(bar["hover"], r"\d")

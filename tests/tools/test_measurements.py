@@ -81,7 +81,7 @@ class Measurements(ProgramTest):
                 self.assert_refused(["validate", "bad.jsonl"], "bad.jsonl", phrase)
         for words, phrase in (
             (["absent.log"], "absent.log"),
-            ([], "nothing to fit"),
+            (["--json"], "nothing to fit"),
             (["good.jsonl", "--family", "god"], "good"),
             (["good.jsonl", "--without-family", "good"], "no measurement is left"),
         ):
