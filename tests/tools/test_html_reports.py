@@ -14,6 +14,10 @@ from program import COLLECTIVE, PIPELINE, ROOT, SERVING, SWEEP, VARIANTS, Progra
 MARKS = """[...document.querySelectorAll('figure')].map(figure => [...figure.querySelectorAll('[data-value]')].map(
   mark => ({value: +mark.dataset.value, hover: mark.textContent, bar: !!mark.closest('.bars'),
             width: mark.getBoundingClientRect().width, shown: mark.getBoundingClientRect().height > 0})))"""
+# The labels of an axis that run into the one before.
+COLLISIONS = """[...document.querySelectorAll('.ticks')].flatMap(axis => [...axis.children]
+  .map(label => [label.textContent, label.getBoundingClientRect()]).filter(([, box]) => box.width > 0)
+  .filter(([, box], i, all) => i > 0 && box.left < all[i - 1][1].right).map(([text]) => text))"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 
@@ -34,6 +38,7 @@ class Reports(ProgramTest):
         for width in (360, 1280):
             self.browser.resize(width)
             self.assertEqual(self.browser.evaluate(OVERFLOW), 0, f"at {width} pixels")
+            self.assertEqual(self.browser.evaluate(COLLISIONS), [], f"at {width} pixels")
         self.assertEqual(self.browser.complaints(), [])
         self.assertEqual([url for url in self.browser.requests() if url != "data:,"], [page.as_uri()])
         self.assertTrue(self.browser.evaluate("document.querySelector('header .answer').innerText"))

@@ -51,7 +51,8 @@ std::string html_figure(const std::string& title, const std::string& body) {
 }
 
 std::string html_x_ticks(const Scale& scale) {
-  std::string svg = "<svg class=\"ticks\">";
+  // On a phone, a crowded axis shows every second label.
+  std::string svg = fmt::format(R"(<svg class="ticks{}">)", scale.ticks().size() > 3 ? " crowded" : "");
   for (const Scale::Tick& tick : scale.ticks()) {
     svg += fmt::format(R"(<text x="{:.2f}%" y="16" text-anchor="middle">{}</text>)", scale.percent(tick.value),
                        escape_html(tick.label));

@@ -87,10 +87,12 @@ text{font-size:12px;fill:var(--soft)}
 .tier svg{height:8px;margin:5px 0;border-radius:4px;overflow:hidden;background:var(--line)}
 
 @media (max-width:620px){
-  body{font-size:15px}table{font-size:13px}th,td{padding-inline:6px}td.prose{min-width:7.5em}td:first-child{white-space:normal}
+  body{font-size:15px}table{font-size:13px}th,td{padding-inline:6px}td.prose{min-width:7.5em;overflow-wrap:anywhere}
+  td:first-child{white-space:normal}
   tr>:first-child{position:sticky;left:0;background:#fff}.key-figures>:last-child:nth-child(odd){grid-column:1/-1}
   .bars{grid-template-columns:minmax(0,1fr) auto;column-gap:8px}.bars>.name{grid-column:1/3;padding:6px 0 0}
   .bars>svg{grid-column:1;height:28px}.plot{margin:0 14px 0 56px}text{font-size:11px}
+  .crowded>text:nth-child(even){display:none}.lanes{grid-template-columns:fit-content(30%) minmax(0,1fr) 8px}
   .fabric{grid-template-columns:minmax(0,2fr) minmax(0,3fr)}
 }
 @media print{
