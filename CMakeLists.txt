@@ -6,7 +6,7 @@ option(RACKCAST_INSTALL "Define what is installed and packaged" ${PROJECT_IS_TOP
 option(RACKCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RACKCAST_KIT "Build rackcast-measure where there is a CUDA Toolkit" ${PROJECT_IS_TOP_LEVEL})
 option(RACKCAST_WERROR "Treat compiler warnings as errors" OFF)
-option(RACKCAST_UNITY "Compile sim, topologies and models by folder: quicker from cold, slower after one edit" OFF)
+option(RACKCAST_UNITY "Compile sim, topologies and models by folder: quicker from cold, slower after one edit" ON)
 option(RACKCAST_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 set(RACKCAST_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 

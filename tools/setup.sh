@@ -51,5 +51,5 @@ configure_sanitized() {
   build=$root/$1
   need clang-19 libclang-rt-19-dev llvm-19
   configure -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Sanitize -DRACKCAST_SANITIZE="$2" \
-    -DRACKCAST_UNITY=ON -DRACKCAST_KIT=OFF -DRACKCAST_INSTALL=OFF "${@:3}"
+    -DRACKCAST_KIT=OFF -DRACKCAST_INSTALL=OFF "${@:3}"
 }
