@@ -1,5 +1,6 @@
 #include "tests/scenarios/training/trained.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/format/profile_file.hpp"
