@@ -1,6 +1,7 @@
 #include "calibrate/fit/calibration.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -41,7 +42,7 @@ void note_what_was_measured(const std::vector<Measurement>& measurements, std::v
 Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   const std::vector<Measurement>& measurements = evidence.measurements;
   const Predictions before = predict_all(measurements, plan.start, plan.threads);
-  const Fit fit(measurements, plan.start, plan.threads);
+  const Fit fit(measurements, plan.start, plan.own_cluster ? Source::one_cluster : Source::many_clusters, plan.threads);
   const Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
 
   Calibration calibration{.fitted = fit.fitted(),
@@ -69,9 +70,19 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
 
 Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads,
                     bool every_rank) {
-  Predictions predictions = folds ? Fit(evidence.measurements, profile, threads).cross_validate(*folds)
+  Predictions predictions = folds ? Fit(evidence.measurements, profile,
+                                        profile.values.empty() ? Source::many_clusters : Source::one_cluster, threads)
+                                        .cross_validate(*folds)
                                   : predict_all(evidence.measurements, profile, threads, every_rank);
-  const char* method = !folds ? "profile" : (*folds == Folds::records ? "records" : "families");
+  for (std::size_t index = predictions.size(); index-- > 0;) {
+    if (!predictions[index].empty()) continue;
+    predictions.erase(predictions.begin() + static_cast<std::ptrdiff_t>(index));
+    evidence.measurements.erase(evidence.measurements.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  if (predictions.empty())
+    refuse("--cross-validate", "sizes", "no family has eight dense training runs", "use records");
+  constexpr std::array fold_names{"records", "families", "sizes"};
+  const char* method = folds ? fold_names.at(static_cast<std::size_t>(*folds)) : "profile";
   Validation validation = compare_with(std::move(evidence), std::move(predictions), method);
   validation.coverage = interval_coverage(step_errors(validation.measurements, validation.predictions),
                                           profile.errors.empty() ? nullptr : &profile.errors);

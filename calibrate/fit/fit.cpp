@@ -6,12 +6,38 @@
 #include <map>
 #include <numeric>
 
+#include "sim/arithmetic.hpp"
 #include "sim/random.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr int record_folds = 10;
+constexpr std::size_t least_family_to_extrapolate = 8;
+
+double prior_width(Source source, std::size_t runs) {
+  if (source == Source::many_clusters) return 1;
+  // Among fewer than three runs none can be told for an outlier, so they are taken at their word.
+  return runs < 3 ? 6 : 2;
+}
+
+// Grade C may set only the parameters of GPUs, networks and programs that no scored run of its kind has. Collectives
+// share one home, NCCL's, so for them it is enough that the scored ones left a parameter open.
+std::vector<const Parameter*> uncovered(std::vector<const Parameter*> open,
+                                        const std::vector<Measurement>& measurements, Subject subject) {
+  for (const Measurement& measurement : measurements) {
+    if (!measurement.scored() || measurement.subject() != subject || subject == Subject::collective) continue;
+    for (const std::string& home : measurement.homes()) {
+      std::erase_if(open, [&](const Parameter* parameter) { return parameter->home == home; });
+    }
+  }
+  return open;
+}
+
+int nodes_of(const Measurement& measurement) {
+  const auto& scenario = std::get<Scenario>(measurement.run);
+  return divide_up(std::get<TrainingWorkload>(scenario.workload).job.gpus, scenario.cluster.node.gpus);
+}
 
 // The fold of each member.
 std::vector<int> deal_folds(const std::vector<Measurement>& measurements, const std::vector<std::size_t>& members,
@@ -31,7 +57,7 @@ std::vector<int> deal_folds(const std::vector<Measurement>& measurements, const 
 
 bool FittedParameter::on_bound() const { return after <= parameter->low * 1.001 || after >= parameter->high * 0.999; }
 
-Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, int threads)
+Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads)
     : measurements_(measurements), threads_(threads), profile_{start.values} {
   std::vector<const Parameter*> open;
   for (const Parameter& parameter : all_parameters()) open.push_back(&parameter);
@@ -46,7 +72,8 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, int
         members.push_back(&measurement);
       }
       if (members.empty()) continue;
-      stage.fit = std::make_unique<StageFit>(members, open, profile_, threads);
+      stage.fit = std::make_unique<StageFit>(members, scored ? open : uncovered(open, measurements, subject), profile_,
+                                             threads, prior_width(source, members.size()));
       for (const Parameter* parameter : stage.fit->fitted()) {
         const double value = std::stod(fmt::format("{:.5g}", stage.fit->profile().value(*parameter)));
         fitted_.push_back({parameter, start.value(*parameter), value, subject, scored});
@@ -59,7 +86,33 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, int
   std::ranges::sort(fitted_, {}, &FittedParameter::parameter);
 }
 
+Predictions Fit::extrapolate() const {
+  Predictions predictions(measurements_.size());
+  for (const Stage& stage : stages_) {
+    if (!stage.scored || measurements_[stage.members.front()].subject() != Subject::training) continue;
+    std::map<std::string, std::vector<std::size_t>> families;
+    for (const std::size_t member : stage.members) {
+      if (!measurements_[member].description().experts) families[measurements_[member].family].push_back(member);
+    }
+    for (auto& [family, runs] : families) {
+      if (runs.size() < least_family_to_extrapolate) continue;
+      std::ranges::stable_sort(runs, {}, [&](std::size_t run) { return nodes_of(measurements_[run]); });
+      std::vector<bool> left_out;
+      left_out.reserve(stage.members.size());
+      for (const std::size_t member : stage.members) left_out.push_back(measurements_[member].family == family);
+      std::vector<Measurement> small;
+      for (std::size_t index = 0; index < (runs.size() + 1) / 3; ++index) small.push_back(measurements_[runs[index]]);
+      const Fit own(small, stage.fit->without(left_out), Source::one_cluster, threads_);
+      for (std::size_t index = small.size(); index < runs.size(); ++index) {
+        predictions[runs[index]] = predict(measurements_[runs[index]], own.profile());
+      }
+    }
+  }
+  return predictions;
+}
+
 Predictions Fit::cross_validate(Folds folds) const {
+  if (folds == Folds::sizes) return extrapolate();
   Predictions predictions = predict_all(measurements_, profile_, threads_);
   for (const Stage& stage : stages_) {
     if (!stage.scored || measurements_[stage.members.front()].subject() == Subject::kernel) continue;

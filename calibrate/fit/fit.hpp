@@ -17,14 +17,18 @@ struct FittedParameter {
   bool on_bound() const;
 };
 
-enum class Folds { records, families };
+enum class Folds { records, families, sizes };
+
+// Published runs come from many clusters, and a parameter should follow only what they agree on. Runs from one cluster
+// share its quirks, which are what its profile is for.
+enum class Source { many_clusters, one_cluster };
 
 // Fits kernels first, then collectives, training and serving, and last the runs of grade C. A parameter is set by the
 // first of these that can identify it, so that a trainer's slowness cannot bend a GPU's measured rate.
 class Fit {
  public:
   // `measurements` must outlive the fit. Parameters start from, and are drawn toward, their values in `start`.
-  Fit(const std::vector<Measurement>& measurements, const Profile& start, int threads);
+  Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads);
 
   // `start`'s values, with the fitted ones rounded to five digits.
   const Profile& profile() const { return profile_; }
@@ -40,6 +44,10 @@ class Fit {
     bool scored = true;
     std::unique_ptr<StageFit> fit;
   };
+
+  // For each family of at least eight dense training runs: calibrates on the third with the fewest nodes, from a fit
+  // that did not see the family, and predicts the rest. Every other run has no prediction.
+  Predictions extrapolate() const;
 
   const std::vector<Measurement>& measurements_;
   int threads_;

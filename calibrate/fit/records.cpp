@@ -53,6 +53,10 @@ void refuse_unknown_keys(const Json& object, const std::string& path, const Name
 }
 
 double measured_value(const Json& value, const std::string& key) {
+  if (value.is_string()) {
+    refuse("measured." + key, scan::excerpt(value.dump()), "it is text",
+           "write a bare number, in the unit that ends the key");
+  }
   if (!value.is_number() || !(value.get<double>() > 1e-15 && value.get<double>() < 1e18)) {
     refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero",
            "give it in the unit that ends the key");
@@ -125,7 +129,7 @@ Measurement read_record(const Json& record, const std::string& file) {
 std::vector<std::pair<int, Json>> split_records(std::string_view text, const std::string& file) {
   std::vector<std::pair<int, Json>> records;
   const auto skipped = [](std::string_view line) {
-    return line.empty() || line.starts_with("//") || line.starts_with('#');
+    return line.empty() || line.starts_with("//") || line.starts_with('#') || line.starts_with("```");
   };
   std::string_view rest = text;
   for (int number = 1; !rest.empty(); ++number) {

@@ -53,7 +53,7 @@ std::vector<bool> identified(const RobustProblem& problem) {
 }  // namespace
 
 StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
-                   const Profile& start, int threads)
+                   const Profile& start, int threads, double prior_width)
     : measurements_(std::move(measurements)), parameters_(open), start_{start.values}, threads_(threads) {
   std::map<std::string, double> family_sizes;
   for (const Measurement* measurement : measurements_) ++family_sizes[measurement->family];
@@ -71,7 +71,7 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
   for (const Parameter* parameter : parameters_) {
     const double centre = std::log(start.value(*parameter));
     problem_.unknowns.push_back(
-        {centre, centre, parameter->spread, std::log(parameter->low), std::log(parameter->high)});
+        {centre, centre, parameter->spread * prior_width, std::log(parameter->low), std::log(parameter->high)});
   }
 
   move_to(problem_, places(problem_));

@@ -11,8 +11,9 @@ namespace rackcast {
 // Gauss-Newton on the logarithms, with slopes by finite differences.
 class StageFit {
  public:
+  // `prior_width` multiplies each parameter's spread.
   StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
-           const Profile& start, int threads);
+           const Profile& start, int threads, double prior_width);
 
   const Profile& profile() const { return profile_; }
   const std::vector<const Parameter*>& fitted() const { return parameters_; }

@@ -28,7 +28,7 @@ struct Coverage {
 struct Validation {
   std::vector<Measurement> measurements;
   Predictions predictions;
-  std::string method;  // "profile", "records" or "families"
+  std::string method;  // "profile", "records", "families" or "sizes"
   std::vector<Score> overall, by_family;
   std::optional<Coverage> coverage;  // of the step time's 90% interval
   std::vector<std::string> warnings;

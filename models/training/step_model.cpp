@@ -26,6 +26,18 @@ Seconds least_send_time(const StepModel& step) {
   return step.setting.tuner.choose(shape, step.send()).estimate;
 }
 
+// Every replica's sends from one domain, through that domain's NICs.
+Seconds least_time_on_nics(const StepModel& step) {
+  const Network& network = step.setting.network;
+  const Node& node = network.cluster().node;
+  const Plan& plan = step.plan();
+  const int domain = network.interior().domain_size();
+  if (plan.pipeline == 1 || step.setting.job.gpus / plan.pipeline % domain != 0) return {};
+  const double sends =
+      static_cast<double>(step.shard.micro_batches) * (2 * plan.virtual_stages - (plan.pipeline == 2 ? 1 : 0));
+  return step.send().size * (sends * node.gpus / node.nics) / network.nic_rate();
+}
+
 }  // namespace
 
 Weights StepModel::held_by(int stage) const {
@@ -90,8 +102,9 @@ Seconds StepModel::least_pass_time(const Chunk& chunk, bool forward) const {
   return total;
 }
 
-// The longest of three chains that no schedule escapes: through the busiest stage, through the model for each round of
-// micro-batches, and along the first stage's data-parallel stream. The optimizer follows them all.
+// The longest of four chains that no schedule escapes: through the busiest stage, through the model for each round of
+// micro-batches, through a node's NICs, and along the first stage's data-parallel stream. The optimizer follows them
+// all.
 Seconds StepModel::least_step_time() const {
   const int stages = plan().pipeline;
   const auto count = static_cast<double>(shard.micro_batches);
@@ -113,7 +126,7 @@ Seconds StepModel::least_step_time() const {
     lead += least_pass_time(chunks[stage], true) + least_pass_time(chunks[stage], false) + hop * 2;
     optimizer = std::max(optimizer, optimizer_step(setting, shard, held_by(stage), trained_by(stage)).total());
   }
-  passes = std::max(passes, through);
+  passes = std::max({passes, through, least_time_on_nics(*this)});
 
   const Weights trained = trained_by(0);
   const auto rounds = [&](ShardPeriod period) {

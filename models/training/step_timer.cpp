@@ -13,7 +13,7 @@ namespace {
 
 // In tasks.
 constexpr double most_unfolded_tasks = 40e6;
-constexpr double affordable_tasks = 300e3;
+constexpr double tasks_for_a_searched_plan = 100e3;
 constexpr double most_drawn_tasks = 200e3;
 // Beyond this load from other replicas on a link, one replica no longer stands for all.
 constexpr double crowded_link = 0.15;
@@ -37,12 +37,12 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
          "use fewer GPUs or a smaller global_batch");
 }
 
-StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level)
+StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, double affordable_tasks)
     : step_(step), hash_seed_(hash_seed), builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
   const std::int64_t count = step.shard.micro_batches;
   const bool every_rank = level == FoldLevel::rank;
   if (every_rank) check_unfolded_size(*builder_, count);
-  if (level == FoldLevel::stage) choose_folding();
+  if (level == FoldLevel::stage) choose_folding(affordable_tasks);
   const std::int64_t shorter = short_run(step.plan(), count);
   const std::int64_t longer = shorter + step.plan().pipeline;
   // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
@@ -69,7 +69,7 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
   for (std::size_t id = 0; id < first.moved.size(); ++id) moved_[id] += (second.moved[id] - first.moved[id]) * rounds;
 }
 
-void StepTimer::choose_folding() {
+void StepTimer::choose_folding(double affordable_tasks) {
   const Folding& folding = builder_->folding();
   const double load = folding.neighbours_load();
   const bool uneven = !step_.setting.speeds.empty() && step_.plan().pipeline > 1 && step_.plan().data > 1;
@@ -128,7 +128,7 @@ Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_bea
   std::vector<Seconds> times;
   std::size_t beaten = 0;
   for (const std::uint64_t seed : seeds) {
-    times.push_back(StepTimer(step, seed, level).time());
+    times.push_back(StepTimer(step, seed, level, tasks_for_a_searched_plan / static_cast<double>(seeds.size())).time());
     if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
   }
   std::ranges::sort(times);

@@ -7,11 +7,15 @@
 
 namespace rackcast::training {
 
+// Of a step that is unfolded into replicas: a few tenths of a second.
+constexpr double usual_affordable_tasks = 300e3;
+
 // A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
 // unfolded into replicas where those get in one another's way.
 class StepTimer {
  public:
-  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level);
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level,
+            double affordable_tasks = usual_affordable_tasks);
 
   Seconds time() const { return parts_.total(); }
   const PartTimes& parts() const { return parts_; }
@@ -27,7 +31,7 @@ class StepTimer {
     std::vector<Bytes> moved;
   };
 
-  void choose_folding();
+  void choose_folding(double affordable_tasks);
   Run run(std::int64_t micro_batches);
 
   const StepModel& step_;
@@ -41,7 +45,8 @@ class StepTimer {
 // Throws InputError where simulating every rank would not fit in memory.
 void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);
 
-// The median over the setting's hash seeds. Once that is sure to exceed `to_beat`, any time that does.
+// For a search, which affords less unfolding: the median over the setting's hash seeds. Once that is sure to exceed
+// `to_beat`, any time that does.
 Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_beat);
 
 // The step under the setting's options: the median over its hash seeds, with everything that a report needs.

@@ -27,7 +27,9 @@ double unshared_model_error(const Result& a, const Result& b) {
   const Cluster& second = b.scenario.cluster;
   const std::shared_ptr<const Profile> profile = profile_of(a.scenario);
   if (const auto* training = std::get_if<TrainingWorkload>(&a.scenario.workload)) {
-    return unshared_error(training->job, first, std::get<TrainingWorkload>(b.scenario.workload).job, second, *profile);
+    const auto& other = std::get<TrainingWorkload>(b.scenario.workload);
+    const bool same_plan = complete_plan(training->plan, training->job) == complete_plan(other.plan, other.job);
+    return unshared_error(training->job, first, other.job, second, same_plan, *profile);
   }
   // The same fitted parameters err the same way for both. Others err by the median left-out error of this kind of run.
   if (first.node.gpu.architecture == second.node.gpu.architecture &&
@@ -59,6 +61,9 @@ std::vector<std::size_t> ranked_by(const std::vector<Result>& results, double (*
 }
 
 std::string pace_words(const Result& result) {
+  if (std::holds_alternative<ServingOutcome>(result.outcome)) {
+    return fmt::format("{:.0f} tokens a second", result.summary.output.per_second);
+  }
   return fmt::format("{} a {}", rounded_quantity(result.summary.time.value, Unit::seconds), result.summary.work);
 }
 
@@ -66,6 +71,10 @@ std::string paces_compared(const Result& slow, const Result& fast) {
   const auto time = [](Seconds seconds) { return rounded_quantity(seconds.value, Unit::seconds); };
   if (slow.economics.run_time && fast.economics.run_time) {
     return fmt::format("{} for the run against {}", time(*slow.economics.run_time), time(*fast.economics.run_time));
+  }
+  if (std::holds_alternative<ServingOutcome>(slow.outcome)) {
+    return fmt::format("{:.0f} tokens a second against {:.0f}", slow.summary.output.per_second,
+                       fast.summary.output.per_second);
   }
   if (slow.summary.amount != fast.summary.amount) return "for the same work";
   if (slow.summary.time <= fast.summary.time) return "once failures are counted";
@@ -140,7 +149,7 @@ Verdict judge(const std::vector<Result>& results) {
   Verdict verdict;
   if (results.size() == 1) {
     verdict.sentences = {
-        fmt::format("{} takes {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
+        fmt::format("{}: {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
         "There is nothing to compare it with: add variants, or name more files."};
     return verdict;
   }

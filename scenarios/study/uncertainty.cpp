@@ -128,7 +128,7 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Cluster& cluster, const
 }
 
 double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const TrainingJob& job_b,
-                      const Cluster& cluster_b, const Profile& profile) {
+                      const Cluster& cluster_b, bool same_plan, const Profile& profile) {
   const LeftOutError a = describe_run(job_a, cluster_a);
   const LeftOutError b = describe_run(job_b, cluster_b);
   // The share of each error's variance that the variants do not have in common. These are judgements, not fits.
@@ -137,6 +137,7 @@ double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const 
   if (a.software != b.software) apart += 0.25;
   if (a.precision != b.precision) apart += 0.1;
   if (job_a.model.name != job_b.model.name || a.experts != b.experts) apart += 0.15;
+  if (!same_plan) apart += 0.01;
   if (a.gpus != b.gpus) apart += 0.03;
   if (a.technology != b.technology) apart += 0.01;
   const double both = std::hypot(std::log(uncertainty_of(job_a, cluster_a, profile).high_factor),

@@ -25,6 +25,6 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Cluster& cluster, const
 
 // The relative gap in step time below which two variants are too close to call. Errors that both share cancel.
 double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const TrainingJob& job_b,
-                      const Cluster& cluster_b, const Profile& profile);
+                      const Cluster& cluster_b, bool same_plan, const Profile& profile);
 
 }  // namespace rackcast

@@ -141,8 +141,9 @@ std::vector<Command> measurement_commands() {
        "Predicted against measured",
        "Without files, it takes the built-in measurements.",
        {"validate --cross-validate families", "validate runs.jsonl --profile profile.json"},
-       Flags{{"--cross-validate", "BY", "Predict each run from a fit that did not see it, or its family",
-              &Options::cross_validate, "records families"}} +
+       Flags{{"--cross-validate", "BY",
+              "Predict each run from a fit that did not see it or its family, or saw only small runs",
+              &Options::cross_validate, "records families sizes"}} +
            usual,
        perform_validate},
   };

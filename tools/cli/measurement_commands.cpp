@@ -72,7 +72,9 @@ Answer perform_inspect(const Options& options) {
 
 Answer perform_validate(const Options& options) {
   std::optional<Folds> folds;
-  if (!options.cross_validate.empty()) folds = options.cross_validate == "records" ? Folds::records : Folds::families;
+  if (options.cross_validate == "records") folds = Folds::records;
+  if (options.cross_validate == "families") folds = Folds::families;
+  if (options.cross_validate == "sizes") folds = Folds::sizes;
   const Validation validation =
       validate(chosen_evidence(options, load_context(options)), starting_profile(options, folds.has_value()), folds,
                threads_of(options), options.every_rank);

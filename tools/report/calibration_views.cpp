@@ -104,6 +104,9 @@ Document validation_view(const Validation& validation) {
       {"profile",
        "Predicted with the profile as it is, which may have been fitted to these very runs; --cross-validate leaves "
        "them out."},
+      {"sizes",
+       "Each family was left out of the fit, calibrated on its third of runs with the fewest nodes, and its other runs "
+       "predicted."},
       {"records", "Each run was predicted by a fit that had not seen its tenth of the records."},
       {"families", "Each run was predicted by a fit that had not seen its family."}};
   const Score& first = validation.overall.front();
