@@ -8,8 +8,7 @@
 #include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"
 
-namespace rackcast {
-inline namespace v1 {
+namespace rackcast::inline v1 {
 namespace {
 
 ScenarioFile open_source(const Source& source, const Request& request) {
@@ -75,5 +74,4 @@ Ranking rank_variants(const std::vector<Source>& sources, const Request& request
 
 const char* library_version() { return RACKCAST_VERSION; }
 
-}  // namespace v1
-}  // namespace rackcast
+}  // namespace rackcast::inline v1

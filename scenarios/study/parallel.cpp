@@ -7,8 +7,23 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 namespace rackcast {
+namespace {
+
+void run_workers(int workers, const std::function<void(int)>& worker) {
+#ifdef RACKCAST_PLAIN_THREADS
+  // ThreadSanitizer cannot see how the system's TBB hands work over, and would take each hand-over for a race.
+  std::vector<std::jthread> threads;
+  for (int number = 0; number < workers; ++number) threads.emplace_back(worker, number);
+#else
+  tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, worker); });
+#endif
+}
+
+}  // namespace
 
 void for_each_index(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
   if (threads == 1 || count <= 1) {
@@ -36,7 +51,7 @@ void for_each_index(std::size_t count, int threads, const std::function<void(std
   };
   const int cores = tbb::this_task_arena::max_concurrency();
   const int workers = threads > 0 ? std::min(threads, cores) : cores;
-  tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, take_indices); });
+  run_workers(workers, take_indices);
   if (failure) std::rethrow_exception(failure);
 }
 

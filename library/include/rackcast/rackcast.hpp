@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace rackcast {
+namespace rackcast {  // NOLINT(modernize-concat-nested-namespaces): joining them needs C++20
 inline namespace v1 {
 
 // The input is at fault. The message names the file, the key, the value and the remedy.

@@ -30,7 +30,7 @@ class TraceWriter {
     }
   }
 
-  std::string finish() const { return "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[" + events_ + "\n]}\n"; }
+  std::string finish() const { return R"({"displayTimeUnit":"ms","traceEvents":[)" + events_ + "\n]}\n"; }
 
  private:
   // Rounding both ends alike keeps neighbouring slices from overlapping, which Perfetto would reject.

@@ -49,7 +49,7 @@ double round_step(double least) {
 }  // namespace
 
 Scale::Scale(const std::vector<double>& values, Measure unit, bool logarithmic)
-    : logarithmic_(logarithmic), low_(logarithmic ? std::numeric_limits<double>::max() : 0), high_(0) {
+    : logarithmic_(logarithmic), low_(logarithmic ? std::numeric_limits<double>::max() : 0) {
   for (const double value : values) {
     if (!shows(value)) continue;
     low_ = std::min(low_, value);

@@ -27,7 +27,8 @@ class Scale {
   void lay_out_logarithmic(Measure unit);
 
   bool logarithmic_;
-  double low_, high_;
+  double low_;
+  double high_ = 0;
   std::vector<Tick> ticks_;
 };
 

@@ -76,6 +76,7 @@ class GridPainter {
     std::string text;
     if (!grid_.headings.empty()) {
       std::vector<Cell> headings;
+      headings.reserve(grid_.headings.size());
       for (const std::string& heading : grid_.headings) headings.emplace_back(heading, Tone::strong);
       text += paint_row(headings, true);
       std::string rule;
