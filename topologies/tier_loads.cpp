@@ -40,8 +40,9 @@ std::vector<TierLoad> tier_loads(const Links& links, std::span<const Demand> dem
     for (const LinkLoad& load : demands[id].loads) {
       TierLoad& tier = tiers[static_cast<std::size_t>(links.tier(load.link))];
       busy[load.link] += load.seconds_per_byte * moved[id].value / duration.value;
-      tier = {links.tier(load.link), std::max(tier.mean, std::min(1.0, busy[load.link])),
-              std::max(tier.peak, load.seconds_per_byte / tightest)};
+      const double mean = std::max(tier.mean, std::min(1.0, busy[load.link]));
+      // Many transfers that share a link can fill it further than any does alone.
+      tier = {links.tier(load.link), mean, std::max({tier.peak, mean, load.seconds_per_byte / tightest})};
     }
   }
   std::vector<TierLoad> used;

@@ -75,7 +75,7 @@ std::vector<Cabling> lay_cables(const Cluster& cluster, const Inventory& invento
   // A rail's leaf takes one NIC from each node. Any other leaf serves whole nodes, and sits in their rack.
   const bool rails =
       cluster.node.nics > 1 && (cluster.fabric.topology == Topology::rail_only ||
-                                (cluster.fabric.topology == Topology::fat_tree && cluster.fabric.rail_optimized));
+                                (cluster.fabric.topology != Topology::custom && cluster.fabric.rail_optimized));
   const double leaf_nodes = std::min<double>(
       cluster.nodes, static_cast<double>(inventory.nics_per_leaf) / (rails ? 1 : std::max(1, cluster.node.nics)));
   std::vector<Cabling> cabling;

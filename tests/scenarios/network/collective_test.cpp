@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "scenarios/study/parts.hpp"
 #include "tests/scenarios/network/timed.hpp"
 
 namespace rackcast::timed {
@@ -85,6 +86,17 @@ TEST_CASE("a ring uses every NIC fully, even where they do not divide among the 
         .peak_bus_rate;
   };
   for (const int nics : {2, 3, 5, 12}) CHECK(peak(nics) / peak(1) == near(nics, 0.01));
+}
+
+TEST_CASE("a dragonfly+ of one group is a fat tree, in time and in price") {
+  const auto price = [](const char* topology) {
+    const Scenario scenario =
+        collective_with({"cluster.nodes=128", fmt::format("cluster.fabric.topology={}", topology)});
+    return bill_of_materials(scenario.cluster, scenario.economics).network_usd();
+  };
+  CHECK(price("dragonfly+") == near(price("fat-tree")));
+  CHECK(seconds_with({"cluster.nodes=128", "cluster.fabric.topology=dragonfly+"}) ==
+        near(seconds_with({"cluster.nodes=128"})));
 }
 
 TEST_CASE("InfiniBand and RoCE differ only in routing, switches and framing") {

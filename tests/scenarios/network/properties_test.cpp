@@ -64,7 +64,7 @@ TEST_CASE("every time is finite, grows with the size, and beats no NIC") {
       before = &point;
     }
     REQUIRE(std::isfinite(result.peak_bus_rate.value));
-    for (const TierLoad& tier : result.tiers) REQUIRE(tier.mean <= tier.peak * (1 + 1e-9));
+    for (const TierLoad& tier : result.tiers) REQUIRE(tier.peak <= 1 + 1e-9);
   }
 }
 
