@@ -23,7 +23,7 @@ double median_error(const std::vector<Measurement>& curves, const Predictions& p
 
 TEST_CASE("collectives match the measured curves, also with each family left out") {
   const std::vector<Measurement> curves = measured_curves();
-  const Fit fit(curves, {}, 1);
+  const Fit fit(curves, {}, Source::many_clusters, 1);
   const Predictions fitted = predict_all(curves, fit.profile(), 1);
   CHECK(median_error(curves, fitted, "collective_large") <= 0.06);
   CHECK(median_error(curves, fitted, "collective") <= 0.12);
@@ -43,8 +43,8 @@ TEST_CASE("a dragonfly's curves of up to 8 nodes predict its larger ones") {
       std::vector<Measurement>& own = std::get<Scenario>(curve.run).cluster.nodes <= 8 ? small : large;
       (curve.family == family ? own : others).push_back(curve);
     }
-    const Fit base(others, {}, 1);
-    const Fit calibrated(small, base.profile(), 1);
+    const Fit base(others, {}, Source::many_clusters, 1);
+    const Fit calibrated(small, base.profile(), Source::one_cluster, 1);
     CHECK(median_error(large, predict_all(large, calibrated.profile(), 1), "collective_large") <= 0.10);
   }
 }

@@ -88,8 +88,8 @@ TEST_CASE("30 layers on 4 stages are all placed, and the heaviest stage sets the
   const Scenario scenario = training_scenario(
       R"("model": {"layers": 30}, "gpus": 4, "global_batch": 1, "plan": {"pipeline": 4})", R"("nodes": 1)");
   std::vector<int> layers;
-  for (const Chunk& chunk :
-       split_into_chunks(std::get<TrainingWorkload>(scenario.workload).job.model, {.pipeline = 4})) {
+  for (const training::Chunk& chunk :
+       training::split_into_chunks(std::get<TrainingWorkload>(scenario.workload).job.model, {.pipeline = 4})) {
     layers.push_back(chunk.dense_layers);
   }
   CHECK(layers == std::vector{7, 8, 8, 7});
