@@ -15,12 +15,6 @@ namespace {
 constexpr int record_folds = 10;
 constexpr std::size_t least_family_to_extrapolate = 8;
 
-double prior_width(Source source, std::size_t runs) {
-  if (source == Source::many_clusters) return 1;
-  // Among fewer than three runs none can be told for an outlier, so they are taken at their word.
-  return runs < 3 ? 6 : 2;
-}
-
 // Grade C may set only the parameters of GPUs, networks and programs that no scored run of its kind has. Collectives
 // share one home, NCCL's, so for them it is enough that the scored ones left a parameter open.
 std::vector<const Parameter*> uncovered(std::vector<const Parameter*> open,
@@ -73,7 +67,7 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Sou
       }
       if (members.empty()) continue;
       stage.fit = std::make_unique<StageFit>(members, scored ? open : uncovered(open, measurements, subject), profile_,
-                                             threads, prior_width(source, members.size()));
+                                             threads, source);
       for (const Parameter* parameter : stage.fit->fitted()) {
         const double value = std::stod(fmt::format("{:.5g}", stage.fit->profile().value(*parameter)));
         fitted_.push_back({parameter, start.value(*parameter), value, subject, scored});

@@ -19,10 +19,6 @@ struct FittedParameter {
 
 enum class Folds { records, families, sizes };
 
-// Published runs come from many clusters, and a parameter should follow only what they agree on. Runs from one cluster
-// share its quirks, which are what its profile is for.
-enum class Source { many_clusters, one_cluster };
-
 // Fits kernels first, then collectives, training and serving, and last the runs of grade C. A parameter is set by the
 // first of these that can identify it, so that a trainer's slowness cannot bend a GPU's measured rate.
 class Fit {

@@ -37,6 +37,18 @@ double noise_of(const MeasuredFigure& figure) {
   }
 }
 
+// Clusters differ most in their networks, then in their software, then in their GPUs. What all GPUs share only single
+// kernels can correct: the wait for the slowest GPU would otherwise be learnt from small runs, and magnified on large.
+double spread_of(const Parameter& parameter, Source source, std::span<const Measurement* const> runs) {
+  if (source == Source::many_clusters) return parameter.spread;
+  const Subject subject = runs.front()->subject();
+  if (parameter.home == "kernels") return parameter.spread * (subject == Subject::kernel ? 1 : 0.01);
+  if (parameter.home == "nccl") return parameter.spread;
+  const double width = parameter.home.starts_with("network.") ? 6 : (parameter.home.starts_with("software.") ? 3 : 2);
+  // Among so few runs none can be told for an outlier, so they are taken at their word.
+  return parameter.spread * width * (runs.size() < 3 && subject != Subject::kernel ? 2 : 1);
+}
+
 std::vector<double> places(const RobustProblem& problem) {
   std::vector<double> logarithms;
   logarithms.reserve(problem.unknowns.size());
@@ -53,7 +65,7 @@ std::vector<bool> identified(const RobustProblem& problem) {
 }  // namespace
 
 StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
-                   const Profile& start, int threads, double prior_width)
+                   const Profile& start, int threads, Source source)
     : measurements_(std::move(measurements)), parameters_(open), start_{start.values}, threads_(threads) {
   std::map<std::string, double> family_sizes;
   for (const Measurement* measurement : measurements_) ++family_sizes[measurement->family];
@@ -70,8 +82,8 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
   first_row_.push_back(problem_.rows.size());
   for (const Parameter* parameter : parameters_) {
     const double centre = std::log(start.value(*parameter));
-    problem_.unknowns.push_back(
-        {centre, centre, parameter->spread * prior_width, std::log(parameter->low), std::log(parameter->high)});
+    problem_.unknowns.push_back({centre, centre, spread_of(*parameter, source, measurements_), std::log(parameter->low),
+                                 std::log(parameter->high)});
   }
 
   move_to(problem_, places(problem_));

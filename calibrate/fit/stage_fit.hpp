@@ -7,13 +7,16 @@
 
 namespace rackcast {
 
+// Published runs come from many clusters, and a parameter should follow only what they agree on. Runs from one cluster
+// share its quirks, which are what its profile is for.
+enum class Source { many_clusters, one_cluster };
+
 // Fits, to measurements of one subject, those of the open parameters that they say more about than the priors do.
 // Gauss-Newton on the logarithms, with slopes by finite differences.
 class StageFit {
  public:
-  // `prior_width` multiplies each parameter's spread.
   StageFit(std::vector<const Measurement*> measurements, const std::vector<const Parameter*>& open,
-           const Profile& start, int threads, double prior_width);
+           const Profile& start, int threads, Source source);
 
   const Profile& profile() const { return profile_; }
   const std::vector<const Parameter*>& fitted() const { return parameters_; }

@@ -279,7 +279,10 @@ bool StepBuilder::data_meets_layers() const {
 
 double StepBuilder::fabric_share_of_layers() {
   const BlockKind kind = main_layer(step_.setting.job.model);
-  const Seconds simulated = tasks_.whole_block(0, kind, true).fixed.seconds() * folding_.speed(0);
+  Seconds simulated;
+  for (int unit = 0; unit < folding_.units(); ++unit) {
+    simulated = std::max(simulated, tasks_.whole_block(unit, kind, true).fixed.seconds() * folding_.speed(unit));
+  }
   return 1 - step_.blocks.least_time(kind, true) / simulated;
 }
 

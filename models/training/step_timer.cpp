@@ -18,12 +18,34 @@ constexpr double most_drawn_tasks = 200e3;
 // Beyond this load from other replicas on a link, one replica no longer stands for all.
 constexpr double crowded_link = 0.15;
 // Replicas whose sends could lengthen the step by less than this, were they always to collide, stay folded.
-constexpr double notable_stake = 0.04;
-constexpr double notable_fabric_share = 0.2;
+constexpr double notable_stake = 0.02;
+constexpr double notable_fabric_share = 0.1;
 
 // The shorter of the two runs that a long step is extrapolated from; the longer has one more round.
 std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
   return std::int64_t{2} * plan.pipeline + micro_batches % plan.pipeline;
+}
+
+// Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
+bool treats_replicas_unlike(const StepModel& step) {
+  const Network& network = step.setting.network;
+  return step.plan().data > 1 && (network.hashes_flows() || network.cluster().placement == Placement::scattered);
+}
+
+// How long a mean GPU waits for its layers' collectives where nothing collides.
+Seconds least_layer_traffic(const StepModel& step) {
+  Seconds total;
+  for (const BlockKind kind : every_block) {
+    int blocks = 0;
+    for (const Chunk& chunk : step.chunks) blocks += block_count(chunk, kind);
+    for (const bool forward : {true, false}) {
+      PartTimes own;
+      for (const Segment& segment : step.blocks.work(kind, forward)) own.add(segment.kernels);
+      total +=
+          (step.blocks.least_time(kind, forward) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * blocks;
+    }
+  }
+  return total * static_cast<double>(step.shard.micro_batches) / step.plan().pipeline;
 }
 
 }  // namespace
@@ -40,23 +62,38 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
 StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, double affordable_tasks)
     : step_(step), hash_seed_(hash_seed), builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
   const std::int64_t count = step.shard.micro_batches;
-  const bool every_rank = level == FoldLevel::rank;
-  if (every_rank) check_unfolded_size(*builder_, count);
+  if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
   if (level == FoldLevel::stage) choose_folding(affordable_tasks);
-  const std::int64_t shorter = short_run(step.plan(), count);
-  const std::int64_t longer = shorter + step.plan().pipeline;
-  // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
-  const bool drifts = builder_->folding().level() == FoldLevel::replica &&
-                      builder_->tasks_per_micro_batch() * static_cast<double>(count) <= affordable_tasks;
-  if (every_rank || drifts || count <= shorter + longer) {
+  if (runs_whole(affordable_tasks)) {
     Run whole = run(count);
     parts_ = whole.parts;
     moved_ = std::move(whole.moved);
-    return;
+  } else {
+    extrapolate();
   }
+  if (level == FoldLevel::stage) warn_of_merged_groups();
+}
+
+bool StepTimer::runs_whole(double affordable_tasks) const {
+  const Plan& plan = step_.plan();
+  const std::int64_t count = step_.shard.micro_batches;
+  const FoldLevel level = builder_->folding().level();
+  if (level == FoldLevel::rank || count <= 2 * short_run(plan, count) + plan.pipeline) return true;
+  const double tasks = builder_->tasks_per_micro_batch() * static_cast<double>(count);
+  // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
+  if (level == FoldLevel::replica) return tasks <= affordable_tasks;
+  // Where sends and data-parallel calls meet, a pipeline can take many rounds to settle.
+  return level == FoldLevel::stage && plan.pipeline > 1 && step_.shard.reduce_period == ShardPeriod::round &&
+         tasks <= affordable_tasks / 10;
+}
+
+void StepTimer::extrapolate() {
+  const std::int64_t count = step_.shard.micro_batches;
+  const std::int64_t shorter = short_run(step_.plan(), count);
+  const std::int64_t longer = shorter + step_.plan().pipeline;
   const Run first = run(shorter);
   const Run second = run(longer);
-  const double rounds = static_cast<double>(count - longer) / step.plan().pipeline;
+  const double rounds = static_cast<double>(count - longer) / step_.plan().pipeline;
   const Seconds total = second.parts.total() + (second.parts.total() - first.parts.total()) * rounds;
   // Time can shift between parts as the pipeline settles; none may run below nothing for it.
   for (int part = 0; part < part_count; ++part) {
@@ -72,31 +109,33 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
 void StepTimer::choose_folding(double affordable_tasks) {
   const Folding& folding = builder_->folding();
   const double load = folding.neighbours_load();
-  const bool uneven = !step_.setting.speeds.empty() && step_.plan().pipeline > 1 && step_.plan().data > 1;
+  const bool uneven = !step_.setting.speeds.empty() && step_.plan().data > 1;
   const bool collides = folding.collision_stake() > notable_stake;
-  // Hashes and scattered nodes treat each replica's layers differently, and folding gives all the worst of each.
-  const Network& network = step_.setting.network;
-  const bool unlike = step_.plan().data > 1 &&
-                      (network.hashes_flows() || network.cluster().placement == Placement::scattered) &&
-                      builder_->fabric_share_of_layers() > notable_fabric_share;
+  const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
   if (!collides && !uneven && !unlike) return;
   const std::int64_t count = step_.shard.micro_batches;
   const auto simulated =
       static_cast<double>(std::min(count, 2 * short_run(step_.plan(), count) + step_.plan().pipeline));
   const bool unfolds = builder_->tasks_per_micro_batch_by_replica() * simulated <= affordable_tasks;
   if (unfolds) builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
-  // Even an unfolded replica runs the tensor groups of all its context ranks as one.
-  const bool merges_groups = !unfolds || (step_.plan().tensor > 1 && step_.plan().context > 1);
   if (!unfolds && collides && load > crowded_link) {
     warnings_.push_back(
         fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
                     "percent too fast; --every-rank simulates them all",
                     100 * std::min(1.0, load)));
-  } else if (unlike && merges_groups) {
-    warnings_.emplace_back(
-        "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
-        "simulates each group");
   }
+}
+
+void StepTimer::warn_of_merged_groups() {
+  const Plan& plan = step_.plan();
+  // Even an unfolded replica runs as one the tensor groups of its context or expert ranks.
+  const bool merged = builder_->folding().folds_replicas() || (plan.tensor > 1 && plan.context * plan.expert > 1);
+  if (!merged || !treats_replicas_unlike(step_)) return;
+  const Seconds waited = parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
+  if (waited - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
+  warnings_.emplace_back(
+      "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
+      "simulates each group");
 }
 
 StepTimer::Run StepTimer::run(std::int64_t micro_batches) {

@@ -32,6 +32,10 @@ class StepTimer {
   };
 
   void choose_folding(double affordable_tasks);
+  bool runs_whole(double affordable_tasks) const;
+  // From two short steps, a round of micro-batches apart.
+  void extrapolate();
+  void warn_of_merged_groups();
   Run run(std::int64_t micro_batches);
 
   const StepModel& step_;

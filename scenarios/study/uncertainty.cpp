@@ -15,6 +15,8 @@ constexpr double uninformed_error = 0.4;
 constexpr double novelty_error = 0.12;
 // One scenario, published twice, differs by about this much; no interval is narrower.
 constexpr double repeat_error = 0.04;
+// Of the run in question, among measured runs of which a typical like one weighs about as much.
+constexpr double unknown_run_weight = 0.3;
 // Variants that differ only in plan or wiring still have errors of their own.
 constexpr double least_unshared_error = 0.015;
 
@@ -32,24 +34,37 @@ double likeness(const LeftOutError& run, const LeftOutError& measured) {
          (same_stack ? measured.weight : 1);
 }
 
-// The size of error that `interval_coverage` of like runs stayed within. The run itself counts as one more of unknown
-// error, as in conformal prediction, so that a few lucky runs do not give a narrow interval.
-double typical_bound(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
+// Of ln(predicted / measured).
+struct ErrorRange {
+  double least = 0, most = 0;
+};
+
+// The narrowest range around zero that holds `interval_coverage` of like runs' errors. It is seldom symmetric: real
+// runs meet more mishaps than windfalls. The run itself counts as one more of unknown error, as in conformal
+// prediction, so that a few lucky runs do not give a narrow range.
+ErrorRange typical_errors(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
   std::vector<std::pair<double, double>> weighted;
-  double total = 1;
+  double total = unknown_run_weight;
   for (const LeftOutError& measured : errors) {
     const double weight = likeness(run, measured);
-    if (weight > 0) weighted.emplace_back(std::abs(measured.log_error), weight);
+    if (weight > 0) weighted.emplace_back(measured.log_error, weight);
     total += weight;
   }
-  if (weighted.empty()) return uninformed_error;
+  if (weighted.empty()) return {-uninformed_error, uninformed_error};
   std::ranges::sort(weighted);
-  double wanted = interval_coverage * total;
-  for (const auto& [error, weight] : weighted) {
-    wanted -= weight;
-    if (wanted <= 0) return error;
+  const auto between = [&](std::size_t first, std::size_t last) {
+    return ErrorRange{std::min(weighted[first].first, -repeat_error), std::max(weighted[last].first, repeat_error)};
+  };
+  ErrorRange narrowest = between(0, weighted.size() - 1);
+  double held = 0;
+  for (std::size_t first = 0, last = 0; last < weighted.size(); ++last) {
+    held += weighted[last].second;
+    for (; held >= interval_coverage * total; held -= weighted[first++].second) {
+      const ErrorRange range = between(first, last);
+      if (range.most - range.least < narrowest.most - narrowest.least) narrowest = range;
+    }
   }
-  return weighted.back().first;
+  return narrowest;
 }
 
 // Whether the user measured this `kind` of thing ("kernel", "collective" or a lone "step") on hardware like the run's.
@@ -110,13 +125,16 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
                            std::vector<std::string> novelties) {
   if (!errors.empty()) find_novelties(run, errors, novelties);
   Uncertainty uncertainty;
-  double bound = std::max(repeat_error, typical_bound(run, errors) * std::sqrt(unmeasured_share(run, errors)));
   for (const std::string& novelty : novelties) {
-    bound = std::hypot(bound, novelty_error);
     uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));
   }
-  uncertainty.low_factor = std::exp(-bound);
-  uncertainty.high_factor = std::exp(bound);
+  const auto widened = [&](double error) {
+    return std::hypot(std::max(repeat_error, error * std::sqrt(unmeasured_share(run, errors))),
+                      novelty_error * std::sqrt(static_cast<double>(novelties.size())));
+  };
+  const ErrorRange range = typical_errors(run, errors);
+  uncertainty.low_factor = std::exp(-widened(range.most));
+  uncertainty.high_factor = std::exp(widened(-range.least));
   return uncertainty;
 }
 
@@ -140,8 +158,11 @@ double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const 
   if (!same_plan) apart += 0.01;
   if (a.gpus != b.gpus) apart += 0.03;
   if (a.technology != b.technology) apart += 0.01;
-  const double both = std::hypot(std::log(uncertainty_of(job_a, cluster_a, profile).high_factor),
-                                 std::log(uncertainty_of(job_b, cluster_b, profile).high_factor));
+  const auto half_width = [](const Uncertainty& interval) {
+    return std::log(interval.high_factor / interval.low_factor) / 2;
+  };
+  const double both = std::hypot(half_width(uncertainty_of(job_a, cluster_a, profile)),
+                                 half_width(uncertainty_of(job_b, cluster_b, profile)));
   return std::expm1(std::hypot(least_unshared_error, both * std::sqrt(apart)));
 }
 

@@ -48,7 +48,7 @@ TEST_CASE("from synthetic measurements with 2% noise and a wild outlier, the fit
                                                             {"gpu.hopper.sustained_share", 0.74},
                                                             {"gpu.hopper.memory_share", 0.8},
                                                             {"gpu.hopper.scale_up_share", 0.68},
-                                                            {"network.infiniband.nic_share", 0.85}};
+                                                            {"network.verbs.nic_share", 0.85}};
   for (const auto& [name, value] : planted) truth.values[name] = value;
   std::vector<Measurement> measurements = built_in_of({"kernels"}).measurements;
   for (const char* operation : {"all_reduce", "all_gather", "reduce_scatter"}) {
@@ -81,10 +81,13 @@ TEST_CASE("whole steps on one GPU follow from its kernels, with nothing fitted t
 }
 
 TEST_CASE("a profile from the kit alone predicts whole steps, and narrows their interval") {
-  const Calibration alone = calibrate(built_in_of({"kit-h100"}), {.threads = 1});
-  const double error = scored(validate(built_in_of({"own-h100"}), alone.profile, {}, 1), "step_time").median;
-  MESSAGE("median error: ", error);
-  CHECK(error <= 0.03);
+  const auto error_under = [](const Profile& profile) {
+    return scored(validate(built_in_of({"own-h100"}), profile, {}, 1), "step_time").median;
+  };
+  // As `calibrate --from-priors` does it, with nothing of the shipped fit, and as plain `calibrate` does.
+  CHECK(error_under(calibrate(built_in_of({"kit-h100"}), {.own_cluster = false, .threads = 1}).profile) <= 0.03);
+  const Calibration alone = calibrate(built_in_of({"kit-h100"}), {.start = *shipped_profile(), .threads = 1});
+  CHECK(error_under(lay_over(*shipped_profile(), alone.profile)) <= 0.03);
 
   const LeftOutError run{"training", "hopper", "megatron-core", "infiniband", "bf16", false, 1024};
   const double before = uncertainty_of(run, shipped_profile()->errors).high_factor;
