@@ -9,7 +9,7 @@
 
 #include "models/training/memory.hpp"
 #include "models/training/plan_space.hpp"
-#include "models/training/step_timer.hpp"
+#include "models/training/typical_step.hpp"
 
 namespace rackcast {
 
@@ -85,12 +85,12 @@ class Refiner {
     const PlannedStep planned(setting_, candidate.plan);
     candidate.known = static_cast<Known>(static_cast<int>(candidate.known) + 1);
     if (candidate.known == Known::simulated) {
-      candidate.time = typical_step_time(planned.model, FoldLevel::stage, to_beat);
+      candidate.time = searched_step_time(planned.model);
       return;
     }
     const Seconds bound = candidate.known == Known::chains
                               ? planned.model.least_step_time() / fastest_gpu_
-                              : typical_step_time(planned.model, FoldLevel::sketch, to_beat / bound_tolerance);
+                              : sketched_step_time(planned.model, to_beat / bound_tolerance);
     candidate.time = std::max(candidate.time, bound * bound_tolerance);
   }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "models/training/memory.hpp"
 #include "models/training/step_timeline.hpp"
 #include "topologies/tier_loads.hpp"
 
@@ -13,7 +12,6 @@ namespace {
 
 // In tasks.
 constexpr double most_unfolded_tasks = 40e6;
-constexpr double tasks_for_a_searched_plan = 100e3;
 constexpr double most_drawn_tasks = 200e3;
 // Beyond this load from other replicas on a link, one replica no longer stands for all.
 constexpr double crowded_link = 0.15;
@@ -159,64 +157,6 @@ Timeline StepTimer::timeline() {
     warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
   const StepGraph graph = builder_->build(static_cast<int>(drawn), true);
   return draw_step(graph, builder_->notes(), builder_->folding());
-}
-
-Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_beat) {
-  const std::vector<std::uint64_t> seeds =
-      hash_seeds(step.setting.network, step.setting.options.seed, step.setting.job.gpus);
-  std::vector<Seconds> times;
-  std::size_t beaten = 0;
-  for (const std::uint64_t seed : seeds) {
-    times.push_back(StepTimer(step, seed, level, tasks_for_a_searched_plan / static_cast<double>(seeds.size())).time());
-    if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
-TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
-  const PlannedStep planned(setting, plan);
-  const StepModel& step = planned.model;
-  const TrainingJob& job = setting.job;
-  std::vector<std::unique_ptr<StepTimer>> timers;
-  for (const std::uint64_t seed : hash_seeds(setting.network, setting.options.seed, job.gpus)) {
-    timers.push_back(std::make_unique<StepTimer>(step, seed, FoldLevel::stage));
-  }
-  std::ranges::stable_sort(timers, {}, [](const auto& timer) { return timer->time(); });
-  TrainingResult result{.plan = step.plan(), .fastest = timers.front()->time(), .slowest = timers.back()->time()};
-  std::unique_ptr<StepTimer> typical = std::move(timers[timers.size() / 2]);
-  timers.clear();
-  if (setting.options.every_rank) {
-    const Seconds folded = typical->time();
-    typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank);
-    result.fastest *= typical->time() / folded;
-    result.slowest *= typical->time() / folded;
-  }
-
-  result.step_time = typical->time();
-  for (int part = 0; part < part_count; ++part) {
-    const Seconds time = typical->parts().times[part];
-    if (time.value != 0) result.breakdown.push_back({std::string(part_name(static_cast<Part>(part))), time});
-  }
-  const Gpu& gpu = setting.operators.gpu();
-  const double tokens = static_cast<double>(job.global_batch) * static_cast<double>(job.sequence_length);
-  // Frozen weights need no gradient: two of a layer's three products remain.
-  const Flops work = training_flops_per_token(job.model, job.sequence_length) * tokens * (job.lora ? 2.0 / 3 : 1);
-  result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
-  result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
-  result.memory = peak_memory(step.shard, step.chunks, gpu.memory);
-  result.checkpoint_size = checkpoint_size(step.shard);
-  result.tiers = typical->tiers();
-  if (setting.options.record_timeline) result.timeline = typical->timeline();
-  result.warnings = typical->warnings();
-  if (!result.memory.fits) {
-    const Bytes unit = gibibytes(1);
-    result.warnings.push_back(fmt::format(
-        "the plan does not fit in memory: it needs {:.1f} GiB, and {:.1f} of the GPU's {:.1f} are left beside the "
-        "allocator, CUDA and NCCL",
-        result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
-  }
-  return result;
 }
 
 }  // namespace rackcast::training

@@ -7,15 +7,11 @@
 
 namespace rackcast::training {
 
-// Of a step that is unfolded into replicas: a few tenths of a second.
-constexpr double usual_affordable_tasks = 300e3;
-
 // A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
-// unfolded into replicas where those get in one another's way.
+// unfolded into replicas where those get in one another's way, if that takes no more than `affordable_tasks`.
 class StepTimer {
  public:
-  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level,
-            double affordable_tasks = usual_affordable_tasks);
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, double affordable_tasks);
 
   Seconds time() const { return parts_.total(); }
   const PartTimes& parts() const { return parts_; }
@@ -48,12 +44,5 @@ class StepTimer {
 
 // Throws InputError where simulating every rank would not fit in memory.
 void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);
-
-// For a search, which affords less unfolding: the median over the setting's hash seeds. Once that is sure to exceed
-// `to_beat`, any time that does.
-Seconds typical_step_time(const StepModel& step, FoldLevel level, Seconds to_beat);
-
-// The step under the setting's options: the median over its hash seeds, with everything that a report needs.
-TrainingResult simulate_plan(const Setting& setting, const Plan& plan);
 
 }  // namespace rackcast::training

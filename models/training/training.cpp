@@ -3,6 +3,7 @@
 #include "models/training/memory.hpp"
 #include "models/training/sketch.hpp"
 #include "models/training/step_timer.hpp"
+#include "models/training/typical_step.hpp"
 
 namespace rackcast {
 
@@ -17,7 +18,7 @@ TrainingResult sketch_training(const TrainingJob& job, const Plan& plan, const C
   const Setting setting(job, cluster, profile, {seed});
   const PlannedStep planned(setting, plan);
   return {.plan = plan,
-          .step_time = StepTimer(planned.model, seed, FoldLevel::sketch).time(),
+          .step_time = StepTimer(planned.model, seed, FoldLevel::sketch, 0).time(),
           .memory = peak_memory(planned.shard, planned.model.chunks, cluster.node.gpu.memory)};
 }
 

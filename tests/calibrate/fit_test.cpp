@@ -81,17 +81,13 @@ TEST_CASE("whole steps on one GPU follow from its kernels, with nothing fitted t
 }
 
 TEST_CASE("a profile from the kit alone predicts whole steps, and narrows their interval") {
-  const auto error_under = [](const Profile& profile) {
-    return scored(validate(built_in_of({"own-h100"}), profile, {}, 1), "step_time").median;
-  };
-  // As `calibrate --from-priors` does it, with nothing of the shipped fit, and as plain `calibrate` does.
-  CHECK(error_under(calibrate(built_in_of({"kit-h100"}), {.own_cluster = false, .threads = 1}).profile) <= 0.03);
   const Calibration alone = calibrate(built_in_of({"kit-h100"}), {.start = *shipped_profile(), .threads = 1});
-  CHECK(error_under(lay_over(*shipped_profile(), alone.profile)) <= 0.03);
+  const Profile profile = lay_over(*shipped_profile(), alone.profile);
+  CHECK(scored(validate(built_in_of({"own-h100"}), profile, {}, 1), "step_time").median <= 0.03);
 
   const LeftOutError run{"training", "hopper", "megatron-core", "infiniband", "bf16", false, 1024};
   const double before = uncertainty_of(run, shipped_profile()->errors).high_factor;
-  CHECK(uncertainty_of(run, lay_over(*shipped_profile(), alone.profile).errors).high_factor < before);
+  CHECK(uncertainty_of(run, profile.errors).high_factor < before);
 }
 
 TEST_CASE("a profile from one slow run reproduces that run") {

@@ -1,0 +1,90 @@
+#include "models/training/typical_step.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/training/memory.hpp"
+#include "models/training/step_timer.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// Of a step that is unfolded into replicas: a few tenths of a second for an answer, and less for each plan of a search.
+constexpr double tasks_for_an_answer = 300e3;
+constexpr double tasks_for_a_searched_plan = 50e3;
+
+struct OverHashes {
+  std::unique_ptr<StepTimer> median;
+  double fastest = 1, slowest = 1;  // as multiples of it
+};
+
+// The hashes are ranked folded, and only the median one is unfolded.
+OverHashes time_over_hashes(const StepModel& step, double affordable_tasks) {
+  const std::vector<std::uint64_t> seeds =
+      hash_seeds(step.setting.network, step.setting.options.seed, step.setting.job.gpus);
+  if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, affordable_tasks)};
+  std::vector<std::pair<Seconds, std::uint64_t>> ranked;
+  ranked.reserve(seeds.size());
+  for (const std::uint64_t seed : seeds) ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage, 0).time(), seed);
+  std::ranges::sort(ranked);
+  const auto [time, seed] = ranked[ranked.size() / 2];
+  return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, affordable_tasks), ranked.front().first / time,
+          ranked.back().first / time};
+}
+
+}  // namespace
+
+Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
+  const std::vector<std::uint64_t> seeds =
+      hash_seeds(step.setting.network, step.setting.options.seed, step.setting.job.gpus);
+  std::vector<Seconds> times;
+  std::size_t beaten = 0;
+  for (const std::uint64_t seed : seeds) {
+    times.push_back(StepTimer(step, seed, FoldLevel::sketch, 0).time());
+    if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+Seconds searched_step_time(const StepModel& step) {
+  return time_over_hashes(step, tasks_for_a_searched_plan).median->time();
+}
+
+TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
+  const PlannedStep planned(setting, plan);
+  const StepModel& step = planned.model;
+  const TrainingJob& job = setting.job;
+  auto [typical, fastest, slowest] = time_over_hashes(step, tasks_for_an_answer);
+  if (setting.options.every_rank) typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank, 0);
+
+  TrainingResult result{
+      .plan = step.plan(), .fastest = typical->time() * fastest, .slowest = typical->time() * slowest};
+  result.step_time = typical->time();
+  for (int part = 0; part < part_count; ++part) {
+    const Seconds time = typical->parts().times[part];
+    if (time.value != 0) result.breakdown.push_back({std::string(part_name(static_cast<Part>(part))), time});
+  }
+  const Gpu& gpu = setting.operators.gpu();
+  const double tokens = static_cast<double>(job.global_batch) * static_cast<double>(job.sequence_length);
+  // Frozen weights need no gradient: two of a layer's three products remain.
+  const Flops work = training_flops_per_token(job.model, job.sequence_length) * tokens * (job.lora ? 2.0 / 3 : 1);
+  result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
+  result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
+  result.memory = peak_memory(step.shard, step.chunks, gpu.memory);
+  result.checkpoint_size = checkpoint_size(step.shard);
+  result.tiers = typical->tiers();
+  if (setting.options.record_timeline) result.timeline = typical->timeline();
+  result.warnings = typical->warnings();
+  if (!result.memory.fits) {
+    const Bytes unit = gibibytes(1);
+    result.warnings.push_back(fmt::format(
+        "the plan does not fit in memory: it needs {:.1f} GiB, and {:.1f} of the GPU's {:.1f} are left beside the "
+        "allocator, CUDA and NCCL",
+        result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
+  }
+  return result;
+}
+
+}  // namespace rackcast::training
