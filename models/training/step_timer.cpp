@@ -52,7 +52,7 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
   const double tasks = builder.tasks_per_micro_batch() * static_cast<double>(micro_batches);
   if (tasks <= most_unfolded_tasks) return;
   refuse("workload", "",
-         fmt::format("simulating every rank takes {:.0f} million tasks, and the limit is {:.0f}", tasks / 1e6,
+         fmt::format("simulating every rank takes {:.0f} million tasks, and the limit is {:.0f} million", tasks / 1e6,
                      most_unfolded_tasks / 1e6),
          "use fewer GPUs or a smaller global_batch");
 }

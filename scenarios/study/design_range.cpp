@@ -62,7 +62,7 @@ std::string candidate_name(const ScenarioFile& file, const DesignCandidate& cand
     } else if (leaf == "oversubscription" && setting.value.find_first_of("[:") == std::string::npos) {
       name += setting.shown() + ":1";
     } else if (leaf == "nodes" || leaf == "nics") {
-      name += setting.shown() + (leaf == "nodes" ? " nodes" : " NICs");
+      name += setting.shown() + (leaf == "nodes" ? " node" : " NIC") + (setting.shown() == "1" ? "" : "s");
     } else {
       name += leaf + " " + setting.shown();
     }

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/format/names.hpp"
+#include "scenarios/study/evaluate.hpp"
 
 namespace rackcast {
 namespace {
@@ -116,6 +117,33 @@ std::string lost_parts(const Summary& fast, const Summary& slow) {
   return fmt::format("{}, against {} less in {}", join_words(more), time_words(-least), part_phrase(best_part));
 }
 
+namespace {
+
+// A searched plan dodges its cluster's weakness, and so hides it. The winner's plan shows what it was dodging.
+std::string under_winners_plan(const Result& fast, const Result& slow) {
+  const auto* winner = std::get_if<TrainingWorkload>(&fast.scenario.workload);
+  if (winner == nullptr || !std::get<TrainingOutcome>(slow.outcome).searched) return "";
+  Scenario borrowed = slow.scenario;
+  std::get<TrainingWorkload>(borrowed.workload).plan = winner->plan;
+  try {
+    const Summary summary = evaluate(borrowed).summary;
+    if (!summary.fits)
+      return fmt::format("The plan of {} would not fit in the memory of {}.", fast.name(), slow.name());
+    constexpr double notably_slower = 1.02;
+    if (summary.time < slow.summary.time * notably_slower || summary.amount != fast.summary.amount) return "";
+    const TierLoad* busiest = busiest_tier(summary.tiers);
+    const std::string links = busiest == nullptr ? ""
+                                                 : fmt::format(", with its {} links at {} load",
+                                                               tier_name(busiest->tier), percent_words(busiest->mean));
+    return fmt::format("Under the plan of {}, a step of {} would take {}{}.", fast.name(), slow.name(),
+                       longer_words(summary.time / fast.summary.time), links);
+  } catch (const InputError&) {
+    return "";  // that plan cannot run this job on these GPUs
+  }
+}
+
+}  // namespace
+
 std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   std::vector<std::string> sentences;
   const double healthy = (slow.summary.time / slow.summary.amount) / (fast.summary.time / fast.summary.amount) - 1;
@@ -132,13 +160,16 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   if (fast.summary.use.gpus != slow.summary.use.gpus) {
     sentences.push_back(fmt::format("It uses {} GPUs against {}.", slow.summary.use.gpus, fast.summary.use.gpus));
   }
+  std::string dodged;
   if (fast.summary.plan != slow.summary.plan) {
     sentences.push_back(fmt::format("Their plans differ: {} runs {}; {} runs {}.", fast.name(), fast.summary.plan,
                                     slow.name(), slow.summary.plan));
+    dodged = under_winners_plan(fast, slow);
+    if (!dodged.empty()) sentences.push_back(dodged);
   }
   // Link loads explain a gap only where communication is a good part of it.
   const double exposed_gap = exposed_communication(slow.summary) * (1 + healthy) - exposed_communication(fast.summary);
-  if (healthy > failures && (slow.summary.parts.empty() || exposed_gap > healthy / 5)) {
+  if (dodged.empty() && healthy > failures && (slow.summary.parts.empty() || exposed_gap > healthy / 5)) {
     if (std::string links = explain_links(fast, slow); !links.empty()) sentences.push_back(std::move(links));
   }
   return sentences;
