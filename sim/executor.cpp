@@ -83,8 +83,9 @@ class Executor {
     int total = 0;
     for (State& state : states_) state.first_successor = total += state.first_successor;
     successors_.resize(total);
-    for (auto edge = graph_.edges.rbegin(); edge != graph_.edges.rend(); ++edge) {
-      successors_[--states_[edge->first].first_successor] = edge->second;
+    for (std::size_t left = graph_.edges.size(); left > 0; --left) {
+      const auto& [before, after] = graph_.edges[left - 1];
+      successors_[--states_[before].first_successor] = after;
     }
   }
 

@@ -56,6 +56,7 @@ std::vector<int> switch_heights(const CustomFabric& custom, const std::vector<Wi
 
 void derive_cables(const Cluster& cluster, const std::vector<int>& heights, std::vector<Wiring::Bundle>& bundles) {
   std::vector<DataRate> from_below;
+  from_below.reserve(cluster.fabric.custom.switches.size());
   for (const CustomFabric::Switch& entry : cluster.fabric.custom.switches) {
     from_below.push_back(cluster.node.nic_rate * entry.nodes * cluster.node.nics);
   }

@@ -95,6 +95,7 @@ Predictions Fit::extrapolate() const {
       left_out.reserve(stage.members.size());
       for (const std::size_t member : stage.members) left_out.push_back(measurements_[member].family == family);
       std::vector<Measurement> small;
+      small.reserve(runs.size());
       for (std::size_t index = 0; index < (runs.size() + 1) / 3; ++index) small.push_back(measurements_[runs[index]]);
       const Fit own(small, stage.fit->without(left_out), Source::one_cluster, threads_);
       for (std::size_t index = small.size(); index < runs.size(); ++index) {

@@ -57,7 +57,7 @@ double measured_value(const Json& value, const std::string& key) {
     refuse("measured." + key, scan::excerpt(value.dump()), "it is text",
            "write a bare number, in the unit that ends the key");
   }
-  if (!value.is_number() || !(value.get<double>() > 1e-15 && value.get<double>() < 1e18)) {
+  if (!value.is_number() || value.get<double>() <= 1e-15 || value.get<double>() >= 1e18) {
     refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero",
            "give it in the unit that ends the key");
   }

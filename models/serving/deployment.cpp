@@ -207,7 +207,7 @@ void check_serving_job(const ServingJob& job, const Cluster& cluster) {
 Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster) {
   Deployment deployment{.plan = plan, .software = usual_limits(job.software)};
   // It pays only where every rank has a good batch of its own.
-  const bool heavy = job.load.kind == LoadKind::offline || job.load.concurrency / plan.replicas >= 32.0 * plan.tensor;
+  const bool heavy = job.load.kind == LoadKind::offline || job.load.concurrency >= 32.0 * plan.tensor * plan.replicas;
   const bool usual = job.software.base == "tensorrt-llm" && plan.expert > 1 && plan.expert == plan.tensor && heavy;
   const bool own_requests = plan.data_parallel_attention.value_or(usual && job.model.experts);
   deployment.plan.data_parallel_attention = own_requests;

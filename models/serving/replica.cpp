@@ -100,7 +100,7 @@ void Replica::schedule_prompts(IterationWork& work, Time now) {
     while (index == prompts_.size() && can_admit()) admit(now);
     if (index == prompts_.size()) break;
     Prompt& prompt = prompts_[index];
-    prompt.chunk = static_cast<int>(std::min<double>(budget, std::min(chunk_limit, prompt.length - prompt.done)));
+    prompt.chunk = static_cast<int>(std::min({budget, 1.0 * chunk_limit, 1.0 * (prompt.length - prompt.done)}));
     budget -= prompt.chunk;
     const double from = prompt.done;
     const double to = from + prompt.chunk;

@@ -168,7 +168,7 @@ ServingResult Service::serve(const ServingLoad& load) {
 }
 
 void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, const ServingCell& cell) {
-  using Part = IterationTime::Part;
+  using enum IterationTime::Part;
   const double replicas = cell.prefill_replicas + cell.decode_replicas;
   IterationTime mean;
   mean.add(totals.busy, 1 / replicas);
@@ -186,9 +186,8 @@ void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, co
 
   // In the order of `ServingLimit`.
   const std::array<double, 4> limits{
-      parts[Part::matrix] + parts[Part::attention],
-      parts[Part::weight_reads] + parts[Part::cache_reads] + parts[Part::elementwise],
-      parts[Part::tensor_parallel] + parts[Part::expert_parallel] + parts[Part::pipeline_sends], parts[Part::host]};
+      parts[matrix] + parts[attention], parts[weight_reads] + parts[cache_reads] + parts[elementwise],
+      parts[tensor_parallel] + parts[expert_parallel] + parts[pipeline_sends], parts[host]};
   result.limit = static_cast<ServingLimit>(std::ranges::max_element(limits) - limits.begin());
   result.busy_share = (limits[0] + limits[1]) / result.duration.value;
 

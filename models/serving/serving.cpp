@@ -21,7 +21,7 @@ std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
   const Transformer& model = job.model;
   const ServingPlan& asked = job.plan;
   const int replicas = std::max(asked.replicas, asked.prefill_replicas + 1);
-  const auto stated_or = [](int stated, std::vector<int> all) { return stated > 0 ? std::vector{stated} : all; };
+  const auto stated_or = [](int stated, const std::vector<int>& all) { return stated > 0 ? std::vector{stated} : all; };
   std::vector<ServingPlan> shapes;
   for (const int tensor : stated_or(asked.tensor, divisors(model.heads))) {
     if (asked.tensor == 0 && (tensor > widest_searched_tensor || tensor % std::max(1, asked.expert) != 0)) continue;

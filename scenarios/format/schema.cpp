@@ -134,6 +134,7 @@ std::vector<std::string> value_words(const KeyNote& note) {
   if (note.form == KeyNote::map) return {fmt::format("map (each: {})", join_words(value_words(note.inner[0]), "or"))};
   if (note.form != KeyNote::scalar)
     return {note.form == KeyNote::file ? "file" : note.name == "variants" || note.name == "sweep" ? "map" : "anything"};
+  words.reserve(note.choices.size());
   for (const std::string& choice : note.choices) words.push_back("`" + choice + "`");
   if (note.kind == ScalarType::flag) words = {"`true`", "`false`"};
   if (note.kind == ScalarType::text) words = {"text"};

@@ -13,8 +13,8 @@ constexpr unsigned wire_type_bits = 3;
 
 std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t value = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    value = value << 8U | static_cast<unsigned char>(*byte);
+  for (std::size_t left = bytes.size(); left > 0; --left)
+    value = value << 8U | static_cast<unsigned char>(bytes[left - 1]);
   return value;
 }
 

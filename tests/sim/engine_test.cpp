@@ -66,7 +66,7 @@ TEST_CASE("rates on random links are max-min fair, with few links or with many")
     RateSharing sharing(demands);
     std::vector<int> running(demands.size());
     for (int change = 0; change < 100; ++change) {
-      const auto changed = static_cast<DemandId>(random.below(demands.size()));
+      const auto changed = static_cast<DemandId>(random.below(static_cast<int>(demands.size())));
       const int transfers = running[changed] > 0 && random.uniform() < 0.6 ? -1 : 1;
       running[changed] += transfers;
       sharing.change(changed, transfers);

@@ -40,7 +40,7 @@ void add_hardware_assumptions(AssumptionRows& rows, const Cluster& cluster) {
 
 std::string price_source(const Price& price) {
   if (price.basis == PriceBasis::quote) return "Your quote";
-  const std::string source = price.source + (price.date.empty() ? "" : " (" + price.date + ")");
+  std::string source = price.source + (price.date.empty() ? "" : " (" + price.date + ")");
   if (price.basis == PriceBasis::published) return source;
   return source.empty() ? "An estimate" : "An estimate: " + source;
 }

@@ -8,17 +8,6 @@
 namespace rackcast {
 namespace {
 
-WorkloadView view_of_summary(const Result& result) {
-  const Summary& summary = result.summary;
-  WorkloadView view;
-  view.job = capitalised(std::string(workload_kind(result.scenario.workload)));
-  view.verdict = fmt::format("A {} takes {}.", summary.work, format_duration(summary.time));
-  view.figures = {
-      {{"Time of a " + summary.work, "time_s"}, {summary.time.value, Measure::seconds}, Figure::Best::lowest, true}};
-  view.key_figures = {{capitalised(summary.work), format_duration(summary.time), summary.plan}};
-  return view;
-}
-
 void add_network_figures(std::vector<Figure>& figures, const Summary& summary) {
   const TierLoad* busiest = busiest_tier(summary.tiers);
   if (busiest == nullptr) return;
@@ -92,14 +81,8 @@ void mark_best(Table& table, std::size_t column, Figure::Best best) {
 }  // namespace
 
 WorkloadView view_result(const Result& result) {
-  const auto view_kind = [&result](const auto& outcome) {
-    if constexpr (requires { view_outcome(outcome, result); }) {
-      return view_outcome(outcome, result);
-    } else {
-      return view_of_summary(result);
-    }
-  };
-  WorkloadView view = std::visit(view_kind, result.outcome);
+  WorkloadView view =
+      std::visit([&result](const auto& outcome) { return view_outcome(outcome, result); }, result.outcome);
   add_network_figures(view.figures, result.summary);
   add_cost_figures(view, result.economics);
   return view;

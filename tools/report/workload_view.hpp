@@ -41,7 +41,7 @@ WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
 WorkloadView view_outcome(const PipelineResult& outcome, const Result& result);
 
-// The kind's own view, or else one made from the summary, with the figures of cost added. It points into `result`.
+// The kind's own view, with the figures of cost added. It points into `result`.
 WorkloadView view_result(const Result& result);
 
 // A result to a row, named in the first column, with every figure that any of them has.

@@ -48,7 +48,7 @@ std::string random_job(Random& random, int kind, int gpus) {
 
 std::string random_cluster(Random& random, Wiring wiring, int gpus) {
   const int node_gpus = one_of(random, {4, 8, 8});
-  const std::string plain = fmt::format(R"("gpus": {}, "node": {{"gpus": {}}})", gpus, node_gpus);
+  std::string plain = fmt::format(R"("gpus": {}, "node": {{"gpus": {}}})", gpus, node_gpus);
   if (wiring == Wiring::non_blocking) return plain;
   if (wiring == Wiring::with_stragglers) {
     return plain +
