@@ -1,7 +1,10 @@
 #include "calibrate/fit/calibration.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -14,6 +17,7 @@ namespace {
 constexpr int calibration_version = 1;
 // A run on the cluster itself says as much about it as this many published runs of the same kind.
 constexpr double own_run_weight = 25;
+constexpr double unexplained_ratio = 1.5;
 
 Validation compare_with(Evidence evidence, Predictions predictions, std::string method) {
   Validation validation{std::move(evidence.measurements), std::move(predictions), std::move(method)};
@@ -23,11 +27,47 @@ Validation compare_with(Evidence evidence, Predictions predictions, std::string 
   return validation;
 }
 
+// Of predicted / measured over a run's figures, but for those that the fit hardly heeds.
+double middle_ratio(const Measurement& measurement, const std::vector<double>& predicted) {
+  std::vector<double> ratios;
+  for (std::size_t at = 0; at < predicted.size(); ++at) {
+    const MeasuredFigure& figure = measurement.figures[at];
+    if (figure.kind != FigureKind::peak_memory && figure.kind != FigureKind::ttft)
+      ratios.push_back(predicted[at] / figure.measured);
+  }
+  std::ranges::sort(ratios);
+  return ratios.empty() ? 1 : ratios[ratios.size() / 2];
+}
+
+bool is_unexplained(const Measurement& measurement, const std::vector<double>& predicted) {
+  return std::abs(std::log(middle_ratio(measurement, predicted))) > std::log(unexplained_ratio);
+}
+
+// Names the runs that the fitted profile is still far from. Single kernels are too many, and too noisy, to name.
+std::vector<std::size_t> find_unexplained(const std::vector<Measurement>& measurements, const Predictions& after,
+                                          std::vector<std::string>& warnings) {
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < measurements.size(); ++index) {
+    const Measurement& run = measurements[index];
+    if (run.subject() == Subject::kernel || !is_unexplained(run, after[index])) continue;
+    found.push_back(index);
+    warnings.push_back(
+        fmt::format("{}: {} measured {:.3g} times what the fitted profile predicts, and so is not explained by it; "
+                    "check its units, and that the scenario is what ran",
+                    run.file, run.id, 1 / middle_ratio(run, after[index])));
+  }
+  return found;
+}
+
 // One entry for each kind of thing that was measured on the cluster, where there is no step error to say so.
-void note_what_was_measured(const std::vector<Measurement>& measurements, std::vector<LeftOutError>& errors) {
+void note_what_was_measured(const std::vector<Measurement>& measurements, const Predictions& after,
+                            std::vector<LeftOutError>& errors) {
   std::set<std::tuple<std::string, std::string, std::string>> noted;
   const bool lone_step = errors.empty();
-  for (const Measurement& measurement : measurements) {
+  for (std::size_t index = 0; index < measurements.size(); ++index) {
+    const Measurement& measurement = measurements[index];
+    if (measurement.figures.front().kind == FigureKind::peak_memory || is_unexplained(measurement, after[index]))
+      continue;
     LeftOutError entry = measurement.description();
     if (entry.workload == "training" && lone_step) entry.workload = "step";
     if (entry.workload == "training" || entry.workload == "serving" || entry.architecture.empty()) continue;
@@ -43,7 +83,8 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   const std::vector<Measurement>& measurements = evidence.measurements;
   const Predictions before = predict_all(measurements, plan.start, plan.threads);
   const Fit fit(measurements, plan.start, plan.own_cluster ? Source::one_cluster : Source::many_clusters, plan.threads);
-  const Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
+  Predictions after = predict_all(measurements, fit.profile(), plan.threads);
+  Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
 
   Calibration calibration{.fitted = fit.fitted(),
                           .before = score(measurements, before, false),
@@ -51,6 +92,13 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   for (const FittedParameter& fitted : calibration.fitted)
     calibration.profile.values[fitted.parameter->name] = fitted.after;
   std::vector<LeftOutError>& errors = calibration.profile.errors;
+  if (plan.own_cluster) {
+    // A few wild runs are mishaps, which say nothing of how well healthy ones are predicted.
+    const std::vector<std::size_t> wild = find_unexplained(measurements, after, evidence.warnings);
+    for (const std::size_t index : wild) {
+      if (wild.size() * 5 <= measurements.size()) left_out[index].clear();
+    }
+  }
   for (FamilyError& run : step_errors(measurements, left_out)) {
     if (plan.own_cluster) run.error.weight = own_run_weight;
     errors.push_back(std::move(run.error));
@@ -58,12 +106,11 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   if (plan.own_cluster) {
     // With its only run left out a fit has nothing, so that error says nothing of the fit.
     if (errors.size() == 1) errors.clear();
-    note_what_was_measured(measurements, errors);
+    note_what_was_measured(measurements, after, errors);
     calibration.troubles = std::move(evidence.troubles);
     std::ranges::move(slow_runs(measurements, before), std::back_inserter(calibration.troubles));
     calibration.not_measured = not_measured(measurements, plan.target);
   }
-  Predictions after = predict_all(measurements, fit.profile(), plan.threads);
   calibration.after = compare_with(std::move(evidence), std::move(after), "profile");
   return calibration;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "calibrate/fit/health.hpp"
 #include "calibrate/fit/records.hpp"
@@ -17,6 +18,7 @@ std::span<const EmbeddedFile> measurement_files();
 
 namespace {
 
+constexpr const char* no_timing = "it holds no timing that Rackcast can predict";
 constexpr const char* pass_scenario = "say so in a scenario, and pass that with --scenario";
 
 // Turns what one file holds into measurements.
@@ -39,10 +41,7 @@ class FileEvidence {
         for (const std::string& warning : inspection.warnings) warn(warning);
         std::visit([this](const auto& content) { add(content); }, inspection.content);
       }
-      if (evidence_.measurements.size() == before) {
-        refuse("", "", "it holds no timing that Rackcast can predict",
-               "give the kit's output, an nccl-tests or training log, a profiler trace or measurement records");
-      }
+      if (evidence_.measurements.size() == before) warn(fmt::format("{}, and is left out", no_timing));
     } catch (const InputError& error) {
       throw error.in_file(file_);
     }
@@ -55,6 +54,15 @@ class FileEvidence {
     measurement.family = family_;
     measurement.file = file_;
     evidence_.measurements.push_back(std::move(measurement));
+  }
+
+  void check_gpu(const std::string& device) {
+    if (!context_ || device.empty() || std::exchange(checked_gpu_, true)) return;
+    const Gpu& stated = context_->cluster.node.gpu;
+    const std::optional<std::string> name = find_catalog_gpu(device);
+    if (!name || gpu_of_device(device).architecture == stated.architecture) return;
+    warn(fmt::format("it ran on {}, but is fitted to the scenario's {}; check that the scenario is of this cluster",
+                     *name, stated.name));
   }
 
   Gpu gpu_named(const std::string& device) const {
@@ -83,6 +91,7 @@ class FileEvidence {
   }
 
   void add_curve(const CollectiveRun& run, const std::string& device) {
+    check_gpu(device);
     const auto* stated = context_ ? std::get_if<CollectiveJob>(&context_->workload) : nullptr;
     std::optional<Operation> operation = run.simulated_operation();
     if (run.operation.empty() && stated == nullptr)
@@ -115,6 +124,7 @@ class FileEvidence {
   // What the log states overrides the context, but for the model and the software, which a scenario knows better.
   void add_step(Seconds step_time, const LoggedJob& logged) {
     const auto* stated = context_ ? std::get_if<TrainingWorkload>(&context_->workload) : nullptr;
+    check_gpu(logged.gpu);
     Json workload = workload_keys(logged);
     if (stated != nullptr) {
       workload.erase("model");
@@ -158,6 +168,7 @@ class FileEvidence {
   void add(const KitOutput& kit) {
     if (kit.gpus.empty()) return;
     const KitOutput::Device& first = kit.gpus.front();
+    check_gpu(first.name);
     Gpu gpu = gpu_named(first.name);
     if (first.power_limit.value > 0 && first.power_limit < first.default_power_limit) {
       gpu.power = gpu.rated_power * (first.power_limit / first.default_power_limit);
@@ -185,6 +196,7 @@ class FileEvidence {
   std::string file_;
   std::string family_;
   const std::optional<Scenario>& context_;
+  bool checked_gpu_ = false;
 };
 
 }  // namespace
@@ -193,6 +205,10 @@ Evidence gather_evidence(const std::vector<std::string>& paths, const std::optio
   Evidence evidence;
   for (const std::string& path : paths)
     FileEvidence(evidence, path, context).read(read_text(path, largest_inspected_file));
+  if (evidence.measurements.empty()) {
+    throw InputError({paths.front(), "", "", no_timing,
+                      "give the kit's output, an nccl-tests or training log, a profiler trace or measurement records"});
+  }
   return evidence;
 }
 

@@ -82,6 +82,7 @@ std::vector<std::string> gpu_troubles(const KitOutput& kit) {
 std::vector<std::string> slow_runs(const std::vector<Measurement>& measurements, const Predictions& usual) {
   std::vector<std::string> troubles;
   std::map<std::string, std::vector<double>> products;
+  std::vector<double> slow_steps;
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& measurement = measurements[index];
     std::vector<double> shares;
@@ -89,6 +90,7 @@ std::vector<std::string> slow_runs(const std::vector<Measurement>& measurements,
       const MeasuredFigure& figure = measurement.figures[at];
       const double share = usual[index][at] / figure.measured;
       if (figure.size >= bandwidth_bound_size) shares.push_back(share);
+      if (figure.kind == FigureKind::step_time && share < far_below_share) slow_steps.push_back(share);
       if (figure.kind == FigureKind::kernel_time && usual[index][at] > compute_bound_time.value)
         products[measurement.family].push_back(share);
     }
@@ -98,6 +100,11 @@ std::vector<std::string> slow_runs(const std::vector<Measurement>& measurements,
                       "the scenario's NICs",
                       measurement.id, 100 * middle_of(shares)));
     }
+  }
+  if (!slow_steps.empty()) {
+    troubles.push_back(fmt::format(
+        "training ran at {:.0f}% of the usual speed in {} of the runs; check the NICs, the loader and the plan",
+        100 * middle_of(slow_steps), slow_steps.size()));
   }
   for (const auto& [family, shares] : products) {
     if (middle_of(shares) >= far_below_share) continue;

@@ -155,11 +155,16 @@ std::vector<std::pair<int, Json>> split_records(std::string_view text, const std
 
 }  // namespace
 
-std::string catalog_gpu_name(std::string_view device) {
+std::optional<std::string> find_catalog_gpu(std::string_view device) {
   const std::string lowered = scan::lower(device);
   for (const DeviceName& name : device_names) {
     if (scan::contains(lowered, name.part) && scan::contains(lowered, name.further_part)) return std::string(name.gpu);
   }
+  return std::nullopt;
+}
+
+std::string catalog_gpu_name(std::string_view device) {
+  if (const std::optional<std::string> name = find_catalog_gpu(device)) return *name;
   refuse("GPU", scan::excerpt(device), device.empty() ? "the file does not name its GPU" : "it is not in the catalog",
          "describe the cluster in a scenario, and pass that with --scenario");
 }

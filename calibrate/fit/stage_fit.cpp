@@ -14,6 +14,8 @@ constexpr double slope_step = 0.02;
 constexpr int most_linearisations = 6;
 constexpr double settled_gain = 0.3;
 constexpr double longest_step = 0.7;
+constexpr double scan_step = 0.1;
+constexpr double scan_must_leave = 0.6;
 // The runs of one source share its mistakes, so beyond this many they count for less and less.
 constexpr double independent_runs = 8;
 constexpr double independent_points = 8;
@@ -87,6 +89,7 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
   }
 
   move_to(problem_, places(problem_));
+  if (source == Source::one_cluster) scan_nic_shares();
   measure_slopes(true);
   keep_identified();
   const std::vector<bool> free(parameters_.size(), true);
@@ -96,6 +99,32 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
     if (descend(problem_, free, longest_step, 4) < settled_gain) break;
   }
   profile_ = profile_at(places(problem_));
+}
+
+// A network can be many times slower than its rating, and until it binds no slope points that way. Where one much lower
+// share explains most of the misfit, the fit starts there.
+void StageFit::scan_nic_shares() {
+  const Subject subject = measurements_.front()->subject();
+  if (subject == Subject::kernel || problem_.rows.size() < 3) return;
+  for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
+    const Parameter& parameter = *parameters_[unknown];
+    const auto crosses = [&](const Measurement* run) { return std::ranges::count(run->homes(), parameter.home) > 0; };
+    if (!parameter.name.ends_with(".nic_share") || std::ranges::none_of(measurements_, crosses)) continue;
+    const RobustProblem usual = problem_;
+    RobustProblem trial = problem_;
+    double least_cost = robust_cost(usual) * scan_must_leave;
+    for (int step = 1;; ++step) {
+      std::vector<double> logarithms = places(usual);
+      logarithms[unknown] -= step * scan_step;
+      if (logarithms[unknown] < usual.unknowns[unknown].low) break;
+      move_to(trial, logarithms);
+      trial.unknowns[unknown].centre = logarithms[unknown];
+      if (robust_cost(trial) >= least_cost) continue;
+      least_cost = robust_cost(trial);
+      problem_ = trial;
+    }
+    start_.values[parameter.name] = std::exp(problem_.unknowns[unknown].centre);
+  }
 }
 
 Profile StageFit::profile_at(const std::vector<double>& logarithms) const {

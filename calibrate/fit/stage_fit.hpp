@@ -29,6 +29,7 @@ class StageFit {
   // Sets the rows' errors and the unknowns' places; rows of no weight are not predicted.
   void move_to(RobustProblem& problem, const std::vector<double>& logarithms) const;
   void measure_slopes(bool first_time);
+  void scan_nic_shares();
   void keep_identified();
   // Steps until the cost stops falling. Returns by how much it fell.
   double descend(RobustProblem& problem, const std::vector<bool>& free, double reach, int steps) const;

@@ -74,6 +74,7 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
+    if (predictions[index].empty()) continue;
     if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput))
       continue;
     errors.push_back({measurement.family, measurement.description()});

@@ -67,7 +67,7 @@ class HashedRuns {
             draws.back().transfer.alone,
             typical.algorithm,
             typical.protocol,
-            size * bus_factor(job_.operation, ranks_) / typical.alone};
+            size * (ranks_ > 1 ? bus_factor(job_.operation, ranks_) : 0) / typical.alone};
   }
 
   std::vector<TierLoad> tiers(Bytes size) {

@@ -115,7 +115,7 @@ const ParameterTable<NetworkParameters>& network_table() {
         {0.5, 300, 0.3},
         "one LL hop from GPU to GPU through two NICs, switches and cables apart"},
        {&P::step, "step", {2, 500, 0.3}, "the host's time to post and complete one Simple step of a connection"},
-       {&P::nic_share, "nic_share", "share", {0.15, 1, 0.03}, "what a NIC delivers of its payload rate"},
+       {&P::nic_share, "nic_share", "share", {0.05, 1, 0.03}, "what a NIC delivers of its payload rate"},
        {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"}},
       {{verbs_home, {microseconds(5), microseconds(20), 0.97, 0.85}},
        {"network.efa", {microseconds(25), microseconds(40), 0.95, 0.85}},

@@ -266,7 +266,6 @@ bool StepBuilder::replicas_meet_in_layers() const {
   return step_.plan().expert * step_.plan().expert_tensor > 1 || layers_cross_fabric();
 }
 
-// Whether data-parallel traffic can share a link with a layer's collectives.
 bool StepBuilder::data_meets_layers() const {
   const auto any = [&](std::initializer_list<Axis> axes, auto holds) {
     return std::ranges::any_of(axes, [&](Axis axis) { return holds(step_.shapes[axis]); });

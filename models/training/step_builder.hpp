@@ -18,6 +18,8 @@ class StepBuilder {
 
   // The share of a layer's time that is lost to the fabric's distance and collisions.
   double fabric_share_of_layers();
+  // Whether data-parallel traffic can share a link with a layer's collectives.
+  bool data_meets_layers() const;
   Folding& folding() { return folding_; }
   const std::vector<TaskNote>& notes() const { return tasks_.notes(); }
 
@@ -26,7 +28,6 @@ class StepBuilder {
   bool sends_slow_layers();
   bool layers_cross_fabric() const;
   bool replicas_meet_in_layers() const;
-  bool data_meets_layers() const;
   double tasks_of_a_replica(bool every_pass) const;
 
   const StepModel& step_;

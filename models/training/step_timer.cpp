@@ -62,14 +62,40 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
   const std::int64_t count = step.shard.micro_batches;
   if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
   if (level == FoldLevel::stage) choose_folding(affordable_tasks);
-  if (runs_whole(affordable_tasks)) {
-    Run whole = run(count);
-    parts_ = whole.parts;
-    moved_ = std::move(whole.moved);
-  } else {
+  simulate(affordable_tasks);
+  if (level != FoldLevel::stage) return;
+  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold(affordable_tasks))
+    simulate(affordable_tasks);
+  warn_of_merged_groups();
+}
+
+void StepTimer::simulate(double affordable_tasks) {
+  if (!runs_whole(affordable_tasks)) {
     extrapolate();
+    return;
   }
-  if (level == FoldLevel::stage) warn_of_merged_groups();
+  Run whole = run(step_.shard.micro_batches);
+  parts_ = whole.parts;
+  moved_ = std::move(whole.moved);
+}
+
+// A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
+bool StepTimer::layers_hold_up_data() const {
+  return step_.plan().data > 1 && step_.plan().overlap_data && builder_->data_meets_layers() &&
+         std::min(parts_[Part::data_parallel], layer_waits()) > time() * notable_stake;
+}
+
+Seconds StepTimer::layer_waits() const {
+  return parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
+}
+
+bool StepTimer::unfold(double affordable_tasks) {
+  const std::int64_t count = step_.shard.micro_batches;
+  const auto simulated =
+      static_cast<double>(std::min(count, 2 * short_run(step_.plan(), count) + step_.plan().pipeline));
+  if (builder_->tasks_per_micro_batch_by_replica() * simulated > affordable_tasks) return false;
+  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
+  return true;
 }
 
 bool StepTimer::runs_whole(double affordable_tasks) const {
@@ -111,12 +137,7 @@ void StepTimer::choose_folding(double affordable_tasks) {
   const bool collides = folding.collision_stake() > notable_stake;
   const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
   if (!collides && !uneven && !unlike) return;
-  const std::int64_t count = step_.shard.micro_batches;
-  const auto simulated =
-      static_cast<double>(std::min(count, 2 * short_run(step_.plan(), count) + step_.plan().pipeline));
-  const bool unfolds = builder_->tasks_per_micro_batch_by_replica() * simulated <= affordable_tasks;
-  if (unfolds) builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
-  if (!unfolds && collides && load > crowded_link) {
+  if (!unfold(affordable_tasks) && collides && load > crowded_link) {
     warnings_.push_back(
         fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
                     "percent too fast; --every-rank simulates them all",
@@ -129,8 +150,7 @@ void StepTimer::warn_of_merged_groups() {
   // Even an unfolded replica runs as one the tensor groups of its context or expert ranks.
   const bool merged = builder_->folding().folds_replicas() || (plan.tensor > 1 && plan.context * plan.expert > 1);
   if (!merged || !treats_replicas_unlike(step_)) return;
-  const Seconds waited = parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
-  if (waited - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
+  if (layer_waits() - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
   warnings_.emplace_back(
       "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
       "simulates each group");

@@ -28,6 +28,11 @@ class StepTimer {
   };
 
   void choose_folding(double affordable_tasks);
+  // Returns whether that was affordable.
+  bool unfold(double affordable_tasks);
+  bool layers_hold_up_data() const;
+  Seconds layer_waits() const;
+  void simulate(double affordable_tasks);
   bool runs_whole(double affordable_tasks) const;
   // From two short steps, a round of micro-batches apart.
   void extrapolate();

@@ -22,7 +22,8 @@ PlanRanking rank_training_plans(Scenario scenario, int keep, const EvaluateOptio
     refuse("workload.kind", std::string(workload_kind(scenario.workload)),
            "only training and serving have plans to rank", "give a training or serving workload, or use `run`");
   }
-  if (!workload->plan.needs_search()) workload->plan = PlanRequest::whole_search();
+  const bool sets_aside = !workload->plan.needs_search();
+  if (sets_aside) workload->plan = PlanRequest::whole_search();
   const std::shared_ptr<const Profile> profile = profile_of(scenario);
   PlanSearch search =
       search_plans(workload->job, workload->plan, scenario.cluster, *profile, {scenario.seed}, {std::max(1, keep)});
@@ -40,6 +41,13 @@ PlanRanking rank_training_plans(Scenario scenario, int keep, const EvaluateOptio
     Result result{scenario};
     result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
                                      *profile, result.summary);
+    if (ranking.results.empty() && sets_aside) {
+      result.summary.warnings.emplace_back(
+          R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
+    }
+    if (ranking.results.empty() && workload->job.lora) {
+      result.summary.warnings.emplace_back("the Megatron-LM flags give the layout alone: they add no LoRA adapters");
+    }
     add_economics(result);
     ranking.reasons.push_back(ranking.results.empty() ? ""
                                                       : why_plan_loses(ranking.results[0].summary, result.summary));

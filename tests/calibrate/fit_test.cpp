@@ -72,6 +72,32 @@ TEST_CASE("from synthetic measurements with 2% noise and a wild outlier, the fit
         shipped_profile()->values.at("network.slingshot.latency"));
 }
 
+TEST_CASE("NICs at a quarter of their rating are found, and NVLink is not blamed") {
+  Profile truth = *shipped_profile();
+  truth.values["network.verbs.nic_share"] = 0.25;
+  Evidence evidence{{curve("all_reduce", 2), curve("all_gather", 4)}};
+  for (Measurement& run : evidence.measurements) {
+    const std::vector<double> exact = predict(run, truth);
+    for (std::size_t at = 0; at < exact.size(); ++at) run.figures[at].measured = exact[at];
+  }
+  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .threads = 1});
+  const Profile profile = lay_over(*shipped_profile(), calibration.profile);
+  CHECK(profile.values.at("network.verbs.nic_share") == doctest::Approx(0.25).epsilon(0.03).scale(0));
+  CHECK(profile.values.at("gpu.hopper.scale_up_share") ==
+        doctest::Approx(truth.values.at("gpu.hopper.scale_up_share")).epsilon(0.01).scale(0));
+  CHECK(calibration.troubles.size() == 2);
+}
+
+TEST_CASE("a step in milliseconds is named, and narrows no interval") {
+  Evidence evidence = built_in_of({"dgxc-2504-llama"});
+  evidence.measurements.resize(1);
+  evidence.measurements.front().figures.front().measured *= 1000;
+  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .threads = 1});
+  REQUIRE(calibration.after.warnings.size() == 1);
+  CHECK(calibration.after.warnings.front().find("check its units") != std::string::npos);
+  CHECK(calibration.profile.errors.empty());
+}
+
 TEST_CASE("whole steps on one GPU follow from its kernels, with nothing fitted to them") {
   const Validation h100 = validate(built_in_of({"own-h100"}), *shipped_profile(), {}, 1);
   CHECK(std::ranges::all_of(h100.measurements, &Measurement::held_out));

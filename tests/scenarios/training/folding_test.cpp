@@ -102,6 +102,13 @@ TEST_CASE("folding is within 3% on slow and oversubscribed fabrics") { check_fol
 TEST_CASE("folding is within 3%, or warns, under ECMP and scattered placement") {
   check_folding(Wiring::hashed_and_scattered, 0.03);
 }
+TEST_CASE("folding follows gradients that wait behind the layers' traffic on NVLink") {
+  const Scenario scenario = training_scenario(R"("model": "llama-3.1-8b", "sequence_length": 4096, "global_batch": 48,
+    "software": "pytorch", "plan": {"tensor": 2, "context": 2, "zero": 0, "recompute": "full"})",
+                                              R"("nodes": 8)");
+  CHECK(std::abs(train(scenario).step_time / train(scenario, true).step_time - 1) <= 0.005);
+}
+
 TEST_CASE("folding is within 3% with stragglers") { check_folding(Wiring::with_stragglers, 0.03); }
 
 }  // namespace
