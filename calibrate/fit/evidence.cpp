@@ -19,6 +19,8 @@ std::span<const EmbeddedFile> measurement_files();
 namespace {
 
 constexpr const char* no_timing = "it holds no timing that Rackcast can predict";
+constexpr const char* give_timings =
+    "give the kit's output, an nccl-tests or training log, a profiler trace or measurement records";
 constexpr const char* pass_scenario = "say so in a scenario, and pass that with --scenario";
 
 // Turns what one file holds into measurements.
@@ -41,7 +43,7 @@ class FileEvidence {
         for (const std::string& warning : inspection.warnings) warn(warning);
         std::visit([this](const auto& content) { add(content); }, inspection.content);
       }
-      if (evidence_.measurements.size() == before) warn(fmt::format("{}, and is left out", no_timing));
+      if (evidence_.measurements.size() == before && !passed_over_) refuse("", "", no_timing, give_timings);
     } catch (const InputError& error) {
       throw error.in_file(file_);
     }
@@ -188,7 +190,13 @@ class FileEvidence {
     std::ranges::move(gpu_troubles(kit), std::back_inserter(evidence_.troubles));
   }
 
-  // Topologies, models and the like describe a run but time nothing.
+  // It is often saved beside the logs.
+  void add(const NodeTopology& /*topology*/) {
+    passed_over_ = true;
+    warn("a topology times nothing, and is left out; `inspect` turns it into a node for the scenario");
+  }
+
+  // Models, scenarios and the like describe a run but time nothing.
   template <class Untimed>
   void add(const Untimed& /*content*/) {}
 
@@ -197,6 +205,7 @@ class FileEvidence {
   std::string family_;
   const std::optional<Scenario>& context_;
   bool checked_gpu_ = false;
+  bool passed_over_ = false;
 };
 
 }  // namespace
@@ -206,8 +215,7 @@ Evidence gather_evidence(const std::vector<std::string>& paths, const std::optio
   for (const std::string& path : paths)
     FileEvidence(evidence, path, context).read(read_text(path, largest_inspected_file));
   if (evidence.measurements.empty()) {
-    throw InputError({paths.front(), "", "", no_timing,
-                      "give the kit's output, an nccl-tests or training log, a profiler trace or measurement records"});
+    throw InputError({paths.front(), "", "", no_timing, give_timings});
   }
   return evidence;
 }

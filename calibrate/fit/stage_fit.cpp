@@ -58,6 +58,11 @@ std::vector<double> places(const RobustProblem& problem) {
   return logarithms;
 }
 
+double share_too_slow(const RobustProblem& problem) {
+  const auto rows = std::ranges::count_if(problem.rows, [](const RobustProblem::Row& row) { return row.error > 0.2; });
+  return static_cast<double>(rows) / static_cast<double>(problem.rows.size());
+}
+
 std::vector<bool> identified(const RobustProblem& problem) {
   std::vector<bool> known;
   for (const double gain : information(problem)) known.push_back(gain > 1);
@@ -105,7 +110,7 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
 // share explains most of the misfit, the fit starts there.
 void StageFit::scan_nic_shares() {
   const Subject subject = measurements_.front()->subject();
-  if (subject == Subject::kernel || problem_.rows.size() < 3) return;
+  if (subject == Subject::kernel || problem_.rows.size() < 3 || !measurements_.front()->scored()) return;
   for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
     const Parameter& parameter = *parameters_[unknown];
     const auto crosses = [&](const Measurement* run) { return std::ranges::count(run->homes(), parameter.home) > 0; };
@@ -119,6 +124,8 @@ void StageFit::scan_nic_shares() {
       if (logarithms[unknown] < usual.unknowns[unknown].low) break;
       move_to(trial, logarithms);
       trial.unknowns[unknown].centre = logarithms[unknown];
+      // Runs that went faster than this share allows disprove it.
+      if (share_too_slow(trial) > share_too_slow(usual) + 0.1) break;
       if (robust_cost(trial) >= least_cost) continue;
       least_cost = robust_cost(trial);
       problem_ = trial;

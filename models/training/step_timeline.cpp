@@ -10,15 +10,8 @@ namespace rackcast::training {
 namespace {
 
 std::string unit_name(const Folding& folding, int unit) {
-  const int stage = folding.stage_of(unit);
-  switch (folding.level()) {
-    case FoldLevel::stage:
-      return fmt::format("stage {}", stage);
-    case FoldLevel::replica:
-      return fmt::format("stage {}, replica {}", stage, unit % (folding.neighbour(0, true)));
-    default:
-      return fmt::format("rank {}", unit);
-  }
+  if (folding.level() == FoldLevel::rank) return fmt::format("rank {}", unit);
+  return fmt::format("stage {}", folding.stage_of(unit));
 }
 
 Timeline::Slice slice_of(const StepMark& mark, const TaskNote& note, const Execution& execution) {
@@ -41,6 +34,9 @@ Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, F
   const Execution execution = execute(graph.tasks, demands, true);
   std::map<std::pair<int, StepMark::Lane>, std::vector<Timeline::Slice>> lanes;
   for (const StepMark& mark : graph.marks) {
+    // Unfolded replicas look much alike, so the first stands for its stage.
+    const bool first = mark.unit == 0 || folding.stage_of(mark.unit - 1) != folding.stage_of(mark.unit);
+    if (folding.level() == FoldLevel::replica && !first) continue;
     lanes[{mark.unit, mark.lane}].push_back(slice_of(mark, notes[graph.tasks.tasks[mark.first].label], execution));
   }
   Timeline timeline{.counters = tier_counters(folding.transfers().network().links(), demands, execution)};

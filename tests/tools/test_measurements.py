@@ -42,7 +42,7 @@ class Measurements(ProgramTest):
                 runs = self.write("runs.jsonl", self.record(scenario, 1.25))
                 self.assert_readable(self.answer("calibrate", runs, "-o", "profile.json"))
                 after = self.result("validate", runs, "--profile", "profile.json")
-                self.assertLess(after["summary"][0]["median_error"], 0.15)  # from 20%; the priors hold one run back
+                self.assertLess(after["summary"][0]["median_error"], 0.03)  # from 20%
                 result = self.result("run", self.save(scenario), "--profile", "profile.json")
                 predicted = result.get("points", [{"time_s": result.get("step_time_s")}])[0]["time_s"]
                 self.assertAlmostEqual(predicted / after["records"][0]["figures"][0]["predicted"], 1)
