@@ -1,6 +1,7 @@
 #include "sim/rate_sharing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -15,6 +16,9 @@ constexpr double fill_tolerance = 1e-9;
 constexpr std::size_t few_constraints = 16;  // for each demand
 constexpr std::ptrdiff_t admitted_at_once = 16;
 constexpr float overfilled = 1 + 1e-4F;  // beyond what rounding explains
+constexpr int word_bits = 64;
+
+std::uint64_t bit_of(DemandId demand) { return std::uint64_t{1} << static_cast<unsigned>(demand % word_bits); }
 
 }  // namespace
 
@@ -30,14 +34,7 @@ RateSharing::RateSharing(std::span<const Demand> demands)
       tightest_of[term.demand] = index;
     }
   }
-  for (User& user : users_) {
-    user.visited = ++visit_;
-    for (const Watch& watch : user.watched) {
-      for (const Constraint::Term& term : constraints_[watch.constraint].terms) {
-        if (std::exchange(users_[term.demand].visited, visit_) != visit_) user.neighbours.push_back(term.demand);
-      }
-    }
-  }
+  find_neighbours();
   if (constraints_.size() <= few_constraints * demands.size()) {
     for (int index = 0; index < std::ssize(constraints_); ++index) admit(index);
     return;
@@ -45,6 +42,21 @@ RateSharing::RateSharing(std::span<const Demand> demands)
   loads_.resize(constraints_.size());
   for (const int index : tightest_of) {
     if (index >= 0) admit(index);
+  }
+}
+
+void RateSharing::find_neighbours() {
+  unreached_.resize(users_.size() / word_bits + 1);
+  std::vector<std::uint64_t> found(unreached_.size());
+  for (User& user : users_) {
+    for (const Watch& watch : user.watched) {
+      for (const Constraint::Term& term : constraints_[watch.constraint].terms) {
+        const int word = term.demand / word_bits;
+        if (found[word] == 0) user.neighbours.push_back({word});
+        found[word] |= bit_of(term.demand);
+      }
+    }
+    for (DemandWord& entry : user.neighbours) entry.members = std::exchange(found[entry.word], 0);
   }
 }
 
@@ -102,18 +114,19 @@ std::span<const DemandId> RateSharing::change(DemandId demand, int transfers) {
 
 void RateSharing::find_touched(DemandId changed) {
   touched_.clear();
-  ++visit_;
-  const auto reach = [&](DemandId id) {
-    User& user = users_[id];
-    if (user.running > 0 && std::exchange(user.visited, visit_) != visit_) touched_.push_back(id);
+  const auto reach = [&](const User& user) {
+    for (const auto& [word, members] : user.neighbours) {
+      std::uint64_t fresh = members & unreached_[word];
+      unreached_[word] &= ~fresh;
+      for (; fresh != 0; fresh &= fresh - 1) touched_.push_back(word * word_bits + std::countr_zero(fresh));
+    }
   };
-  for (const DemandId neighbour : users_[changed].neighbours) reach(neighbour);
-  users_[changed].visited = visit_;
+  unreached_[changed / word_bits] &= ~bit_of(changed);
+  reach(users_[changed]);
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is read
-  for (std::size_t next = 0; next < touched_.size(); ++next) {
-    for (const DemandId neighbour : users_[touched_[next]].neighbours) reach(neighbour);
-  }
+  for (std::size_t next = 0; next < touched_.size(); ++next) reach(users_[touched_[next]]);
   if (users_[changed].running > 0) touched_.push_back(changed);
+  for (const DemandId id : touched_) unreached_[id / word_bits] |= bit_of(id);
 }
 
 void RateSharing::fill() {

@@ -36,14 +36,18 @@ class RateSharing {
     int constraint;
     float seconds_per_byte;
   };
+  // A set of demands is its words that are not empty.
+  struct DemandWord {
+    int word = 0;
+    std::uint64_t members = 0;
+  };
   struct User {
-    std::vector<Use> uses;             // of the admitted constraints
-    std::vector<Watch> watched;        // all of them
-    std::vector<DemandId> neighbours;  // other demands with a constraint in common
+    std::vector<Use> uses;               // of the admitted constraints
+    std::vector<Watch> watched;          // all of them
+    std::vector<DemandWord> neighbours;  // the demands with a constraint in common
     double tightest = 0;
     int running = 0;
     double rate = 0;
-    std::uint64_t visited = 0;
   };
   struct Filling {
     double free = 1;
@@ -52,6 +56,7 @@ class RateSharing {
     bool admitted = false;
   };
 
+  void find_neighbours();
   void find_touched(DemandId changed);
   void fill();
   void admit(int constraint);
@@ -60,7 +65,7 @@ class RateSharing {
   std::vector<Constraint> constraints_;
   std::vector<User> users_;
   std::vector<DemandId> touched_;
-  std::uint64_t visit_ = 0;
+  std::vector<std::uint64_t> unreached_;  // a bit for each demand; between searches, those that run
   std::vector<Filling> fillings_;
   std::vector<int> open_;
   std::vector<float> loads_;                               // by constraint; empty where all are admitted

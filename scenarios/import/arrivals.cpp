@@ -129,6 +129,12 @@ std::vector<Arrival> read_arrivals(std::string_view text, const std::string& fil
   }
   std::ranges::stable_sort(arrivals, {}, &Arrival::at);
   const Seconds first = arrivals.front().at;
+  // A spreadsheet saves a date as days since 1900; these are the years 2020 to 2050.
+  if (unit == 1 && first.value > 43'831 && arrivals.back().at.value < 54'789 &&
+      arrivals.back().at - first < Seconds{31} && table.headings[time_column].find('_') == std::string::npos) {
+    refuse_arrival(table, table.rows.front(), time_column, "it may be a spreadsheet's date, counted in days",
+                   "write the dates out, or name the column arrival_s if it holds seconds");
+  }
   for (Arrival& arrival : arrivals) arrival.at -= first;
   return arrivals;
 }

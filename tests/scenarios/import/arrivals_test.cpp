@@ -35,6 +35,8 @@ TEST_CASE("a bad arrival is refused by its row") {
     }
     CHECK_MESSAGE(key.starts_with("row 3"), row);
   }
+  CHECK_THROWS_AS(read_arrivals("TIMESTAMP,input,output\n45425.4167,1,1\n45425.4168,1,1\n", "load.csv"), InputError);
+  CHECK(read_arrivals("arrival_s,input,output\n45425.4167,1,1\n45425.4168,1,1\n", "load.csv").size() == 2);
   CHECK_THROWS_AS(read_arrivals("time,input,output\n", "load.csv"), InputError);
 }
 
