@@ -78,8 +78,13 @@ std::vector<Constraint> binding_constraints(std::span<const Demand> demands) {
     const auto [place, fresh] = group_of.try_emplace(members, kept.size());
     if (fresh) kept.emplace_back();
     std::vector<Constraint>& group = kept[place->second];
-    if (std::ranges::any_of(group, [&](const Constraint& other) { return covers(other, constraint); })) continue;
-    std::erase_if(group, [&](const Constraint& other) { return covers(constraint, other); });
+    // Among many hashed links few cover one another, and comparing them all would take quadratic time.
+    constexpr std::size_t most_compared = 32;
+    const std::span rivals = std::span(group).first(std::min(group.size(), most_compared));
+    if (std::ranges::any_of(rivals, [&](const Constraint& other) { return covers(other, constraint); })) continue;
+    if (group.size() <= most_compared) {
+      std::erase_if(group, [&](const Constraint& other) { return covers(constraint, other); });
+    }
     group.push_back(std::move(constraint));
   }
   std::vector<Constraint> constraints;
