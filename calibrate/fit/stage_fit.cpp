@@ -45,7 +45,8 @@ double spread_of(const Parameter& parameter, Source source, std::span<const Meas
   if (source == Source::many_clusters) return parameter.spread;
   const Subject subject = runs.front()->subject();
   if (parameter.home == "kernels") return parameter.spread * (subject == Subject::kernel ? 1 : 0.01);
-  if (parameter.home == "nccl") return parameter.spread;
+  // A lone curve can be followed only by letting NCCL's own parameters move too.
+  if (parameter.home == "nccl") return parameter.spread * (runs.size() == 1 && subject == Subject::collective ? 4 : 1);
   const double width = parameter.home.starts_with("network.") ? 6 : (parameter.home.starts_with("software.") ? 3 : 2);
   // Among so few runs none can be told for an outlier, so they are taken at their word.
   return parameter.spread * width * (runs.size() < 3 && subject != Subject::kernel ? 2 : 1);
