@@ -10,6 +10,7 @@
 
 #include "calibrate/fit/health.hpp"
 #include "scenarios/format/profile_file.hpp"
+#include "sim/median.hpp"
 
 namespace rackcast {
 namespace {
@@ -35,8 +36,7 @@ double middle_ratio(const Measurement& measurement, const std::vector<double>& p
     if (figure.kind != FigureKind::peak_memory && figure.kind != FigureKind::ttft)
       ratios.push_back(predicted[at] / figure.measured);
   }
-  std::ranges::sort(ratios);
-  return ratios.empty() ? 1 : ratios[ratios.size() / 2];
+  return ratios.empty() ? 1 : middle_of(ratios);
 }
 
 bool is_unexplained(const Measurement& measurement, const std::vector<double>& predicted) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "scenarios/format/text.hpp"
+#include "sim/median.hpp"
 #include "topologies/switch_fabric.hpp"
 
 namespace rackcast {
@@ -17,11 +18,6 @@ constexpr double sagging_share = 0.95;
 constexpr double far_below_share = 0.65;
 constexpr Bytes bandwidth_bound_size = mebibytes(64);
 constexpr Seconds compute_bound_time = microseconds(500);
-
-double middle_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
 
 // Running at the power cap is what a busy GPU does; heat and the hardware's brakes are faults.
 bool is_fault(const std::string& reason) {
@@ -35,7 +31,8 @@ void find_sagging(const KitOutput& kit, std::vector<std::string>& troubles) {
   for (const auto& [rank, all] : rates) {
     const auto third = static_cast<std::ptrdiff_t>(all.size() / 3);
     if (third == 0) continue;
-    const double share = middle_of({all.end() - third, all.end()}) / middle_of({all.begin(), all.begin() + third});
+    const double share =
+        middle_of<double>({all.end() - third, all.end()}) / middle_of<double>({all.begin(), all.begin() + third});
     if (share < sagging_share) {
       troubles.push_back(fmt::format(
           "rank {} slowed to {:.0f}% during the soak; cluster.stragglers.clock_speed models that", rank, 100 * share));

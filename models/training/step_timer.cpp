@@ -24,6 +24,11 @@ std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
   return std::int64_t{2} * plan.pipeline + micro_batches % plan.pipeline;
 }
 
+// The micro-batches that an extrapolation simulates.
+std::int64_t both_runs(const Plan& plan, std::int64_t micro_batches) {
+  return 2 * short_run(plan, micro_batches) + plan.pipeline;
+}
+
 // Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
 bool treats_replicas_unlike(const StepModel& step) {
   const Network& network = step.setting.network;
@@ -91,8 +96,7 @@ Seconds StepTimer::layer_waits() const {
 
 bool StepTimer::unfold(double affordable_tasks) {
   const std::int64_t count = step_.shard.micro_batches;
-  const auto simulated =
-      static_cast<double>(std::min(count, 2 * short_run(step_.plan(), count) + step_.plan().pipeline));
+  const auto simulated = static_cast<double>(std::min(count, both_runs(step_.plan(), count)));
   if (builder_->tasks_per_micro_batch_by_replica() * simulated > affordable_tasks) return false;
   builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
   return true;
@@ -102,7 +106,7 @@ bool StepTimer::runs_whole(double affordable_tasks) const {
   const Plan& plan = step_.plan();
   const std::int64_t count = step_.shard.micro_batches;
   const FoldLevel level = builder_->folding().level();
-  if (level == FoldLevel::rank || count <= 2 * short_run(plan, count) + plan.pipeline) return true;
+  if (level == FoldLevel::rank || count <= both_runs(plan, count)) return true;
   const double tasks = builder_->tasks_per_micro_batch() * static_cast<double>(count);
   // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
   if (level == FoldLevel::replica) return tasks <= affordable_tasks;

@@ -6,6 +6,7 @@
 
 #include "models/training/memory.hpp"
 #include "models/training/step_timer.hpp"
+#include "sim/median.hpp"
 
 namespace rackcast::training {
 namespace {
@@ -44,8 +45,7 @@ Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
     times.push_back(StepTimer(step, seed, FoldLevel::sketch, 0).time());
     if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
   }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return middle_of(times);
 }
 
 Seconds searched_step_time(const StepModel& step) {
