@@ -19,6 +19,7 @@ constexpr int calibration_version = 1;
 // A run on the cluster itself says as much about it as this many published runs of the same kind.
 constexpr double own_run_weight = 25;
 constexpr double unexplained_ratio = 1.5;
+constexpr double most_mishaps_share = 0.2;
 
 Validation compare_with(Evidence evidence, Predictions predictions, std::string method) {
   Validation validation{std::move(evidence.measurements), std::move(predictions), std::move(method)};
@@ -43,20 +44,30 @@ bool is_unexplained(const Measurement& measurement, const std::vector<double>& p
   return std::abs(std::log(middle_ratio(measurement, predicted))) > std::log(unexplained_ratio);
 }
 
-// Names the runs that the fitted profile is still far from. Single kernels are too many, and too noisy, to name.
-std::vector<std::size_t> find_unexplained(const std::vector<Measurement>& measurements, const Predictions& after,
-                                          std::vector<std::string>& warnings) {
+// The runs that the fitted profile is still far from. Single kernels are too many, and too noisy, to count.
+std::vector<std::size_t> unexplained_runs(const std::vector<Measurement>& measurements, const Predictions& after) {
   std::vector<std::size_t> found;
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& run = measurements[index];
-    if (run.subject() == Subject::kernel || !is_unexplained(run, after[index])) continue;
-    found.push_back(index);
-    warnings.push_back(
+    if (run.subject() != Subject::kernel && is_unexplained(run, after[index])) found.push_back(index);
+  }
+  return found;
+}
+
+void warn_of_unexplained(Evidence& evidence, const Predictions& after) {
+  for (const std::size_t index : unexplained_runs(evidence.measurements, after)) {
+    const Measurement& run = evidence.measurements[index];
+    evidence.warnings.push_back(
         fmt::format("{}: {} measured {:.3g} times what the fitted profile predicts, and so is not explained by it; "
                     "check its units, and that the scenario is what ran",
                     run.file, run.id, 1 / middle_ratio(run, after[index])));
   }
-  return found;
+}
+
+std::vector<LeftOutError> errors_of(const std::vector<Measurement>& measurements, const Predictions& left_out) {
+  std::vector<LeftOutError> errors;
+  for (FamilyError& run : step_errors(measurements, left_out)) errors.push_back(std::move(run.error));
+  return errors;
 }
 
 // One entry for each kind of thing that was measured on the cluster, where there is no step error to say so.
@@ -77,39 +88,46 @@ void note_what_was_measured(const std::vector<Measurement>& measurements, const 
   }
 }
 
+// What one's own runs add to the intervals.
+std::vector<LeftOutError> own_errors(const std::vector<Measurement>& measurements, Predictions left_out,
+                                     const Predictions& after) {
+  // A few wild runs are mishaps, which say nothing of how well healthy ones are predicted.
+  const std::vector<std::size_t> wild = unexplained_runs(measurements, after);
+  if (static_cast<double>(wild.size()) <= most_mishaps_share * static_cast<double>(measurements.size())) {
+    for (const std::size_t index : wild) left_out[index].clear();
+  }
+  std::vector<LeftOutError> errors = errors_of(measurements, left_out);
+  // With its only run left out a fit has nothing, so that error says nothing of the fit.
+  if (errors.size() == 1) errors.clear();
+  for (LeftOutError& error : errors) error.weight = own_run_weight;
+  note_what_was_measured(measurements, after, errors);
+  return errors;
+}
+
 }  // namespace
 
 Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   const std::vector<Measurement>& measurements = evidence.measurements;
+  const auto [source, folds] = plan.own_cluster ? std::pair(Source::one_cluster, Folds::records)
+                                                : std::pair(Source::many_clusters, Folds::families);
   const Predictions before = predict_all(measurements, plan.start, plan.threads);
-  const Fit fit(measurements, plan.start, plan.own_cluster ? Source::one_cluster : Source::many_clusters, plan.threads);
+  const Fit fit(measurements, plan.start, source, plan.threads);
   Predictions after = predict_all(measurements, fit.profile(), plan.threads);
-  Predictions left_out = fit.cross_validate(plan.own_cluster ? Folds::records : Folds::families);
+  const Predictions left_out = fit.cross_validate(folds);
 
   Calibration calibration{.fitted = fit.fitted(),
                           .before = score(measurements, before, false),
                           .left_out = score(measurements, left_out, false)};
   for (const FittedParameter& fitted : calibration.fitted)
     calibration.profile.values[fitted.parameter->name] = fitted.after;
-  std::vector<LeftOutError>& errors = calibration.profile.errors;
   if (plan.own_cluster) {
-    // A few wild runs are mishaps, which say nothing of how well healthy ones are predicted.
-    const std::vector<std::size_t> wild = find_unexplained(measurements, after, evidence.warnings);
-    for (const std::size_t index : wild) {
-      if (wild.size() * 5 <= measurements.size()) left_out[index].clear();
-    }
-  }
-  for (FamilyError& run : step_errors(measurements, left_out)) {
-    if (plan.own_cluster) run.error.weight = own_run_weight;
-    errors.push_back(std::move(run.error));
-  }
-  if (plan.own_cluster) {
-    // With its only run left out a fit has nothing, so that error says nothing of the fit.
-    if (errors.size() == 1) errors.clear();
-    note_what_was_measured(measurements, after, errors);
+    calibration.profile.errors = own_errors(measurements, left_out, after);
     calibration.troubles = std::move(evidence.troubles);
     std::ranges::move(slow_runs(measurements, before), std::back_inserter(calibration.troubles));
     calibration.not_measured = not_measured(measurements, plan.target);
+    warn_of_unexplained(evidence, after);
+  } else {
+    calibration.profile.errors = errors_of(measurements, left_out);
   }
   calibration.after = compare_with(std::move(evidence), std::move(after), "profile");
   return calibration;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "calibrate/fit/gpu_names.hpp"
 #include "calibrate/fit/health.hpp"
 #include "calibrate/fit/records.hpp"
 #include "calibrate/readers/inspect.hpp"
@@ -21,7 +22,6 @@ namespace {
 constexpr const char* no_timing = "it holds no timing that Rackcast can predict";
 constexpr const char* give_timings =
     "give the kit's output, an nccl-tests or training log, a profiler trace or measurement records";
-constexpr const char* pass_scenario = "say so in a scenario, and pass that with --scenario";
 
 // Turns what one file holds into measurements.
 class FileEvidence {
@@ -51,6 +51,12 @@ class FileEvidence {
 
  private:
   void warn(const std::string& warning) { evidence_.warnings.push_back(fmt::format("{}: {}", file_, warning)); }
+
+  // For what a file cannot tell.
+  const char* remedy() const {
+    return context_ ? "make the workload of the --scenario the one that ran"
+                    : "say so in a scenario, and pass that with --scenario";
+  }
 
   void keep(Measurement measurement) {
     measurement.family = family_;
@@ -86,21 +92,21 @@ class FileEvidence {
       return cluster;
     }
     if (nodes > 1 || (nodes == 0 && ranks > 8))
-      refuse("", "", "the file cannot tell what network joins its nodes", pass_scenario);
+      refuse("", "", "the file cannot tell what network joins its nodes", remedy());
     const std::string gpu = catalog_gpu_name(device);
     // Fewer ranks than a board holds are taken to have run on part of it.
-    return {{"nodes", 1}, {"node", {{"gpu", gpu}, {"gpus", std::max(ranks, gpu.starts_with('g') ? 4 : 8)}}}};
+    const bool grace_board = gpu.starts_with("gh") || gpu.starts_with("gb");
+    return {{"nodes", 1}, {"node", {{"gpu", gpu}, {"gpus", std::max(ranks, grace_board ? 4 : 8)}}}};
   }
 
   void add_curve(const CollectiveRun& run, const std::string& device) {
     check_gpu(device);
     const auto* stated = context_ ? std::get_if<CollectiveJob>(&context_->workload) : nullptr;
     std::optional<Operation> operation = run.simulated_operation();
-    if (run.operation.empty() && stated == nullptr)
-      refuse("", "", "the log does not name its collective", pass_scenario);
+    if (run.operation.empty() && stated == nullptr) refuse("", "", "the log does not name its collective", remedy());
     if (run.operation.empty()) operation = stated->operation;
     const int ranks = run.ranks > 0 || stated == nullptr ? run.ranks : stated->ranks_per_node * context_->cluster.nodes;
-    if (ranks == 0) refuse("", "", "the log does not tell its number of ranks", pass_scenario);
+    if (ranks == 0) refuse("", "", "the log does not tell its number of ranks", remedy());
     const std::vector<MeasuredPoint> curve = run.curve();
     if (!operation || ranks < 2 || run.groups > 1 || curve.empty()) {
       warn(fmt::format("its {} on {} ranks is not simulated, and is left out", run.operation, ranks));
@@ -108,6 +114,10 @@ class FileEvidence {
     }
     Scenario scenario = read_scenario(Json{{"cluster", cluster_keys(device, ranks, run.nodes)}});
     const int nodes = scenario.cluster.nodes;
+    if (run.nodes > 0 && run.nodes != nodes) {
+      warn(fmt::format("its {} ran with {} ranks to a node, but is replayed on {} nodes; check cluster.node.gpus",
+                       operation_name(*operation), divide_up(ranks, run.nodes), nodes));
+    }
     CollectiveJob job{*operation,
                       {},
                       scenario.cluster.gpus(),
@@ -123,27 +133,42 @@ class FileEvidence {
     keep(std::move(measurement));
   }
 
-  // What the log states overrides the context, but for the model and the software, which a scenario knows better.
+  // What the log states overrides the context. But a scenario knows the software better, and its own model in more
+  // detail.
+  Json logged_over_context(const LoggedJob& logged, const TrainingWorkload& stated) {
+    Json keys = workload_keys(logged);
+    keys.erase("software");
+    const std::string& software = stated.job.software.base;
+    if (!logged.software.empty() && logged.software.starts_with("megatron") != software.starts_with("megatron")) {
+      warn(fmt::format("it ran {}, but is fitted to the scenario's {}; check workload.software", logged.software,
+                       software));
+    }
+    Json merged = scenario_json(*context_).at("workload");
+    const Transformer& model = stated.job.model;
+    if (logged.model && (logged.model->layers != model.layers || logged.model->hidden != model.hidden)) {
+      warn(fmt::format("it trained a model of {} layers and width {}, and is replayed with that instead of {}",
+                       logged.model->layers, logged.model->hidden, model.name));
+      merged.erase("model");
+    } else {
+      keys.erase("model");
+    }
+    if (keys.contains("plan") && (stated.plan.needs_search() || logged.gpus != stated.job.gpus)) merged.erase("plan");
+    merged.merge_patch(keys);
+    return merged;
+  }
+
   void add_step(Seconds step_time, const LoggedJob& logged) {
     const auto* stated = context_ ? std::get_if<TrainingWorkload>(&context_->workload) : nullptr;
     check_gpu(logged.gpu);
-    Json workload = workload_keys(logged);
-    if (stated != nullptr) {
-      workload.erase("model");
-      workload.erase("software");
-      Json merged = scenario_json(*context_).at("workload");
-      if (workload.contains("plan") && (stated->plan.needs_search() || logged.gpus != stated->job.gpus))
-        merged.erase("plan");
-      merged.merge_patch(workload);
-      workload = std::move(merged);
-    }
-    workload["kind"] = "training";
+    Json workload = stated != nullptr ? logged_over_context(logged, *stated) : workload_keys(logged);
     const int gpus = logged.gpus > 0 || stated == nullptr ? logged.gpus : stated->job.gpus;
-    if (gpus == 0 || !workload.contains("model")) refuse("", "", "the log does not tell what job ran", pass_scenario);
+    if (!workload.contains("model")) refuse("", "", "the log does not describe its model", remedy());
+    if (gpus == 0) refuse("", "", "the log does not tell how many GPUs ran", remedy());
     workload["gpus"] = gpus;
     Scenario scenario = read_scenario(Json{{"workload", workload}, {"cluster", cluster_keys(logged.gpu, gpus, 0)}});
     if (std::get<TrainingWorkload>(scenario.workload).plan.needs_search()) {
-      refuse("workload.plan", "\"auto\"", "the log does not tell which plan ran", pass_scenario);
+      refuse("workload.plan", "\"auto\"", "the log does not tell which plan ran",
+             "state that run's plan, and its workload.gpus, in the --scenario");
     }
     keep({.id = fmt::format("{} on {} GPUs", family_, gpus),
           .run = std::move(scenario),

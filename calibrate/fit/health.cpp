@@ -27,7 +27,7 @@ bool is_fault(const std::string& reason) {
 
 void find_sagging(const KitOutput& kit, std::vector<std::string>& troubles) {
   std::map<int, std::vector<double>> rates;
-  for (const KitOutput::SoakSample& sample : kit.soak) rates[sample.rank].push_back(sample.load.sustained_rate.value);
+  for (const KitOutput::SoakSample& sample : kit.soak) rates[sample.rank].push_back(sample.rate.value);
   for (const auto& [rank, all] : rates) {
     const auto third = static_cast<std::ptrdiff_t>(all.size() / 3);
     if (third == 0) continue;
@@ -124,8 +124,8 @@ std::vector<std::string> not_measured(const std::vector<Measurement>& measuremen
     const auto* job = std::get_if<CollectiveJob>(&scenario->workload);
     scale_up = scale_up || (job != nullptr ? job->ranks_per_node > 1 : scenario->cluster.node.gpus > 1);
   }
-  const int wanted =
-      target != nullptr && longest_path(*target) > longest ? longest_path(*target) : std::max(3, longest);
+  constexpr int leaf_spine_leaf = 3;
+  const int wanted = std::max(leaf_spine_leaf, target != nullptr ? longest_path(*target) : 0);
 
   std::vector<std::string> gaps;
   if (none(Subject::kernel)) gaps.emplace_back("Kernels by themselves: rackcast-measure times them.");

@@ -6,8 +6,8 @@ namespace rackcast {
 
 // A robust, bounded linear problem. Unknowns and errors are logarithms, so that both are relative. It minimises
 //
-//   sum over rows of  weight * 2 * ln(1 + (error / noise)^2 / 3)  +  sum over unknowns of  ((x - centre) / spread)^2 /
-//   2,
+//   sum over rows of  weight * 2 * ln(1 + (error / noise)^2 / 3)
+//   + sum over unknowns of  ((x - centre) / spread)^2 / 2,
 //
 // Student's t with three degrees of freedom beside a normal prior: a wild measurement pulls little, and an unknown
 // that the rows say little about stays near its centre.

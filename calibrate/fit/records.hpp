@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +17,5 @@ std::vector<Measurement> read_records(std::string_view text, const std::string& 
                                       const Gpu* gpu);
 
 Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu);
-
-// The catalog's name for a GPU as its driver names it. The last two throw InputError where there is none.
-std::optional<std::string> find_catalog_gpu(std::string_view device);
-std::string catalog_gpu_name(std::string_view device);
-Gpu gpu_of_device(std::string_view device);
 
 }  // namespace rackcast

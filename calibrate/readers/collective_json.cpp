@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -116,7 +114,7 @@ CollectiveLog read_collective_json(const std::vector<Json>& documents, const std
       tables.push_back(read_nccl_document(document));
     }
     if (const int code = field::count(document, "nccl_version"); code >= 10000) {
-      log.nccl_version = fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+      log.nccl_version = nccl_version_of_code(code);
     }
   }
   for (CollectiveTable& table : tables) {

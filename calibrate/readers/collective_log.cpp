@@ -51,9 +51,7 @@ std::string_view sole_test_named(std::string_view line) {
 }
 
 std::string find_nccl_version(std::string_view text) {
-  if (const int code = count_after(text, "nccl-library=")) {
-    return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
-  }
+  if (const int code = count_after(text, "nccl-library=")) return nccl_version_of_code(code);
   const std::size_t at = text.find("NCCL version ");
   if (at == std::string_view::npos) return {};
   text.remove_prefix(at + 13);

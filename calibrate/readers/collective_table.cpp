@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -192,8 +191,12 @@ int nccl_type_bytes(std::string_view type) {
   if (type == "float" || type == "int32" || type == "uint32" || type == "int") return 4;
   if (type == "half" || type == "bfloat16") return 2;
   if (type == "double" || type == "int64" || type == "uint64") return 8;
-  return type == "int8" || type == "uint8" || type == "char" || type.starts_with("f8e") || type.starts_with("fp8_") ? 1
-                                                                                                                    : 0;
+  if (type == "int8" || type == "uint8" || type == "char") return 1;
+  return type.starts_with("f8e") || type.starts_with("fp8_") ? 1 : 0;
+}
+
+std::string nccl_version_of_code(int code) {
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
 std::string_view collective_test_operation(std::string_view name) {
@@ -234,12 +237,11 @@ void add_collective_run(CollectiveLog& log, CollectiveTable table, const std::st
 }
 
 std::optional<Operation> CollectiveRun::simulated_operation() const {
-  // In the order of the enum.
-  constexpr std::array<std::string_view, 6> names = {"all_reduce", "all_gather", "reduce_scatter",
-                                                     "all_to_all", "broadcast",  "send_recv"};
-  const auto* found = std::ranges::find(names, operation);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Operation>(found - names.begin());
+  using enum Operation;
+  for (const Operation known : {all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, send_recv}) {
+    if (operation_name(known) == operation) return known;
+  }
+  return std::nullopt;
 }
 
 std::vector<MeasuredPoint> CollectiveRun::curve() const {

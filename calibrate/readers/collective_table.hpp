@@ -48,6 +48,9 @@ struct CollectiveTable {
 // Zero for a word that is not one of NCCL's data types.
 int nccl_type_bytes(std::string_view type);
 
+// "2.28.3" for 22803.
+std::string nccl_version_of_code(int code);
+
 // "all_reduce" for "all_reduce_perf" or "AllReduce"; empty for anything that is not a known test.
 std::string_view collective_test_operation(std::string_view name);
 

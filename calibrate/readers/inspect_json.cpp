@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +7,7 @@
 #include "scenarios/format/cluster_keys.hpp"
 #include "scenarios/format/model_keys.hpp"
 #include "scenarios/format/text.hpp"
+#include "scenarios/format/training_keys.hpp"
 #include "scenarios/study/trace_study.hpp"
 
 namespace rackcast {
@@ -202,28 +202,8 @@ Json workload_keys(const LoggedJob& job) {
   if (job.global_batch > 0) out["global_batch"] = job.global_batch;
   if (job.precision) out["precision"] = precision_name(*job.precision);
   if (!job.software.empty()) out["software"] = job.software;
-
-  const PlanRequest& plan = job.plan;
-  const auto add = [&](const char* key, const auto& choice) {
-    if (choice.kind == choice.stated) out["plan"][key] = choice.value;
-  };
-  add("tensor", plan.tensor);
-  add("context", plan.context);
-  add("pipeline", plan.pipeline);
-  add("virtual_stages", plan.virtual_stages);
-  add("data", plan.data);
-  add("expert", plan.expert);
-  add("expert_tensor", plan.expert_tensor);
-  add("micro_batch", plan.micro_batch);
-  add("zero", plan.zero);
-  add("shard_group", plan.shard_group);
-  if (plan.recompute.kind == Choice<Recompute>::stated) {
-    out["plan"]["recompute"] =
-        std::array{"none", "selective", "full"}.at(static_cast<std::size_t>(plan.recompute.value));
-  }
-  add("sequence_parallel", plan.sequence_parallel);
-  add("overlap_tensor", plan.overlap_tensor);
-  add("overlap_data", plan.overlap_data);
+  PlanRequest stated = job.plan;
+  if (Json plan = write_keys([&](Keys& keys) { declare_plan(keys, stated); }); !plan.empty()) out["plan"] = plan;
   return out;
 }
 

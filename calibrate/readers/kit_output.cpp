@@ -45,31 +45,13 @@ auto read_kit_list(const Json& parent, std::string_view key, Read read) {
   return items;
 }
 
-KitOutput::Load read_kit_load(const Json& entry, std::string_view rate_key) {
-  return {{kit_figure(entry, rate_key)},
-          kit_figure(entry, "sm_clock_mhz"),
-          kit_figure(entry, "temperature_c"),
-          {kit_figure(entry, "power_w")},
-          kit_texts(entry, "throttle_reasons")};
-}
-
 KitOutput::Device read_kit_device(const Json& entry) {
-  return {field::count(entry, "rank"),
-          kit_text(entry, "host"),
-          kit_text(entry, "name"),
-          {kit_figure(entry, "memory_bytes")},
-          field::count(entry, "multiprocessors"),
-          {kit_figure(entry, "power_limit_w")},
-          {kit_figure(entry, "default_power_limit_w")},
-          read_kit_load(entry, "sustained_flops_per_s")};
-}
-
-KitOutput::Copy read_kit_copy(const Json& entry) {
-  return {kit_text(entry, "kind"),
-          {field::positive(entry, "bytes")},
-          {field::positive(entry, "time_s")},
-          field::count(entry, "from_gpu"),
-          field::count(entry, "to_gpu")};
+  return {.rank = field::count(entry, "rank"),
+          .host = kit_text(entry, "host"),
+          .name = kit_text(entry, "name"),
+          .power_limit = {kit_figure(entry, "power_limit_w")},
+          .default_power_limit = {kit_figure(entry, "default_power_limit_w")},
+          .load = {{kit_figure(entry, "sustained_flops_per_s")}, kit_texts(entry, "throttle_reasons")}};
 }
 
 MeasuredPoint read_kit_point(const Json& entry) {
@@ -91,20 +73,16 @@ KitOutput::Collective read_kit_collective(const Json& entry) {
 }
 
 KitOutput::Overlap read_kit_overlap(const Json& entry) {
-  return {kit_text(entry, "operation"),
-          kit_text(entry, "scope"),
-          field::count(entry, "ranks"),
-          field::count(entry, "nodes"),
-          field::flag(entry, "shares_gpu"),
-          {kit_figure(entry, "bytes")},
-          {kit_figure(entry, "product_alone_s")},
-          {kit_figure(entry, "product_overlapped_s")},
-          {kit_figure(entry, "collective_alone_s")},
-          {kit_figure(entry, "collective_overlapped_s")}};
+  return {.operation = kit_text(entry, "operation"),
+          .ranks = field::count(entry, "ranks"),
+          .nodes = field::count(entry, "nodes"),
+          .shares_gpu = field::flag(entry, "shares_gpu"),
+          .product_alone = {kit_figure(entry, "product_alone_s")},
+          .product_overlapped = {kit_figure(entry, "product_overlapped_s")}};
 }
 
 KitOutput::SoakSample read_kit_soak(const Json& entry) {
-  return {{kit_figure(entry, "elapsed_s")}, field::count(entry, "rank"), read_kit_load(entry, "flops_per_s")};
+  return {field::count(entry, "rank"), {kit_figure(entry, "flops_per_s")}};
 }
 
 KitOutput read_kit_document(const Json& document) {
@@ -112,32 +90,15 @@ KitOutput read_kit_document(const Json& document) {
     refuse("version", scan::excerpt(field::member(document, "version").dump()), "only version 1 is known",
            "use the Rackcast release that the kit came with");
   }
-  KitOutput kit{.complete = field::flag(document, "complete"),
-                .ranks = field::count(document, "ranks"),
-                .nodes = field::count(document, "nodes"),
-                .gpus_per_node = field::count(document, "gpus_per_node"),
-                .nccl_version = kit_text(field::member(document, "software"), "nccl"),
-                .gpus = read_kit_list(document, "gpus", read_kit_device),
-                .kernels = read_kit_list(document, "kernels", read_kernel_timing),
-                .copies = read_kit_list(document, "copies", read_kit_copy),
-                .collectives = read_kit_list(document, "collectives", read_kit_collective),
-                .overlap = read_kit_list(document, "overlap", read_kit_overlap),
-                .soak = read_kit_list(document, "soak", read_kit_soak),
-                .notes = kit_texts(document, "notes")};
-  if (const Json& launch = field::member(document, "launch"); launch.is_object()) {
-    kit.launch = {{kit_figure(launch, "host_s")},
-                  {kit_figure(launch, "stream_s")},
-                  {kit_figure(launch, "graph_s")},
-                  {kit_figure(launch, "round_trip_s")}};
-  }
-  if (const Json& disk = field::member(document, "storage"); disk.is_object()) {
-    kit.storage = {kit_text(disk, "path"),
-                   field::count(disk, "nodes"),
-                   field::flag(disk, "cache_bypassed"),
-                   {kit_figure(disk, "write_bytes_per_s")},
-                   {kit_figure(disk, "read_bytes_per_s")}};
-  }
-  return kit;
+  return {.complete = field::flag(document, "complete"),
+          .ranks = field::count(document, "ranks"),
+          .nodes = field::count(document, "nodes"),
+          .gpus = read_kit_list(document, "gpus", read_kit_device),
+          .kernels = read_kit_list(document, "kernels", read_kernel_timing),
+          .collectives = read_kit_list(document, "collectives", read_kit_collective),
+          .overlap = read_kit_list(document, "overlap", read_kit_overlap),
+          .soak = read_kit_list(document, "soak", read_kit_soak),
+          .notes = kit_texts(document, "notes")};
 }
 
 }  // namespace
@@ -152,6 +113,9 @@ KitOutput read_kit_output(const Json& document, const std::string& file) {
     throw error.in_file(file);
   }
   if (!kit.complete) kit.warnings.emplace_back("the run was cut short, so its later measurements are missing");
+  if (std::ranges::any_of(kit.notes, [](const std::string& note) { return scan::contains(note, "quick run"); })) {
+    kit.warnings.emplace_back("it is a --quick run, too rough to calibrate from; measure again without that flag");
+  }
   std::erase_if(kit.collectives, [](const auto& each) { return each.run.points.empty(); });
   for (KitOutput::Collective& each : kit.collectives) {
     each.run.complete = kit.complete || &each != &kit.collectives.back();

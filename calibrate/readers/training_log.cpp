@@ -117,8 +117,7 @@ class TrainingLogReader {
     return true;
   }
 
-  // "iteration 10/ 100 | consumed samples: 10240 | elapsed time per iteration (ms): 13031.4 | global batch size: 1024
-  // |"
+  // "iteration 10/ 100 | ... | elapsed time per iteration (ms): 13031.4 | global batch size: 1024 |"
   bool read_megatron_step(std::string_view before, std::string_view after) {
     const auto in_milliseconds = number_after(after, "(ms)");
     const auto time = in_milliseconds ? in_milliseconds : number_after(after.substr(0, 40), "(s)");
