@@ -7,8 +7,8 @@
 #include "models/compute/operators.hpp"
 #include "models/training/sketch.hpp"
 #include "scenarios/study/parallel.hpp"
-#include "scenarios/study/serving_study.hpp"
 #include "scenarios/study/uncertainty.hpp"
+#include "scenarios/study/workloads/serving_study.hpp"
 
 namespace rackcast {
 namespace {

@@ -8,7 +8,7 @@
 #include "scenarios/format/model_keys.hpp"
 #include "scenarios/format/text.hpp"
 #include "scenarios/format/training_keys.hpp"
-#include "scenarios/study/trace_study.hpp"
+#include "scenarios/study/workloads/trace_study.hpp"
 
 namespace rackcast {
 namespace {

@@ -6,20 +6,9 @@
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/study/decisions.hpp"
 #include "scenarios/study/result.hpp"
+#include "scenarios/study/verdict/verdict.hpp"
 
 namespace rackcast {
-
-struct Verdict {
-  std::size_t fastest = 0, cheapest = 0;  // indices of results
-  std::size_t runner_up = 0;              // the second fastest
-  bool too_close_to_call = false;
-  double gap = 0;     // the runner-up's time over the fastest's, less one
-  double margin = 0;  // the gap that the model's error and the routing's hashes could make
-  // Sentences, the answer first; `reason` is all of them.
-  std::vector<std::string> sentences;
-
-  std::string reason() const;
-};
 
 struct ComparisonGroup;
 
@@ -39,15 +28,8 @@ struct ComparisonGroup {
 // The variants of all the files, in order, with names made distinct.
 std::vector<Scenario> variants_of(const std::vector<ScenarioFile>& files);
 
-// Each scenario gets its own best plan. `threads` is 0 for one for each core.
+// Each scenario gets its own best plan. `threads` is 0 for one for each core. Scenarios of different work
+// are judged in groups; throws InputError where no two are like.
 Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options = {}, int threads = 0);
-
-// Throws InputError where the results are of different kinds of workload.
-Verdict judge(const std::vector<Result>& results);
-
-// How long the result takes for one of its `summary.amount`, failures included where the job has an output to lose.
-Seconds time_for_work(const Result& result);
-// What that work costs.
-double usd_for_work(const Result& result);
 
 }  // namespace rackcast

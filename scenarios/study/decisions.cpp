@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace rackcast {
 namespace {
@@ -31,17 +32,13 @@ struct Offer {
 };
 
 std::vector<Offer> offers_of(std::span<const Candidate> candidates) {
-  const bool counted = std::all_of(candidates.begin(), candidates.end(),
-                                   [](const Candidate& one) { return one.economics->output.per_second > 0; });
-  const bool stepped = std::all_of(candidates.begin(), candidates.end(),
-                                   [](const Candidate& one) { return one.economics->output.step_time.value > 0; });
   std::vector<Offer> offers;
   for (const Candidate& candidate : candidates) {
     const EconomicsResult& result = *candidate.economics;
     const CostResult& cost = result.cost;
-    Offer offer{cost.basis.share(cost.charged_share), cost.settings, cost.basis.rent_usd_per_hour / cost.basis.gpus, 1,
-                result.goodput};
-    if (counted || stepped) offer.speed = counted ? result.output.per_second : 1 / result.output.step_time.value;
+    const bool counted = result.output.per_second > 0;
+    Offer offer{cost.basis.share(cost.charged_share), cost.settings, cost.basis.rent_usd_per_hour / cost.basis.gpus,
+                counted ? result.output.per_second : candidate.work_per_s, counted ? result.goodput : 1};
     offer.settings.quotes.clear();
     offers.push_back(std::move(offer));
   }
@@ -200,15 +197,14 @@ Decisions decide(std::span<const Candidate> candidates) {
   if (candidates.size() < 2 || std::any_of(candidates.begin(), candidates.end(), unpriced)) return decisions;
   const std::vector<Offer> offers = offers_of(candidates);
   std::vector<std::size_t> by_cost(offers.size());
-  for (std::size_t index = 0; index < by_cost.size(); ++index) by_cost[index] = index;
-  std::sort(by_cost.begin(), by_cost.end(), [&](std::size_t a, std::size_t b) {
-    return std::pair(offers[a].unit_cost(), a) < std::pair(offers[b].unit_cost(), b);
-  });
+  std::iota(by_cost.begin(), by_cost.end(), 0);
+  std::ranges::stable_sort(
+      by_cost, {}, [&](std::size_t index) { return std::pair(!candidates[index].can_win, offers[index].unit_cost()); });
   decisions.cheapest = by_cost[0];
   decisions.runner_up = by_cost[1];
   find_paybacks(decisions, candidates, offers);
   find_break_evens(decisions, offers, by_cost);
-  find_sensitivities(decisions, offers);
+  if (candidates[decisions.runner_up].can_win) find_sensitivities(decisions, offers);
   draw_cost_curves(decisions, offers);
   return decisions;
 }

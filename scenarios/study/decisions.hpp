@@ -12,6 +12,8 @@ namespace rackcast {
 struct Candidate {
   std::string name;
   const EconomicsResult* economics = nullptr;
+  double work_per_s = 1;  // of a job that counts no output, such as a collective's bytes
+  bool can_win = true;    // false where it does not fit, or falls short of what was asked
 };
 
 // Of an owned candidate that is dearer to buy than the least dear one.

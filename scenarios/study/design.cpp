@@ -7,11 +7,10 @@
 #include <numeric>
 
 #include "scenarios/format/names.hpp"
-#include "scenarios/study/compare.hpp"
 #include "scenarios/study/design_range.hpp"
 #include "scenarios/study/evaluate.hpp"
-#include "scenarios/study/explain.hpp"
 #include "scenarios/study/parts.hpp"
+#include "scenarios/study/verdict/wording.hpp"
 
 namespace rackcast {
 namespace {
@@ -32,42 +31,42 @@ void require_run_length(const Result& result, const DesignLimits& limits) {
                                                   "add workload.tokens, or a trace's steps or a pipeline's items"}));
 }
 
+CapitalAndPower needs_of(const Scenario& scenario) {
+  CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
+  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
+    for (const auto& entry : pipeline->pools) {
+      const CapitalAndPower more = capital_and_power(entry.second.cluster, scenario.economics);
+      needs = {needs.capital_usd + more.capital_usd, needs.power + more.power};
+    }
+  }
+  return needs;
+}
+
+void require_as_asked(const Summary& summary) {
+  if (!summary.fits) refuse("workload.plan", "", "the plan does not fit in memory", R"(use "auto")");
+  if (!summary.shortfall.empty()) {
+    refuse("workload", "", "every cluster tried " + summary.shortfall, "allow a larger one, or ask less of it");
+  }
+}
+
 // Capital and power need no simulation, so they rule a cluster out before its plans are searched.
 DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candidate, const EvaluateOptions& options) {
   const DesignLimits& limits = file.design();
   auto point = std::make_unique<DesignPoint>();
   try {
     const Scenario scenario = read_candidate(file, candidate);
-    CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
-    if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
-      for (const auto& entry : pipeline->pools) {
-        const CapitalAndPower more = capital_and_power(entry.second.cluster, scenario.economics);
-        needs = {needs.capital_usd + more.capital_usd, needs.power + more.power};
-      }
-    }
+    const CapitalAndPower needs = needs_of(scenario);
     if (scenario.economics.cost.owned && limits.budget_usd && needs.capital_usd > *limits.budget_usd) {
       return {DesignTrial::over_budget, needs.capital_usd};
     }
     if (limits.power && needs.power > *limits.power) return {DesignTrial::over_power, needs.power.value};
     *point = {evaluate(scenario, {options.every_rank}), candidate.settings, needs.capital_usd, {}, needs.power};
+    require_as_asked(point->result.summary);
   } catch (const InputError& error) {
-    return {DesignTrial::invalid, 0, nullptr, file.origin().locate(error).fault()};
+    return {.fate = DesignTrial::invalid, .fault = file.origin().locate(error).fault()};
   }
   const Result& result = point->result;
   require_run_length(result, limits);
-  if (!result.summary.fits) {
-    return {DesignTrial::invalid,
-            0,
-            nullptr,
-            {file.path(), "workload.plan", "", "the plan does not fit in memory", R"(use "auto")"}};
-  }
-  if (!result.summary.shortfall.empty()) {
-    return {DesignTrial::invalid,
-            0,
-            nullptr,
-            {file.path(), "workload", "", "every cluster tried " + result.summary.shortfall,
-             "allow a larger one, or ask less of it"}};
-  }
   const CostResult& cost = result.economics.cost;
   if (!cost.settings.owned) point->cost_usd = cost.run_usd.value_or(cost.usd_per_million.value_or(cost.usd_per_hour));
   point->time = result.economics.run_time.value_or(time_for_work(result) * result.summary.amount);
@@ -127,20 +126,28 @@ void rank_design_points(Design& design) {
   }
 }
 
+// What a point's `cost_usd` buys, where that is neither the cluster nor the run.
+std::string cost_unit_words(const EconomicsResult& economics) {
+  const CostResult& cost = economics.cost;
+  if (cost.settings.owned || cost.run_usd) return "";
+  return cost.usd_per_million ? " a million " + economics.output.unit : " an hour";
+}
+
 std::string design_reason(const Design& design) {
   const DesignLimits& limits = design.limits;
   std::vector<std::string> within;
   if (limits.budget_usd) within.push_back(dollar_words(*limits.budget_usd));
-  if (limits.deadline) within.push_back(rounded_quantity(limits.deadline->value, Unit::seconds));
+  if (limits.deadline) within.push_back(time_words(*limits.deadline));
   if (limits.power) within.push_back(rounded_quantity(limits.power->value, Unit::watts));
   const DesignPoint& best = design.points.front();
   const char* goal = limits.goal == DesignGoal::cheapest ? "cheapest" : "cheapest for the work";
-  std::string reason = fmt::format("Of {} clusters{}, the {} is {}. It costs {}, is rated at {} and takes {} {}.",
-                                   design.points.size(), within.empty() ? "" : " within " + join_words(within),
-                                   limits.goal == DesignGoal::fastest ? "fastest" : goal, best.result.name(),
-                                   dollar_words(best.cost_usd), rounded_quantity(best.power.value, Unit::watts),
-                                   rounded_quantity(best.time.value, Unit::seconds),
-                                   best.result.economics.run_time ? "for the run" : "a " + best.result.summary.work);
+  std::string reason =
+      fmt::format("Of {} cluster{}{}, the {} is {}. It costs {}, is rated at {} and takes {} {}.", design.points.size(),
+                  design.points.size() == 1 ? "" : "s", within.empty() ? "" : " within " + join_words(within),
+                  limits.goal == DesignGoal::fastest ? "fastest" : goal, best.result.name(),
+                  dollar_words(best.cost_usd) + cost_unit_words(best.result.economics),
+                  rounded_quantity(best.power.value, Unit::watts), time_words(best.time),
+                  best.result.economics.run_time ? "for the run" : "a " + best.result.summary.work);
   const auto place = std::ranges::find(design.frontier, 0);
   if (place != design.frontier.end() && place != design.frontier.begin()) {
     const DesignPoint& cheaper = design.points[*(place - 1)];
@@ -151,7 +158,7 @@ std::string design_reason(const Design& design) {
   if (place != design.frontier.end() && place + 1 != design.frontier.end()) {
     const DesignPoint& faster = design.points[*(place + 1)];
     reason += fmt::format(" For {} more, {} takes {}.", dollar_words(faster.cost_usd - best.cost_usd),
-                          faster.result.name(), rounded_quantity(faster.time.value, Unit::seconds));
+                          faster.result.name(), time_words(faster.time));
   }
   return reason;
 }

@@ -2,31 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "models/cost/power_draw.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/study/parts.hpp"
 
 namespace rackcast {
 namespace {
 
-// With these, a server whose GPUs are busy 90% of the time draws 76% of its rating; Epoch AI assumes 75%.
-constexpr double waiting_gpu_draw = 0.15;
-constexpr double other_parts_draw = 0.6;
 constexpr double poor_goodput = 0.5;
 
 int gpus_in_use(const PoolUse& pool) { return pool.gpus > 0 ? pool.gpus : pool.cluster.gpus(); }
-
-void expose_parts(ExposedParts& parts, const PoolUse& pool, const Bill& bill) {
-  const int nodes = nodes_used(pool.cluster, gpus_in_use(pool));
-  parts.nodes += nodes;
-  parts.gpus += gpus_in_use(pool);
-  const double fabric_share = nodes > 1 ? static_cast<double>(nodes) / pool.cluster.nodes : 0;
-  parts.nics += fabric_share * bill.quantity(PartKind::nic);
-  parts.transceivers += fabric_share * bill.quantity(PartKind::transceiver);
-  parts.switches += fabric_share * bill.quantity(PartKind::network_switch);
-}
 
 void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
   const Cluster& cluster = pool.cluster;
@@ -40,52 +27,15 @@ void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
     cost.racks.count += bill.racks.count;
   }
   const double working = cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / cluster.gpus() : 1;
-  const Watts gpu_power = cluster.node.gpu.power * cluster.gpus();
   CostBasis& basis = cost.basis;
   basis.server_usd += bill.usd(PartKind::server);
   basis.network_usd += bill.network_usd();
   basis.other_usd += bill.capital_usd() - bill.usd(PartKind::server) - bill.network_usd();
   basis.rated_power += bill.power();
-  basis.drawn_power += gpu_power * (waiting_gpu_draw + (1 - waiting_gpu_draw) * working * pool.busy_share) +
-                       (bill.power() - gpu_power) * other_parts_draw;
+  basis.drawn_power += power_draw(cluster, bill, working * pool.busy_share);
   basis.gpus += cluster.gpus();
   basis.rent_usd_per_hour += rent.usd * cluster.gpus();
   if (cost.settings.owned) cost.items.insert(cost.items.end(), bill.items.begin(), bill.items.end());
-}
-
-ReliabilityResult assess_reliability(const ExposedParts& parts, const PoolUse& holder, const JobOutput& output,
-                                     const Economics& economics, std::uint64_t seed) {
-  const ReliabilitySettings& settings = economics.reliability;
-  const bool spot = !economics.cost.owned && economics.cost.rental.term == RentalTerm::spot;
-  ReliabilityResult result;
-  result.causes = failure_causes(parts, settings, spot ? economics.cost.rental.preemption_mtbf : Seconds{});
-  result.checkpoints = output.checkpoint_size.has_value();
-  double node_losses = 0;
-  for (const FailureCause& cause : result.causes) node_losses += cause.loses_node ? cause.per_day : 0;
-
-  const int gpus = gpus_in_use(holder);
-  const CheckpointPath path =
-      checkpoint_path(output.checkpoint_size.value_or(Bytes{}), economics.storage, holder.cluster, gpus);
-  FailureProcess& process = result.process;
-  process.mtbf = days(output.replicas / result.failures_per_day());
-  process.restart =
-      settings.restart_time.value_or(settings.detection_time + settings.launch_time + path.read + path.copy);
-  if (!result.checkpoints) {
-    result.outcome = outcome_without_state(process, output.healthy_run_time.value_or(Seconds{}));
-    return result;
-  }
-  const bool asynchronous = settings.asynchronous_checkpoints;
-  process.checkpoint = settings.checkpoint_time.value_or(asynchronous ? path.copy : path.copy + path.write);
-  process.checkpoint_lag = asynchronous ? path.write : Seconds{};
-  process.interval = settings.checkpoint_interval ? std::max(*settings.checkpoint_interval, process.checkpoint_lag)
-                                                  : best_interval(process, output.step_time);
-  if (settings.spare_nodes) {
-    process.spare_nodes = *settings.spare_nodes + holder.cluster.nodes - nodes_used(holder.cluster, gpus);
-  }
-  process.repair = settings.repair_time;
-  process.node_loss_share = node_losses / result.failures_per_day();
-  result.outcome = simulate_failures(process, output.healthy_run_time.value_or(Seconds{}), seed);
-  return result;
 }
 
 void price_the_job(EconomicsResult& result) {
@@ -194,12 +144,6 @@ void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) 
 
 }  // namespace
 
-double ReliabilityResult::failures_per_day() const {
-  double sum = 0;
-  for (const FailureCause& cause : causes) sum += cause.per_day;
-  return sum;
-}
-
 std::optional<double> break_even_utilization(const CostResult& cost) {
   const CostSettings& settings = cost.settings;
   const HourlyCost owning = hourly_cost(cost.basis, settings);
@@ -216,12 +160,13 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
   ExposedParts exposed;
   for (const PoolUse& pool : pools) {
     const Bill bill = bill_of_materials(pool.cluster, economics);
-    expose_parts(exposed, pool, bill);
+    expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
     add_pool_cost(result.cost, pool, bill);
     if (economics.cost.owned) result.warnings.insert(result.warnings.end(), bill.warnings.begin(), bill.warnings.end());
   }
   if (!economics.cost.charge_idle_gpus) result.cost.charged_share = exposed.gpus / result.cost.basis.gpus;
-  result.reliability = assess_reliability(exposed, pools.front(), output, economics, seed);
+  result.reliability =
+      assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics, seed);
   result.goodput = result.reliability.outcome.shares.useful;
   if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
   price_the_job(result);

@@ -9,8 +9,7 @@
 #include "models/cost/bill.hpp"
 #include "models/cost/hourly_cost.hpp"
 #include "models/economics.hpp"
-#include "models/reliability/failure_rates.hpp"
-#include "models/reliability/goodput.hpp"
+#include "models/reliability/job_reliability.hpp"
 #include "scenarios/format/json.hpp"
 
 namespace rackcast {
@@ -21,26 +20,6 @@ struct PoolUse {
   int gpus = 0;                            // that the job uses; 0: all
   double busy_share = 1;                   // of the time in which they run kernels, the loader's stall counted
   std::optional<double> usd_per_gpu_hour;  // this pool's rent, where pools differ
-};
-
-// What a healthy job delivers.
-struct JobOutput {
-  double per_second = 0;        // 0 for a job that counts nothing: it gets only a price by the hour
-  std::string unit = "tokens";  // or "items": names the key usd_per_million_UNIT
-  std::optional<Seconds> healthy_run_time;
-  // Training's state. A job without one loses only its restart time to a failure.
-  std::optional<Bytes> checkpoint_size;
-  Seconds step_time;
-  int replicas = 1;  // independent copies, of which a failure stops one
-};
-
-struct ReliabilityResult {
-  std::vector<FailureCause> causes;
-  FailureProcess process;  // of one replica, with the interval chosen
-  FailureOutcome outcome;
-  bool checkpoints = false;
-
-  double failures_per_day() const;
 };
 
 struct CostResult {

@@ -4,11 +4,11 @@
 #include <variant>
 #include <vector>
 
-#include "scenarios/study/collective_study.hpp"
-#include "scenarios/study/pipeline_study.hpp"
-#include "scenarios/study/serving_study.hpp"
-#include "scenarios/study/trace_study.hpp"
-#include "scenarios/study/training_study.hpp"
+#include "scenarios/study/workloads/collective_study.hpp"
+#include "scenarios/study/workloads/pipeline_study.hpp"
+#include "scenarios/study/workloads/serving_study.hpp"
+#include "scenarios/study/workloads/trace_study.hpp"
+#include "scenarios/study/workloads/training_study.hpp"
 
 namespace rackcast {
 
@@ -26,5 +26,10 @@ struct Result {
 
   const std::string& name() const { return scenario.name; }
 };
+
+// How long the result takes for one of its `summary.amount`, failures included where the job has an output to lose.
+Seconds time_for_work(const Result& result);
+// What that work costs.
+double usd_for_work(const Result& result);
 
 }  // namespace rackcast

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "scenarios/format/text.hpp"
 
@@ -35,18 +34,6 @@ std::string part_phrase(const std::string& part) {
     if (name == part) return std::string(phrase);
   }
   return scan::replace_all(scan::replace_all(part, "_parallel", "-parallel communication"), "_", " ");
-}
-
-Json tiers_json(const std::vector<TierLoad>& tiers) {
-  Json list = Json::array();
-  for (const TierLoad& load : tiers) {
-    Json tier;
-    tier["tier"] = tier_name(load.tier);
-    tier["mean_load"] = load.mean;
-    tier["peak_load"] = load.peak;
-    list.push_back(std::move(tier));
-  }
-  return list;
 }
 
 }  // namespace rackcast

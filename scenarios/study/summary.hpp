@@ -36,7 +36,4 @@ const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers);
 // For people: "pipeline_bubble" is "the pipeline bubble".
 std::string part_phrase(const std::string& part);
 
-// [{"tier", "mean_load", "peak_load"}]
-Json tiers_json(const std::vector<TierLoad>& tiers);
-
 }  // namespace rackcast

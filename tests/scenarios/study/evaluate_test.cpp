@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/result_json.hpp"
+#include "scenarios/study/verdict/wording.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {
@@ -85,6 +86,36 @@ TEST_CASE("failures count toward the verdict, and a plan that does not fit canno
           .verdict;
   CHECK(cramped.fastest == 1);
   check_says(cramped.reason(), {"Only b fits"});
+}
+
+TEST_CASE("a price that cannot be had is no rival, in the verdict or in the decisions") {
+  const Comparison comparison = compare_variants(
+      R"({"a": {"cluster": {"node": {"gpu": {"base": "h100-sxm", "memory": "1 GiB"}}}, "cost": {"usd_per_gpu_hour": 1}},
+          "b": {"cost": {"usd_per_gpu_hour": 2}}})",
+      {"cost.kind=rented"});
+  CHECK(comparison.verdict.cheapest == 1);
+  CHECK(comparison.verdict.reason().find("cheaper") == std::string::npos);
+  CHECK(comparison.decisions.cheapest == 1);
+  CHECK(comparison.decisions.sensitivities.empty());
+}
+
+TEST_CASE("a collective is priced by its bytes, and not by the hour") {
+  // A quarter of the rate for half of the rent: about twice the price for a byte.
+  const Comparison comparison = compare_variants(
+      R"({"slow": {"cluster": {"node": {"nic_rate": "25 Gb/s"}}, "cost": {"usd_per_gpu_hour": 1}},
+          "fast": {"cluster": {"node": {"nic_rate": "100 Gb/s"}}, "cost": {"usd_per_gpu_hour": 2}}})",
+      {"workload.kind=collective", "workload.operation=all_reduce", "cost.kind=rented"});
+  CHECK(comparison.verdict.cheapest == 1);
+  CHECK(comparison.decisions.cheapest == 1);
+  check_says(comparison.verdict.reason(), {"a terabyte against"});
+}
+
+TEST_CASE("figures are rounded before their word is chosen") {
+  CHECK(count_words(18909.6) == "18,910");
+  CHECK(count_words(999.7) == "1,000");
+  CHECK(count_words(999.9e6) == "1 billion");
+  CHECK(dollar_words(9800.4) == "$9,800");
+  CHECK(longer_words(630.7) == "631 times as long");
 }
 
 TEST_CASE("the spread over hashes makes a narrow lead too close to call") {

@@ -133,6 +133,19 @@ TEST_CASE("a design keeps to its limits, and its frontier trades cost for time")
              {"workload.tokens"});
 }
 
+TEST_CASE("a design passes over a pipeline that cannot keep up") {
+  // A worker serves 100 items a second, so 150 need two.
+  const std::string text = R"({
+    "workload": {"kind": "pipeline", "stages": [{"service_time": "10 ms", "workers": 1}],
+                 "load": {"kind": "poisson", "items_per_s": 150}},
+    "cluster": {"nodes": 1, "node": {"gpu": "xeon-8480", "gpus": 2}},
+    "variants": {"small": {}, "large": {"workload": {"stages": [{"service_time": "10 ms", "workers": 2}]}, "cluster": {"nodes": 2}}},
+    "sweep": {"seed": [1]}, "design": {"goal": "cheapest"}})";
+  const Design design = design_cluster(ScenarioFile::parse(text, file_name));
+  CHECK(design.invalid == 1);
+  CHECK(design.points.front().result.scenario.cluster.nodes == 2);
+}
+
 TEST_CASE("without a sweep, a design tries the usual clusters up to its budget") {
   const Design design = design_cluster(
       small_file(R"("design": {"budget_usd": 2e6})", {"workload.global_batch=3840", "workload.plan.micro_batch=10"}));

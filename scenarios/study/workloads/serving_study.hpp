@@ -10,8 +10,6 @@
 
 namespace rackcast {
 
-struct PlanRanking;
-
 // One deployment under one load.
 struct LoadPoint {
   int concurrency = 0;  // 0 unless a closed loop
@@ -31,9 +29,12 @@ struct ServingOutcome {
 // Replaces an open plan or load, in `workload`, with what was found.
 ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
                                  const EvaluateOptions& options, Summary& summary);
-
-// The cheapest `keep` deployments. Where the plan has some "auto" keys the others hold; a plan with none is set aside.
-PlanRanking rank_deployments(const Scenario& scenario, int keep, const EvaluateOptions& options);
+// A search is always folded; only what it found is worth a timeline or the slow reference.
+void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
+                    const EvaluateOptions& options);
+// The second half of `evaluate_workload`, for a deployment that has been simulated already.
+ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scenario& scenario, const Profile& profile,
+                              const EvaluateOptions& options, Summary& summary);
 
 // What kind of run this is; `log_error` is left at zero.
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster);

@@ -1,8 +1,10 @@
-#include "scenarios/study/collective_study.hpp"
+#include "scenarios/study/workloads/collective_study.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+
+#include "scenarios/study/workloads/outcome_json.hpp"
 
 namespace rackcast {
 

@@ -1,12 +1,11 @@
-#include "scenarios/study/pipeline_verdict.hpp"
+#include "scenarios/study/verdict/pipeline_verdict.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
-#include <tuple>
 
-#include "scenarios/study/explain.hpp"
+#include "scenarios/study/verdict/ranking.hpp"
+#include "scenarios/study/verdict/wording.hpp"
 
 namespace rackcast {
 namespace {
@@ -18,6 +17,7 @@ constexpr double unmeasured_stage_error = 0.5;
 constexpr double equal_rate_gap = 0.005;
 
 const PipelineResult& pipeline_of(const Result& result) { return std::get<PipelineResult>(result.outcome); }
+const std::string& item_of(const Result& result) { return std::get<PipelineJob>(result.scenario.workload).item; }
 
 std::vector<std::string> unmeasured_architectures(const Result& result) {
   const auto& job = std::get<PipelineJob>(result.scenario.workload);
@@ -29,32 +29,33 @@ std::vector<std::string> unmeasured_architectures(const Result& result) {
   return architectures;
 }
 
-template <class Figure>
-std::vector<std::size_t> pipelines_ranked_by(const std::vector<Result>& results, Figure figure) {
-  std::vector<std::size_t> order(results.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return std::tuple(!results[index].summary.fits, pipeline_of(results[index]).overloaded, figure(results[index]));
-  });
-  return order;
-}
-
 std::string times_words(double ratio) {
   return ratio < 2 ? percent_words(ratio - 1) + " more" : fmt::format("{:.1f} times as much", ratio);
 }
 
 std::string pipeline_speed_sentence(const Verdict& verdict, const Result& fast, const Result& next, bool by_latency) {
   if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", fast.name());
-  if (!pipeline_of(fast).overloaded && pipeline_of(next).overloaded) {
-    return fmt::format("Only {} keeps up with the arrivals.", fast.name());
+  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} keeps up with the arrivals.", fast.name());
+  const auto p99 = [](const Result& result) { return time_words(pipeline_of(result).latency->p99); };
+  const auto rate = [](const Result& result) { return count_words(pipeline_of(result).capacity_items_per_s); };
+  const std::string paces = by_latency
+                                ? fmt::format("{} at p99 against {}", p99(fast), p99(next))
+                                : fmt::format("{} {} a second against {}", rate(fast), item_of(fast), rate(next));
+  if (verdict.too_close_to_call) {
+    return fmt::format("{} and {} are too close to call: {}, and the prediction could be off by {}.", fast.name(),
+                       next.name(), paces, percent_words(verdict.margin));
   }
-  const auto pace = [&](const Result& result) {
-    return rounded_quantity((by_latency ? pipeline_of(result).latency->p99 : result.summary.time).value, Unit::seconds);
-  };
-  return fmt::format("{} {}: {} {} against {} for {}{}.", fast.name(),
-                     by_latency ? "answers soonest" : "is the fastest", pace(fast),
-                     by_latency ? "at p99" : "a " + fast.summary.work, pace(next), next.name(),
-                     verdict.too_close_to_call ? ", which is too close to call" : "");
+  return fmt::format("{} {}: {} for {}.", fast.name(), by_latency ? "answers soonest" : "is the fastest", paces,
+                     next.name());
+}
+
+// For a million items, or for as many more as it takes to reach a tenth of a cent.
+std::string item_price_words(const Result& result) {
+  const double usd = usd_for_work(result);
+  const auto [items, name] = usd >= 1e-9    ? std::pair(1e6, "million")
+                             : usd >= 1e-12 ? std::pair(1e9, "billion")
+                                            : std::pair(1e12, "trillion");
+  return fmt::format("{} a {} {}", dollar_words(usd * items), name, item_of(result));
 }
 
 }  // namespace
@@ -68,13 +69,12 @@ Verdict judge_pipelines(const std::vector<Result>& results) {
     const PipelineResult& outcome = pipeline_of(result);
     return by_latency && outcome.latency ? outcome.latency->p99.value : 1 / outcome.capacity_items_per_s;
   };
-  const auto by_time = pipelines_ranked_by(results, pace);
-  const auto by_cost = pipelines_ranked_by(results, usd_for_work);
+  const auto by_time = ranked_by(results, pace);
+  const auto by_cost = ranked_by(results, usd_for_work);
   Verdict verdict{.fastest = by_time[0], .cheapest = by_cost[0], .runner_up = by_time[1]};
   const Result& fast = results[verdict.fastest];
   const Result& next = results[verdict.runner_up];
-  const bool contested =
-      fast.summary.fits == next.summary.fits && pipeline_of(fast).overloaded == pipeline_of(next).overloaded;
+  const bool contested = standing_of(fast) == standing_of(next);
   verdict.gap = contested ? pace(next) / pace(fast) - 1
                           : pipeline_of(fast).capacity_items_per_s / pipeline_of(next).capacity_items_per_s - 1;
   verdict.margin = by_latency ? latency_noise : equal_rate_gap;
@@ -84,18 +84,14 @@ Verdict judge_pipelines(const std::vector<Result>& results) {
   const Result& cheapest = results[verdict.cheapest];
   const Result& dearer = results[by_cost[1]];
   const double ratio = usd_for_work(dearer) / usd_for_work(cheapest);
-  verdict.sentences = {
-      pipeline_speed_sentence(verdict, fast, next,
-                              by_latency && pipeline_of(fast).latency && pipeline_of(next).latency),
-      fmt::format("{} is the cheapest, at {} a {}{}.", cheapest.name(),
-                  dollar_words(cheapest.economics.cost.usd_per_million.value_or(0)), cheapest.summary.work,
-                  ratio > 1 ? fmt::format("; {} costs {}", dearer.name(), times_words(ratio)) : "")};
+  verdict.sentences = {pipeline_speed_sentence(verdict, fast, next,
+                                               by_latency && pipeline_of(fast).latency && pipeline_of(next).latency),
+                       fmt::format("{} is the cheapest, at {}{}.", cheapest.name(), item_price_words(cheapest),
+                                   ratio > 1 ? fmt::format("; {} costs {}", dearer.name(), times_words(ratio)) : "")};
   for (const Result* result : {&fast, &next}) {
     verdict.sentences.push_back(fmt::format("{} is bound by {}.", result->name(), binding_words(pipeline_of(*result))));
   }
-  for (const Result& result : results) {
-    if (pipeline_of(result).overloaded) verdict.sentences.push_back(fmt::format("{} is overloaded.", result.name()));
-  }
+  add_shortfalls(verdict.sentences, results);
   return verdict;
 }
 

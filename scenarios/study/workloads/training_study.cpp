@@ -1,9 +1,10 @@
-#include "scenarios/study/training_study.hpp"
+#include "scenarios/study/workloads/training_study.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/uncertainty.hpp"
+#include "scenarios/study/workloads/outcome_json.hpp"
 
 namespace rackcast {
 namespace {
@@ -20,8 +21,6 @@ void add_loader_stall(TrainingResult& step, const LoaderStall& stall) {
   step.breakdown.push_back({stall.part_name(), stall.time});
   step.warnings.push_back(stall.explanation());
 }
-
-Json whole_number_json(double value) { return value < 0x1p63 ? Json(std::llround(value)) : Json(value); }
 
 Json training_memory_json(const TrainingMemory& memory) {
   Json json;
@@ -98,24 +97,13 @@ void add_outcome_json(Json& result, const TrainingOutcome& outcome, const Scenar
   result["step_time_over_hashes_s"] = Json::array({step.fastest.value, step.slowest.value});
   result["tokens_per_s"] = outcome.tokens_per_s;
   result["mfu"] = step.mfu;
-  Json breakdown = Json::object();
-  for (const StepPart& part : step.breakdown) breakdown[part.name] = part.time.value;
-  result["breakdown_s"] = std::move(breakdown);
+  result["breakdown_s"] = breakdown_json(step.breakdown);
   PlanRequest plan = PlanRequest::exactly(step.plan);
   result["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
   result["plan_description"] = describe_plan(step.plan);
   result["memory"] = training_memory_json(step.memory);
   result["tiers"] = tiers_json(step.tiers);
   result["model"] = model_json(job.model);
-}
-
-Json model_json(const Transformer& model, Precision kv_precision) {
-  Json json;
-  json["name"] = model.name;
-  json["parameters"] = whole_number_json(total_parameters(model));
-  json["active_parameters"] = whole_number_json(active_parameters(model));
-  json["kv_bytes_per_token"] = whole_number_json(kv_values_per_token(model) * bytes_per_value(kv_precision));
-  return json;
 }
 
 }  // namespace rackcast

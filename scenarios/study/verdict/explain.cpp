@@ -1,4 +1,4 @@
-#include "scenarios/study/explain.hpp"
+#include "scenarios/study/verdict/explain.hpp"
 
 #include <fmt/core.h>
 
@@ -9,11 +9,10 @@
 
 #include "scenarios/format/names.hpp"
 #include "scenarios/study/evaluate.hpp"
+#include "scenarios/study/verdict/wording.hpp"
 
 namespace rackcast {
 namespace {
-
-std::string time_words(double seconds) { return rounded_quantity(seconds, Unit::seconds); }
 
 void add_differing_keys(const Json& a, const Json& b, const std::string& path, std::vector<std::string>& keys) {
   if (path == "name" || path == "workload.plan" || a == b) return;
@@ -48,10 +47,22 @@ const TierLoad* busiest_from(const Summary& summary, Tier lowest) {
   return busiest;
 }
 
+std::string processor_words(const Result& result) {
+  const int count = result.summary.use.gpus;
+  return fmt::format("{} {}{}", count_words(count),
+                     result.scenario.cluster.node.gpu.architecture == "cpu" ? "CPU" : "GPU", count == 1 ? "" : "s");
+}
+
 std::string explain_links(const Result& fast, const Result& slow) {
   const TierLoad* busiest = busiest_tier(slow.summary.tiers);
   if (busiest == nullptr) return "";
   const auto same = std::ranges::find(fast.summary.tiers, busiest->tier, &TierLoad::tier);
+  constexpr double alike_loads = 0.05;
+  if (same != fast.summary.tiers.end() && std::abs(busiest->mean - same->mean) < alike_loads) {
+    if (busiest->mean < 1 - alike_loads) return "";
+    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.", fast.name(),
+                       slow.name(), tier_name(busiest->tier));
+  }
   return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", slow.name(), tier_name(busiest->tier),
                      percent_words(busiest->mean),
                      same == fast.summary.tiers.end()
@@ -79,46 +90,6 @@ std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
   return join_words(reasons);
 }
 
-}  // namespace
-
-std::string percent_words(double share) {
-  const double percent = 100 * share;
-  if (percent > 0 && percent < 0.05) return "under 0.1%";
-  return std::abs(percent) < 9.95 && percent != 0 ? fmt::format("{:.1f}%", percent) : fmt::format("{:.0f}%", percent);
-}
-
-std::string dollar_words(double usd) {
-  if (usd >= 999.5e6) return fmt::format("${:.2f}B", usd / 1e9);
-  if (usd >= 999.5e3) return fmt::format("${:.3g}M", usd / 1e6);
-  const long long whole = std::llround(usd);
-  if (whole >= 1000) return fmt::format("${},{:03}", whole / 1000, whole % 1000);
-  const int decimals = usd > 0 && usd < 1 ? std::min(9, 2 - static_cast<int>(std::floor(std::log10(usd)))) : 2;
-  return fmt::format("${:.{}f}", usd, decimals);
-}
-
-std::string longer_words(double ratio) {
-  return ratio < 2 ? percent_words(ratio - 1) + " longer" : fmt::format("{:.1f} times as long", ratio);
-}
-
-std::string lost_parts(const Summary& fast, const Summary& slow) {
-  std::map<std::string, double> by_name;
-  for (const StepPart& part : slow.parts) by_name[part.name] += part.time.value;
-  for (const StepPart& part : fast.parts) by_name[part.name] -= part.time.value * slow.amount / fast.amount;
-  std::vector<std::pair<std::string, double>> losses(by_name.begin(), by_name.end());
-  std::ranges::stable_sort(losses, std::greater{}, &std::pair<std::string, double>::second);
-  if (losses.empty() || losses.front().second < 1e-5 * slow.time.value) return "";
-  const double notable = losses.front().second / 5;
-  std::vector<std::string> more;
-  for (const auto& [part, loss] : losses) {
-    if (loss >= notable && more.size() < 3) more.push_back(time_words(loss) + " more in " + part_phrase(part));
-  }
-  const auto& [best_part, least] = losses.back();
-  if (-least < notable) return join_words(more);
-  return fmt::format("{}, against {} less in {}", join_words(more), time_words(-least), part_phrase(best_part));
-}
-
-namespace {
-
 // A searched plan dodges its cluster's weakness, and so hides it. The winner's plan shows what it was dodging.
 std::string under_winners_plan(const Result& fast, const Result& slow) {
   const auto* winner = std::get_if<TrainingWorkload>(&fast.scenario.workload);
@@ -144,6 +115,23 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
 
 }  // namespace
 
+std::string lost_parts(const Summary& fast, const Summary& slow) {
+  std::map<std::string, double> by_name;
+  for (const StepPart& part : slow.parts) by_name[part.name] += part.time.value;
+  for (const StepPart& part : fast.parts) by_name[part.name] -= part.time.value * slow.amount / fast.amount;
+  std::vector<std::pair<std::string, double>> losses(by_name.begin(), by_name.end());
+  std::ranges::stable_sort(losses, std::greater{}, &std::pair<std::string, double>::second);
+  if (losses.empty() || losses.front().second < 1e-5 * slow.time.value) return "";
+  const double notable = losses.front().second / 5;
+  std::vector<std::string> more;
+  for (const auto& [part, loss] : losses) {
+    if (loss >= notable && more.size() < 3) more.push_back(time_words({loss}) + " more in " + part_phrase(part));
+  }
+  const auto& [best_part, least] = losses.back();
+  if (-least < notable) return join_words(more);
+  return fmt::format("{}, against {} less in {}", join_words(more), time_words({-least}), part_phrase(best_part));
+}
+
 std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   std::vector<std::string> sentences;
   const double healthy = (slow.summary.time / slow.summary.amount) / (fast.summary.time / fast.summary.amount) - 1;
@@ -158,7 +146,7 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
                                     percent_words(1 - fast.economics.goodput)));
   }
   if (fast.summary.use.gpus != slow.summary.use.gpus) {
-    sentences.push_back(fmt::format("It uses {} GPUs against {}.", slow.summary.use.gpus, fast.summary.use.gpus));
+    sentences.push_back(fmt::format("It uses {} against {}.", processor_words(slow), processor_words(fast)));
   }
   std::string dodged;
   if (fast.summary.plan != slow.summary.plan) {
@@ -176,12 +164,13 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
 }
 
 std::string explain_tie(const Result& a, const Result& b) {
+  const std::string both = fmt::format("{} and {}", a.name(), b.name());
   std::vector<std::string> keys;
   add_differing_keys(scenario_json(a.scenario), scenario_json(b.scenario), "", keys);
   if (keys.empty()) {
     return a.summary.plan == b.summary.plan
-               ? "They are the same scenario."
-               : fmt::format("Only their plans differ: {}, against {}.", a.summary.plan, b.summary.plan);
+               ? both + " are the same scenario."
+               : fmt::format("{} differ only in their plans: {}, against {}.", both, a.summary.plan, b.summary.plan);
   }
   const auto differs_in = [&](std::string_view prefix) {
     return std::ranges::any_of(keys, [&](const std::string& key) { return key.starts_with(prefix); });
@@ -197,13 +186,13 @@ std::string explain_tie(const Result& a, const Result& b) {
     why = fmt::format("neither waits longer for its input, and failures and checkpoints take {} and {} of their time",
                       percent_words(1 - a.economics.goodput), percent_words(1 - b.economics.goodput));
   } else if (differs_in("cost") && !differs_in("workload") && !differs_in("cluster")) {
-    return "They differ in price alone.";
+    return both + " differ in price alone.";
   }
   // A technology brings its own latencies and routing with it.
   if (differs_in("cluster.fabric.technology")) keys = {"cluster.fabric.technology"};
   constexpr std::size_t most_named = 3;
   keys.resize(std::min(keys.size(), most_named));
-  return fmt::format("The difference in {} hardly changes the speed{}.", join_words(keys),
+  return fmt::format("{} differ in {}, which hardly changes the speed{}.", both, join_words(keys),
                      why.empty() ? "" : ": " + why);
 }
 

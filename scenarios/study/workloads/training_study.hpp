@@ -22,7 +22,4 @@ TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload,
 
 void add_outcome_json(Json& result, const TrainingOutcome& outcome, const Scenario& scenario);
 
-// {"name", "parameters", "active_parameters", "kv_bytes_per_token"}, with the cache kept in `kv_precision`.
-Json model_json(const Transformer& model, Precision kv_precision = Precision::bf16);
-
 }  // namespace rackcast

@@ -1,4 +1,4 @@
-#include "scenarios/study/serving_study.hpp"
+#include "scenarios/study/workloads/serving_study.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "scenarios/study/evaluate.hpp"
-#include "scenarios/study/explain.hpp"
-#include "scenarios/study/plans.hpp"
 #include "scenarios/study/uncertainty.hpp"
 
 namespace rackcast {
@@ -62,6 +59,8 @@ void summarise_time(const ServingResult& served, bool given_rate, Summary& summa
   for (StepPart& part : summary.parts) part.time = summary.time * (part.time / total);
 }
 
+}  // namespace
+
 ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scenario& scenario, const Profile& profile,
                               const EvaluateOptions& options, Summary& summary) {
   ServingOutcome outcome{.load_searched = job.load.open()};
@@ -103,7 +102,6 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   return outcome;
 }
 
-// A search is always folded; only what it found is worth a timeline or the slow reference.
 void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
                     const EvaluateOptions& options) {
   if (!options.every_rank && !options.record_timeline) return;
@@ -119,23 +117,6 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
   }
 }
 
-std::string why_deployment_loses(const Result& best, const Result& other) {
-  const Summary& summary = other.summary;
-  if (!summary.shortfall.empty()) return fmt::format("It {}.", summary.shortfall);
-  const bool same_load = summary.work == "request";
-  if (summary.use.gpus > best.summary.use.gpus) {
-    return fmt::format("It takes {} GPUs against {}.", summary.use.gpus, best.summary.use.gpus);
-  }
-  if (summary.time <= best.summary.time) return "It is as fast as the best.";
-  const std::string parts = lost_parts(best.summary, summary);
-  const std::string gap =
-      same_load ? "A request takes " + longer_words(summary.time / best.summary.time)
-                : fmt::format("It serves {} fewer tokens", percent_words(1 - best.summary.time / summary.time));
-  return parts.empty() ? gap + "." : fmt::format("{}; each {} spends {}.", gap, summary.work, parts);
-}
-
-}  // namespace
-
 ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
                                  const EvaluateOptions& options, Summary& summary) {
   ServingJob& job = workload.job;
@@ -146,27 +127,6 @@ ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scen
                        {scenario.seed, options.every_rank && !searches, options.record_timeline && !searches});
   if (searches) simulate_again(served, job, scenario, profile, options);
   return finish_serving(std::move(served), job, scenario, profile, options, summary);
-}
-
-PlanRanking rank_deployments(const Scenario& scenario, int keep, const EvaluateOptions& options) {
-  ServingJob job = std::get<ServingWorkload>(scenario.workload).job;
-  if (!job.plan.open()) job.plan = {.prefill_replicas = job.plan.prefill_replicas};
-  job.pays_for_own_gpus = true;
-  const std::shared_ptr<const Profile> profile = profile_of(scenario);
-  DeploymentSearch search = search_deployments(job, scenario.cluster, *profile, {scenario.seed}, keep);
-  PlanRanking ranking{.candidates = search.candidates, .fitting = search.fitting, .simulated = search.fitting};
-  for (ServingResult& served : search.best) {
-    simulate_again(served, job, scenario, *profile, options);
-    Result result{scenario};
-    result.outcome = finish_serving(std::move(served), std::get<ServingWorkload>(result.scenario.workload).job,
-                                    scenario, *profile, options, result.summary);
-    // Paying for the whole cluster would give every size of deployment one price.
-    if (job.seeks_fewest_gpus()) result.scenario.economics.cost.charge_idle_gpus = false;
-    add_economics(result);
-    ranking.reasons.push_back(ranking.results.empty() ? "" : why_deployment_loses(ranking.results.front(), result));
-    ranking.results.push_back(std::move(result));
-  }
-  return ranking;
 }
 
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {

@@ -9,13 +9,6 @@
 
 namespace rackcast {
 
-// "0.4%", "12%".
-std::string percent_words(double share);
-// "$0.142", "$9,800", "$10.2M".
-std::string dollar_words(double usd);
-// "12% longer", "2.4 times as long".
-std::string longer_words(double ratio);
-
 // The parts in which `slow` loses most to `fast`, for the same work: "210 ms more in the pipeline bubble and 40 ms
 // more in attention, against 90 ms less in the optimizer". Empty where no part stands out.
 std::string lost_parts(const Summary& fast, const Summary& slow);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scenarios/study/compare.hpp"
+#include "scenarios/study/verdict/verdict.hpp"
 
 namespace rackcast {
 

@@ -1,4 +1,4 @@
-#include "scenarios/study/pipeline_study.hpp"
+#include "scenarios/study/workloads/pipeline_study.hpp"
 
 #include <fmt/core.h>
 
@@ -45,6 +45,7 @@ PipelineResult evaluate_workload(PipelineJob& job, const Scenario& scenario, con
   summary.time = summary.fastest = summary.slowest = {summary.amount / outcome.items_per_s};
   summary.work = "million " + job.item;
   summary.fits = outcome.fits;
+  if (outcome.overloaded) summary.shortfall = "is overloaded";
   summary.output.per_second = outcome.items_per_s;
   summary.output.unit = "items";
   if (job.items) summary.output.healthy_run_time = Seconds{*job.items / outcome.items_per_s};

@@ -1,8 +1,7 @@
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/study/serving_study.hpp"
-#include "scenarios/study/training_study.hpp"
+#include "scenarios/study/workloads/outcome_json.hpp"
+#include "scenarios/study/workloads/serving_study.hpp"
 
 namespace rackcast {
 namespace {
@@ -16,15 +15,14 @@ Json serving_latency_json(const Latency& latency) {
 }
 
 Json serving_memory_json(const ServingMemory& memory) {
-  const auto whole = [](Bytes size) { return size.value < 0x1p63 ? Json(std::llround(size.value)) : Json(size.value); };
   Json json;
-  json["peak_bytes"] = whole(memory.peak());
-  json["capacity_bytes"] = whole(memory.capacity);
+  json["peak_bytes"] = whole_number_json(memory.peak().value);
+  json["capacity_bytes"] = whole_number_json(memory.capacity.value);
   json["fits"] = memory.fits;
-  json["weights_bytes"] = whole(memory.weights);
-  json["activations_bytes"] = whole(memory.activations);
-  json["cache_bytes"] = whole(memory.cache);
-  json["peak_cache_bytes"] = whole(memory.peak_cache);
+  json["weights_bytes"] = whole_number_json(memory.weights.value);
+  json["activations_bytes"] = whole_number_json(memory.activations.value);
+  json["cache_bytes"] = whole_number_json(memory.cache.value);
+  json["peak_cache_bytes"] = whole_number_json(memory.peak_cache.value);
   return json;
 }
 
@@ -61,9 +59,7 @@ void add_outcome_json(Json& result, const ServingOutcome& outcome, const Scenari
   if (served.plan.prefill_replicas > 0) result["cache_transfer_s"] = served.cache_transfer.value;
   result["bound_by"] = limit_name(served.limit);
   result["duration_s"] = served.duration.value;
-  Json breakdown = Json::object();
-  for (const StepPart& part : served.breakdown) breakdown[part.name] = part.time.value;
-  result["breakdown_s"] = std::move(breakdown);
+  result["breakdown_s"] = breakdown_json(served.breakdown);
   result["gpus"] = served.plan.gpus();
   ServingPlan plan = served.plan;
   result["plan"] = write_keys([&](Keys& keys) { declare_serving_plan(keys, plan); });

@@ -1,8 +1,9 @@
-#include "scenarios/study/trace_study.hpp"
+#include "scenarios/study/workloads/trace_study.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "scenarios/import/chakra.hpp"
+#include "scenarios/study/workloads/outcome_json.hpp"
 
 namespace rackcast {
 
@@ -27,9 +28,7 @@ ReplayResult evaluate_workload(TraceWorkload& workload, const Scenario& scenario
 void add_outcome_json(Json& result, const ReplayResult& outcome, const Scenario& /*scenario*/) {
   result["step_time_s"] = outcome.step_time.value;
   result["step_time_over_hashes_s"] = Json::array({outcome.fastest.value, outcome.slowest.value});
-  Json breakdown = Json::object();
-  for (const StepPart& part : outcome.breakdown) breakdown[part.name] = part.time.value;
-  result["breakdown_s"] = std::move(breakdown);
+  result["breakdown_s"] = breakdown_json(outcome.breakdown);
   result["ranks"] = outcome.ranks;
   result["tiers"] = tiers_json(outcome.tiers);
 }
