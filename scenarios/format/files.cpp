@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -59,46 +58,25 @@ class OpenFile {
   refuse_path(path, "it cannot be written: " + std::generic_category().message(error), "choose another path");
 }
 
-// Hands the unpacked bytes to `take` in chunks. Members may follow each other, as `cat a.gz b.gz` leaves them.
+// Hands the file's bytes to `take` in chunks. zlib unpacks gzip, and passes any other file through.
 template <class Take>
-void inflate_chunks(std::string_view packed, const std::string& path, Take take) {
-  const std::size_t whole = packed.size();
-  z_stream stream{};
-  ensure(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK, "zlib could not start");
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
+void read_chunks(gzFile file, const std::string& path, Bytes limit, Take take) {
   std::array<char, file_chunk_bytes> chunk{};
-  while (true) {
-    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-    stream.avail_in = static_cast<uInt>(std::min(packed.size(), file_chunk_bytes));
-    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
-    stream.avail_out = chunk.size();
-    const uInt offered = stream.avail_in;
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) {
-      refuse_path(path,
-                  fmt::format("the gzip data is {} at offset {}", status == Z_BUF_ERROR ? "cut short" : "damaged",
-                              whole - packed.size() + (offered - stream.avail_in)),
-                  "copy or pack the file again");
-    }
-    packed.remove_prefix(offered - stream.avail_in);
-    take(std::string_view(chunk.data(), chunk.size() - stream.avail_out));
-    if (status != Z_STREAM_END) continue;
-    if (!packed.starts_with("\x1f\x8b")) return;
-    inflateReset(&stream);
+  Bytes size;
+  for (int count = 0; (count = gzread(file, chunk.data(), chunk.size())) > 0;) {
+    size += Bytes{static_cast<double>(count)};
+    if (size > limit) refuse_size(path, limit, gzdirect(file) != 0 ? "" : "unpacked, ");
+    take(std::string_view(chunk.data(), static_cast<std::size_t>(count)));
   }
-}
-
-// Counts first and stores second, so that a bomb is refused without costing memory.
-std::string gunzip(std::string_view packed, const std::string& path, Bytes limit) {
-  std::size_t size = 0;
-  inflate_chunks(packed, path, [&](std::string_view chunk) {
-    size += chunk.size();
-    if (static_cast<double>(size) > limit.value) refuse_size(path, limit, "unpacked, ");
-  });
-  std::string bytes;
-  bytes.reserve(size);
-  inflate_chunks(packed, path, [&](std::string_view chunk) { bytes += chunk; });
-  return bytes;
+  int status = Z_OK;
+  gzerror(file, &status);
+  if (status == Z_ERRNO) refuse_reading(path, errno);
+  if (status == Z_OK) return;
+  const z_off_t offset = gzoffset(file);  // a pipe has none
+  refuse_path(path,
+              fmt::format("the gzip data is {}{}", status == Z_BUF_ERROR ? "cut short" : "damaged",
+                          offset < 0 ? "" : fmt::format(" at offset {}", offset)),
+              "copy or pack the file again");
 }
 
 // Zero, or the errno of the write that failed.
@@ -151,23 +129,24 @@ void replace_file(const std::string& path, std::string_view content, const struc
 
 std::string read_bytes(const std::string& path, Bytes limit) {
   if (path.empty()) refuse_path(path, "a file's name is empty", "name a file, or - for standard input");
-  const OpenFile file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const int descriptor = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(descriptor, "rb"), gzclose);
   struct stat status{};
-  if (file.descriptor() < 0 || ::fstat(file.descriptor(), &status) != 0) refuse_reading(path, errno);
+  if (!file || ::fstat(descriptor, &status) != 0) refuse_reading(path, errno);
 
   std::string bytes;
   if (S_ISREG(status.st_mode)) {
-    if (static_cast<double>(status.st_size) > limit.value) refuse_size(path, limit, "");
-    bytes.reserve(static_cast<std::size_t>(status.st_size));
+    auto size = static_cast<std::size_t>(status.st_size);
+    if (static_cast<double>(size) > limit.value) refuse_size(path, limit, "");
+    if (gzdirect(file.get()) == 0) {
+      // Counted first, so that a bomb is refused without costing memory.
+      size = 0;
+      read_chunks(file.get(), path, limit, [&](std::string_view chunk) { size += chunk.size(); });
+      gzrewind(file.get());
+    }
+    bytes.reserve(size);
   }
-  std::array<char, file_chunk_bytes> chunk{};
-  while (const ssize_t count = ::read(file.descriptor(), chunk.data(), chunk.size())) {
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) refuse_reading(path, errno);
-    if (static_cast<double>(bytes.size()) + static_cast<double>(count) > limit.value) refuse_size(path, limit, "");
-    bytes.append(chunk.data(), static_cast<std::size_t>(count));
-  }
-  if (bytes.starts_with("\x1f\x8b")) return gunzip(bytes, path, limit);
+  read_chunks(file.get(), path, limit, [&](std::string_view chunk) { bytes += chunk; });
   return bytes;
 }
 

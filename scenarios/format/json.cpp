@@ -220,8 +220,8 @@ class JsonBuilder final : public nlohmann::json_sax<Json> {
       if (scan::contains(error, "U+000A") || scan::contains(error, "missing closing quote")) {
         return {"the text has no closing quote on its line", "end it with a straight quote (\")"};
       }
-      return {"the text holds a tab, a lone backslash or a broken character",
-              R"(write \t for a tab, \\ for a backslash)"};
+      if (scan::contains(error, "ill-formed UTF-8")) return {"the text is not in UTF-8", "save the file as UTF-8"};
+      return {"the text holds a tab or a lone backslash", R"(write \t for a tab, \\ for a backslash)"};
     }
     if (level.awaits_value && !separated) return {"a colon is missing after the key", "write \"key\": value"};
     if (c == ',' || c == '}' || c == ']') {
@@ -240,8 +240,9 @@ class JsonBuilder final : public nlohmann::json_sax<Json> {
     }
     if (follows_value && c == ':') return {"a key inside a list", "close the list with ] first, or use { } for it"};
     if (follows_value) return {"a comma is missing before this", "add one after the previous value"};
-    if (level.object && !level.awaits_value)
+    if (level.object && !level.awaits_value) {
       return {"a key must come here", "write it in double quotes: \"key\": value"};
+    }
     return {"this is not a JSON value", "put text in double quotes, and write numbers as 0.5 or 2e12"};
   }
 

@@ -38,6 +38,7 @@ TEST_CASE("a JSON slip is named, with its place") {
       {R"({"a": {"b": 1})", "ends before the { at 1:1"},
       {"{\"a\": \"b\n}", "no closing quote"},
       {R"({"a": "C:\data"})", "backslash"},
+      {"{\"a\": \"caf\xE9\"}", "save the file as UTF-8"},
       {"{} }", "follows the end"},
       {"{\"a\": 1e999}", "too large"},
       {"{# note\n}", "start it with //"},
