@@ -96,6 +96,12 @@ std::span<const CatalogEntry> catalog_section(std::string_view section) {
   return {};
 }
 
+std::vector<std::string_view> catalog_names(std::string_view section) {
+  std::vector<std::string_view> names;
+  for (const CatalogEntry& entry : catalog_section(section)) names.emplace_back(entry.name);
+  return names;
+}
+
 const CatalogEntry* find_in_catalog(std::string_view section, std::string_view name) {
   for (const CatalogEntry& entry : catalog_section(section)) {
     if (answers_to(entry, name)) return &entry;

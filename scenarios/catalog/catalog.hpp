@@ -30,6 +30,7 @@ struct CatalogEntry {
 
 // Parsed on first use. Empty where there is no such section.
 std::span<const CatalogEntry> catalog_section(std::string_view section);
+std::vector<std::string_view> catalog_names(std::string_view section);
 // By name or alias, in any letter case; null where there is none.
 const CatalogEntry* find_in_catalog(std::string_view section, std::string_view name);
 

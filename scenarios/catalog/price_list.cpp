@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -28,7 +27,7 @@ constexpr DataRate reference_memory_rate = gigabytes_per_second(3350);
 struct PriceEntry {
   std::string_view name;
   ListedPart part;
-  double count = 0;
+  double count = 0;  // a server's GPUs, or a switch's ports
   double gbps = 0;
 };
 
@@ -54,8 +53,6 @@ const PriceEntry* find_price_entry(std::string_view name) {
   }
   return nullptr;
 }
-
-Price estimated_price(double usd, std::string source) { return {usd, PriceBasis::estimate, {}, std::move(source)}; }
 
 ListedPart scaled_part(const PriceEntry& entry, double factor) {
   return {estimated_price(std::round(entry.part.price.usd * factor), fmt::format("Scaled from {}", entry.name)),
@@ -98,8 +95,8 @@ struct ItemCursor {
     return take(suffix);
   }
   bool take_technology() {
-    constexpr std::array names{"infiniband-", "roce-", "efa-", "slingshot-", "omnipath-", "tcp-"};
-    return std::any_of(names.begin(), names.end(), [&](const char* name) { return take(name); });
+    return std::ranges::any_of(catalog_section("technologies"),
+                               [&](const CatalogEntry& technology) { return take(technology.name + "-"); });
   }
 };
 
@@ -120,50 +117,9 @@ std::optional<ServerName> parse_server_name(std::string_view item) {
 
 const PriceEntry* find_server_entry(std::string_view gpu) { return find_price_entry(fmt::format("server-{}", gpu)); }
 
-struct RentalOffer {
-  std::string_view provider;
-  std::string gpu, term;
-  Price price;
-};
-
-const std::vector<RentalOffer>& rental_offers() {
-  static const std::vector<RentalOffer> offers = [] {
-    std::vector<RentalOffer> all;
-    for (const CatalogEntry& entry : catalog_section("providers")) {
-      for (const Json& offer : entry.keys->at("offers")) {
-        all.push_back({entry.name,
-                       offer.value("gpu", ""),
-                       offer.value("term", ""),
-                       {offer.value("usd_per_gpu_hour", 0.0), PriceBasis::published, offer.value("date", ""),
-                        fmt::format("{}: {}", entry.name, entry.source)}});
-      }
-    }
-    return all;
-  }();
-  return offers;
-}
-
-const RentalOffer* find_offer(std::string_view provider, std::string_view gpu, std::string_view term) {
-  const RentalOffer* best = nullptr;
-  for (const RentalOffer& offer : rental_offers()) {
-    if (offer.gpu != gpu || offer.term != term) continue;
-    if (offer.provider == (provider.empty() ? "market" : provider)) return &offer;
-    if (provider.empty() && (best == nullptr || offer.price.usd < best->price.usd)) best = &offer;
-  }
-  return best;
-}
-
-[[noreturn]] void refuse_provider(const std::string& provider, const std::string& gpu, std::string_view term) {
-  std::vector<std::string> others;
-  for (const RentalOffer& offer : rental_offers()) {
-    if (offer.gpu == gpu && offer.term == term) others.emplace_back(offer.provider);
-  }
-  refuse("cost.provider", provider, fmt::format("the catalog has no {} price of this provider for {}", term, gpu),
-         others.empty() ? "state cost.usd_per_gpu_hour"
-                        : fmt::format("state cost.usd_per_gpu_hour, or choose {}", join_words(others, "or")));
-}
-
 }  // namespace
+
+Price estimated_price(double usd, std::string source) { return {usd, PriceBasis::estimate, {}, std::move(source)}; }
 
 std::string item_name(std::string_view words) {
   std::string name;
@@ -248,39 +204,6 @@ std::string unknown_item_remedy(std::string_view item) {
   const std::string_view nearest = nearest_name(item, {usual.begin(), usual.end()});
   const std::string general = "use the names that `rackcast parts --csv` writes";
   return nearest.empty() ? general : fmt::format("write \"{}\" if that is meant, or {}", nearest, general);
-}
-
-const std::vector<std::string_view>& rental_term_names() {
-  static const std::vector<std::string_view> names{"on-demand", "reserved-1y", "reserved-3y", "spot"};
-  return names;
-}
-
-Price rental_price(const Node& node, const RentalTerms& terms) {
-  if (terms.usd_per_gpu_hour) return {*terms.usd_per_gpu_hour, PriceBasis::quote, {}, "cost.usd_per_gpu_hour"};
-  const auto term_index = static_cast<std::size_t>(terms.term);
-  const std::string gpu = item_name(node.gpu.name);
-  const std::string_view term = rental_term_names().at(term_index);
-  const RentalOffer* offer = find_offer(terms.provider, gpu, term);
-  if (!terms.provider.empty() && offer == nullptr) refuse_provider(terms.provider, gpu, term);
-
-  // Google Cloud's discounts on the H100, by term.
-  constexpr std::array<double, 4> share_of_on_demand{1, 0.69, 0.44, 0.6};
-  const RentalOffer* on_demand = find_offer(terms.provider, gpu, "on-demand");
-  // One provider's reservation may cost more than another's hour on demand; nobody would take it.
-  if (offer != nullptr &&
-      (on_demand == nullptr || !terms.provider.empty() || offer->price.usd <= on_demand->price.usd)) {
-    return offer->price;
-  }
-  if (on_demand != nullptr) {
-    return estimated_price(on_demand->price.usd * share_of_on_demand.at(term_index),
-                           "The usual discount on the price on demand");
-  }
-  const PriceEntry* reference = find_server_entry(reference_gpu);
-  const RentalOffer* reference_offer = find_offer({}, reference_gpu, "on-demand");
-  ensure(reference != nullptr && reference_offer != nullptr, "the price list lacks its reference GPU");
-  const double dearness = listed_server(node).price.usd / node.gpus / (reference->part.price.usd / reference->count);
-  return estimated_price(reference_offer->price.usd * dearness * share_of_on_demand.at(term_index),
-                         "Scaled from the H100's rent by the server's price");
 }
 
 }  // namespace rackcast

@@ -20,6 +20,8 @@ struct ListedPart {
   Watts power;  // a server's leaves out its GPUs and NICs
 };
 
+Price estimated_price(double usd, std::string source);
+
 // In lower case, with a hyphen for each run of anything but letters, digits and full stops.
 std::string item_name(std::string_view words);
 

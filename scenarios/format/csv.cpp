@@ -107,7 +107,7 @@ CsvHeader find_csv_header(std::string_view text, const std::string& file, const 
                     {},
                     {},
                     scan::trim(text).empty() ? "it is empty" : "no row names the columns that are needed",
-                    "start the table with the header " + wanted});
+                    "save the table as CSV, with the header " + wanted});
 }
 
 [[noreturn]] void refuse_csv_row(const std::string& file, int row, std::string problem, std::string remedy) {
@@ -212,6 +212,12 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
   return table;
 }
 
+void refuse_cell(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,
+                 std::string remedy) {
+  throw InputError({table.file, fmt::format("row {}, {}", row.number, scan::excerpt(table.headings.at(column))),
+                    scan::excerpt(row.cells.at(column)), std::move(problem), std::move(remedy)});
+}
+
 std::optional<double> csv_number(const CsvTable& table, const CsvRow& row, std::size_t column) {
   const std::string& cell = row.cells.at(column);
   if (cell.empty()) return std::nullopt;
@@ -221,22 +227,17 @@ std::optional<double> csv_number(const CsvTable& table, const CsvRow& row, std::
   if (by_point && (!by_comma || by_point == by_comma)) return by_point;
   if (by_comma && !by_point) return by_comma;
 
-  Fault fault{table.file, fmt::format("row {}, {}", row.number, scan::excerpt(table.headings.at(column))),
-              scan::excerpt(cell), "it is not a number", "write one such as 1499.50, or leave the cell empty"};
   if (by_point) {
     if (table.decimal_mark != 0) return table.decimal_mark == '.' ? by_point : by_comma;
     // Where decimals are commas, spreadsheets separate by semicolons and put the currency last.
     if (table.separator == ',' || (cell.starts_with('$') && scan::contains(cell, ","))) return by_point;
-    fault.problem = fmt::format("it could be {} or {}", *by_point, *by_comma);
-    fault.remedy = "write it without a thousands separator, and with two or four decimals";
+    refuse_cell(table, row, column, fmt::format("it could be {} or {}", *by_point, *by_comma),
+                "write it without a thousands separator, and with two or four decimals");
   }
   for (const std::string_view currency : {"€", "£", "¥", "₹", "EUR", "GBP", "CHF", "JPY"}) {
-    if (scan::contains(cell, currency)) {
-      fault.problem = "it is not in US dollars";
-      fault.remedy = "convert it";
-    }
+    if (scan::contains(cell, currency)) refuse_cell(table, row, column, "it is not in US dollars", "convert it");
   }
-  throw InputError(std::move(fault));
+  refuse_cell(table, row, column, "it is not a number", "write one such as 1499.50, or leave the cell empty");
 }
 
 std::string csv_cell(std::string_view text) {

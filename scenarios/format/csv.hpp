@@ -31,6 +31,10 @@ struct CsvTable {
 // columns in any order and others beside them. The header is the first row that has every required column.
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns);
 
+// Throws InputError with the cell's row, heading and text.
+[[noreturn]] void refuse_cell(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,
+                              std::string remedy);
+
 // A cell as a number: "1499", "$1,499.00", "1.499,00", "1 499,5 USD", "1.5e3". Nothing for an empty cell. Throws
 // InputError, by row, for text, another currency, or a number such as "1,499" where the table leaves its reading open.
 std::optional<double> csv_number(const CsvTable& table, const CsvRow& row, std::size_t column);

@@ -1,5 +1,7 @@
 #include "scenarios/format/economics_keys.hpp"
 
+#include <set>
+
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/format/files.hpp"
@@ -9,6 +11,7 @@
 namespace rackcast {
 namespace {
 
+constexpr Bytes largest_price_sheet = mebibytes(8);
 constexpr Range price_range{0, dearest_quote_usd};
 constexpr Range mtbf_range{1e-3, 1e18};
 constexpr Range delay_range{0, 1e9};
@@ -18,19 +21,19 @@ void declare_quotes(Keys& keys, Quotes& quotes, const Cluster& cluster) {
   const Key key{"prices", "The buyer's unit prices in dollars, by item, or a CSV file as `parts --csv` writes it",
                 "none"};
   const std::string& gpu = cluster.node.gpu.name;
-  if (keys.may_be(key, Shape::text)) {
-    if (const std::optional<NamedFile> sheet = keys.file(key)) {
-      quotes = read_price_sheet(read_text(sheet->path, mebibytes(8)), sheet->written, gpu);
-      return;
-    }
+  if (const std::optional<NamedFile> sheet = keys.file(key)) {
+    quotes = read_price_sheet(read_text(sheet->path, largest_price_sheet), sheet->written, gpu);
   }
-  Quotes written = quotes;
+  // Where they are patched onto a sheet, these override its rows.
+  Quotes written = keys.reading() ? Quotes{} : quotes;
   keys.map(key, written, [](Keys& item, double& usd) { item.number({"", "The price of one"}, usd, price_range); });
   if (!keys.reading()) return;
+  std::set<std::string> items;
   for (const auto& [name, usd] : written) {
     const std::string item = item_name(name);
     if (!is_known_item(item, gpu)) keys.reject("prices." + name, "no item has this name", unknown_item_remedy(item));
-    if (!quotes.emplace(item, usd).second) keys.reject("prices." + name, "this item is quoted twice", "keep one price");
+    if (!items.insert(item).second) keys.reject("prices." + name, "this item is quoted twice", "keep one price");
+    quotes[item] = usd;
   }
 }
 
@@ -53,9 +56,8 @@ void declare_rental(Keys& keys, RentalTerms& terms) {
     if (const CatalogEntry* entry = find_in_catalog("providers", terms.provider)) {
       terms.provider = entry->name;
     } else {
-      Names known;
-      for (const CatalogEntry& provider : catalog_section("providers")) known.push_back(provider.name);
-      keys.reject("provider", "the catalog has no such provider", suggest_name(terms.provider, known));
+      keys.reject("provider", "the catalog has no such provider",
+                  suggest_name(terms.provider, catalog_names("providers")));
     }
   }
   keys.choice({"term", "Reserved hours are paid used or not; spot nodes are preempted"}, terms.term,

@@ -115,11 +115,7 @@ void declare_oversubscription(Keys& keys, std::vector<double>& ratios) {
 }  // namespace
 
 void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
-  static const Names technologies = [] {
-    Names names;
-    for (const CatalogEntry& entry : catalog_section("technologies")) names.emplace_back(entry.name);
-    return names;
-  }();
+  static const Names technologies = catalog_names("technologies");
   if (!keys.writing()) fabric.technology.name = technologies.front();
   keys.choice({"technology", "The kind of network"}, fabric.technology.name, technologies);
   if (keys.reading()) assume_usual_fabric(fabric, node.nic_rate);

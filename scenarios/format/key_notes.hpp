@@ -28,6 +28,12 @@ struct KeyNote {
 // Leaves the declared fields in no particular state.
 std::vector<KeyNote> describe_keys(const Keys::Declare& declare);
 
+// Every key of a scenario file.
+std::vector<KeyNote> scenario_notes();
+
+// "kind: closed-loop or kind: static-batch"; empty for a key that always applies.
+std::string conditions_of_key(const std::vector<KeyNote>& notes, const std::string& name);
+
 // "from 1 to 64", "above 0"; empty where the range sets no limit worth stating.
 std::string range_words(Range range, Unit unit);
 

@@ -64,7 +64,7 @@ struct NameResolver {
     if (!value.is_object()) {
       refuse(key, quote_value(value), "it must be a name, a file or an object", "put a name in quotes, or use { }");
     }
-    const Json* base = section == base_is_a_key ? nullptr : given_member(value, "base");
+    const Json* base = given_member(value, "base");
     if (base == nullptr && !value.contains("base")) base = given_member(value, patched_text_key);
     if (base == nullptr) return value;
     Json merged = resolve(*base, depth + 1);
@@ -84,11 +84,14 @@ struct NameResolver {
     const bool looks_like_file = scan::lower(text).ends_with(".json") || scan::contains(text, "/");
     if (section == base_is_a_key && !looks_like_file) return Json::object({{"base", value}});
     if (const auto path = find_named_file(directories, text)) return load(*path, depth);
-    if (looks_like_file || catalog_section(section).empty()) refuse_missing_file(key, value, directories);
-    Names known;
-    for (const CatalogEntry& entry : catalog_section(section)) known.emplace_back(entry.name);
+    // A model's name on the Hub, "meta-llama/Llama-3.1-8B", looks like a path.
+    const std::string last_part = text.substr(text.rfind('/') + 1);
+    const Names known = catalog_names(section);
+    if (known.empty() || (looks_like_file && find_in_catalog(section, last_part) == nullptr)) {
+      refuse_missing_file(key, value, directories);
+    }
     refuse(key, quote_value(value), fmt::format("it is neither among the catalog's {} nor a file", section),
-           suggest_name(text, known));
+           suggest_name(last_part, known));
   }
 
   Json load(std::string path, int depth) {
@@ -126,7 +129,7 @@ class KeyReader final : public Keys {
         usual_name_(std::move(usual_name)) {}
 
   void read_object(const Declare& declare) {
-    if (!value_.is_object()) refuse(path_, quote_value(value_), "it must be an object", R"(write {"key": value})");
+    if (!value_.is_object()) refuse_non_object(declare);
     try {
       declare(*this);
     } catch (const InputError&) {
@@ -179,6 +182,11 @@ class KeyReader final : public Keys {
   }
 
   void ignored(const Key& key) override { take(key); }
+
+  void when(bool holds, std::string_view condition, const Declare& declare) override {
+    if (!holds) unmet_conditions_.emplace_back(condition);
+    Keys::when(holds, condition, declare);
+  }
 
   void reject(std::string_view name, const std::string& problem, const std::string& remedy) override {
     const Json* value = name.empty() ? &value_ : given_member(value_, name);
@@ -254,26 +262,35 @@ class KeyReader final : public Keys {
     return value;
   }
 
+  [[noreturn]] void refuse_non_object(const Declare& declare) const {
+    const std::vector<KeyNote> notes = describe_keys(declare);
+    const bool may_be_kind = value_.is_string() && std::ranges::count(notes, "kind", &KeyNote::name) > 0;
+    refuse(path_, quote_value(value_), "it must be an object",
+           may_be_kind ? fmt::format(R"(write {{"kind": {}}})", quote_value(value_)) : R"(write {"key": value})");
+  }
+
   // With `finished`, a known key that nothing read is refused too.
   void refuse_unread_key(const Declare& declare, bool finished) const {
     std::vector<KeyNote> notes;
     for (const auto& [name, value] : value_.get_ref<const Json::object_t&>()) {
       if (value.is_null() || name == patched_text_key || was_read(name)) continue;
       if (notes.empty()) notes = describe_keys(declare);
-      const auto note = std::ranges::find(notes, name, &KeyNote::name);
       const std::string shown = value.is_structured() ? "" : quote_value(value);
-      if (note == notes.end()) {
+      if (std::ranges::count(notes, name, &KeyNote::name) == 0) {
         refuse(path_of(scan::excerpt(name)), shown, std::string(unknown_key_problem), remedy_for_unknown(name, notes));
       }
       if (!finished) continue;
-      if (note->condition.empty()) {
+      const std::string conditions = conditions_of_key(notes, name);
+      if (conditions.empty()) {
         refuse(path_of(name), shown, "it does not take such a value here", "see docs/scenario-reference.md");
       }
-      refuse(path_of(name), shown, "it applies only with " + note->condition, "remove it, or change that");
+      refuse(path_of(name), shown, "it applies only with " + conditions, "remove it, or change that");
     }
   }
 
-  std::string remedy_for_unknown(const std::string& name, const std::vector<KeyNote>& notes) const {
+  std::string remedy_for_unknown(const std::string& name, std::vector<KeyNote> notes) const {
+    std::erase_if(notes,
+                  [&](const KeyNote& note) { return std::ranges::count(unmet_conditions_, note.condition) > 0; });
     Names known;
     for (const KeyNote& note : notes) {
       if (std::ranges::find(known, note.name) == known.end()) known.emplace_back(note.name);
@@ -290,6 +307,7 @@ class KeyReader final : public Keys {
   const Directories& directories_;
   std::string usual_name_;  // of the catalog entry or file that this object came from
   std::vector<std::string> read_;
+  std::vector<std::string> unmet_conditions_;
 };
 
 }  // namespace
@@ -297,7 +315,17 @@ class KeyReader final : public Keys {
 void read_keys(const Json& document, const std::string& path, const std::string& directory,
                const Keys::Declare& declare) {
   const Directories directories{directory, ""};
-  KeyReader(document, path, directories).read_object(declare);
+  try {
+    KeyReader(document, path, directories).read_object(declare);
+  } catch (const InputError& error) {
+    // One brace closed too late puts "cost" inside "cluster".
+    Fault fault = error.fault();
+    if (fault.problem != unknown_key_problem || !fault.file.empty()) throw;
+    const std::string name = fault.key.substr(fault.key.rfind('.') + 1);
+    if (std::ranges::count(describe_keys(declare), name, &KeyNote::name) == 0) throw;
+    fault.remedy = "move it to " + (path.empty() ? "the top level" : path);
+    throw InputError(std::move(fault));
+  }
 }
 
 }  // namespace rackcast

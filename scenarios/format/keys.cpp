@@ -3,11 +3,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "scenarios/format/key_notes.hpp"
+#include "scenarios/format/names.hpp"
 #include "scenarios/format/paths.hpp"
 
 namespace rackcast {
@@ -147,6 +149,12 @@ bool Keys::visit_scalar(const Key& key, const ScalarType& type, Scalar& value) {
   return given;
 }
 
+void Keys::object_or_auto(const Key& key, const Declare& declare) {
+  std::string word;
+  if (may_be(key, Shape::text)) choice(key, word, {"auto"});
+  if (!reading() || shape(key) != Shape::absent) object(key, declare);
+}
+
 Json write_keys(const Keys::Declare& declare) {
   Json object = Json::object();
   KeyWriter writer(object);
@@ -159,6 +167,14 @@ std::vector<KeyNote> describe_keys(const Keys::Declare& declare) {
   KeyDescriber describer(notes);
   declare(describer);
   return notes;
+}
+
+std::string conditions_of_key(const std::vector<KeyNote>& notes, const std::string& name) {
+  std::vector<std::string> conditions;
+  for (const KeyNote& note : notes) {
+    if (note.name == name && std::ranges::count(conditions, note.condition) == 0) conditions.push_back(note.condition);
+  }
+  return join_words(conditions, "or");
 }
 
 std::string range_words(Range range, Unit unit) {

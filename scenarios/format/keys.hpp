@@ -135,6 +135,8 @@ class Keys {
 
   // A nested object. `declare` runs even where the key is absent, so that defaults are filled in.
   bool object(const Key& key, const Declare& declare) { return named(key, {}, declare); }
+  // The same, but `declare` does not run where the key is absent or "auto".
+  void object_or_auto(const Key& key, const Declare& declare);
   // An object that may also be a name in catalog/SECTION.json, a JSON file, or {"base": NAME OR FILE, ...}.
   virtual bool named(const Key& key, std::string_view section, const Declare& declare, Importer import = nullptr) = 0;
 

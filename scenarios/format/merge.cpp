@@ -26,8 +26,8 @@ std::string kind_of_object(const Json& object, std::string_view name) {
 
 bool patch_replaces(const Json& target, const Json& patch, std::string_view name) {
   // The old keys would hide all of the new entry's.
-  if (patch.contains("base") && !target.contains("base") && !target.contains(std::string(patched_text_key)))
-    return true;
+  const bool has_base = target.contains("base") || target.contains(std::string(patched_text_key));
+  if (patch.contains("base") && !has_base) return true;
   if (!patch.contains("kind")) return false;
   const std::string kind = kind_of_object(target, name);
   return !kind.empty() && !same_name(kind, kind_of_object(patch, name));
@@ -79,6 +79,7 @@ void apply_patch(Json& target, const Json& patch, std::string_view name) {
   } else if (!target.is_object() || patch_replaces(target, patch, name)) {
     target = Json::object();
   }
+  // A cluster is counted in nodes or in GPUs, and the patch's way of counting replaces the other.
   if (name == "cluster" && patch.contains("nodes") != patch.contains("gpus")) {
     const char* stated = patch.contains("nodes") ? "nodes" : "gpus";
     if (!patch.at(stated).is_null()) target.erase(patch.contains("nodes") ? "gpus" : "nodes");
@@ -93,6 +94,14 @@ void apply_setting(Json& target, std::string_view path, const Json& value) {
            "write one like cluster.node.gpus");
   }
   patch_path(target, path, value, "", path);
+}
+
+void apply_settings(Json& target, std::vector<KeyPatch> settings) {
+  std::ranges::stable_sort(settings, {}, [](const KeyPatch& setting) {
+    const std::string& path = setting.first;
+    return std::pair(std::ranges::count(path, '.'), !path.ends_with(".kind") && !path.ends_with(".base"));
+  });
+  for (const auto& [path, value] : settings) apply_setting(target, path, value);
 }
 
 std::string quote_value(const Json& value) {

@@ -2,6 +2,8 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "scenarios/format/json.hpp"
 
@@ -17,6 +19,13 @@ void apply_patch(Json& target, const Json& patch, std::string_view name = {});
 
 // Patches the one key at a dotted path. A number in the path is an index into a list.
 void apply_setting(Json& target, std::string_view path, const Json& value);
+
+// A dotted path and its value.
+using KeyPatch = std::pair<std::string, Json>;
+
+// Patches an object, then its `kind` or `base`, then its other keys, so that no setting wipes out one inside it. Of two
+// settings of one key, the later counts.
+void apply_settings(Json& target, std::vector<KeyPatch> settings);
 
 // A value as it is quoted in a message.
 std::string quote_value(const Json& value);

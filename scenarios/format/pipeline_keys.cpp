@@ -7,6 +7,7 @@
 
 #include "models/pipeline/route.hpp"
 #include "scenarios/format/cluster_keys.hpp"
+#include "scenarios/format/model_keys.hpp"
 #include "scenarios/format/names.hpp"
 
 namespace rackcast {
@@ -22,7 +23,7 @@ void declare_item_work(Keys& keys, ItemWork& work) {
   keys.number({"parameters", "That the products read, once for a batch"}, work.parameters, {0, 1e15});
   if (work.parameters > 0 && work.parameters < 1) keys.reject("parameters", "it is less than one", "give a count");
   keys.count({"layers", "Equal products that share that work"}, work.layers, {1, 1e5});
-  keys.choice({"precision", "Of the products"}, work.precision, {"fp32", "tf32", "bf16", "fp16", "fp8", "fp4"});
+  keys.choice({"precision", "Of the products"}, work.precision, precision_names());
   keys.quantity({"vector_work", "Of an item, in plain fp32 arithmetic"}, work.vector, item_amounts);
   keys.quantity({"streamed_bytes", "Of an item, through the processor's memory"}, work.streamed, item_amounts);
   keys.number({"branchy_instructions", "Of an item, in scalar code whose branches depend on the data"},
@@ -105,7 +106,7 @@ void declare_pipeline_host(Keys& keys, PipelineJob& job) {
   }
   const bool used = std::ranges::find(job.stages, StageSite::host, &PipelineStage::site) != job.stages.end();
   if (keys.writing() && !used) return;
-  job.host.gpus = keys.reading() ? 2 : job.host.gpus;
+  keys.assume(job.host.gpus, 2);
   keys.named(key, "nodes", declare);
   if (!is_cpu(job.host.gpu)) keys.reject("host", "its processor is not a CPU", R"(use one such as "epyc-9654")");
 }

@@ -5,6 +5,7 @@
 
 #include "scenarios/format/cluster_keys.hpp"
 #include "scenarios/format/economics_keys.hpp"
+#include "scenarios/format/key_notes.hpp"
 #include "scenarios/format/paths.hpp"
 #include "scenarios/format/profile_file.hpp"
 #include "scenarios/format/scenario_file.hpp"
@@ -93,6 +94,11 @@ Scenario read_scenario(const Json& document, const std::string& file) { return r
 Json scenario_json(const Scenario& scenario) {
   Scenario copy = scenario;
   return write_keys([&](Keys& keys) { declare_scenario(keys, copy); });
+}
+
+std::vector<KeyNote> scenario_notes() {
+  Scenario scenario;
+  return describe_keys([&](Keys& keys) { declare_scenario(keys, scenario); });
 }
 
 }  // namespace rackcast

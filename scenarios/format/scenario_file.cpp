@@ -15,8 +15,6 @@
 namespace rackcast {
 namespace {
 
-using ParsedSettings = std::vector<std::pair<std::string, Json>>;
-
 std::string compact_json(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 void declare_design(Keys& keys, DesignLimits& limits) {
@@ -29,21 +27,22 @@ void declare_design(Keys& keys, DesignLimits& limits) {
               limits.goal, {"fastest", "cheapest", "cheapest-per-token"});
 }
 
-std::pair<std::string, Json> parse_set(const std::string& set) {
+KeyPatch parse_set(const std::string& set) {
   const std::size_t equals = set.find('=');
   if (equals == std::string::npos) {
     refuse("--set", scan::excerpt(set), "it gives no value", "write --set path.to.key=value");
   }
   std::string key(scan::trim(std::string_view(set).substr(0, equals)));
   const std::string value(scan::trim(std::string_view(set).substr(equals + 1)));
-  const bool must_be_json = value.find_first_of("{[\"") == 0;
-  const bool plain = value == "true" || value == "false" || value == "null" || Json::accept(value);
-  return {key, must_be_json || plain ? parse_json(value, "--set " + key) : Json(value)};
+  const bool is_json = value.find_first_of("{[\"") == 0 || Json::accept(value);
+  return {key, is_json ? parse_json(value, "--set " + key) : Json(value)};
 }
 
 bool is_within(std::string_view key, std::string_view outer) {
   return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
 }
+
+bool counts_the_cluster(std::string_view key) { return key == "cluster.nodes" || key == "cluster.gpus"; }
 
 Json take_member(Json& object, const char* name) {
   Json value = object.contains(name) ? std::move(object[name]) : Json();
@@ -52,6 +51,12 @@ Json take_member(Json& object, const char* name) {
     refuse(name, quote_value(value), "it must be an object", R"(write {"NAME": ...})");
   }
   return value.is_null() ? Json::object() : value;
+}
+
+std::string stated_name(const Json& scenario) {
+  const Json name = scenario.value("name", Json());
+  if (name.is_null()) return "";
+  return name.is_string() ? name.get<std::string>() : compact_json(name);
 }
 
 [[noreturn]] void refuse_large_sweep() {
@@ -105,7 +110,7 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
   std::vector<Json> patches;  // empty without variants
   std::vector<SweepAxis> sweep;
   DesignLimits design;
-  ParsedSettings sets;
+  std::vector<KeyPatch> sets;
   std::optional<std::uint64_t> seed;
   std::shared_ptr<const Profile> profile;
   std::uint64_t fingerprint = 0;
@@ -147,7 +152,9 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
     const Json axes = take_member(base, "sweep");
     std::size_t points = variant_names.size();
     for (const auto& axis : axes.get_ref<const Json::object_t&>()) {
-      const bool fixed = std::ranges::any_of(sets, [&](const auto& set) { return set.first == axis.first; });
+      const bool fixed = std::ranges::any_of(sets, [&](const KeyPatch& set) {
+        return set.first == axis.first || (counts_the_cluster(set.first) && counts_the_cluster(axis.first));
+      });
       if (fixed || axis.second.is_null()) continue;
       sweep.push_back(read_sweep_axis(axis.first, axis.second));
       points *= sweep.back().values.size();
@@ -162,8 +169,11 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
     Json document = base;
     try {
       if (patch != nullptr) apply_patch(document, *patch);
-      for (const Setting& setting : settings) apply_setting(document, setting.key, parse_json(setting.value, ""));
-      for (const auto& [key, value] : sets) apply_setting(document, key, value);
+      std::vector<KeyPatch> changes;
+      changes.reserve(settings.size() + sets.size());
+      for (const Setting& setting : settings) changes.emplace_back(setting.key, parse_json(setting.value, ""));
+      changes.insert(changes.end(), sets.begin(), sets.end());
+      apply_settings(document, std::move(changes));
       if (profile) apply_setting(document, "cluster.profile", nullptr);
     } catch (const InputError& error) {
       throw place.locate(error);
@@ -218,8 +228,8 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
       positions->clear();
     }
     contents->take_sets(options.sets);
-    const Json name = base.value("name", Json());
-    contents->name = name.is_string() ? name.get<std::string>() : (name.is_null() ? path_stem(path) : name.dump());
+    contents->name = stated_name(base);
+    if (contents->name.empty()) contents->name = path_stem(path);
     contents->take_variants();
     contents->take_sweep();
     read_keys(take_member(base, "design"), "design", "", [&](Keys& keys) { declare_design(keys, contents->design); });

@@ -3,21 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/format/key_notes.hpp"
-#include "scenarios/format/names.hpp"
-#include "scenarios/format/scenario.hpp"
 
 namespace rackcast {
 namespace {
-
-std::vector<KeyNote> scenario_notes() {
-  Scenario scenario;
-  return describe_keys([&](Keys& keys) { declare_scenario(keys, scenario); });
-}
 
 Json schema_of_type(const char* type) {
   Json schema;
@@ -64,7 +56,7 @@ Json object_schema(const std::vector<KeyNote>& notes) {
 
 Json name_schema(const KeyNote& note) {
   Json schema = schema_of_type("string");
-  for (const CatalogEntry& entry : catalog_section(note.section)) schema["examples"].push_back(entry.name);
+  for (const std::string_view name : catalog_names(note.section)) schema["examples"].push_back(name);
   for (const KeyNote& inner : note.inner) {
     if (inner.name == "base") schema["examples"] = inner.choices;
   }
@@ -121,96 +113,6 @@ Json shape_schema(const KeyNote& note) {
   return shapes;
 }
 
-std::vector<std::string> value_words(const KeyNote& note) {
-  constexpr auto units = std::to_array<std::string_view>(
-      {"number", "ratio", "time", "size", "data rate", "FLOP count", "FLOP rate", "power"});
-  std::vector<std::string> words;
-  if (note.form == KeyNote::object) {
-    if (note.section.empty()) return {"object"};
-    if (note.section != base_is_a_key && catalog_section(note.section).empty()) return {"file", "object"};
-    return {"name", "file", "object"};
-  }
-  if (note.form == KeyNote::list) return {fmt::format("list (each: {})", join_words(value_words(note.inner[0]), "or"))};
-  if (note.form == KeyNote::map) return {fmt::format("map (each: {})", join_words(value_words(note.inner[0]), "or"))};
-  if (note.form != KeyNote::scalar)
-    return {note.form == KeyNote::file ? "file" : note.name == "variants" || note.name == "sweep" ? "map" : "anything"};
-  words.reserve(note.choices.size());
-  for (const std::string& choice : note.choices) words.push_back("`" + choice + "`");
-  if (note.kind == ScalarType::flag) words = {"`true`", "`false`"};
-  if (note.kind == ScalarType::text) words = {"text"};
-  if (note.kind == ScalarType::count || note.kind == ScalarType::number) {
-    // The limits of a quantity are there to catch slips, and would only clutter the page.
-    const bool any = note.range.low == any_count.low && note.range.high == any_count.high;
-    const std::string range = any ? ""
-                              : note.unit == Unit::plain || note.unit == Unit::ratio
-                                  ? range_words(note.range, note.unit)
-                                  : "";
-    words = {fmt::format("{}{}{}",
-                         note.kind == ScalarType::count ? "count" : units.at(static_cast<std::size_t>(note.unit)),
-                         range.empty() ? "" : " ", range)};
-  }
-  if (!note.word.empty()) words.push_back("`" + note.word + "`");
-  return words;
-}
-
-class ReferencePage {
- public:
-  // Each `kind` of a workload has a table of its own; other conditions are noted in the row.
-  void add_object(const std::string& path, const std::vector<KeyNote>& notes) {
-    std::vector<std::string> groups;
-    for (const KeyNote& note : notes) {
-      if (std::ranges::count(groups, group_of(path, note)) == 0) groups.push_back(group_of(path, note));
-    }
-    for (const std::string& group : groups) {
-      std::vector<KeyNote> members;
-      std::ranges::copy_if(notes, std::back_inserter(members),
-                           [&](const KeyNote& note) { return group_of(path, note) == group; });
-      add_table(path, group, members);
-      for (const KeyNote& note : members) {
-        const bool holds_objects = note.form != KeyNote::object && !note.inner.empty();
-        const KeyNote& object = holds_objects ? note.inner.front() : note;
-        if (object.form != KeyNote::object) continue;
-        add_object(fmt::format("{}{}{}{}", path, path.empty() ? "" : ".", note.name, holds_objects ? "[]" : ""),
-                   object.inner);
-      }
-    }
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  static std::string group_of(const std::string& path, const KeyNote& note) {
-    return path == "workload" ? note.condition : "";
-  }
-
-  void add_table(const std::string& path, const std::string& group, const std::vector<KeyNote>& notes) {
-    if (!group.empty()) kind_ = group;
-    std::string rows;
-    for (const KeyNote& first : notes) {
-      if (&*std::ranges::find(notes, first.name, &KeyNote::name) != &first) continue;
-      std::vector<std::string> values;
-      for (const KeyNote& note : notes) {
-        if (note.name != first.name) continue;
-        for (std::string& word : value_words(note)) values.push_back(std::move(word));
-      }
-      rows += fmt::format("| `{}` | {} | {} | {}{} |\n", first.name, join_words(values, "or"), first.usual,
-                          first.meaning, first.condition == group ? "" : " (with " + first.condition + ")");
-    }
-    // Kinds of workload share objects such as the model.
-    if (std::ranges::count(tables_, path + rows) > 0) return;
-    tables_.push_back(path + rows);
-    const std::string title = path.empty() ? "The top level" : "`" + path + "`";
-    const bool of_kind = path.starts_with("workload") && !kind_.empty() && !path.starts_with("workload.model");
-    text_ +=
-        fmt::format("\n{} {}{}\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n{}",
-                    path.find('.') == std::string::npos ? "##" : "###", title, of_kind ? " (" + kind_ + ")" : "", rows);
-  }
-
-  std::string text_;
-  std::string kind_;
-  std::vector<std::string> tables_;
-};
-
 }  // namespace
 
 std::string scenario_schema() {
@@ -225,17 +127,6 @@ std::string scenario_schema() {
   sweep["additionalProperties"]["type"] = Json::array({"array", "object"});
   schema["properties"]["sweep"]["anyOf"][0] = std::move(sweep);
   return schema.dump(2) + "\n";
-}
-
-std::string scenario_reference() {
-  ReferencePage page;
-  page.add_object("", scenario_notes());
-  return "# Scenario reference\n\n"
-         "Every key of a scenario file. [Scenarios](scenarios.md) explains units, names, variants and limits. This "
-         "page "
-         "is\ngenerated from the keys' declarations: after changing one, run\n"
-         "`RACKCAST_UPDATE_DOCS=1 build/test_scenarios -tc='*reference page*'`.\n" +
-         page.text();
 }
 
 }  // namespace rackcast

@@ -14,6 +14,8 @@ namespace {
 
 constexpr Range request_tokens{1, most_request_tokens};
 constexpr std::size_t most_inline_arrivals = 1'000;
+constexpr Bytes largest_arrivals_file = mebibytes(256);
+constexpr int as_many_as_fit = -1;  // a plan's replicas, until the job's GPUs are at hand
 
 void declare_server(Keys& keys, ServingSoftware& software) {
   Names names;
@@ -52,7 +54,7 @@ void declare_arrivals(Keys& keys, ServingWorkload& workload) {
                 required};
   if (keys.may_be(key, Shape::text) || !workload.arrivals_file.empty()) {
     if (const std::optional<NamedFile> file = keys.file(key, &workload.arrivals_file)) {
-      arrivals = read_arrivals(read_text(file->path, mebibytes(256)), file->written);
+      arrivals = read_arrivals(read_text(file->path, largest_arrivals_file), file->written);
       if (arrivals.size() <= most_inline_arrivals) workload.arrivals_file.clear();
     }
     if (!keys.describing()) return;
@@ -133,7 +135,7 @@ void declare_serving_plan(Keys& keys, ServingPlan& plan) {
   if (!keys.writing()) {
     std::string base;
     const bool searched = keys.choice({"base", "Searches the keys that are left out"}, base, {"auto"});
-    keys.assume(plan, searched ? ServingPlan{} : ServingPlan{1, 1, 1, -1});
+    keys.assume(plan, searched ? ServingPlan{} : ServingPlan{1, 1, 1, as_many_as_fit});
   }
   constexpr Range gpus{1, most_gpus};
   declare_open_count(keys, {"tensor", "GPUs that split each matrix", "`1`"}, plan.tensor, gpus);
@@ -168,13 +170,9 @@ void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& clus
     for (const char* name : {"input_tokens", "output_tokens", "length_spread"}) keys.ignored({name, ""});
   }
 
-  const Key plan{"plan", "How the model is spread over the GPUs; `auto` searches for the cheapest", "`auto`"};
-  std::string word;
-  if (keys.may_be(plan, Shape::text)) keys.choice(plan, word, {"auto"});
-  if (!keys.reading() || keys.shape(plan) != Shape::absent) {
-    keys.object(plan, [&](Keys& inner) { declare_serving_plan(inner, job.plan); });
-  }
-  if (job.plan.replicas < 0) {
+  keys.object_or_auto({"plan", "How the model is spread over the GPUs; `auto` searches for the cheapest", "`auto`"},
+                      [&](Keys& inner) { declare_serving_plan(inner, job.plan); });
+  if (job.plan.replicas == as_many_as_fit) {
     const int size = job.plan.replica_gpus();
     job.plan.replicas = size > 0 ? std::max(1, job.gpus / size) : 0;
   }

@@ -91,12 +91,9 @@ void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& clu
   });
   keys.number({"expert_imbalance", "Tokens of the busiest expert rank over the mean"}, job.expert_imbalance, {1, 1000});
 
-  const Key plan{"plan", "How the job is spread over its GPUs; `auto` searches for the fastest that fits", "`auto`"};
-  std::string word;
-  if (keys.may_be(plan, Shape::text)) keys.choice(plan, word, {"auto"});
-  if (!keys.reading() || keys.shape(plan) != Shape::absent) {
-    keys.object(plan, [&](Keys& inner) { declare_plan(inner, workload.plan); });
-  }
+  keys.object_or_auto(
+      {"plan", "How the job is spread over its GPUs; `auto` searches for the fastest that fits", "`auto`"},
+      [&](Keys& inner) { declare_plan(inner, workload.plan); });
 }
 
 }  // namespace rackcast

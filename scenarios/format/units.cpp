@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 
+#include "scenarios/format/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -70,28 +71,20 @@ constexpr auto multipliers = std::to_array<Scale>({{""},
                                                    {"billion", 1e9},
                                                    {"trillion", 1e12}});
 
-bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-std::string folded_unit(std::string_view text) {
-  std::string folded(text);
-  for (char& letter : folded) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return folded;
-}
-
 // Drops spaces, the no-break ones that documents put before a unit included.
 std::string_view without_margins(std::string_view text) {
-  for (bool changed = true; changed;) {
-    changed = false;
+  for (std::size_t size_before = 0; size_before != text.size();) {
+    size_before = text.size();
     for (const std::string_view space : {" ", "\t", "\u00a0", "\u202f"}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size()), changed = true;
-      if (text.ends_with(space)) text.remove_suffix(space.size()), changed = true;
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
     }
   }
   return text;
 }
 
 bool drop_ending(std::string_view& text, std::string_view ending) {
-  if (!folded_unit(text).ends_with(ending)) return false;
+  if (!scan::lower(text).ends_with(ending)) return false;
   text = without_margins(text.substr(0, text.size() - ending.size()));
   return true;
 }
@@ -120,7 +113,7 @@ double take_number(std::string_view& text, Unit unit) {
   digits += text.substr(first, at - first);
   const bool may_group = at > first && at - first <= 3 && text[first] != '0';
   while (at + 1 < text.size() && (text[at] == ',' || text[at] == '_' || text[at] == ' ') &&
-         is_decimal_digit(text[at + 1])) {
+         scan::is_digit(text[at + 1])) {
     if (!may_group || digits_from(at + 1) != 3) {
       refuse("", "", "its separator does not set off thousands", "write decimals with a point, as in 2.5");
     }
@@ -137,9 +130,9 @@ double take_number(std::string_view& text, Unit unit) {
 }
 
 std::optional<Scale> scale_named(std::span<const Scale> scales, std::string_view symbol) {
-  const std::string folded = folded_unit(symbol);
+  const std::string folded = scan::lower(symbol);
   for (const Scale& scale : scales) {
-    if (folded_unit(scale.symbol) == folded) return scale;
+    if (scan::lower(scale.symbol) == folded) return scale;
   }
   return std::nullopt;
 }
@@ -178,7 +171,7 @@ std::optional<Scale> size_scale(std::string_view symbol) {
 std::optional<Scale> rate_scale(std::string_view symbol, double number) {
   const double directions = drop_ending(symbol, "bidirectional") || drop_ending(symbol, "bi-directional") ? 2 : 1;
   if (prefix_scale(symbol) || symbol.ends_with("BPS")) refuse_unclear_rate(number);
-  const bool network_style = symbol.ends_with("bps") || folded_unit(symbol).ends_with("be");  // 400gbps, 100GbE
+  const bool network_style = symbol.ends_with("bps") || scan::lower(symbol).ends_with("be");  // 400gbps, 100GbE
   if (!drop_ending(symbol, "/s") && !drop_ending(symbol, "/sec") && !drop_ending(symbol, "ps") &&
       !(network_style && drop_ending(symbol, "e"))) {
     return std::nullopt;
@@ -187,7 +180,7 @@ std::optional<Scale> rate_scale(std::string_view symbol, double number) {
   if (!bits && !drop_ending(symbol, "bytes") && !drop_ending(symbol, "byte")) {
     bits = network_style || symbol.ends_with('b');
     // Someone who types no capitals at all may mean either.
-    if (bits && !network_style && symbol.size() > 1 && symbol[0] != 'k' && folded_unit(symbol) == symbol) {
+    if (bits && !network_style && symbol.size() > 1 && symbol[0] != 'k' && scan::lower(symbol) == symbol) {
       refuse_unclear_rate(number);
     }
     if (!drop_ending(symbol, "b")) return std::nullopt;

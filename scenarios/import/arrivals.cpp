@@ -6,9 +6,11 @@
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <optional>
 
 #include "scenarios/format/csv.hpp"
+#include "scenarios/format/text.hpp"
 #include "scenarios/format/units.hpp"
 #include "sim/error.hpp"
 
@@ -19,12 +21,6 @@ enum ArrivalColumn : std::size_t { time_column, input_column, output_column };
 
 // As seconds since 1970 this is the year 5138, so a larger stamp is in a finer unit.
 constexpr double latest_arrival_stamp = 1e11;
-
-[[noreturn]] void refuse_arrival(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,
-                                 std::string remedy) {
-  throw InputError({table.file, fmt::format("row {}, {}", row.number, table.headings[column]), row.cells[column],
-                    std::move(problem), std::move(remedy)});
-}
 
 // Takes a number from the front of `text`, and then one of `separators` where any are given.
 template <class Number>
@@ -64,29 +60,29 @@ std::optional<double> read_date_and_time(std::string_view text) {
   return (days(whole_days) + hours(hour) + minutes(minute) - zone).value + second;
 }
 
-Seconds read_arrival_time(const CsvTable& table, const CsvRow& row, double unit) {
+Seconds read_arrival_time(const CsvTable& table, const CsvRow& row, Seconds unit) {
   const std::string& cell = row.cells[time_column];
   const char* forms = "write seconds, like 1.25, or a date and time, like 2024-05-10 09:30:01.25";
-  if (cell.empty()) refuse_arrival(table, row, time_column, "it is empty", forms);
+  if (cell.empty()) refuse_cell(table, row, time_column, "it is empty", forms);
   double seconds = 0;
   if (cell.find(':') != std::string::npos) {
     const std::optional<double> stamp = read_date_and_time(cell);
-    if (!stamp) refuse_arrival(table, row, time_column, "it is not a whole date and time", forms);
+    if (!stamp) refuse_cell(table, row, time_column, "it is not a whole date and time", forms);
     return {*stamp};
   }
   if (cell.ends_with('s') || cell.ends_with("min")) {
     try {
       seconds = parse_quantity(cell, Unit::seconds);
     } catch (const InputError& error) {
-      refuse_arrival(table, row, time_column, error.fault().problem, forms);
+      refuse_cell(table, row, time_column, error.fault().problem, forms);
     }
   } else {
-    seconds = csv_number(table, row, time_column).value_or(0) * unit;
+    seconds = csv_number(table, row, time_column).value_or(0) * unit.value;
   }
-  if (seconds < 0) refuse_arrival(table, row, time_column, "it is negative", "count from the first request");
+  if (seconds < 0) refuse_cell(table, row, time_column, "it is negative", "count from the first request");
   if (seconds > latest_arrival_stamp) {
-    refuse_arrival(table, row, time_column, "it is too large to be seconds",
-                   "name the column arrival_ms if it holds milliseconds");
+    refuse_cell(table, row, time_column, "it is too large to be seconds",
+                "name the column arrival_ms if it holds milliseconds");
   }
   return {seconds};
 }
@@ -94,18 +90,26 @@ Seconds read_arrival_time(const CsvTable& table, const CsvRow& row, double unit)
 int read_request_length(const CsvTable& table, const CsvRow& row, std::size_t column) {
   const double tokens = csv_number(table, row, column).value_or(0);
   if (tokens < 1 || tokens > most_request_tokens || tokens != std::floor(tokens)) {
-    refuse_arrival(table, row, column, fmt::format("it is not a whole number from 1 to {}", most_request_tokens),
-                   "give the request's length in tokens, or delete the row");
+    refuse_cell(table, row, column, fmt::format("it is not a whole number from 1 to {}", most_request_tokens),
+                "give the request's length in tokens, or delete the row");
   }
   return static_cast<int>(tokens);
 }
 
 bool names_milliseconds(const std::string& heading) {
-  std::string letters;
-  for (const unsigned char letter : heading) {
-    if (std::isalpha(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-  }
+  std::string letters = scan::lower(heading);
+  std::erase_if(letters, std::not_fn(scan::is_letter));
   return letters.ends_with("ms");
+}
+
+// A spreadsheet saves a date as days since 1900. `arrivals` are in order of time.
+bool may_be_spreadsheet_dates(const std::vector<Arrival>& arrivals) {
+  constexpr double days_to_2020 = 43'831;
+  constexpr double days_to_2050 = 54'789;
+  constexpr double days_of_a_month = 31;
+  const double first = arrivals.front().at.value;
+  const double last = arrivals.back().at.value;
+  return first > days_to_2020 && last < days_to_2050 && last - first < days_of_a_month;
 }
 
 }  // namespace
@@ -120,7 +124,9 @@ std::vector<Arrival> read_arrivals(std::string_view text, const std::string& fil
                 {{"output_tokens", "output", "output_length", "completion_tokens", "generated_tokens",
                   "response_tokens", "num_decode_tokens"}}});
   if (table.rows.empty()) throw InputError({file, "", "", "it has a header and no requests", "add a row for each"});
-  const double unit = names_milliseconds(table.headings[time_column]) ? 1e-3 : 1;
+  const std::string& time_heading = table.headings[time_column];
+  const bool in_milliseconds = names_milliseconds(time_heading);
+  const Seconds unit{in_milliseconds ? 1e-3 : 1};
   std::vector<Arrival> arrivals;
   arrivals.reserve(table.rows.size());
   for (const CsvRow& row : table.rows) {
@@ -128,13 +134,12 @@ std::vector<Arrival> read_arrivals(std::string_view text, const std::string& fil
                         read_request_length(table, row, output_column)});
   }
   std::ranges::stable_sort(arrivals, {}, &Arrival::at);
-  const Seconds first = arrivals.front().at;
-  // A spreadsheet saves a date as days since 1900; these are the years 2020 to 2050.
-  if (unit == 1 && first.value > 43'831 && arrivals.back().at.value < 54'789 &&
-      arrivals.back().at - first < Seconds{31} && table.headings[time_column].find('_') == std::string::npos) {
-    refuse_arrival(table, table.rows.front(), time_column, "it may be a spreadsheet's date, counted in days",
-                   "write the dates out, or name the column arrival_s if it holds seconds");
+  const bool states_unit = in_milliseconds || scan::contains(time_heading, "_");
+  if (!states_unit && may_be_spreadsheet_dates(arrivals)) {
+    refuse_cell(table, table.rows.front(), time_column, "it may be a spreadsheet's date, counted in days",
+                "write the dates out, or name the column arrival_s if it holds seconds");
   }
+  const Seconds first = arrivals.front().at;
   for (Arrival& arrival : arrivals) arrival.at -= first;
   return arrivals;
 }

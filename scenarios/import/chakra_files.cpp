@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include "scenarios/format/files.hpp"
+#include "scenarios/format/paths.hpp"
+#include "scenarios/format/text.hpp"
 #include "scenarios/import/chakra.hpp"
 #include "sim/error.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 struct RankFileName {
   std::string_view prefix;
-  int rank = 0;
+  std::int64_t rank = 0;
 };
 
 std::optional<RankFileName> split_rank_file(std::string_view path) {
@@ -22,10 +23,9 @@ std::optional<RankFileName> split_rank_file(std::string_view path) {
   path.remove_suffix(3);
   const std::size_t dot = path.rfind('.');
   if (dot == std::string_view::npos) return std::nullopt;
-  RankFileName name{path.substr(0, dot)};
-  const auto [end, error] = std::from_chars(&path[dot] + 1, path.data() + path.size(), name.rank);
-  return error == std::errc() && end == path.data() + path.size() && name.rank >= 0 ? std::optional(name)
-                                                                                    : std::nullopt;
+  const std::optional<std::int64_t> rank = scan::integer(path.substr(dot + 1));
+  if (!rank || *rank < 0) return std::nullopt;
+  return RankFileName{path.substr(0, dot), *rank};
 }
 
 std::string rank_file(const std::string& prefix, std::size_t rank) { return fmt::format("{}.{}.et", prefix, rank); }
@@ -47,7 +47,7 @@ std::string chakra_prefix(std::string_view path) {
 
 std::vector<std::string> chakra_files(const std::string& prefix) {
   const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
-  std::map<int, std::string> found;
+  std::map<std::int64_t, std::string> found;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -101,8 +101,7 @@ Bytes save_chakra(const Trace& trace, const std::string& prefix) {
     for (int rank = 0; rank < std::ssize(trace); ++rank) save(rank_file(prefix, rank), write_chakra(trace[rank], rank));
     save(prefix + ".groups.json", write_chakra_groups(trace));
   } catch (const InputError&) {
-    std::error_code ignored;
-    for (const std::string& path : written) std::filesystem::remove(path, ignored);
+    for (const std::string& path : written) remove_file(path);
     throw;
   }
   return size;

@@ -35,7 +35,6 @@ class WireReader {
     // Each refuses a field of another type.
     std::uint64_t integer() const;
     WireReader message() const;
-    std::string text() const { return std::string(message().rest()); }
     // Packed or not.
     void append_integers(std::vector<std::uint64_t>& list) const;
   };

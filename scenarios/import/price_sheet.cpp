@@ -9,7 +9,6 @@
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/format/csv.hpp"
 #include "scenarios/format/text.hpp"
-#include "sim/error.hpp"
 
 namespace rackcast {
 namespace {
@@ -45,24 +44,18 @@ bool is_total_row(const CsvRow& row, const std::string& item, bool last) {
          label.ends_with("total");
 }
 
-[[noreturn]] void refuse_sheet_cell(const CsvTable& table, const CsvRow& row, SheetColumn column, std::string problem,
-                                    std::string remedy) {
-  throw InputError({table.file, fmt::format("row {}, {}", row.number, scan::excerpt(table.headings[column])),
-                    scan::excerpt(row.cells[column]), std::move(problem), std::move(remedy)});
-}
-
 double read_sheet_price(const CsvTable& table, const CsvRow& row) {
   const double usd = *csv_number(table, row, price_column);
   if (!std::isfinite(usd) || usd < 0 || usd > dearest_quote_usd) {
-    refuse_sheet_cell(table, row, price_column, "it is not a price", "write the dollars that one costs, 0 or more");
+    refuse_cell(table, row, price_column, "it is not a price", "write the dollars that one costs, 0 or more");
   }
   // No part costs a dollar and 499 thousandths, whatever the rest of the sheet says of its decimal mark.
   const std::string& cell = row.cells[price_column];
   const std::size_t last_digit = cell.find_last_of("0123456789");
   const bool three_places = last_digit >= 4 && cell.find_last_not_of("0123456789", last_digit) == last_digit - 3;
   if (three_places && usd >= 1 && usd < 1000) {
-    refuse_sheet_cell(table, row, price_column, fmt::format("it could be {} or {:.0f}", usd, usd * 1000),
-                      "write it without a thousands separator, and with two decimals");
+    refuse_cell(table, row, price_column, fmt::format("it could be {} or {:.0f}", usd, usd * 1000),
+                "write it without a thousands separator, and with two decimals");
   }
   return usd;
 }
@@ -95,15 +88,15 @@ Quotes read_price_sheet(std::string_view text, const std::string& file, std::str
     // A row of units or remarks under the header.
     if (row.cells[item_column].empty() && std::ranges::none_of(row.cells[price_column], scan::is_digit)) continue;
     if (!is_known_item(item, own_gpu)) {
-      refuse_sheet_cell(table, row, item_column, "no item has this name", unknown_item_remedy(item));
+      refuse_cell(table, row, item_column, "no item has this name", unknown_item_remedy(item));
     }
     const double usd = read_sheet_price(table, row);
     if (is_untouched_row(row, item, usd)) continue;
     const auto [quote, is_new] = quotes.emplace(item, usd);
     if (is_new) quoted_in_row[item] = row.number;
     if (quote->second != usd) {
-      refuse_sheet_cell(table, row, item_column, fmt::format("row {} gives it another price", quoted_in_row[item]),
-                        "keep one of the two rows");
+      refuse_cell(table, row, item_column, fmt::format("row {} gives it another price", quoted_in_row[item]),
+                  "keep one of the two rows");
     }
   }
   return quotes;

@@ -19,6 +19,10 @@ constexpr std::size_t hostlist_length_limit = 64;       // Slurm's own, of one n
   refuse({}, scan::excerpt(list), std::move(problem), "write a host list such as gpu[001-016,020]");
 }
 
+[[noreturn]] void refuse_too_many_hosts(std::string_view list) {
+  refuse({}, scan::excerpt(list), "the file lists over a million names", "check the ranges");
+}
+
 // Each stem followed by each number of "001-016,020". `room` is how many names may still be made.
 std::vector<std::string> append_host_ranges(const std::vector<std::string>& stems, std::string_view ranges,
                                             std::string_view list, std::size_t room) {
@@ -30,9 +34,7 @@ std::vector<std::string> append_host_ranges(const std::vector<std::string>& stem
     const auto low = scan::integer(first);
     const auto high = dash == std::string_view::npos ? low : scan::integer(scan::trim(range.substr(dash + 1)));
     if (!low || !high || *high < *low) refuse_hostlist(list, "a range is not two rising numbers");
-    if (static_cast<std::size_t>(*high - *low) >= (room - names.size()) / stems.size()) {
-      refuse({}, scan::excerpt(list), "the file lists over a million names", "check the ranges");
-    }
+    if (static_cast<std::size_t>(*high - *low) >= (room - names.size()) / stems.size()) refuse_too_many_hosts(list);
     if (stems.back().size() + first.size() > hostlist_length_limit) refuse_hostlist(list, "a name is too long");
     for (const std::string& stem : stems) {
       for (std::int64_t i = 0; i <= *high - *low; ++i)
@@ -60,7 +62,7 @@ std::vector<std::string> expand_hostlist(std::string_view list, std::size_t& roo
     }
     if (!rest.empty()) rest.remove_prefix(1);
     if (names[0].empty()) continue;
-    if (names.size() > room) refuse({}, scan::excerpt(list), "the file lists over a million names", "check the ranges");
+    if (names.size() > room) refuse_too_many_hosts(list);
     room -= names.size();
     all.insert(all.end(), std::make_move_iterator(names.begin()), std::make_move_iterator(names.end()));
   }

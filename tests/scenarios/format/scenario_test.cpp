@@ -103,6 +103,34 @@ TEST_CASE("the command line wins over every variant and over the sweep") {
   CHECK(file.design().budget_usd == 2e6);
 }
 
+TEST_CASE("no setting wipes out one inside it") {
+  const ScenarioFile file = small_file(R"("sweep": {"cluster.fabric.oversubscription": [4]})", {"cluster.fabric=roce"});
+  const Fabric fabric = file.variant(0, {{"cluster.fabric.oversubscription", "4"}}).cluster.fabric;
+  CHECK(fabric.technology.name == "roce");
+  CHECK(fabric.oversubscription == std::vector<double>{4});
+
+  const Scenario owned = small_file(R"("cost": {"kind": "rented"})", {"cost.years=3", "cost.kind=owned"}).base();
+  CHECK(owned.economics.cost.ownership.years == 3);
+  CHECK(small_with({"cluster.nodes=3", "cluster.nodes=4"}).cluster.nodes == 4);
+  CHECK(small_file(R"("sweep": {"cluster.nodes": [1, 2]})", {"cluster.gpus=64"}).sweep().empty());
+}
+
+TEST_CASE("prices patched onto a sheet override its rows, and keep the others") {
+  const ScenarioFile file = small_file(R"("cost": {"prices": "quotes.csv"},
+    "variants": {"haggled": {"cost": {"prices": {"rack-air": 3000, "fibre-cable": 50}}}})");
+  CHECK(file.base().economics.cost.quotes == Quotes{{"rack-air", 4000}, {"server-8x-h100-sxm", 240'000}});
+  CHECK(file.variant(0).economics.cost.quotes ==
+        Quotes{{"fibre-cable", 50}, {"rack-air", 3000}, {"server-8x-h100-sxm", 240'000}});
+  check_reads_back(file.variant(0));
+}
+
+TEST_CASE("software may start from a file") {
+  const Scenario scenario = small_with({R"(workload.software={"base": "eager.json", "flash_attention": false})"});
+  CHECK(training_of(scenario).job.software.base == "pytorch");
+  CHECK_FALSE(training_of(scenario).job.software.compiled);
+  CHECK_FALSE(training_of(scenario).job.software.flash_attention);
+}
+
 TEST_CASE("a plan's keys are left out, stated or searched") {
   const PlanRequest partly = training_of(small_with({"workload.plan.tensor=AUTO"})).plan;
   CHECK(partly.tensor.kind == Choice<int>::searched);
@@ -146,6 +174,10 @@ TEST_CASE("a mistake is refused with its key, its value and the remedy") {
   check_refused({"workload.gpus=17"}, {"at most 16"});
   check_refused({"workload.plan.tensor=all"}, {"workload.plan.tensor", "\"auto\""});
   check_refused({"cluster.node.scale_up.domain=12"}, {"multiple or a divisor of 8"});
+  check_refused({"cluster.storage=nas"}, {"cluster.storage", "move it to the top level"});
+  check_refused({"workload.gpu=h100"}, {"workload.gpu", "use \"gpus\""});
+  check_refused({"cluster.node.scale_up=switch"}, {R"(write {"kind": "switch"})"});
+  check_refused({"workload.model=meta-llama/Llama-3.1-8B"}, {"use \"llama-3.1-8b\""});
   check_refused({"version=2"}, {"later Rackcast"});
   check_refused({"cluster=[1]"}, {"cluster", "object"});
   check_refused({"cluster.nodes"}, {"--set", "key=value"});
@@ -199,9 +231,8 @@ TEST_CASE("the schema describes the keys that the reader takes") {
 
 TEST_CASE("the reference page is current") {
   const std::string path = "docs/scenario-reference.md";
-  if (std::getenv("RACKCAST_UPDATE_DOCS") != nullptr) write_atomically(path, scenario_reference());
   const bool current = read_text(path, mebibytes(1)) == scenario_reference();
-  CHECK_MESSAGE(current, "run this test with RACKCAST_UPDATE_DOCS=1");
+  CHECK_MESSAGE(current, "run: rackcast reference > ", path);
 }
 
 }  // namespace rackcast::scenario_tests
