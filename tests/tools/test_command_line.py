@@ -49,7 +49,8 @@ class Refusals(ProgramTest):
             (["run", file, file], "compare"),
             (["run", "absent.json"], "absent.json"),
             (["run", file, "--jsno"], "--json"),
-            (["run", file, "--html"], "--html"),
+            (["run", file, "--html"], "--html FILE"),
+            (["run", file, "--html", "r", "--timeline", "./r"], "the same file"),
             (["run", file, "--html", "--json"], "--html FILE"),
             (["run", file, "--json", "--csv"], "only one"),
             (["run", file, "--seed", "-1"], "whole number"),
@@ -111,6 +112,8 @@ class Files(ProgramTest):
         self.assert_refused(["compare", "--html", a, b], "a.json", "destroy")
         self.assert_refused(["run", a, "--timeline", "./a.json"], "destroy")
         self.assertEqual(json.loads(self.read(a)), training())
+        (self.folder / a).write_text(self.read(a)[:-1], encoding="utf-8")  # no longer valid JSON
+        self.assert_refused(["compare", "--html", a, b], "a.json", "destroy")
 
     def test_a_report_replaces_an_earlier_one(self) -> None:
         for name in ("first", "second"):
@@ -163,12 +166,18 @@ class Terminals(ProgramTest):
         self.assertNotIn(b"\x1b", plain)
 
     def test_ctrl_c_keeps_what_is_done_and_the_sweep_resumes(self) -> None:
+        self.check_resuming()
+
+    def test_a_sweep_resumes_from_a_progress_file_of_the_user_s(self) -> None:
+        self.check_resuming("--progress-file", "progress.json")
+
+    def check_resuming(self, *flags: str) -> None:
         # Far too long to finish: each run is stopped once its progress bar shows.
         file = self.save(training(sweep={"seed": list(range(1, 301)), "workload.global_batch": list(range(64, 2464, 8))}))
         done = []
         for _ in range(2):
             ours, theirs = pty.openpty()
-            words = [str(PROGRAM), "sweep", file, "--csv", "--threads", "1"]
+            words = [str(PROGRAM), "sweep", file, "--csv", "--threads", "1", *flags]
             with subprocess.Popen(
                 words, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, stderr=theirs
             ) as sweep:
@@ -205,6 +214,10 @@ class Help(ProgramTest):
                 self.assertLessEqual(set(re.findall(r"--[\w-]+", examples)), flags)
                 for word in (command, *flags):
                     self.assertIn(f"`{word}", manual)
+
+    def test_threads_is_taken_by_every_command_that_reports(self) -> None:
+        for command in ("catalog", "examples"):
+            self.assertEqual(self.answer(command, "--threads", "2"), self.answer(command))
 
     def test_version(self) -> None:
         self.assertRegex(self.answer("--version"), r"^rackcast \d+\.\d+\.\d+\n$")

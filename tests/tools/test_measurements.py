@@ -94,6 +94,12 @@ class Measurements(ProgramTest):
         self.assert_refused(["calibrate", runs], "-o")
         self.assert_refused(["calibrate", runs, "-o", runs], "destroy")
         self.assert_refused(["calibrate", runs, "--scenario", "offer.json", "-o", "offer.json"], "destroy")
+        self.assert_refused(["calibrate", runs, "-o", "offer.json"], "destroy")
+
+    def test_the_profile_shares_its_place_with_no_report(self) -> None:
+        runs = self.write("runs.jsonl", self.record(training(), 1.25))
+        self.assert_refused(["calibrate", runs, "-o", "out", "--html", "out"], "the same file")
+        self.assert_refused(["calibrate", runs, "-o", "-", "--json"], "standard output")
 
 
 if __name__ == "__main__":

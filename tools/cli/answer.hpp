@@ -11,7 +11,7 @@ namespace rackcast {
 // command writes nothing to standard output itself. It reports bad input by throwing InputError.
 struct Answer {
   Document document;
-  std::string json;                     // one whole JSON document, as `dump(2)` writes it
+  std::string json;                     // one whole JSON document, from json_text
   std::string trace;                    // for --timeline, from render_chrome_trace
   std::string csv;                      // for --csv, where it is not a table of the document
   std::optional<std::string> verbatim;  // printed in place of the document: a script, a schema, a scenario

@@ -1,5 +1,3 @@
-#include <initializer_list>
-
 #include "scenarios/format/names.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
@@ -15,19 +13,20 @@ Flags operator+(Flags flags, const Flags& more) {
   return flags;
 }
 
+// Every command that reports takes --threads, so that a script can pass it to them all.
 Flags report_flags() {
   return {{"--json", "", "Print one JSON document and nothing else", &Options::json},
           {"--csv", "", "Print the main table as CSV", &Options::csv},
           {"--html", "FILE", "Also write a self-contained report with charts", &Options::html},
           {"--color", "WHEN", "Colour the text; auto means on a terminal, unless NO_COLOR is set", &Options::colour,
-           "auto always never"}};
+           "auto always never"},
+          {"--threads", "N", "Use at most this many threads; one for each core unless told", &Options::threads}};
 }
 
 Flags simulation_flags() {
   return {{"--set", "KEY=VALUE", "Override a key of the scenario, by its dotted path; may be repeated", &Options::sets},
           {"--profile", "FILE", "Use parameters fitted by calibrate", &Options::profile},
           {"--seed", "N", "Seed for hashed routing, scattered placement and failures", &Options::seed},
-          {"--threads", "N", "Use at most this many threads; one for each core unless told", &Options::threads},
           {"--every-rank", "", "Simulate every rank, without folding: slow, the reference", &Options::every_rank}};
 }
 
@@ -130,8 +129,7 @@ std::vector<Command> measurement_commands() {
        "FILE",
        "A profile fitted to measurements",
        "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. What they "
-       "cannot "
-       "identify keeps its shipped value.",
+       "cannot identify keeps its shipped value.",
        {"calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
        Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + usual,
        perform_calibrate},

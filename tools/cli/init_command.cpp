@@ -2,16 +2,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
+#include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "scenarios/format/files.hpp"
 #include "scenarios/format/scenario_file.hpp"
+#include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
-#include "tools/report/printable.hpp"
 
 namespace rackcast {
 namespace {
@@ -58,20 +57,16 @@ constexpr const char* ownership_variants = R"(    "Owned": {},
 // A plain number stays one; anything else is text, which the scenario's reader understands ("2T") or refuses.
 std::string starter_value(const std::string& text) {
   if (text[0] != '0' && text.find_first_not_of("0123456789") == std::string::npos) return text;
-  std::string json = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\') json += '\\';
-    json += c;
-  }
-  return json + '"';
+  return json_text(text, -1);
 }
 
 // A scenario looks for files beside itself, which may not be here.
 std::string starter_model(const Options& options) {
   if (options.model.empty()) return "llama-3.1-8b";
-  std::array<char, PATH_MAX> path{};
+  std::error_code no_such_file;
+  const std::filesystem::path path = std::filesystem::canonical(options.model, no_such_file);
   const bool elsewhere = options.output.find('/') != std::string::npos;
-  return elsewhere && realpath(options.model.c_str(), path.data()) != nullptr ? path.data() : options.model;
+  return elsewhere && !no_such_file ? path.string() : options.model;
 }
 
 std::string starter_text(const Options& options, const std::string& precision) {

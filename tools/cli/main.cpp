@@ -7,6 +7,7 @@
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/output.hpp"
+#include "tools/cli/output_checks.hpp"
 
 namespace rackcast {
 namespace {
@@ -21,7 +22,8 @@ int obey(const std::vector<std::string>& words) {
   }
   const int width = text_width(STDOUT_FILENO);
   if (words[0] == "help" || asks_for_help(words[0])) {
-    print(words.size() == 1 ? program_help(width) : command_help(find_command(words[1]), width));
+    const bool names_a_command = words.size() > 1 && !asks_for_help(words[1]);
+    print(names_a_command ? command_help(find_command(words[1]), width) : program_help(width));
     return 0;
   }
   const Command& command = find_command(words[0]);
@@ -31,7 +33,7 @@ int obey(const std::vector<std::string>& words) {
   }
   const Options options = parse_options(command, {words.begin() + 1, words.end()});
   threads_of(options);  // refused even by a command that would not use it
-  check_outputs(options);
+  check_outputs(command, options);
   const Answer answer = command.perform(options);
   deliver(answer, options);
   return answer.status;

@@ -4,9 +4,9 @@
 #include "scenarios/format/files.hpp"
 #include "scenarios/format/names.hpp"
 #include "scenarios/format/profile_file.hpp"
-#include "scenarios/format/scenario_file.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/scenario_input.hpp"
 #include "tools/report/calibration_views.hpp"
 #include "tools/report/inspect_view.hpp"
 
@@ -19,7 +19,7 @@ std::optional<Scenario> load_context(const Options& options) {
       refuse("--set", options.sets.front(), "there is no scenario to change", "add --scenario FILE");
     return {};
   }
-  return ScenarioFile::load(options.scenario, {options.sets}).base();
+  return load_scenario_file(options.scenario, {.sets = options.sets}).base();
 }
 
 Evidence chosen_evidence(const Options& options, const std::optional<Scenario>& context) {
@@ -82,7 +82,9 @@ Answer perform_validate(const Options& options) {
 }
 
 Answer perform_calibrate(const Options& options) {
-  if (options.output.empty()) refuse("--output", "", "the profile has nowhere to go", "add -o profile.json");
+  if (options.output.empty() || options.output == "-") {
+    refuse("--output", options.output, "the profile needs a file", "give -o profile.json");
+  }
   if (options.arguments.empty() && !options.from_priors) {
     refuse("FILE", "", "there is nothing to fit to",
            "name the kit's output, logs or records; or add --from-priors to refit the built-in measurements");

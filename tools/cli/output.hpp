@@ -7,9 +7,6 @@
 
 namespace rackcast {
 
-// Refuses, before any work is done, flags that contradict each other and files that could not or should not be written.
-void check_outputs(const Options& options);
-
 // Writes the files asked for, then prints the answer in the format asked for.
 void deliver(const Answer& answer, const Options& options);
 

@@ -20,16 +20,17 @@ CLI::Option* declare_flag(CLI::App& app, const Flag& flag) {
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-// A forgotten value would otherwise swallow the next flag.
-void check_flag_value(const Flag& flag, const std::string& value) {
+[[noreturn]] void refuse_missing_value(const Flag& flag) {
   const std::string name(flag.name);
-  if (value.empty() || value.starts_with("--")) {
-    refuse(name, "", "its value is missing", "write " + name + " " + std::string(flag.value));
-  }
+  refuse(name, "", "its value is missing", "write " + name + " " + std::string(flag.value));
+}
+
+void check_flag_value(const Flag& flag, const std::string& value) {
+  if (value.empty() || value.starts_with("--")) refuse_missing_value(flag);  // it has swallowed the next flag
   if (flag.choices.empty()) return;
   const std::vector<std::string> choices = CLI::detail::split(std::string(flag.choices), ' ');
   if (std::ranges::find(choices, value) != choices.end()) return;
-  refuse(name, value, "this is not a value that the flag takes", "use " + join_words(choices, "or"));
+  refuse(std::string(flag.name), value, "this is not a value that the flag takes", "use " + join_words(choices, "or"));
 }
 
 void store_flag(const Flag& flag, const std::vector<std::string>& values, Options& options) {
@@ -80,6 +81,11 @@ Options parse_options(const Command& command, const std::vector<std::string>& wo
   for (const Flag& flag : command.flags) declared.push_back(declare_flag(app, flag));
 
   const auto end_of_flags = std::ranges::find(words, "--");
+  for (const Flag& flag : command.flags) {
+    const bool comes_last = !words.empty() && !words.back().empty() && end_of_flags == words.end() &&
+                            (words.back() == flag.name || words.back() == flag.letter);
+    if (comes_last && !flag.value.empty()) refuse_missing_value(flag);
+  }
   try {
     app.parse(std::vector<std::string>(std::make_reverse_iterator(end_of_flags), words.rend()));
   } catch (const CLI::ParseError& error) {

@@ -14,11 +14,13 @@ std::string_view without_json_suffix(std::string_view name) {
   return name.ends_with(".json") ? name.substr(0, name.size() - 5) : name;
 }
 
+std::string_view example_name(const EmbeddedFile& file) {
+  return without_json_suffix(file.path.substr(file.path.rfind('/') + 1));
+}
+
 std::vector<std::string_view> example_names() {
   std::vector<std::string_view> names;
-  for (const EmbeddedFile& file : example_files()) {
-    names.push_back(without_json_suffix(file.path.substr(file.path.rfind('/') + 1)));
-  }
+  for (const EmbeddedFile& file : example_files()) names.push_back(example_name(file));
   return names;
 }
 
@@ -26,9 +28,7 @@ std::vector<std::string_view> example_names() {
 
 std::vector<Example> all_examples() {
   std::vector<Example> examples;
-  for (const std::string_view name : example_names()) {
-    examples.push_back({std::string(name), example_files()[examples.size()].text});
-  }
+  for (const EmbeddedFile& file : example_files()) examples.push_back({std::string(example_name(file)), file.text});
   return examples;
 }
 

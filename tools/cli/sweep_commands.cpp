@@ -1,9 +1,8 @@
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
+#include <filesystem>
 
 #include "sim/error.hpp"
 #include "tools/cli/commands.hpp"
@@ -21,18 +20,11 @@ std::string usual_progress_file(const ScenarioFile& file, Shard shard) {
   const char* home = std::getenv("HOME");
   const bool has_cache = cache != nullptr && *cache != '\0';
   if (!has_cache && home == nullptr) return "";
-  std::string folder = has_cache ? cache : std::string(home) + "/.cache";
-  mkdir(folder.c_str(), 0700);
-  folder += "/rackcast";
-  mkdir(folder.c_str(), 0700);
+  const std::string folder = (has_cache ? cache : std::string(home) + "/.cache") + "/rackcast";
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
   if (access(folder.c_str(), W_OK) != 0) return "";
   return fmt::format("{}/sweep-{:016x}-{}-of-{}.json", folder, file.fingerprint(), shard.index, shard.count);
-}
-
-std::string own_program_path() {
-  std::array<char, 4096> path{};
-  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
-  return length > 0 ? std::string(path.data(), static_cast<std::size_t>(length)) : "rackcast";
 }
 
 std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& options) {
@@ -46,7 +38,9 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
     throw InputError(
         {file.path(), "sweep", "", "the file has none", R"(add one: "sweep": {"cluster.nodes": [8, 16]})"});
   }
-  SlurmArray array{own_program_path(), {path}, static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
+  SlurmArray array{std::filesystem::read_symlink("/proc/self/exe"),
+                   {path},
+                   static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
   const auto pass_on = [&array](const char* flag, const std::string& value) {
     if (!value.empty()) array.arguments.insert(array.arguments.end(), {flag, value});
   };
