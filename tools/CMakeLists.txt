@@ -1,6 +1,6 @@
 rackcast_library(tools FOLDERS report)
 rackcast_compile_by_folder(rackcast_tools)
-target_link_libraries(rackcast_tools PUBLIC rackcast_calibrate)
+target_link_libraries(rackcast_tools PUBLIC rackcast_calibrate PRIVATE Boost::headers)
 target_compile_definitions(rackcast_tools PUBLIC RACKCAST_VERSION="${PROJECT_VERSION}")
 rackcast_optimise_lightly(rackcast_tools)
 

@@ -36,6 +36,7 @@ TEST_CASE("figures keep three digits, on both sides of each change of unit") {
 
 TEST_CASE("dollars, shares and counts") {
   CHECK(format_usd(0.03124) == "$0.0312");
+  CHECK(format_usd(2.734e-7) == "$0.000000273");
   CHECK(format_usd(41.2) == "$41.20");
   CHECK(format_usd(999'400) == "$999,400");
   CHECK(format_usd(999'600) == "$1.00M");
@@ -57,6 +58,7 @@ TEST_CASE("an axis has round ticks in the unit that it shows") {
   CHECK(seconds.percent(2) == doctest::Approx(25));
   CHECK(tick_labels(Scale({days(43).value}, Measure::seconds, false)) == "0|10 days|20 days|30 days|40 days|50 days");
   CHECK(tick_labels(Scale({-0.08, 0.1}, Measure::change, false)) == "-10%|-5%|0|+5%|+10%");
+  CHECK(tick_labels(Scale({days(22).value, days(320).value}, Measure::seconds, true)) == "30 days|100 days|300 days");
   CHECK(tick_labels(Scale({1024, 0x1p30}, Measure::bytes, true)) == "1 KiB|32 KiB|1 MiB|32 MiB|1 GiB");
 }
 

@@ -26,6 +26,7 @@ class Run(ProgramTest):
         self.assertIn("What binds is", text)
         (row,) = rows_of(self.answer("run", file, "--csv"))
         self.assertEqual(float(row["step_time_s"]), result["step_time_s"])
+        self.assertEqual([float(row[f"step_time_{end}_s"]) for end in ("low", "high")], result["step_time_interval_s"])
         self.assertEqual(float(row["run_usd"]), result["cost"]["run_usd"])
 
     def test_a_resolved_scenario_on_standard_input_gives_the_same_figures(self) -> None:
@@ -47,6 +48,11 @@ class Run(ProgramTest):
         self.assertEqual(self.result("run", file)["scenario"]["cluster"]["node"]["nics"], 8)
         self.assertEqual(self.result("run", file, "--variant", "slow nics")["scenario"]["cluster"]["node"]["nics"], 1)
         self.assert_refused(["run", file, "--variant", "Slow NIC"], "Slow NICs")
+
+    def test_a_cluster_of_cpus_has_sockets(self) -> None:
+        text = self.answer("run", self.save(training(cluster={"nodes": 16, "node": {"gpu": "xeon-8480", "gpus": 2}})))
+        self.assertRegex(text, r"\n  Sockets +32\n")
+        self.assertNotIn("GPU", text)
 
     def test_a_collective_prints_the_columns_of_nccl_tests(self) -> None:
         file = self.save(COLLECTIVE)
@@ -135,6 +141,18 @@ class Searches(ProgramTest):
         text = self.answer("sweep", file)
         self.assert_readable(text)
         self.assertIn("Fastest: nodes 4, global_batch 64.", text)
+
+    def test_a_point_that_exceeds_memory_wins_no_sweep(self) -> None:
+        # Without recomputation a step is faster, but 32 layers of 65,536 tokens keep hundreds of GB on one GPU.
+        scenario = training(sweep={"workload.plan.recompute": ["none", "full"]})
+        scenario["workload"].update(sequence_length=65536, global_batch=32, plan={"zero": 3})
+        file = self.save(scenario)
+        none, full = self.result("sweep", file)["results"]
+        self.assertEqual((none["memory"]["fits"], full["memory"]["fits"]), (False, True))
+        self.assertLess(none["step_time_s"], full["step_time_s"])
+        text = self.answer("sweep", file)
+        self.assertIn("Fastest: recompute full. Cheapest: recompute full.", text)
+        self.assertIn("(too much)", text)
 
     def test_merged_shards_are_the_whole_sweep(self) -> None:
         file = self.save(training(sweep=SWEEP))

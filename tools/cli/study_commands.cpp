@@ -10,6 +10,7 @@
 #include "tools/cli/progress.hpp"
 #include "tools/cli/scenario_input.hpp"
 #include "tools/report/study_views.hpp"
+#include "tools/report/time_view.hpp"
 
 namespace rackcast {
 namespace {

@@ -26,7 +26,7 @@ std::string catalog_source(std::string_view section, const std::string& name) {
 void add_hardware_assumptions(AssumptionRows& rows, const Cluster& cluster) {
   const Gpu& gpu = cluster.node.gpu;
   rows.push_back(
-      {"GPU",
+      {capitalised(processor_noun(cluster)),
        fmt::format("{}: {} in 16 bits, {} at {}, {}", gpu.name, format_flop_rate(std::max(gpu.bf16, gpu.fp16)),
                    format_bytes(gpu.memory), format_rate(gpu.memory_rate), format_power(gpu.power)),
        catalog_source("gpus", gpu.name)});
@@ -45,10 +45,11 @@ std::string price_source(const Price& price) {
   return source.empty() ? "An estimate" : "An estimate: " + source;
 }
 
-void add_cost_assumptions(AssumptionRows& rows, const CostResult& cost) {
+void add_cost_assumptions(AssumptionRows& rows, const CostResult& cost, const std::string& processor) {
   const CostSettings& settings = cost.settings;
   if (!settings.owned) {
-    rows.push_back({"Price", "Rent at " + format_usd(cost.rent.usd) + " a GPU-hour", price_source(cost.rent)});
+    rows.push_back(
+        {"Price", fmt::format("Rent at {} a {}-hour", format_usd(cost.rent.usd), processor), price_source(cost.rent)});
     return;
   }
   const OwnershipTerms& terms = settings.ownership;
@@ -69,7 +70,7 @@ AssumptionRows assumptions_of(const Result& result) {
   rows.push_back({"Calibration", "Sustained rates, latencies and overheads",
                   result.scenario.own_profile ? "Your own profile, over the shipped one"
                                               : "The shipped profile; rackcast validate shows its errors"});
-  add_cost_assumptions(rows, result.economics.cost);
+  add_cost_assumptions(rows, result.economics.cost, processor_noun(result.scenario.cluster));
   return rows;
 }
 
@@ -80,6 +81,11 @@ std::vector<Cell> model_assumption(const Transformer& model) {
           fmt::format("{}{} parameters, {} layers of width {}", model.name.empty() ? "" : model.name + ": ",
                       format_large(total_parameters(model)), model.layers, format_count(model.hidden)),
           catalog_source("models", model.name)};
+}
+
+void open_resolved_scenarios(Document& document) {
+  document.section("The scenario, resolved", Audience::html_only);
+  document.add(Paragraph{"Saved as a file and given to rackcast run, this gives the same figures.", Tone::faint});
 }
 
 void add_assumptions(Document& document, std::span<const Result> results) {
@@ -103,8 +109,7 @@ void add_assumptions(Document& document, std::span<const Result> results) {
       Paragraph{"A source is that of the catalog's entry; the scenario may have overridden its figures.", Tone::faint});
   document.add(std::move(table));
 
-  document.section("The scenario, resolved", Audience::html_only);
-  document.add(Paragraph{"Saved as a file and given to rackcast run, this gives the same figures.", Tone::faint});
+  open_resolved_scenarios(document);
   for (const Result& result : results) {
     document.add(CodeBlock{result.name(), json_text(scenario_json(result.scenario)), true});
   }

@@ -13,5 +13,7 @@ std::vector<Cell> model_assumption(const Transformer& model);
 
 // The close of an HTML report: what the results rest on, with sources, and their resolved scenarios.
 void add_assumptions(Document& document, std::span<const Result> results);
+// Its last section alone, to which the caller adds the scenarios.
+void open_resolved_scenarios(Document& document);
 
 }  // namespace rackcast

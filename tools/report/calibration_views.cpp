@@ -57,6 +57,13 @@ Table figure_table(const Validation& validation) {
   return table;
 }
 
+// The tables by family give those, and on a phone they would push the figures out of sight.
+Table without_family_and_grade(Table figures) {
+  figures.columns.erase(figures.columns.begin() + 1, figures.columns.begin() + 3);
+  for (auto& row : figures.rows) row.erase(row.begin() + 1, row.begin() + 3);
+  return figures;
+}
+
 void add_scatter(Document& document, const Validation& validation, FigureKind kind, const char* title) {
   std::map<std::string, XyChart::Series> by_name;
   for (std::size_t index = 0; index < validation.measurements.size(); ++index) {
@@ -89,10 +96,11 @@ void add_scatters(Document& document, const Validation& validation) {
   add_scatter(document, validation, FigureKind::kernel_time, "Single kernels");
 }
 
-const Score* find_score(const std::vector<Score>& scores, const Score& like) {
+// Empty where `scores` has none of that kind.
+Cell median_error_cell(const std::vector<Score>& scores, const Score& like) {
   const auto found = std::ranges::find_if(
       scores, [&](const Score& other) { return other.name == like.name && other.scored == like.scored; });
-  return found == scores.end() ? nullptr : &*found;
+  return found == scores.end() ? Cell() : Cell(found->median, Measure::share);
 }
 
 std::string graded_title(const Score& entry) { return entry.title + (entry.scored ? "" : " (grade C)"); }
@@ -133,8 +141,9 @@ Document validation_view(const Validation& validation) {
     if (!table.rows.empty())
       document.section(scored ? "By family" : "Grade C: reported, not scored").blocks.emplace_back(std::move(table));
   }
-  if (document.csv->rows.size() <= most_listed_figures)
-    document.section("Each figure").blocks.emplace_back(*document.csv);
+  if (document.csv->rows.size() > most_listed_figures) return document;
+  document.section("Each figure");
+  document.add(without_family_and_grade(*document.csv));
   return document;
 }
 
@@ -164,9 +173,9 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
     const bool left_out = entry.scored && entry.name != "kernel" && entry.name != "peak_memory";
     errors.rows.push_back({graded_title(entry),
                            {1.0 * entry.count, Measure::count},
-                           {find_score(calibration.before, entry)->median, Measure::share},
+                           median_error_cell(calibration.before, entry),
                            {entry.median, Measure::share},
-                           left_out ? Cell(find_score(calibration.left_out, entry)->median, Measure::share) : Cell()});
+                           left_out ? median_error_cell(calibration.left_out, entry) : Cell()});
   }
   document.section("Errors").blocks.emplace_back(std::move(errors));
 

@@ -40,7 +40,7 @@ struct StackedChart {
 };
 
 struct Axis {
-  std::string label;  // without the unit, which every tick carries
+  std::string label;  // without the unit, which every tick carries but for months
   Measure unit = Measure::number;
   bool logarithmic = false;  // points at or below zero are left out; a linear axis includes zero
 };

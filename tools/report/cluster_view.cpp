@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/report/workload_view.hpp"
+
 namespace rackcast {
 namespace {
 
@@ -32,19 +34,21 @@ const char* scale_up_label(ScaleUpKind kind) {
 }
 
 // What a part of the breakdown waits on; empty for a part that is not known here.
-std::string_view resource_behind(const std::string& part) {
-  if (part == "matrix" || part == "attention") return "the GPUs' arithmetic";
-  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads")) return "the GPUs' memory bandwidth";
+std::string resource_behind(const std::string& part, const std::string& processor) {
+  if (part == "matrix" || part == "attention") return "the " + processor + "s' arithmetic";
+  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads"))
+    return "the " + processor + "s' memory bandwidth";
   if (part == "host") return "the host's launching of kernels";
   if (part.ends_with("_parallel") || part == "pipeline_sends" || part == "overlap_slowdown") return "communication";
   return "";
 }
 
-std::string explain_binding_resource(const Summary& summary) {
+std::string explain_binding_resource(const Result& result) {
+  const Summary& summary = result.summary;
   std::vector<StepPart> resources;
   Seconds communication;
   for (const StepPart& part : summary.parts) {
-    std::string name(resource_behind(part.name));
+    std::string name = resource_behind(part.name, processor_noun(result.scenario.cluster));
     if (name == "communication") communication += part.time;
     if (name.empty()) name = part_phrase(part.name);
     const auto known = std::ranges::find(resources, name, &StepPart::name);
@@ -78,6 +82,19 @@ FabricChart::Links loaded_links(Tier tier, std::string detail, const Summary& su
 
 }  // namespace
 
+std::string processor_noun(const Cluster& cluster) { return is_cpu(cluster.node.gpu) ? "socket" : "GPU"; }
+
+std::string processor_noun(std::span<const Result> results) {
+  const std::string noun = processor_noun(results.front().scenario.cluster);
+  const auto alike = [&](const PoolUse& pool) { return processor_noun(pool.cluster) == noun; };
+  const auto all_alike = [&](const Result& result) {
+    return alike(result.summary.use) && std::ranges::all_of(result.summary.other_pools, alike);
+  };
+  return std::ranges::all_of(results, all_alike) ? noun : "processor";
+}
+
+std::string processors_heading(const std::string& noun) { return capitalised(noun) + "s"; }
+
 std::string describe_nodes(const Cluster& cluster) {
   return fmt::format("{} of {} {}", format_counted(cluster.nodes, "node"), cluster.node.gpus, cluster.node.gpu.name);
 }
@@ -98,9 +115,9 @@ std::string describe_cluster(const Cluster& cluster) {
   return describe_nodes(cluster) + (cluster.has_fabric() ? "; " + describe_fabric(cluster) : "");
 }
 
-std::string explain_bottleneck(const Summary& summary) {
-  std::string text = explain_binding_resource(summary);
-  if (const TierLoad* busiest = busiest_tier(summary.tiers)) {
+std::string explain_bottleneck(const Result& result) {
+  std::string text = explain_binding_resource(result);
+  if (const TierLoad* busiest = busiest_tier(result.summary.tiers)) {
     text += fmt::format("{}The busiest links are the {} tier's: {} full on average, and {} at their peak.",
                         text.empty() ? "" : " ", tier_name(busiest->tier), format_share(busiest->mean),
                         format_share(busiest->peak));
@@ -123,14 +140,16 @@ Table tier_table(const Summary& summary) {
 FabricChart fabric_chart(const Result& result, std::string title) {
   const Cluster& cluster = result.scenario.cluster;
   const ScaleUp& scale_up = cluster.node.scale_up;
-  FabricChart chart{
-      std::move(title),
-      {{cluster.gpus() == 1 ? "GPU" : "GPUs", cluster.gpus()}, {cluster.nodes == 1 ? "node" : "nodes", cluster.nodes}}};
+  const std::string processor = processor_noun(cluster);
+  FabricChart chart{std::move(title),
+                    {{cluster.gpus() == 1 ? processor : processor + "s", cluster.gpus()},
+                     {cluster.nodes == 1 ? "node" : "nodes", cluster.nodes}}};
   const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
-  chart.links.push_back(loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
-                                     fmt::format("{}, {} a GPU", scale_up_label(scale_up.kind),
-                                                 format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate)),
-                                     result.summary));
+  chart.links.push_back(
+      loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
+                   fmt::format("{}, {} a {}", scale_up_label(scale_up.kind),
+                               format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate), processor),
+                   result.summary));
   if (!cluster.has_fabric()) return chart;
   const Inventory inventory = take_inventory(cluster);
   for (const Tier tier : {Tier::node_leaf, Tier::leaf_spine, Tier::spine_core, Tier::group_local, Tier::group_global}) {

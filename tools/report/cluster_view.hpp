@@ -1,11 +1,18 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "scenarios/study/result.hpp"
 #include "tools/report/document.hpp"
 
 namespace rackcast {
+
+// "GPU", or "socket" in a cluster of CPUs; "processor" where there are both.
+std::string processor_noun(const Cluster& cluster);
+std::string processor_noun(std::span<const Result> results);
+// "GPUs" or "Sockets", from that noun.
+std::string processors_heading(const std::string& noun);
 
 // "128 nodes of 8 h100-sxm"
 std::string describe_nodes(const Cluster& cluster);
@@ -14,7 +21,7 @@ std::string describe_fabric(const Cluster& cluster);
 std::string describe_cluster(const Cluster& cluster);
 
 // Sentences on which resource binds, and on the busiest tier of links.
-std::string explain_bottleneck(const Summary& summary);
+std::string explain_bottleneck(const Result& result);
 
 Table tier_table(const Summary& summary);
 FabricChart fabric_chart(const Result& result, std::string title);

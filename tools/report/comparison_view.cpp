@@ -7,8 +7,11 @@
 #include "tools/report/assumptions_view.hpp"
 #include "tools/report/cluster_view.hpp"
 #include "tools/report/cost_view.hpp"
+#include "tools/report/decisions_view.hpp"
 #include "tools/report/formats/grid.hpp"
+#include "tools/report/parts_view.hpp"
 #include "tools/report/study_views.hpp"
+#include "tools/report/time_view.hpp"
 #include "tools/report/workload_view.hpp"
 
 namespace rackcast {
@@ -33,6 +36,19 @@ bool is_wordy(const Figure& figure) {
   return figure.column.key == "nodes" || figure.column.key == "fabric" || figure.column.key == "plan";
 }
 
+// A row to a variant, or one for them all where they differ only in name.
+Table with_like_rows_joined(Table table) {
+  table.side_by_side = false;
+  const auto like_first = [&](const std::vector<Cell>& row) {
+    return std::ranges::equal(std::span(row).subspan(1), std::span(table.rows[0]).subspan(1), {}, &Cell::text,
+                              &Cell::text);
+  };
+  if (!std::ranges::all_of(table.rows, like_first)) return table;
+  table.rows.resize(1);
+  table.rows[0][0] = "All";
+  return table;
+}
+
 // Gathers what the sections of a comparison share.
 class ComparisonWriter {
  public:
@@ -49,14 +65,15 @@ class ComparisonWriter {
     add_heading();
     add_warnings();
     add_figures();
-    add_times();
+    add_paces();
     add_breakdown(document_, results_, names_);
     add_curves();
     add_capital_chart(document_, results_);
     std::vector<Candidate> candidates;
     candidates.reserve(results_.size());
     for (const Result& result : results_) candidates.push_back({result.name(), &result.economics});
-    add_cost_comparison(document_, candidates, comparison_.decisions);
+    add_cost_comparison(document_, candidates, processor_noun(results_));
+    add_decisions(document_, candidates, comparison_.decisions);
     if (detail == Detail::html) {
       add_fabrics();
       const Result& fastest = results_[verdict_.fastest];
@@ -76,14 +93,18 @@ class ComparisonWriter {
     if (results_.size() < 2) return;
     const Result& fastest = results_[verdict_.fastest];
     const EconomicsResult& cheapest = results_[verdict_.cheapest].economics;
-    document_.key_figures = {
-        {"Fastest", fastest.name(), pace_of(fastest)},
-        {"Its lead", format_share(verdict_.gap),
-         "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")},
+    const bool tie = verdict_.gap == 0;
+    document_.key_figures = {{"Fastest", tie ? "A tie" : fastest.name(), pace_of(fastest)}};
+    if (!tie) {
+      document_.key_figures.push_back(
+          {"Its lead", format_share(verdict_.gap),
+           "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")});
+    }
+    document_.key_figures.push_back(
         {"Cheapest for the work", names_[verdict_.cheapest],
          cheapest.cost.usd_per_million
              ? format_usd(*cheapest.cost.usd_per_million) + " a million " + cheapest.output.unit
-             : format_usd(cheapest.cost.usd_per_hour) + " an hour"}};
+             : format_usd(cheapest.cost.usd_per_hour) + " an hour"});
   }
 
   // The first two say which is fastest and which cheapest. A long explanation reads better as a list.
@@ -115,17 +136,26 @@ class ComparisonWriter {
     }
   }
 
-  void add_figures() {
-    document_.csv = figures_table(names_, views_, false);
+  // Each variant's figures, led by its hardware and without those that the sections on cost give.
+  std::vector<WorkloadView> described_views() const {
     std::vector<WorkloadView> described = views_;
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const Cluster& cluster = results_[i].scenario.cluster;
       auto& figures = described[i].figures;
       std::erase_if(figures, [](const Figure& figure) { return figure.in_cost_sections && !figure.headline; });
+      for (Figure& figure : figures) {
+        if (figure.column.key == "gpus") figure.column.heading = processors_heading(processor_noun(results_));
+      }
       figures.insert(figures.begin(),
                      {{{"Nodes", "nodes"}, describe_nodes(cluster)},
                       {{"Fabric", "fabric"}, cluster.has_fabric() ? describe_fabric(cluster) : "none"}});
     }
+    return described;
+  }
+
+  void add_figures() {
+    document_.csv = figures_csv(names_, views_);
+    std::vector<WorkloadView> described = described_views();
     document_.section("Side by side");
     if (results_.size() <= most_with_words_side_by_side) {
       document_.add(figures_table(names_, described, false));
@@ -137,34 +167,28 @@ class ComparisonWriter {
       std::erase_if(described[i].figures, is_wordy);
     }
     document_.add(figures_table(names_, described, results_.size() > most_side_by_side));
-    Table words = figures_table(names_, in_words, false);
-    words.side_by_side = false;
-    document_.add(std::move(words));
+    document_.add(with_like_rows_joined(figures_table(names_, in_words, false)));
   }
 
-  void add_rates() {
-    BarChart chart;
+  void add_paces() {
+    const bool by_rate = goes_by_rate(results_[0]);
+    if (!by_rate && !views_[0].curves.empty()) return;
+    BarChart chart{.title = views_[0].interval ? "With its 90% interval" : "",
+                   .unit = by_rate ? Measure::number : Measure::seconds};
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      chart.bars.push_back(
-          {.label = names_[i], .value = results_[i].summary.output.per_second, .best = i == verdict_.fastest});
-    }
-    document_.section(capitalised(results_[0].summary.output.unit) + " a second", Audience::html_only);
-    document_.add(std::move(chart));
-  }
-
-  void add_times() {
-    if (goes_by_rate(results_[0])) return add_rates();
-    if (!views_[0].curves.empty()) return;
-    BarChart chart{.title = views_[0].low ? "With its 90% interval" : "", .unit = Measure::seconds};
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      BarChart::Bar bar{.label = names_[i], .value = results_[i].summary.time.value, .best = i == verdict_.fastest};
-      if (views_[i].low && views_[i].high) {
-        bar.low = views_[i].low->value;
-        bar.high = views_[i].high->value;
+      const Summary& summary = results_[i].summary;
+      BarChart::Bar bar{.label = names_[i],
+                        .value = by_rate ? summary.output.per_second : summary.time.value,
+                        .best = i == verdict_.fastest};
+      if (const auto& interval = views_[i].interval) {
+        bar.low = interval->low;
+        bar.high = interval->high;
       }
       chart.bars.push_back(std::move(bar));
     }
-    document_.section("Time of a " + results_[0].summary.work, Audience::html_only);
+    const Summary& first = results_[0].summary;
+    document_.section(by_rate ? capitalised(first.output.unit) + " a second" : "Time of a " + first.work,
+                      Audience::html_only);
     document_.add(std::move(chart));
   }
 

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "tools/report/cluster_view.hpp"
+#include "tools/report/decisions_view.hpp"
 #include "tools/report/parts_view.hpp"
 #include "tools/report/workload_view.hpp"
 
@@ -17,23 +20,25 @@ Cell optional_cell(const std::optional<double>& value, Measure measure) {
 
 // What the prices rest on: the shares of all the capital by basis, then each rent's basis.
 std::string price_footing(std::span<const Candidate> candidates) {
-  std::array<double, 3> usd_by_basis{};
+  std::map<PriceBasis, double> usd_by_basis;
   double capital = 0;
   std::string rents;
   for (const Candidate& candidate : candidates) {
     const CostResult& cost = candidate.economics->cost;
     for (const BillItem& item : cost.items) {
-      usd_by_basis.at(static_cast<std::size_t>(item.price.basis)) += item.usd();
+      usd_by_basis[item.price.basis] += item.usd();
       capital += item.usd();
     }
     if (cost.settings.owned) continue;
     rents += fmt::format(" Rent{}{}: {}.", candidate.name.empty() ? "" : " of ", candidate.name, cost.rent.label());
   }
   if (capital <= 0) return rents.empty() ? rents : rents.substr(1);
+  const auto percent = [&](PriceBasis basis) { return 100 * usd_by_basis[basis] / capital; };
   const std::string quoted =
-      usd_by_basis[0] > 0 ? fmt::format("{:.0f}% is at your quotes, ", 100 * usd_by_basis[0] / capital) : "";
-  return fmt::format("Of the capital, {}{:.0f}% is at published prices and {:.0f}% is estimated.{}", quoted,
-                     100 * usd_by_basis[1] / capital, 100 * usd_by_basis[2] / capital, rents);
+      percent(PriceBasis::quote) > 0 ? fmt::format("{:.0f}% is at your quotes, ", percent(PriceBasis::quote)) : "";
+  return fmt::format("Of the {}price to buy, {}{:.0f}% is at published prices and {:.0f}% is estimated.{}",
+                     candidates.size() > 1 ? "variants' whole " : "", quoted, percent(PriceBasis::published),
+                     percent(PriceBasis::estimate), rents);
 }
 
 // A table with a row for each candidate, without the columns that none of them fills.
@@ -82,14 +87,14 @@ Cell run_time_cell(const EconomicsResult& result, Seconds time) {
   return result.run_time ? Cell(time.value, Measure::seconds) : Cell();
 }
 
-void add_price_section(Document& document, std::span<const Candidate> candidates) {
+void add_price_section(Document& document, std::span<const Candidate> candidates, const std::string& processor) {
   using R = const EconomicsResult&;
   CandidateTable table(candidates);
-  table.add("Capital", [](R r) { return owned_cell(r, r.cost.basis.capital_usd(), Measure::usd); });
-  table.add("Of it, network", [](R r) { return owned_cell(r, r.cost.basis.network_usd, Measure::usd); });
+  table.add("Price to buy", [](R r) { return owned_cell(r, r.cost.basis.capital_usd(), Measure::usd); });
+  table.add("Of which network", [](R r) { return owned_cell(r, r.cost.basis.network_usd, Measure::usd); });
   table.add("Rated power", [](R r) { return owned_cell(r, r.cost.basis.rated_power.value, Measure::watts); });
   table.add("An hour in use", [](R r) { return Cell(r.cost.usd_per_hour, Measure::usd); });
-  table.add("A GPU-hour", [](R r) { return Cell(r.cost.usd_per_gpu_hour(), Measure::usd); });
+  table.add("A " + processor + "-hour", [](R r) { return Cell(r.cost.usd_per_gpu_hour(), Measure::usd); });
   table.add("A million " + candidates.front().economics->output.unit,
             [](R r) { return optional_cell(r.cost.usd_per_million, Measure::usd); });
   table.add("The run", [](R r) { return optional_cell(r.cost.run_usd, Measure::usd); });
@@ -152,90 +157,28 @@ void add_failure_section(Document& document, std::span<const Candidate> candidat
   if (lossy) document.add(std::move(chart));
 }
 
-std::string break_even_sentence(const std::string& owning, const std::string& renting,
-                                const std::optional<double>& utilization) {
-  if (!utilization) return fmt::format("{} costs more than {} even at full utilization.", owning, renting);
-  if (*utilization <= 0) return fmt::format("{} costs less than {} at any utilization.", owning, renting);
-  return fmt::format("{} costs less than {} above {:.0f}% utilization.", owning, renting, 100 * *utilization);
-}
-
-std::string payback_sentence(const Payback& payback, const Decisions& decisions, const CostSettings& settings) {
-  const std::string opening = fmt::format("{} costs {} more to buy than {}", decisions.names[payback.candidate],
-                                          format_usd(payback.extra_capital_usd), decisions.names[payback.against]);
-  if (!payback.months) return opening + ", and never pays that back.";
-  return fmt::format("{}, and pays that back in {}{}.", opening, format_value(*payback.months, Measure::months),
-                     *payback.months > 12 * settings.ownership.years ? ", which is longer than its life" : "");
-}
-
-std::string format_input(double value, const std::string& unit) {
-  if (unit == "share") return format_share(value);
-  if (unit == "years") return format_number(value) + " years";
-  return unit == "per_s" ? format_number(value) + "/s" : format_usd(value);
-}
-
-Table sensitivity_table(const Decisions& decisions) {
-  Table table{fmt::format("What would make {} cheaper than {}", decisions.names[decisions.runner_up],
-                          decisions.names[decisions.cheapest]),
-              {{"Input"}, {"Now"}, {"Flips at"}, {"A move of"}}};
-  for (const Sensitivity& input : decisions.sensitivities) {
-    std::vector<Cell> row{input.input, Cell(format_input(input.value, input.unit), input.value)};
-    if (input.flips_at) {
-      row.emplace_back(format_input(*input.flips_at, input.unit), *input.flips_at);
-      row.emplace_back(*input.flips_at / input.value - 1, Measure::change);
-    } else {
-      row.emplace_back("out of reach", Tone::faint);
-    }
-    table.rows.push_back(std::move(row));
-  }
-  return table;
-}
-
-XyChart cumulative_cost_chart(const Decisions& decisions) {
-  XyChart chart{
-      "Spent so far, for the work that the slowest can do", {"Time", Measure::months}, {"Spent", Measure::usd}};
-  for (const CostCurve& curve : decisions.curves) {
-    const double at_end = curve.initial_usd + curve.usd_per_month * decisions.horizon_months;
-    chart.series.push_back({decisions.names[curve.candidate],
-                            {{0, curve.initial_usd}, {decisions.horizon_months, at_end}},
-                            XyChart::Style::line});
-  }
-  return chart;
-}
-
 }  // namespace
 
-void add_cost_sections(Document& document, const EconomicsResult& economics) {
-  const std::array<Candidate, 1> alone{{{{}, &economics}}};
-  add_price_section(document, alone);
-  const CostResult& cost = economics.cost;
+void add_cost_sections(Document& document, const Result& result) {
+  const std::array<Candidate, 1> alone{{{{}, &result.economics}}};
+  add_price_section(document, alone, processor_noun({&result, 1}));
+  const CostResult& cost = result.economics.cost;
   if (cost.settings.owned) {
-    const std::string renting = fmt::format("renting at {} a GPU-hour", format_usd(cost.rent.usd));
-    document.add(Paragraph{fmt::format("Priced over {:g} years at {:.0f}% utilization. {} That rent: {}.",
+    // `cost.rent` is of the first pool alone.
+    const std::string rent = result.summary.other_pools.empty()
+                                 ? fmt::format("{} a {}-hour, {}", format_usd(cost.rent.usd),
+                                               processor_noun(result.scenario.cluster), cost.rent.label())
+                                 : format_usd(cost.basis.rent_usd_per_hour) + " an hour for all the pools";
+    document.add(Paragraph{fmt::format("Priced over {:g} years at {:.0f}% utilization. {} Rent: {}.",
                                        cost.settings.ownership.years, 100 * cost.settings.utilization,
-                                       break_even_sentence("Owning", renting, break_even_utilization(cost)),
-                                       cost.rent.label())});
+                                       break_even_sentence("Owning", "renting", break_even_utilization(cost)), rent)});
   }
   add_failure_section(document, alone);
 }
 
-void add_cost_comparison(Document& document, std::span<const Candidate> candidates, const Decisions& decisions) {
-  if (candidates.empty()) return;
-  add_price_section(document, candidates);
+void add_cost_comparison(Document& document, std::span<const Candidate> candidates, const std::string& processor) {
+  add_price_section(document, candidates, processor);
   add_failure_section(document, candidates);
-  if (decisions.curves.empty()) return;
-  document.section("Deciding");
-  BulletList findings;
-  for (const Payback& payback : decisions.paybacks) {
-    findings.items.push_back(
-        payback_sentence(payback, decisions, candidates[payback.candidate].economics->cost.settings));
-  }
-  for (const BreakEven& break_even : decisions.break_evens) {
-    findings.items.push_back(break_even_sentence(decisions.names[break_even.owned], decisions.names[break_even.rented],
-                                                 break_even.utilization));
-  }
-  if (!findings.items.empty()) document.add(std::move(findings));
-  if (!decisions.sensitivities.empty()) document.add(sensitivity_table(decisions));
-  document.add(cumulative_cost_chart(decisions));
 }
 
 }  // namespace rackcast

@@ -37,7 +37,7 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
   Document document{.title = title,
                     .subtitle = format_counted(std::ssize(names), "variant") + ".",
                     .verdict = comparison.verdict.sentences.front(),
-                    .csv = figures_table(names, views, false)};
+                    .csv = figures_csv(names, views)};
   document.section("The winners");
   document.add(group_winners(comparison));
   for (const ComparisonGroup& group : comparison.groups) {

@@ -50,7 +50,7 @@ std::string format_number(double value) {
   if (!std::isfinite(value)) return not_finite_text;
   const double size = std::abs(value);
   if (size == 0) return "0";
-  if (size < 1e-6 || size >= 1e18) return fmt::format("{:.2e}", value);
+  if (size < 1e-9 || size >= 1e18) return fmt::format("{:.2e}", value);
   if (size >= 99.95) return with_thousands(value);
   const int exponent = static_cast<int>(std::floor(std::log10(size / 0.9995)));  // of the value once rounded
   return fmt::format("{:.{}f}", value, std::max(0, 2 - exponent));

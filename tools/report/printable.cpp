@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <boost/nowide/utf/utf.hpp>
 #include <cctype>
 
 namespace rackcast {
@@ -15,21 +15,13 @@ struct CodePoint {
   bool valid = true;
 };
 
+// A byte that starts no valid sequence stands for itself.
 CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead};
-  const CodePoint stray{lead, 1, false};
-  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) return stray;
-  char32_t value = lead & (0x7fU >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0U) != 0x80) return stray;
-    value = value << 6U | (next & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  if (value < least.at(bytes) || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return stray;
-  return {value, bytes};
+  namespace utf = boost::nowide::utf;
+  const char* end = text.data();
+  const utf::code_point value = utf::utf_traits<char>::decode(end, text.data() + text.size());
+  if (!utf::is_valid_codepoint(value)) return {static_cast<unsigned char>(text[0]), 1, false};
+  return {value, static_cast<std::size_t>(end - text.data())};
 }
 
 bool is_control(char32_t c) { return c < 0x20 || (c >= 0x7f && c < 0xa0); }

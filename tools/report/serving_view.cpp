@@ -1,5 +1,3 @@
-#include "tools/report/serving_view.hpp"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -55,23 +53,23 @@ std::string serving_verdict(const ServingOutcome& outcome, const ServingJob& job
   return text + ".";
 }
 
-std::vector<Figure> serving_figures(const ServingOutcome& outcome, const ServingJob& job) {
+std::vector<Figure> serving_figures(const ServingOutcome& outcome, const ServingJob& job,
+                                    const std::string& processor) {
   using Best = Figure::Best;
   constexpr std::array limits{"compute", "HBM", "the network", "the host"};
   const ServingResult& served = outcome.served;
   const double gpus = served.plan.gpus();
   const double tokens = served.output_tokens_per_s;
   std::vector<Figure> figures{
-      {{"GPUs", "gpus"}, {gpus, Measure::count}},
+      {{processors_heading(processor), "gpus"}, {gpus, Measure::count}},
       {{"Output tokens a second", "output_tokens_per_s"}, {tokens, Measure::number}, Best::highest, true}};
   const auto add = [&](Column column, Cell cell, Best best = Best::neither, bool headline = false) {
     figures.push_back({std::move(column), std::move(cell), best, headline});
   };
   if (outcome.low < outcome.high) {
-    add({"90% interval", "output_tokens_interval"},
-        {format_large(outcome.low) + " to " + format_large(outcome.high), Tone::faint});
+    add_interval_figures(figures, {outcome.low, outcome.high}, Measure::number, "output_tokens", "per_s");
   }
-  add({"For each GPU", "output_tokens_per_gpu_s"}, {tokens / gpus, Measure::number}, Best::highest);
+  add({"For each " + processor, "output_tokens_per_gpu_s"}, {tokens / gpus, Measure::number}, Best::highest);
   add({"Requests a second", "requests_per_s"}, {served.requests_per_s, Measure::number}, Best::highest);
   const auto add_latency = [&](const std::string& heading, const std::string& key, const Latency& latency) {
     add({heading + ", mean", key + "_mean_s"}, {latency.mean.value, Measure::seconds}, Best::lowest);
@@ -92,22 +90,20 @@ std::vector<Figure> serving_figures(const ServingOutcome& outcome, const Serving
     add({"A cache's crossing", "cache_transfer_s"}, {served.cache_transfer.value, Measure::seconds}, Best::lowest);
   }
   add({"Bound by", "bound_by"}, limits.at(static_cast<std::size_t>(served.limit)));
-  const ServingMemory& memory = served.memory;
-  add({"Peak memory", "peak_bytes"}, {format_bytes(memory.peak()) + (memory.fits ? "" : " (too much)"),
-                                      memory.peak().value, memory.fits ? Tone::plain : Tone::bad});
+  add({"Peak memory", "peak_bytes"}, peak_memory_cell(served.memory.peak(), served.memory.fits));
   add({"Plan", "plan"}, describe_plan(served.plan));
   return figures;
 }
 
-Section serving_memory_section(const ServingMemory& memory) {
-  const StackedChart chart{fmt::format("{} of {}{}", format_bytes(memory.peak()), format_bytes(memory.capacity),
+Section serving_memory_section(const ServingMemory& memory, const std::string& processor) {
+  const StackedChart chart{fmt::format("{} in use, of {}{}", format_bytes(memory.peak()), format_bytes(memory.capacity),
                                        memory.fits ? "" : ": too much"),
                            Measure::bytes,
                            {"Weights", "Activations", "Cache in use", "Cache never used"},
                            {{"",
                              {memory.weights.value, memory.activations.value, memory.peak_cache.value,
                               (memory.cache - memory.peak_cache).value}}}};
-  return {"Memory of the fullest GPU", {chart}};
+  return {"Memory of the fullest " + processor, {chart}};
 }
 
 XyChart load_chart(const ServingOutcome& outcome, const Result& result) {
@@ -133,27 +129,12 @@ std::vector<Cell> server_assumption(const ServingSoftware& software) {
   return row;
 }
 
-Table deployments_table(const PlanRanking& ranking) {
-  Table table{.columns = {{"#"}, {"Deployment"}, {"GPUs"}, {"Tokens/s"}, {"p99 first"}, {"p99 later"}, {"A million"}}};
-  for (const Result& result : ranking.results) {
-    const ServingResult& served = std::get<ServingOutcome>(result.outcome).served;
-    const Tone best = table.rows.empty() ? Tone::good : Tone::plain;
-    table.rows.push_back({{static_cast<double>(table.rows.size() + 1), Measure::count},
-                          {result.summary.plan, result.summary.shortfall.empty() ? best : Tone::bad},
-                          {static_cast<double>(served.plan.gpus()), Measure::count},
-                          {served.output_tokens_per_s, Measure::number},
-                          {served.ttft.p99.value, Measure::seconds},
-                          {served.tpot.p99.value, Measure::seconds},
-                          {result.economics.cost.usd_per_million.value_or(0), Measure::usd}});
-  }
-  return table;
-}
-
 }  // namespace
 
 WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result) {
   const ServingJob& job = serving_job(result);
   const ServingResult& served = outcome.served;
+  const std::string processor = processor_noun(result.scenario.cluster);
   WorkloadView view;
   view.job = fmt::format("Serving {} in {}", job.model.name.empty() ? "a model" : job.model.name,
                          precision_name(job.precision));
@@ -163,55 +144,18 @@ WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result) {
   }
   view.job += " " + load_words(outcome);
   view.verdict = serving_verdict(outcome, job);
-  view.figures = serving_figures(outcome, job);
+  view.figures = serving_figures(outcome, job, processor);
   view.key_figures = {
       {"Output tokens a second", format_large(served.output_tokens_per_s), describe_plan(served.plan)},
       {"First token", format_duration(served.ttft.mean), "p99 " + format_duration(served.ttft.p99)},
       {"Each later token", format_duration(served.tpot.mean), "p99 " + format_duration(served.tpot.p99)}};
-  view.sections = {serving_memory_section(served.memory)};
+  view.sections = {serving_memory_section(served.memory, processor)};
   if (outcome.curve.size() > 1) view.curves = {load_chart(outcome, result)};
-  if (outcome.low < outcome.high && result.summary.work == "token") {
-    view.low = Seconds{1 / outcome.high};
-    view.high = Seconds{1 / outcome.low};
-  }
+  if (outcome.low < outcome.high) view.interval = {outcome.low, outcome.high};
   view.timeline = &served.timeline;
   view.timeline_title = "The iterations of one replica; gaps are idle";
   view.assumptions = {model_assumption(job.model), server_assumption(job.software)};
   return view;
-}
-
-Document deployments_view(const PlanRanking& ranking, Detail detail) {
-  const Result& best = ranking.results.front();
-  std::vector<std::string> names;
-  std::vector<WorkloadView> views;
-  Table reasons;
-  for (std::size_t i = 0; i < ranking.results.size(); ++i) {
-    names.push_back(fmt::format("Deployment {}", i + 1));
-    views.push_back(view_result(ranking.results[i]));
-    views.back().figures.push_back({{"", "loses_because"}, ranking.reasons[i]});
-    if (i > 0) reasons.rows.push_back({names.back(), ranking.reasons[i]});
-  }
-  const char* opening =
-      best.summary.shortfall.empty() ? "The cheapest deployment" : "No deployment is enough. The nearest";
-  Document document{.title = best.name(),
-                    .subtitle = views[0].job + ". " + describe_cluster(best.scenario.cluster) + ".",
-                    .verdict = fmt::format("{} is {}. {}", opening, best.summary.plan, views[0].verdict),
-                    .reason = fmt::format("Of {} of a replica, {} fit in memory.",
-                                          format_counted(ranking.candidates, "shape"), format_count(ranking.fitting)),
-                    .key_figures = views[0].key_figures,
-                    .warnings = best.warnings,
-                    .csv = figures_table(names, views, false)};
-  if (!best.scenario.economics.cost.charge_idle_gpus) document.reason += " Each is priced for its own GPUs alone.";
-  document.section("The best deployments");
-  document.add(deployments_table(ranking));
-  if (!reasons.rows.empty()) {
-    document.section("Why the others lose");
-    document.add(std::move(reasons));
-  }
-  if (detail == Detail::text) return document;
-  add_breakdown(document, ranking.results, names, Audience::html_only);
-  add_assumptions(document, {&best, 1});
-  return document;
 }
 
 }  // namespace rackcast

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "scenarios/study/compare.hpp"
@@ -22,16 +21,5 @@ Document ranking_view(const PlanRanking& ranking, Detail detail);
 Document design_view(const Design& design, Detail detail);
 Document sweep_view(const Sweep& sweep);
 Document bill_view(const Scenario& scenario, const Bill& bill);
-
-// The sections that several of those share.
-void add_breakdown(Document& document, std::span<const Result> results, std::span<const std::string> names,
-                   Audience audience = Audience::everyone);
-// What the results that are owned cost to buy, by kind of part.
-void add_capital_chart(Document& document, std::span<const Result> results);
-// Nothing unless the result has a timeline.
-void add_schedule(Document& document, const Result& result, const std::string& title);
-
-// Throws InputError where none of the results has a timeline.
-std::string trace_of(std::span<const Result> results);
 
 }  // namespace rackcast

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
 
 #include "scenarios/format/names.hpp"
+#include "scenarios/format/text.hpp"
+#include "scenarios/study/result_json.hpp"
+#include "tools/report/assumptions_view.hpp"
 #include "tools/report/study_views.hpp"
 #include "tools/report/workload_view.hpp"
 
@@ -14,7 +18,7 @@ namespace {
 constexpr std::size_t most_sweep_lines = 10;
 constexpr std::size_t most_sweep_bars = 24;
 
-// A sweep knows its figures only by their JSON keys, which end in their unit.
+// A sweep knows its figures only by their JSON keys.
 struct SweepColumn {
   std::string key;
   std::string heading;
@@ -24,24 +28,34 @@ struct SweepColumn {
 };
 
 SweepColumn sweep_column(const std::string& key) {
-  const std::array<SweepColumn, 9> known{{{"step_time_s", "Step time", Measure::seconds},
-                                          {"tokens_per_s", "Tokens a second", Measure::count},
-                                          {"mfu", "MFU", Measure::share},
-                                          {"goodput", "Goodput", Measure::share},
-                                          {"run_time_s", "Whole run", Measure::seconds},
-                                          {"run_usd", "Cost of the run", Measure::usd},
-                                          {"capital_usd", "Price to buy", Measure::usd},
-                                          {"usd_per_hour", "Cost of an hour", Measure::usd},
-                                          {"usd_per_million_tokens", "A million tokens", Measure::usd}}};
-  if (const auto* found = std::ranges::find(known, key, &SweepColumn::key); found != known.end()) return *found;
-  std::string words = capitalised(key);
-  std::ranges::replace(words, '_', ' ');
-  const auto without = [&](std::string_view unit) { return words.substr(0, words.size() - unit.size()); };
-  if (key.ends_with("_bytes_per_s")) return {key, without("_bytes_per_s") + " bandwidth", Measure::byte_rate};
-  if (key.ends_with("_per_s")) return {key, without("_per_s") + " a second", Measure::number};
-  if (key.ends_with("_s")) return {key, without("_s"), Measure::seconds};
-  if (key.ends_with("_bytes")) return {key, without("_bytes"), Measure::bytes};
-  return {key, words, key.find("usd") == std::string::npos ? Measure::number : Measure::usd};
+  static const std::vector<SweepColumn> known{{"time_s", "Time", Measure::seconds},
+                                              {"bus_bytes_per_s", "Bus bandwidth", Measure::byte_rate},
+                                              {"peak_bus_bytes_per_s", "Peak bus bandwidth", Measure::byte_rate},
+                                              {"saturation_bytes", "90% of it at", Measure::bytes},
+                                              {"step_time_s", "Step time", Measure::seconds},
+                                              {"tokens_per_s", "Tokens a second", Measure::count},
+                                              {"output_tokens_per_s", "Output tokens a second", Measure::number},
+                                              {"items_per_s", "Items a second", Measure::number},
+                                              {"ttft_p99_s", "First token, p99", Measure::seconds},
+                                              {"tpot_p99_s", "Later token, p99", Measure::seconds},
+                                              {"latency_p99_s", "Latency, p99", Measure::seconds},
+                                              {"mfu", "MFU", Measure::share},
+                                              {"peak_bytes", "Peak memory", Measure::bytes},
+                                              {"goodput", "Goodput", Measure::share},
+                                              {"run_time_s", "Whole run", Measure::seconds},
+                                              {"run_usd", "Cost of the run", Measure::usd},
+                                              {"capital_usd", "Price to buy", Measure::usd},
+                                              {"network_usd", "Of which network", Measure::usd},
+                                              {"usd_per_hour", "Cost of an hour", Measure::usd},
+                                              {"usd_per_million_tokens", "Cost of a million tokens", Measure::usd},
+                                              {"usd_per_million_items", "Cost of a million items", Measure::usd}};
+  const auto found = std::ranges::find(known, key, &SweepColumn::key);
+  return found == known.end() ? SweepColumn{key, key} : *found;
+}
+
+// A point that does not fit always has a warning, which spares reading the others.
+bool point_fits(const SweepRow& row) {
+  return row.warnings.empty() || Json::parse(row.json).value(Json::json_pointer("/memory/fits"), true);
 }
 
 std::optional<double> figure_of(const SweepRow& row, const std::string& key) {
@@ -49,18 +63,13 @@ std::optional<double> figure_of(const SweepRow& row, const std::string& key) {
   return figure == row.figures.end() ? std::nullopt : std::optional(figure->value);
 }
 
-std::optional<double> setting_number(const Setting& setting) {
-  double value = 0;
-  const char* end = setting.value.data() + setting.value.size();
-  const auto parsed = std::from_chars(setting.value.data(), end, value);
-  return parsed.ptr == end && parsed.ec == std::errc() ? std::optional(value) : std::nullopt;
-}
-
 class SweepWriter {
  public:
   explicit SweepWriter(const Sweep& sweep) : sweep_(sweep) {
     for (const SweepRow& row : sweep.rows) {
       has_variants_ = has_variants_ || !row.variant.empty();
+      if (!point_fits(row)) too_large_.insert(&row);
+      any_fits_ = any_fits_ || (!row.figures.empty() && !too_large_.contains(&row));
       for (const SweepFigure& figure : row.figures) {
         if (!has_column(figure.key)) columns_.push_back(sweep_column(figure.key));
       }
@@ -79,6 +88,7 @@ class SweepWriter {
     document_.add(table(false));
     document_.csv = table(true);
     add_notes();
+    add_fastest_scenario();
     return std::move(document_);
   }
 
@@ -103,11 +113,14 @@ class SweepWriter {
     return text;
   }
 
-  // The rows that have the figure, best first.
+  // A point that exceeds memory counts only where all do.
+  bool counts(const SweepRow& row) const { return !any_fits_ || !too_large_.contains(&row); }
+
+  // The rows that count and have the figure, best first.
   std::vector<const SweepRow*> ranked(const SweepColumn& column) const {
     std::vector<const SweepRow*> rows;
     for (const SweepRow& row : sweep_.rows) {
-      if (figure_of(row, column.key)) rows.push_back(&row);
+      if (counts(row) && figure_of(row, column.key)) rows.push_back(&row);
     }
     const double sign = column.higher_is_better() ? -1 : 1;
     std::ranges::stable_sort(rows, {}, [&](const SweepRow* row) { return sign * *figure_of(*row, column.key); });
@@ -123,12 +136,19 @@ class SweepWriter {
     const auto rate = std::ranges::find_if(columns_, &SweepColumn::higher_is_better);
     const auto price =
         std::ranges::find_if(columns_, [](const auto& c) { return c.key.starts_with("usd_per_million"); });
-    add_winner("Fastest", rate == columns_.end() ? columns_.front() : *rate);
+    const SweepColumn& speed = rate == columns_.end() ? columns_.front() : *rate;
+    if (!any_fits_) document_.verdict = "No point fits in memory.";
+    fastest_ = add_winner("Fastest", speed);
     if (price != columns_.end()) add_winner("Cheapest", *price);
+    if (too_large_.empty() || !any_fits_) return;
+    document_.reason +=
+        fmt::format(" That leaves out {} too large for memory.", format_counted(std::ssize(too_large_), "point"));
   }
 
-  void add_winner(const std::string& virtue, const SweepColumn& column) {
+  // The best row; null where none that counts has the figure.
+  const SweepRow* add_winner(const std::string& virtue, const SweepColumn& column) {
     const std::vector<const SweepRow*> rows = ranked(column);
+    if (rows.empty()) return nullptr;
     const auto shown = [&](const SweepRow* row) { return format_value(*figure_of(*row, column.key), column.measure); };
     document_.verdict +=
         fmt::format("{}{}: {}.", document_.verdict.empty() ? "" : " ", virtue, describe(*rows.front()));
@@ -136,17 +156,22 @@ class SweepWriter {
                                     column.heading, shown(rows.front()), shown(rows.back()));
     document_.key_figures.push_back({column.heading + ", at best", shown(rows.front()), describe(*rows.front())});
     document_.section(column.heading, Audience::html_only);
-    if (std::optional<XyChart> chart = lines(column)) {
-      document_.add(std::move(*chart));
-      return;
+    if (const std::optional<std::size_t> key = horizontal_key()) {
+      document_.add(lines(column, *key));
+    } else {
+      document_.add(bars(column, rows));
     }
+    return rows.front();
+  }
+
+  BarChart bars(const SweepColumn& column, const std::vector<const SweepRow*>& rows) const {
     BarChart chart{.title = rows.size() > most_sweep_bars ? "The best points" : "", .unit = column.measure};
     for (const SweepRow* row : rows) {
       if (chart.bars.size() == most_sweep_bars) break;
       chart.bars.push_back(
           {.label = describe(*row), .value = *figure_of(*row, column.key), .best = row == rows.front()});
     }
-    document_.add(std::move(chart));
+    return chart;
   }
 
   // The numeric key with the most values; none where no key has two.
@@ -156,7 +181,7 @@ class SweepWriter {
     for (std::size_t key = 0; key < sweep_.keys.size(); ++key) {
       std::vector<double> values;
       for (const SweepRow& row : sweep_.rows) {
-        if (const auto value = key < row.settings.size() ? setting_number(row.settings[key]) : std::nullopt) {
+        if (const auto value = key < row.settings.size() ? scan::number(row.settings[key].value) : std::nullopt) {
           values.push_back(*value);
         }
       }
@@ -171,21 +196,17 @@ class SweepWriter {
   }
 
   // A line for each combination of the other keys, or one cloud where they are too many to tell apart.
-  std::optional<XyChart> lines(const SweepColumn& column) const {
-    const std::optional<std::size_t> key = horizontal_key();
-    if (!key) return std::nullopt;
-    XyChart chart{.x = {sweep_.keys[*key], Measure::count}, .y = {column.heading, column.measure}};
+  XyChart lines(const SweepColumn& column, std::size_t key) const {
+    XyChart chart{.x = {sweep_.keys[key], Measure::count}, .y = {column.heading, column.measure}};
     XyChart::Series cloud{.name = "Every point", .style = XyChart::Style::points};
     for (const SweepRow& row : sweep_.rows) {
       const std::optional<double> value = figure_of(row, column.key);
-      if (!value) continue;
-      const XyChart::Point point{*setting_number(row.settings[*key]), *value, describe(row)};
-      if (point.x != static_cast<double>(static_cast<std::int64_t>(std::clamp(point.x, -1e15, 1e15)))) {
-        chart.x.unit = Measure::number;
-      }
+      if (!value || !counts(row)) continue;
+      const XyChart::Point point{*scan::number(row.settings[key].value), *value, describe(row)};
+      if (point.x != std::round(point.x)) chart.x.unit = Measure::number;
       cloud.points.push_back(point);
       if (chart.series.size() > most_sweep_lines) continue;
-      const std::string name = describe(row, *key);
+      const std::string name = describe(row, key);
       const auto series = std::ranges::find(chart.series, name, &XyChart::Series::name);
       (series == chart.series.end() ? chart.series.emplace_back(XyChart::Series{name}) : *series)
           .points.push_back(point);
@@ -213,11 +234,13 @@ class SweepWriter {
     for (const SweepRow& row : sweep_.rows) {
       std::vector<Cell>& cells = table.rows.emplace_back();
       if (has_variants_) cells.emplace_back(row.variant);
-      for (const Setting& setting : row.settings) cells.emplace_back(setting.shown()).value = setting_number(setting);
+      for (const Setting& setting : row.settings)
+        cells.emplace_back(setting.shown()).value = scan::number(setting.value);
       for (const SweepColumn& column : columns) {
         const std::optional<double> value = figure_of(row, column.key);
         const bool marks_error = !for_csv && !row.error.empty() && &column == &columns.front();
         cells.push_back(value ? Cell(*value, column.measure) : Cell(marks_error ? "invalid" : "", Tone::bad));
+        if (value && column.key == "peak_bytes") cells.back() = peak_memory_cell({*value}, !too_large_.contains(&row));
       }
       if (!for_csv) continue;
       std::string warnings;
@@ -249,9 +272,19 @@ class SweepWriter {
     document_.add(std::move(invalid));
   }
 
+  void add_fastest_scenario() {
+    if (fastest_ == nullptr) return;
+    const Json point = Json::parse(fastest_->json);
+    if (!point.contains("scenario")) return;
+    open_resolved_scenarios(document_);
+    document_.add(CodeBlock{describe(*fastest_), json_text(point.at("scenario")), true});
+  }
+
   const Sweep& sweep_;
   std::vector<SweepColumn> columns_;
-  bool has_variants_ = false;
+  bool has_variants_ = false, any_fits_ = false;
+  std::set<const SweepRow*> too_large_;  // for memory
+  const SweepRow* fastest_ = nullptr;
   Document document_;
 };
 

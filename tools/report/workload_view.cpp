@@ -49,12 +49,11 @@ void add_cost_figures(WorkloadView& view, const EconomicsResult& economics) {
 }
 
 // Every figure that any view has, each placed after the one that it follows in its own view.
-std::vector<const Figure*> merge_figures(const std::vector<WorkloadView>& views, bool headlines_only) {
+std::vector<const Figure*> merge_figures(const std::vector<WorkloadView>& views) {
   std::vector<const Figure*> merged;
   for (const WorkloadView& view : views) {
     auto next = merged.begin();
     for (const Figure& figure : view.figures) {
-      if (headlines_only && !figure.headline) continue;
       const auto known = std::ranges::find(merged, figure.column.key, [](const Figure* f) { return f->column.key; });
       next = (known == merged.end() ? merged.insert(next, &figure) : known) + 1;
     }
@@ -78,21 +77,11 @@ void mark_best(Table& table, std::size_t column, Figure::Best best) {
   }
 }
 
-}  // namespace
-
-WorkloadView view_result(const Result& result) {
-  WorkloadView view =
-      std::visit([&result](const auto& outcome) { return view_outcome(outcome, result); }, result.outcome);
-  add_network_figures(view.figures, result.summary);
-  add_cost_figures(view, result.economics);
-  return view;
-}
-
-Table figures_table(const std::vector<std::string>& names, const std::vector<WorkloadView>& views,
-                    bool headlines_only) {
+Table tabulate_figures(const std::vector<std::string>& names, const std::vector<WorkloadView>& views,
+                       const std::vector<const Figure*>& figures) {
   Table table{.columns = {{"", "name"}}, .side_by_side = true};
   for (const std::string& name : names) table.rows.push_back({name});
-  for (const Figure* figure : merge_figures(views, headlines_only)) {
+  for (const Figure* figure : figures) {
     table.columns.push_back(figure->column);
     for (std::size_t i = 0; i < views.size(); ++i) {
       const auto own =
@@ -104,16 +93,59 @@ Table figures_table(const std::vector<std::string>& names, const std::vector<Wor
   return table;
 }
 
+}  // namespace
+
+WorkloadView view_result(const Result& result) {
+  WorkloadView view =
+      std::visit([&result](const auto& outcome) { return view_outcome(outcome, result); }, result.outcome);
+  add_network_figures(view.figures, result.summary);
+  add_cost_figures(view, result.economics);
+  return view;
+}
+
+Cell peak_memory_cell(Bytes peak, bool fits) {
+  return {format_bytes(peak) + (fits ? "" : " (too much)"), peak.value, fits ? Tone::plain : Tone::bad};
+}
+
+Figure csv_figure(std::string key, Cell cell) {
+  return {.column = {"", std::move(key)}, .cell = std::move(cell), .only = Figure::Only::in_csv};
+}
+
+void add_interval_figures(std::vector<Figure>& figures, PaceInterval interval, Measure measure, const std::string& stem,
+                          const std::string& unit) {
+  const Cell low(interval.low, measure), high(interval.high, measure);
+  figures.push_back({.column = {"90% interval", "interval"},
+                     .cell = {low.text + " to " + high.text, Tone::faint},
+                     .only = Figure::Only::for_people});
+  figures.push_back(csv_figure(stem + "_low_" + unit, low));
+  figures.push_back(csv_figure(stem + "_high_" + unit, high));
+}
+
+Table figures_table(const std::vector<std::string>& names, const std::vector<WorkloadView>& views,
+                    bool headlines_only) {
+  std::vector<const Figure*> figures = merge_figures(views);
+  std::erase_if(figures, [&](const Figure* figure) {
+    return figure->only == Figure::Only::in_csv || (headlines_only && !figure->headline);
+  });
+  return tabulate_figures(names, views, figures);
+}
+
+Table figures_csv(const std::vector<std::string>& names, const std::vector<WorkloadView>& views) {
+  std::vector<const Figure*> figures = merge_figures(views);
+  std::erase_if(figures, [](const Figure* figure) { return figure->only == Figure::Only::for_people; });
+  return tabulate_figures(names, views, figures);
+}
+
 std::string capitalised(std::string text) {
   if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text;
 }
 
-std::string part_label(const std::string& part) {
+std::string part_label(const std::string& part, const std::string& processor) {
   if (part == "matrix") return "Matrix products";
   if (part == "elementwise") return "Element-wise kernels";
   if (part == "host") return "Host launches";
-  if (part == "slowest_gpu") return "Waiting for the slowest GPU";
+  if (part == "slowest_gpu") return "Waiting for the slowest " + processor;
   if (part == "overlap_slowdown") return "Slowdown from overlap";
   std::string label = part;
   if (part.ends_with("_parallel")) return capitalised(label.replace(part.rfind('_'), 1, "-")) + " traffic";

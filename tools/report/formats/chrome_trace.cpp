@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "tools/report/printable.hpp"
 #include "tools/report/render.hpp"
@@ -36,14 +37,7 @@ class TraceWriter {
   // Rounding both ends alike keeps neighbouring slices from overlapping, which Perfetto would reject.
   static double nanoseconds(Seconds time) { return std::round(time.value * 1e9); }
 
-  static std::string quoted(const std::string& text) {
-    std::string json = "\"";
-    for (const char c : printable(text)) {
-      if (c == '"' || c == '\\') json += '\\';
-      json += c;
-    }
-    return json + '"';
-  }
+  static std::string quoted(const std::string& text) { return nlohmann::json(printable(text)).dump(); }
 
   void event(const std::string& members) { events_ += (events_.empty() ? "\n{" : ",\n{") + members + "}"; }
 

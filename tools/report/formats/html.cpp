@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "scenarios/format/text.hpp"
 #include "tools/report/formats/html_parts.hpp"
 #include "tools/report/printable.hpp"
 #include "tools/report/render.hpp"
@@ -26,19 +27,9 @@ constexpr std::string_view point_shapes = R"(<svg class="shapes" aria-hidden="tr
 )";
 
 std::string escape_markup(std::string_view text) {
-  std::string html;
-  for (const char c : text) {
-    const char* entity = c == '&'    ? "&amp;"
-                         : c == '<'  ? "&lt;"
-                         : c == '>'  ? "&gt;"
-                         : c == '"'  ? "&quot;"
-                         : c == '\'' ? "&#39;"
-                                     : nullptr;
-    if (entity != nullptr) {
-      html += entity;
-    } else {
-      html += c;
-    }
+  std::string html = scan::replace_all(text, "&", "&amp;");
+  for (const auto& [mark, entity] : {std::pair{"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}}) {
+    html = scan::replace_all(html, mark, entity);
   }
   return html;
 }
@@ -107,7 +98,7 @@ std::string html_key_figures(const std::vector<KeyFigure>& figures) {
   std::string html;
   for (const KeyFigure& figure : figures) {
     html += "<div>" + text_element("dt", "", figure.label) +
-            text_element("dd", figure.value.size() > 14 ? "value wordy" : "value", figure.value) +
+            text_element("dd", figure.value.size() > 11 ? "value wordy" : "value", figure.value) +
             text_element("dd", "note", figure.note) + "</div>\n";
   }
   return html.empty() ? "" : "<dl class=\"key-figures\">\n" + html + "</dl>\n";

@@ -33,7 +33,7 @@ h3,figcaption{margin:22px 0 10px;font-size:14px;font-weight:600;color:var(--soft
 h2+h3,h2+figure>figcaption,section>figure:first-child>figcaption{margin-top:0}
 aside{background:#fff8e8;border-color:#efd496;padding-block:16px;font-size:15px}
 aside h2{font-size:15px;margin-bottom:4px;color:#7a4b00}
-ul{margin:0;padding-left:20px}li+li{margin-top:4px}
+ul{margin:0;padding-left:20px}li+li{margin-top:4px}ul+.table{margin-top:14px}
 footer{padding-block:8px 36px;font-size:13px;color:var(--soft)}
 .key-figures{display:grid;grid-template-columns:repeat(auto-fit,minmax(150px,1fr));gap:12px;margin:0 0 18px}
 .key-figures>div{padding:16px 18px;box-shadow:0 2px 8px #10243e14}
@@ -88,7 +88,8 @@ text{font-size:12px;fill:var(--soft)}
 
 @media (max-width:620px){
   body{font-size:15px}table{font-size:13px}th,td{padding-inline:6px}td.prose{min-width:7.5em;overflow-wrap:anywhere}
-  td:first-child{white-space:normal}
+  td:first-child{white-space:normal}tr:first-child>td.prose:first-child{min-width:11em}
+  td.faint.right{white-space:normal;min-width:5.8em}.key-figures>div{padding:12px}
   tr>:first-child{position:sticky;left:0;background:#fff}.key-figures>:last-child:nth-child(odd){grid-column:1/-1}
   .bars{grid-template-columns:minmax(0,1fr) auto;column-gap:8px}.bars>.name{grid-column:1/3;padding:6px 0 0}
   .bars>svg{grid-column:1;height:28px}.plot{margin:0 14px 0 56px}text{font-size:11px}
@@ -99,10 +100,16 @@ text{font-size:12px;fill:var(--soft)}
   @page{margin:14mm}
   body{background:#fff;font-size:13px}header,main,footer{padding-inline:0}main{margin-top:0}
   header{background:none;color:var(--ink);padding-block:0 18px}.brand{color:var(--accent)}
-  .subtitle,.reason{color:var(--soft)}.key-figures>div{box-shadow:none}
-  section{border:0;padding:8px 0}figure,tr,aside{break-inside:avoid}h2,h3{break-after:avoid}
+  .subtitle,.reason{color:var(--soft)}.key-figures>div{box-shadow:none;padding:10px}
+  .key-figures{grid-template-columns:repeat(auto-fit,minmax(120px,1fr));gap:6px}.note{font-size:10px}.value{font-size:17px}
+  section{border:0;padding:8px 0}figure,tr,aside{break-inside:avoid}h2,h3,h2+p{break-after:avoid}
   .table{overflow:visible;background:none}table{font-size:11px}th{font-size:10px}th,td{padding:4px}
-  td.prose{min-width:0}pre{white-space:pre-wrap}footer,details:not([open]){display:none}
+  .table:not(:has(tr:nth-child(16))){break-inside:avoid}
+  td.prose{min-width:0}pre{white-space:pre-wrap}
+  /* Paper has no hover, so a chart's figures are unfolded; a folded scenario is left out. */
+  figure details::details-content{content-visibility:visible}
+  footer,figure summary,section>details:not([open]){display:none}
+  section:has(>details):not(:has(>details[open])){display:none}
 }
 )css";
 }

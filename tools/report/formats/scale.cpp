@@ -38,6 +38,11 @@ TickUnit tick_unit(double largest, Measure unit) {
   return largest >= minutes(5).value ? TickUnit{60, "min"} : TickUnit{1, "s"};
 }
 
+Scale::Tick tick_at(double value, const TickUnit& shown, Measure unit) {
+  if (shown.name == nullptr || value == 0) return {value, tick_label(value, unit)};
+  return {value, fmt::format("{} {}", tick_label(value / shown.size, Measure::number), shown.name)};
+}
+
 double round_step(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));
   for (const double multiple : {1.0, 2.0, 2.5, 5.0}) {
@@ -80,12 +85,7 @@ void Scale::lay_out_linear(Measure unit) {
   const auto last = static_cast<int>(std::ceil(high_ / step - 1e-9));
   low_ = first * step;
   high_ = last * step;
-  for (int i = first; i <= last; ++i) {
-    const double value = i * step;
-    const bool named = shown.name != nullptr && i != 0;
-    ticks_.push_back({value, named ? fmt::format("{} {}", tick_label(value / shown.size, Measure::number), shown.name)
-                                   : tick_label(value, unit)});
-  }
+  for (int i = first; i <= last; ++i) ticks_.push_back(tick_at(i * step, shown, unit));
 }
 
 void Scale::lay_out_logarithmic(Measure unit) {
@@ -95,7 +95,8 @@ void Scale::lay_out_logarithmic(Measure unit) {
   const double margin = std::max(std::pow(high_ / low_, 0.04), 1.1);
   low_ /= margin;
   high_ *= margin;
-  const double size = unit == Measure::bit_rate ? 0.125 : 1;
+  const TickUnit shown = binary ? TickUnit{} : tick_unit(low_, unit);
+  const double size = shown.size;
   const auto first = static_cast<int>(std::floor(std::log(low_ / size) / std::log(base)));
   const auto last = static_cast<int>(std::ceil(std::log(high_ / size) / std::log(base)));
   int stride = std::max(1, (last - first + most_tick_gaps - 1) / (most_tick_gaps + 1));
@@ -108,7 +109,7 @@ void Scale::lay_out_logarithmic(Measure unit) {
     for (int power = first; power <= last; ++power) {
       for (const double multiple : multiples) {
         const double value = size * multiple * std::pow(base, power);
-        if (power % stride == 0 && value >= low_ && value <= high_) ticks_.push_back({value, tick_label(value, unit)});
+        if (power % stride == 0 && value >= low_ && value <= high_) ticks_.push_back(tick_at(value, shown, unit));
       }
     }
     if (ticks_.size() >= 3 || binary) break;

@@ -1,4 +1,4 @@
-#include "tools/report/cost_view.hpp"
+#include "tools/report/decisions_view.hpp"
 
 #include <doctest/doctest.h>
 
@@ -20,13 +20,18 @@ TEST_CASE("a comparison says what pays back, and when owning wins") {
   const EconomicsResult cloud = viewed_candidate(0, 100, 4);
   const std::vector<Candidate> candidates{{"Plain", &plain}, {"Gilded", &gilded}, {"Cloud", &cloud}};
   Document document;
-  add_cost_comparison(document, candidates, decide(candidates));
-  const std::vector<Block>& blocks = document.sections.back().blocks;
+  add_decisions(document, candidates, decide(candidates));
+  const std::vector<Block>& blocks = document.sections.front().blocks;
   CHECK(std::get<BulletList>(blocks.front()).items ==
         std::vector<std::string>{"Gilded costs $35,040 more to buy than Plain, and never pays that back.",
                                  "Plain costs less than Cloud above 25% utilization."});
   // Four years of rent: 35,040 hours at 4 dollars.
-  CHECK(std::get<XyChart>(blocks.back()).series.at(2).points.back().y == doctest::Approx(140160));
+  const auto& chart = std::get<XyChart>(document.sections.back().blocks.front());
+  CHECK(chart.series.at(2).points.back().y == doctest::Approx(140160));
+  // That is 35,040 dollars a year, which is Plain's whole price.
+  REQUIRE(chart.markers.size() == 1);
+  CHECK(*chart.markers[0].x == doctest::Approx(12));
+  CHECK(*chart.markers[0].y == doctest::Approx(35040));
 }
 
 }  // namespace
