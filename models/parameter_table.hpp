@@ -33,23 +33,26 @@ class ParameterTable {
     Range range;
     const char* meaning;
   };
-  // A member whose prior is zero does not apply to that home, and is no parameter of it.
+  // A member whose prior is zero is no parameter of that home.
   struct Home {
     std::string name;
     Values priors;
     double least_spread = 0;  // where the priors are little more than guesses
+    std::string within;       // the wider home whose runs a fit tries these on; empty for its own
   };
 
-  ParameterTable(std::vector<Field> fields, std::vector<Home> homes)
-      : fields_(std::move(fields)), homes_(std::move(homes)) {}
+  // `constants` holds where a home has no parameter.
+  ParameterTable(std::vector<Field> fields, std::vector<Home> homes, Values constants = {})
+      : fields_(std::move(fields)), homes_(std::move(homes)), constants_(constants) {}
 
   void list(std::vector<Parameter>& parameters) const {
     for (const Home& home : homes_) {
       for (const Field& field : fields_) {
         const double prior = field.number ? home.priors.*field.number : home.priors.*field.time / microseconds(1);
         if (prior == 0) continue;
-        parameters.push_back({home.name + "." + field.name, home.name, field.unit, field.meaning, prior,
-                              field.range.low, field.range.high, std::max(field.range.spread, home.least_spread)});
+        parameters.push_back({home.name + "." + field.name, home.within.empty() ? home.name : home.within, field.unit,
+                              field.meaning, prior, field.range.low, field.range.high,
+                              std::max(field.range.spread, home.least_spread)});
       }
     }
   }
@@ -58,6 +61,9 @@ class ParameterTable {
     const auto home = std::ranges::find(homes_, home_name, &Home::name);
     ensure(home != homes_.end(), "no parameters have this home");
     Values values = home->priors;
+    for (const Field& field : fields_) {
+      if (field.number && values.*field.number == 0) values.*field.number = constants_.*field.number;
+    }
     const std::string prefix = home->name + ".";
     for (auto entry = profile.values.lower_bound(prefix);
          entry != profile.values.end() && entry->first.starts_with(prefix); ++entry) {
@@ -73,6 +79,7 @@ class ParameterTable {
  private:
   std::vector<Field> fields_;
   std::vector<Home> homes_;
+  Values constants_;
 };
 
 }  // namespace rackcast

@@ -5,7 +5,7 @@
 #include "models/collectives/parameters.hpp"
 #include "models/compute/parameters.hpp"
 #include "models/serving/server.hpp"
-#include "models/training/trainer.hpp"
+#include "models/training/parameters.hpp"
 
 namespace rackcast {
 

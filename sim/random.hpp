@@ -16,6 +16,12 @@ constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   return bits ^ (bits >> 31U);
 }
 
+// The mean of the largest of `count` standard normal draws, by Blom's formula and Tukey's lambda approximation.
+inline double expected_largest(double count) {
+  const double share = (count - 0.375) / (count + 0.25);
+  return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14));
+}
+
 // The standard library's distributions differ between implementations; one seed must give one answer everywhere.
 class Random {
  public:

@@ -20,6 +20,10 @@ struct Gpu {
   Watts power;        // the cap in force
   Watts rated_power;  // the cap at which the rates above hold
   DataRate pcie_rate;
+
+  void scale_arithmetic(double factor) {
+    for (FlopRate* rate : {&fp32, &tf32, &bf16, &fp16, &fp8, &fp4}) *rate *= factor;
+  }
 };
 
 enum class ScaleUpKind { nvswitch, mesh, cube_mesh, pairs, pcie };

@@ -34,8 +34,9 @@ class Dragonfly final : public SwitchFabric {
       leaf_out_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
       leaf_in_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
     }
-    if (pools_local())
+    if (pools_local()) {
       all_local_ = Trunks(links, groups_, group_.leaves() * leaf_cables_, Tier::group_local, rate, false);
+    }
     if (groups_ == 1) return;
     if (pinned_) {
       bundles_ = Trunks(links, std::int64_t{groups_} * groups_, bundle_cables_, Tier::group_global, rate, true);

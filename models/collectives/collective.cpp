@@ -39,8 +39,9 @@ CommunicatorId open_for(Transfers& transfers, Operation operation, const Group& 
   if (operation == Operation::permutation) Random(mix(seed, 0x9e7)).shuffle(order);
   std::vector<Send> sends;
   sends.reserve(order.size());
-  for (std::size_t rank = 0; rank < order.size(); ++rank)
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
     sends.emplace_back(order[rank], order[(rank + 1) % order.size()]);
+  }
   // A permutation tests the fabric, and PXN would pile several of a node's flows onto one NIC before they reach it.
   return transfers.open_sends(std::move(sends),
                               operation == Operation::permutation ? Relay::where_needed : Relay::usual);

@@ -7,7 +7,8 @@ namespace rackcast {
 namespace {
 
 // InfiniBand and RoCE run the same NICs through the same transport. With one set of parameters for both, they differ
-// only by routing, switches and framing, and never by a fitted efficiency.
+// only by routing, switches and framing, and never by a fitted efficiency. As no one technology owns them, a fit tries
+// them on every run that uses NCCL.
 constexpr const char* verbs_home = "network.verbs";
 
 const ParameterTable<NcclParameters>& nccl_table() {
@@ -117,12 +118,19 @@ const ParameterTable<NetworkParameters>& network_table() {
        {&P::step, "step", {2, 500, 0.3}, "the host's time to post and complete one Simple step of a connection"},
        {&P::nic_share, "nic_share", "share", {0.05, 1, 0.03}, "what a NIC delivers of its payload rate"},
        {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"}},
-      {{verbs_home, {microseconds(5), microseconds(20), 0.97, 0.85}},
-       {"network.efa", {microseconds(25), microseconds(40), 0.95, 0.85}},
-       {"network.slingshot", {microseconds(6), microseconds(40), 0.95, 0.6}},
-       {"network.omnipath", {microseconds(8), microseconds(40), 0.5, 0.5}, 0.4},
+      {{.name = verbs_home,
+        .priors = {.latency = microseconds(5), .step = microseconds(20), .nic_share = 0.97, .pcie_share = 0.85},
+        .within = "nccl"},
+       {"network.efa", {.latency = microseconds(25), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.85}},
+       {"network.slingshot",
+        {.latency = microseconds(6), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.6}},
+       {.name = "network.omnipath",
+        .priors = {.latency = microseconds(8), .step = microseconds(40), .nic_share = 0.5, .pcie_share = 0.5},
+        .least_spread = 0.4},
        // Without RDMA, every byte is copied through the host's memory and its kernel.
-       {"network.tcp", {microseconds(40), microseconds(80), 0.75, 0.15}, 0.2}}};
+       {.name = "network.tcp",
+        .priors = {.latency = microseconds(40), .step = microseconds(80), .nic_share = 0.75, .pcie_share = 0.15},
+        .least_spread = 0.2}}};
   return table;
 }
 
@@ -147,10 +155,6 @@ LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster) {
 void list_collective_parameters(std::vector<Parameter>& parameters) {
   nccl_table().list(parameters);
   network_table().list(parameters);
-  // No one technology owns these, so a fit must try them on every run that uses NCCL.
-  for (Parameter& parameter : parameters) {
-    if (parameter.home == verbs_home) parameter.home = "nccl";
-  }
 }
 
 }  // namespace rackcast

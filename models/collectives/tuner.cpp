@@ -182,8 +182,9 @@ Seconds Tuner::network_hop(const GroupShape& shape, Protocol protocol) const {
 }
 
 Seconds Tuner::start(Algorithm algorithm, Protocol protocol) const {
-  if (algorithm == Algorithm::nvls || algorithm == Algorithm::nvls_tree)
+  if (algorithm == Algorithm::nvls || algorithm == Algorithm::nvls_tree) {
     return nccl_.launch + gpu_.hop_latency * nccl_.nvls_start;
+  }
   const Seconds simple = algorithm == Algorithm::direct ? nccl_.direct_start : nccl_.simple_start;
   return nccl_.launch + by_protocol(protocol, Seconds{}, nccl_.ll128_start, simple);
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "models/compute/operators.hpp"
+#include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -34,8 +36,7 @@ double outer_parameters(const Transformer& model) {
 
 double kv_values_per_layer(const Transformer& model, int tensor) {
   if (model.latent_attention) return model.latent_attention->kv_lora_rank + model.latent_attention->qk_rope_head_dim;
-  const int heads = (model.kv_heads + tensor - 1) / tensor;
-  return 2.0 * heads * model.head_dim;
+  return 2.0 * divide_up(model.kv_heads, tensor) * model.head_dim;
 }
 
 }  // namespace
@@ -134,7 +135,7 @@ Flops training_flops_per_token(const Transformer& model, std::int64_t sequence_l
   const double weights = layer_parameters(model, model.experts ? model.experts->active : 0) + outer;
 
   const AttentionWindow window = model.window.value_or(AttentionWindow{});
-  const auto keys_seen = [&](double reach) { return model.patches ? reach : reach * (1 - reach / (2 * length)); };
+  const auto keys_seen = [&](double reach) { return model.patches ? reach : causal_keys(length, reach); };
   const double scores = (model.layers - window.layers) * keys_seen(length) +
                         window.layers * keys_seen(std::min<double>(length, window.tokens));
   return {6 * (weights + scores * model.heads * (model.qk_head_dim() + model.v_head_dim()))};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/arithmetic.hpp"
+
 namespace rackcast {
 namespace {
 
@@ -64,7 +66,7 @@ Racks fill_racks(const Cluster& cluster, Watts node_power, Watts limit) {
   racks.nodes_per_rack =
       domain_nodes > 1 ? domain_nodes : static_cast<int>(std::clamp<double>(fitting, 1, most_nodes_in_a_rack));
   racks.nodes_per_rack = std::min(racks.nodes_per_rack, cluster.nodes);
-  racks.count = (cluster.nodes + racks.nodes_per_rack - 1) / racks.nodes_per_rack;
+  racks.count = divide_up(cluster.nodes, racks.nodes_per_rack);
   racks.power = node_power * racks.nodes_per_rack;
   racks.liquid = racks.power > air_cooling_limit;
   return racks;

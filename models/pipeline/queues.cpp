@@ -158,8 +158,9 @@ class QueueSimulation {
     if (!queue.patience) return false;
     const Time due = queue.waiting.front().since + *queue.patience;
     if (due <= events_.now()) return true;
-    if (!std::exchange(queue.timer_set, true))
+    if (!std::exchange(queue.timer_set, true)) {
       events_.schedule(due, {Event::timeout, static_cast<std::uint32_t>(step)});
+    }
     return false;
   }
 

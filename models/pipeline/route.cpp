@@ -9,6 +9,7 @@
 #include "models/collectives/transfers.hpp"
 #include "models/pipeline/worker.hpp"
 #include "sim/error.hpp"
+#include "sim/median.hpp"
 
 namespace rackcast {
 namespace {
@@ -39,8 +40,7 @@ PoolLinks measure_pool(const Cluster& cluster, const std::vector<Send>& sends, c
         transfers.make(sends.empty() ? transfers.open({everyone}) : transfers.open_sends(sends), call);
     draws.push_back({call.size * cluster.gpus() / transfer.alone, transfer.task.fixed.seconds()});
   }
-  std::ranges::sort(draws, {}, &PoolLinks::rate);
-  return draws[draws.size() / 2];
+  return middle_of(std::move(draws), &PoolLinks::rate);
 }
 
 // Traffic to or from elsewhere is as hard on a pool's fabric as traffic between its two halves. A pool of one scale-up

@@ -21,10 +21,7 @@ constexpr Bytes gpu_lookup_traffic{128};  // a 32-byte sector, at a quarter of t
 constexpr double vector_share_of_peak = 0.5;
 
 Gpu share_of_processor(Gpu processor, int workers) {
-  for (FlopRate* rate :
-       {&processor.fp32, &processor.tf32, &processor.bf16, &processor.fp16, &processor.fp8, &processor.fp4}) {
-    *rate = *rate / workers;
-  }
+  processor.scale_arithmetic(1.0 / workers);
   processor.memory_rate = processor.memory_rate / workers;
   processor.multiprocessors /= workers;
   return processor;

@@ -109,8 +109,9 @@ Bytes matrix_bytes(const WeightMatrix& matrix) {
 Bytes weights_of(const ServingJob& job, const Deployment& deployment) {
   Bytes layers;
   for (const WeightMatrix& matrix : deployment.matrices) layers += matrix_bytes(matrix);
-  for (const WeightMatrix& matrix : deployment.expert_matrices)
+  for (const WeightMatrix& matrix : deployment.expert_matrices) {
     layers += matrix_bytes(matrix) * deployment.local_experts;
+  }
   const double tables = job.model.tied_embeddings || deployment.plan.pipeline > 1 ? 1 : 2;
   return layers * deployment.stage_share + matrix_bytes(deployment.head) * tables +
          Bytes{job.model.other_parameters * 2 / deployment.attention_tensor};

@@ -81,8 +81,8 @@ class Fleet {
       return planned > 1 ? static_cast<double>(count - 1) / static_cast<double>(2 * (planned - 1)) : 0;
     }
     Time end_of(std::int64_t count) const {
-      const double mean = first.total() * (1 - blend(count)) + last.total() * blend(count);
-      return start + Time::from({mean * static_cast<double>(count)});
+      const Seconds mean = first.total() * (1 - blend(count)) + last.total() * blend(count);
+      return start + Time::from(mean * static_cast<double>(count));
     }
     // Iterations of the run up to the one that is under way.
     std::int64_t begun_by(Time now) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sim/arithmetic.hpp"
+#include "sim/random.hpp"
 
 namespace rackcast {
 namespace {
@@ -32,12 +33,9 @@ double datasheet_over_streaming(const Operators& operators) {
   return operators.gpu().memory_rate / operators.memory_rate();
 }
 
-// The mean of the largest of `count` standard normal draws, within 4% from 2 to 1,000.
-double expected_largest(double count) { return std::max(0.0, std::sqrt(2 * std::log(count)) - 0.6); }
-
 }  // namespace
 
-double IterationTime::total() const { return std::accumulate(parts.begin(), parts.end(), 0.0); }
+Seconds IterationTime::total() const { return std::accumulate(parts.begin(), parts.end(), Seconds{}); }
 
 void IterationTime::add(const IterationTime& other, double times) {
   for (std::size_t part = 0; part < parts.size(); ++part) parts[part] += other.parts[part] * times;
@@ -117,16 +115,16 @@ void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, doubl
                                      datasheet_over_streaming(operators_) / operators_.kernels().product_memory_share);
   const double read_scale = read_share * scales / read_speed * matrix.layers;
   const double matrix_scale = (1 - read_share) / rate * matrix.layers;
-  sum.time.parts[Part::weight_reads] += product.sustained.value * read_scale;
-  sum.time.parts[Part::matrix] += product.sustained.value * matrix_scale;
-  sum.time.parts[Part::host] += server_.kernel_gap.value * matrix.layers;
-  sum.burst_saving += (product.sustained - product.burst).value * (read_scale + matrix_scale);
+  sum.time.parts[Part::weight_reads] += product.sustained * read_scale;
+  sum.time.parts[Part::matrix] += product.sustained * matrix_scale;
+  sum.time.parts[Part::host] += server_.kernel_gap * matrix.layers;
+  sum.burst_saving += (product.sustained - product.burst) * (read_scale + matrix_scale);
 }
 
 void IterationModel::add_streams(Kernels& sum, double values, double kernels, double layer_count) const {
   const Bytes traffic{values * bytes_per_activation(job_.precision) * server_.elementwise_traffic};
-  sum.time.parts[Part::elementwise] += operators_.stream(traffic, kernels).value * layer_count;
-  sum.time.parts[Part::host] += server_.kernel_gap.value * kernels * layer_count;
+  sum.time.parts[Part::elementwise] += operators_.stream(traffic, kernels) * layer_count;
+  sum.time.parts[Part::host] += server_.kernel_gap * kernels * layer_count;
 }
 
 IterationModel::Kernels IterationModel::time_layers(double tokens) {
@@ -141,13 +139,13 @@ IterationModel::Kernels IterationModel::time_layers(double tokens) {
   add_streams(sum, values * tokens, small_kernels(job_), model.layers);
   const Bytes buffer = token_bytes() * tokens;
   if (deployment_.attention_tensor > 1) {
-    sum.time.parts[Part::tensor_parallel] = 2.0 * model.layers * links_.time(ReplicaLinks::reduce, buffer).value;
+    sum.time.parts[Part::tensor_parallel] = 2.0 * model.layers * links_.time(ReplicaLinks::reduce, buffer);
   }
   // Ranks that hold the same activations send a slice each, and the next stage gathers them.
   if (const int sends = deployment_.plan.pipeline - 1; sends > 0) {
     const Seconds gather = deployment_.attention_tensor > 1 ? links_.time(ReplicaLinks::gather, buffer) : Seconds{};
     const Seconds send = links_.time(ReplicaLinks::stage_send, buffer / deployment_.attention_tensor);
-    sum.time.parts[Part::pipeline_sends] = sends * (send + gather).value;
+    sum.time.parts[Part::pipeline_sends] = sends * (send + gather);
   }
   return sum;
 }
@@ -178,8 +176,7 @@ IterationModel::Kernels IterationModel::time_experts(double tokens) {
   add_streams(sum, (values + model.hidden) * visits, routing_kernels, model.expert_layers());
   if (deployment_.attention_ranks > 1) {
     const Bytes buffer = token_bytes() * std::ceil(tokens / deployment_.attention_ranks) * copies_sent();
-    sum.time.parts[Part::expert_parallel] =
-        2.0 * model.expert_layers() * links_.time(ReplicaLinks::exchange, buffer).value;
+    sum.time.parts[Part::expert_parallel] = 2.0 * model.expert_layers() * links_.time(ReplicaLinks::exchange, buffer);
   }
   return sum;
 }
@@ -189,7 +186,7 @@ IterationModel::Kernels IterationModel::time_head(double tokens) {
   add_product(sum, deployment_.head, tokens);
   add_streams(sum, tokens * job_.model.vocab * sampling_passes, sampling_passes, 1);
   if (deployment_.attention_tensor > 1) {
-    sum.time.parts[Part::tensor_parallel] = links_.time(ReplicaLinks::gather, {2 * tokens * job_.model.vocab}).value;
+    sum.time.parts[Part::tensor_parallel] = links_.time(ReplicaLinks::gather, {2 * tokens * job_.model.vocab});
   }
   return sum;
 }
@@ -230,24 +227,23 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
   if (!deployment_.expert_matrices.empty()) {
     add_piece(sum, experts, work.decoding / batches + work.prompt_tokens / std::clamp(work.prompts, 1.0, batches));
   }
-  const double before_head = sum.time.total();
+  const Seconds before_head = sum.time.total();
   add_piece(sum, head, work.sampled() / lanes);
-  const double head_time = sum.time.total() - before_head;
+  const Seconds head_time = sum.time.total() - before_head;
   auto& parts = sum.time.parts;
-  if (decoding > 0) parts[Part::cache_reads] = slot_time_.value * work.cached * decoding / work.decoding;
+  if (decoding > 0) parts[Part::cache_reads] = slot_time_ * work.cached * decoding / work.decoding;
   if (work.prompts > 0) {
-    parts[Part::attention] = prompt_attention(prompt_tokens, work.prompt_scores * prompt_share).value;
-    parts[Part::host] += std::max(0.0, server_.launch_time.value * kernel_count_ - sum.time.total());
+    parts[Part::attention] = prompt_attention(prompt_tokens, work.prompt_scores * prompt_share);
+    parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
   }
   // A static batch is stepped by its caller, so the host and the GPU take turns.
   const double exposed = job_.load.kind == LoadKind::static_batch ? 1 : decoding_.exposed_host_share;
-  parts[Part::host] += exposed * (server_.iteration_time + server_.request_time * work.sampled() / lanes).value;
+  parts[Part::host] += exposed * (server_.iteration_time + server_.request_time * work.sampled() / lanes);
 
-  if (const double products = parts[Part::matrix] + parts[Part::weight_reads]; sum.burst_saving > 0) {
-    const Seconds streaming{parts[Part::cache_reads] + parts[Part::elementwise]};
-    const Seconds waiting{parts[Part::host] + parts[Part::tensor_parallel] + parts[Part::expert_parallel]};
-    const double scale =
-        operators_.in_mix({{products}, {products - sum.burst_saving}}, streaming, waiting).value / products;
+  if (const Seconds products = parts[Part::matrix] + parts[Part::weight_reads]; sum.burst_saving.value > 0) {
+    const Seconds streaming = parts[Part::cache_reads] + parts[Part::elementwise];
+    const Seconds waiting = parts[Part::host] + parts[Part::tensor_parallel] + parts[Part::expert_parallel];
+    const double scale = operators_.in_mix({products, products - sum.burst_saving}, streaming, waiting) / products;
     parts[Part::matrix] *= scale;
     parts[Part::weight_reads] *= scale;
   }
@@ -265,13 +261,14 @@ IterationTime IterationModel::time(const IterationWork& work) {
   const double light = work.prompts > 0 ? std::max(0.0, batches - work.prompts) : 0;
   IterationTime round;
   round.add(longest.time, (batches - light) / stages);
-  double slowest_stage = (batches - light) * longest.slowest_stage;
+  Seconds slowest_stage = (batches - light) * longest.slowest_stage;
   if (light > 0) {
     const Pass decoding = time_pass({work.decoding, work.cached}, batches);
     round.add(decoding.time, light / stages);
     slowest_stage += light * decoding.slowest_stage;
   }
-  round.parts[Part::pipeline_bubble] = std::max(0.0, std::max(longest.time.total(), slowest_stage) - round.total());
+  round.parts[Part::pipeline_bubble] =
+      std::max(Seconds{}, std::max(longest.time.total(), slowest_stage) - round.total());
   return round;
 }
 

@@ -23,7 +23,7 @@ struct IterationWork {
   double sampled() const { return decoding + first_tokens; }
 };
 
-// A mean GPU's time, in seconds, by what it waits for.
+// A mean GPU's time, by what it waits for.
 struct IterationTime {
   enum Part {
     matrix,
@@ -38,9 +38,9 @@ struct IterationTime {
     pipeline_bubble,
     part_count
   };
-  std::array<double, part_count> parts{};
+  std::array<Seconds, part_count> parts{};
 
-  double total() const;
+  Seconds total() const;
   void add(const IterationTime& other, double times);
 };
 
@@ -59,7 +59,7 @@ class IterationModel {
  private:
   struct Kernels {
     IterationTime time;  // with products at their sustained rate
-    double burst_saving = 0;
+    Seconds burst_saving;
 
     void add(const Kernels& other, double times);
   };
@@ -67,7 +67,7 @@ class IterationModel {
   // One micro-batch's way through all the stages.
   struct Pass {
     IterationTime time;
-    double slowest_stage = 0;
+    Seconds slowest_stage;
   };
 
   Pass time_pass(const IterationWork& work, double batches);

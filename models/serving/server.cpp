@@ -53,12 +53,73 @@ const ParameterTable<ServerParameters>& server_table() {
         {1, 200, 1},
         "how long a busy scheduler goes between its looks for new requests"}},
       // The scheduler is the same in every build, so a ROCm build has no request_time or poll_iterations of its own.
-      {{"software.vllm", {us(1000), us(30), us(25), us(1), us(8), 1.3, 0.95, 0.95, 0.8, 0.6}},
-       {"software.vllm.rocm", {us(1000), us(0), us(25), us(2), us(10), 1.3, 0.95, 0.85, 0.7, 0.6}},
-       {"software.tensorrt-llm", {us(500), us(4), us(15), us(1), us(8), 1, 1, 0.95, 0.9, 0.6}},
-       {"software.sglang", {us(500), us(8), us(40), us(1), us(8), 1.3, 0.9, 0.95, 0.8, 0.6, 10}},
-       {"software.sglang.cdna3", {us(500), us(0), us(40), us(4), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}},
-       {"software.sglang.cdna4", {us(500), us(0), us(40), us(2), us(10), 1.3, 0.9, 0.85, 0.7, 0.6}}}};
+      {{"software.vllm",
+        {.iteration_time = us(1000),
+         .request_time = us(30),
+         .launch_time = us(25),
+         .kernel_gap = us(1),
+         .reduce_latency = us(8),
+         .elementwise_traffic = 1.3,
+         .product_speed = 0.95,
+         .weight_read_share = 0.95,
+         .cache_read_share = 0.8,
+         .grouped_speed = 0.6}},
+       {.name = "software.vllm.rocm",
+        .priors = {.iteration_time = us(1000),
+                   .launch_time = us(25),
+                   .kernel_gap = us(2),
+                   .reduce_latency = us(10),
+                   .elementwise_traffic = 1.3,
+                   .product_speed = 0.95,
+                   .weight_read_share = 0.85,
+                   .cache_read_share = 0.7,
+                   .grouped_speed = 0.6},
+        .within = "software.vllm"},
+       {"software.tensorrt-llm",
+        {.iteration_time = us(500),
+         .request_time = us(4),
+         .launch_time = us(15),
+         .kernel_gap = us(1),
+         .reduce_latency = us(8),
+         .elementwise_traffic = 1,
+         .product_speed = 1,
+         .weight_read_share = 0.95,
+         .cache_read_share = 0.9,
+         .grouped_speed = 0.6}},
+       {"software.sglang",
+        {.iteration_time = us(500),
+         .request_time = us(8),
+         .launch_time = us(40),
+         .kernel_gap = us(1),
+         .reduce_latency = us(8),
+         .elementwise_traffic = 1.3,
+         .product_speed = 0.9,
+         .weight_read_share = 0.95,
+         .cache_read_share = 0.8,
+         .grouped_speed = 0.6,
+         .poll_iterations = 10}},
+       {.name = "software.sglang.cdna3",
+        .priors = {.iteration_time = us(500),
+                   .launch_time = us(40),
+                   .kernel_gap = us(4),
+                   .reduce_latency = us(10),
+                   .elementwise_traffic = 1.3,
+                   .product_speed = 0.9,
+                   .weight_read_share = 0.85,
+                   .cache_read_share = 0.7,
+                   .grouped_speed = 0.6},
+        .within = "software.sglang"},
+       {.name = "software.sglang.cdna4",
+        .priors = {.iteration_time = us(500),
+                   .launch_time = us(40),
+                   .kernel_gap = us(2),
+                   .reduce_latency = us(10),
+                   .elementwise_traffic = 1.3,
+                   .product_speed = 0.9,
+                   .weight_read_share = 0.85,
+                   .cache_read_share = 0.7,
+                   .grouped_speed = 0.6},
+        .within = "software.sglang"}}};
   return table;
 }
 
@@ -90,7 +151,13 @@ const ParameterTable<DecodingParameters>& decoding_table() {
         "share",
         {0.02, 1, 0.7},
         "of the host's time, what is left where a server prepares the next iteration during this one"}},
-      {{"kernels.serving", {0.7, 64, 0.1, 0.9, 0.4}}}};
+      {{.name = "kernels.serving",
+        .priors = {.routing_evenness = 0.7,
+                   .expert_padding = 64,
+                   .vector_gain = 0.1,
+                   .fp4_speed = 0.9,
+                   .exposed_host_share = 0.4},
+        .within = "kernels"}}};
   return table;
 }
 
@@ -140,14 +207,8 @@ DecodingParameters decoding_parameters(const Profile& profile) {
 }
 
 void list_serving_parameters(std::vector<Parameter>& parameters) {
-  const std::size_t first = parameters.size();
   decoding_table().list(parameters);
   server_table().list(parameters);
-  // A fit tries on a run only the parameters of the run's homes: the kernels, and its server whatever the build.
-  for (Parameter& parameter : std::span(parameters).subspan(first)) {
-    std::string& home = parameter.home;
-    home = home.starts_with("kernels") ? "kernels" : home.substr(0, home.find('.', home.find('.') + 1));
-  }
 }
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/error.hpp"
+#include "sim/median.hpp"
 
 namespace rackcast {
 namespace {
@@ -19,9 +20,7 @@ constexpr double load_tolerance = 0.01;
 // A sagging clock slows the arithmetic, and leaves the memory as it is.
 Gpu slowed_gpu(const Cluster& cluster) {
   Gpu gpu = cluster.node.gpu;
-  for (FlopRate* rate : {&gpu.fp32, &gpu.tf32, &gpu.bf16, &gpu.fp16, &gpu.fp8, &gpu.fp4}) {
-    *rate *= cluster.stragglers.clock_speed;
-  }
+  gpu.scale_arithmetic(cluster.stragglers.clock_speed);
   return gpu;
 }
 
@@ -41,8 +40,7 @@ std::unique_ptr<ReplicaLinks> typical_links(const Deployment& deployment, const 
                          links->time(ReplicaLinks::stage_send, bulk) + links->cache_time(bulk, 1);
     draws.emplace_back(time, std::move(links));
   }
-  std::ranges::stable_sort(draws, {}, [](const auto& draw) { return draw.first; });
-  return std::move(draws[draws.size() / 2].second);
+  return middle_of(std::move(draws), [](const auto& draw) { return draw.first; }).second;
 }
 
 Latency latency_of(std::vector<double>& times) {
@@ -174,10 +172,10 @@ void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, co
   mean.add(totals.busy, 1 / replicas);
   const auto& parts = mean.parts;
   for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (parts[part] > 0) result.breakdown.push_back({serving_part_names[part], {parts[part]}});
+    if (parts[part].value > 0) result.breakdown.push_back({serving_part_names[part], parts[part]});
   }
   // Less than this is the rounding of events to nanoseconds.
-  const Seconds idle = result.duration - Seconds{mean.total()};
+  const Seconds idle = result.duration - mean.total();
   if (idle > result.duration * 1e-5) {
     result.breakdown.push_back({"idle", idle});
   } else {
@@ -185,11 +183,11 @@ void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, co
   }
 
   // In the order of `ServingLimit`.
-  const std::array<double, 4> limits{
+  const std::array<Seconds, 4> limits{
       parts[matrix] + parts[attention], parts[weight_reads] + parts[cache_reads] + parts[elementwise],
       parts[tensor_parallel] + parts[expert_parallel] + parts[pipeline_sends], parts[host]};
   result.limit = static_cast<ServingLimit>(std::ranges::max_element(limits) - limits.begin());
-  result.busy_share = (limits[0] + limits[1]) / result.duration.value;
+  result.busy_share = (limits[0] + limits[1]) / result.duration;
 
   ReplicaLinks::Moved moved = model_.moved(totals.tokens / replicas, totals.sampled / replicas);
   if (cell.prefill_replicas > 0) {

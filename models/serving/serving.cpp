@@ -31,8 +31,9 @@ std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
       for (const int expert : stated_or(asked.expert, spans ? std::vector{1, tensor} : std::vector{1})) {
         const bool may_own = model.experts && expert == tensor && tensor > 1;
         for (const bool own_requests : {false, true}) {
-          if (asked.data_parallel_attention.value_or(own_requests) != own_requests || (own_requests && !may_own))
+          if (asked.data_parallel_attention.value_or(own_requests) != own_requests || (own_requests && !may_own)) {
             continue;
+          }
           shapes.push_back({tensor, pipeline, expert, replicas, asked.prefill_replicas, own_requests});
         }
       }

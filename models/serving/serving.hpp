@@ -3,8 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "models/profile.hpp"
 #include "models/serving/job.hpp"
-#include "models/training/training.hpp"
+#include "models/simulation_options.hpp"
+#include "models/step_part.hpp"
+#include "sim/timeline.hpp"
+#include "topologies/inventory.hpp"
 
 namespace rackcast {
 

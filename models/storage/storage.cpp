@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/arithmetic.hpp"
+
 namespace rackcast {
 
 Storage sized_storage(Storage storage, const Cluster& cluster) {
@@ -21,7 +23,7 @@ StorageRates storage_rates(const Storage& storage, int nodes) {
   return {std::min(storage.read_rate, clients), std::min(storage.write_rate, clients), storage.iops};
 }
 
-int nodes_used(const Cluster& cluster, int gpus) { return (gpus + cluster.node.gpus - 1) / cluster.node.gpus; }
+int nodes_used(const Cluster& cluster, int gpus) { return divide_up(gpus, cluster.node.gpus); }
 
 Seconds host_copy_time(Bytes size, const Cluster& cluster, int gpus) {
   const DataRate pcie = cluster.node.gpu.pcie_rate * gpus;

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "models/step_part.hpp"
 #include "models/trace/matching.hpp"
-#include "models/training/training.hpp"
 #include "sim/executor.hpp"
+#include "sim/timeline.hpp"
 
 namespace rackcast {
 

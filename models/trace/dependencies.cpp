@@ -84,8 +84,9 @@ std::vector<int> nearest_order(const NodeEdges& edges, int count) {
 
 std::string describe_cycle(const std::vector<std::string>& first_nodes, std::size_t length) {
   std::string text = "the trace has a cycle: " + first_nodes.front();
-  for (std::size_t index = 1; index < first_nodes.size(); ++index)
+  for (std::size_t index = 1; index < first_nodes.size(); ++index) {
     text += " waits for " + first_nodes[index] + ", which";
+  }
   if (length > first_nodes.size()) text += fmt::format(", through {} more,", length - first_nodes.size());
   return text + " waits for " + first_nodes.front();
 }

@@ -24,11 +24,6 @@ TraceCollective traced_collective(Operation operation) {
   }
 }
 
-// A send from every member to the next, as context parallelism's ring makes, is a send and a receive of each.
-bool is_ring_shift(const UnfoldedStep::Op& op) {
-  return op.kind == UnfoldedStep::Kind::collective && op.call.operation == Operation::send_recv;
-}
-
 class RankExporter {
  public:
   RankExporter(const UnfoldedStep& step, int rank, Seconds input_stall)
@@ -38,15 +33,12 @@ class RankExporter {
 
   RankTrace write() && {
     trace_.nodes.reserve(step_.ranks[rank_].size() + 1);
+    const std::uint64_t first_op = trace_.nodes.size();
     for (const UnfoldedStep::Op& op : step_.ranks[rank_]) {
-      TraceNode node{.name = op.name, .size = op.call.size, .tag = op.tag};
-      for (const int earlier : op.after) {
-        for (std::uint64_t id = starts_[earlier]; id < ends_[earlier]; ++id) node.data_dependencies.push_back(id);
-      }
+      TraceNode node = node_of(op);
+      for (const int earlier : op.after) node.data_dependencies.push_back(first_op + earlier);
       if (op.after.empty()) node.data_dependencies = roots_;
-      starts_.push_back(trace_.nodes.size());
-      add_op(op, std::move(node));
-      ends_.push_back(trace_.nodes.size());
+      add(std::move(node));
     }
     return std::move(trace_);
   }
@@ -57,26 +49,13 @@ class RankExporter {
     return trace_.nodes.emplace_back(std::move(node)).id;
   }
 
-  void add_message(TraceNode node, TraceNodeKind kind, int peer) {
-    node.kind = kind;
-    node.peer = peer;
-    add(std::move(node));
-  }
-
-  void add_op(const UnfoldedStep::Op& op, TraceNode node) {
-    if (op.kind == UnfoldedStep::Kind::compute) {
+  TraceNode node_of(const UnfoldedStep::Op& op) {
+    using Kind = UnfoldedStep::Kind;
+    TraceNode node{.name = op.name, .size = op.call.size, .tag = op.tag};
+    if (op.kind == Kind::compute) {
       node.kind = TraceNodeKind::compute;
       node.duration = op.duration;
-      add(std::move(node));
-    } else if (op.kind != UnfoldedStep::Kind::collective) {
-      add_message(std::move(node), op.kind == UnfoldedStep::Kind::send ? TraceNodeKind::send : TraceNodeKind::receive,
-                  op.peer);
-    } else if (is_ring_shift(op)) {
-      const Group& group = step_.groups[op.group];
-      const std::size_t place = std::ranges::find(group, rank_) - group.begin();
-      add_message(node, TraceNodeKind::send, group[(place + 1) % group.size()]);
-      add_message(std::move(node), TraceNodeKind::receive, group[(place + group.size() - 1) % group.size()]);
-    } else {
+    } else if (op.kind == Kind::collective) {
       const Group& group = step_.groups[op.group];
       node.kind = TraceNodeKind::collective;
       node.collective = traced_collective(op.call.operation);
@@ -84,15 +63,17 @@ class RankExporter {
       node.group = std::to_string(op.group + 1);
       if (op.call.operation == Operation::all_gather) node.size = node.size / static_cast<double>(group.size());
       trace_.groups.try_emplace(node.group, group);
-      add(std::move(node));
+    } else {
+      node.kind = op.kind == Kind::send ? TraceNodeKind::send : TraceNodeKind::receive;
+      node.peer = op.peer;
     }
+    return node;
   }
 
   const UnfoldedStep& step_;
   int rank_;
   RankTrace trace_;
   std::vector<std::uint64_t> roots_;
-  std::vector<std::uint64_t> starts_, ends_;  // each operation's range of nodes
 };
 
 }  // namespace

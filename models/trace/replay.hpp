@@ -4,8 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "models/profile.hpp"
+#include "models/simulation_options.hpp"
+#include "models/step_part.hpp"
 #include "models/trace/trace.hpp"
-#include "models/training/training.hpp"
+#include "sim/timeline.hpp"
+#include "topologies/inventory.hpp"
 
 namespace rackcast {
 

@@ -120,8 +120,7 @@ class BlockWriter {
 
 Blocks::Blocks(const Setting& setting, const Shard& shard, const AxisShapes& shapes) {
   const BlockWriter writer(setting, shard, shapes);
-  const Transformer& model = setting.job.model;
-  const Chunk whole{true, model.layers - model.expert_layers(), model.expert_layers(), true};
+  const Chunk whole = whole_model(setting.job.model);
   for (const BlockKind kind : every_block) {
     if (block_count(whole, kind) == 0) continue;
     for (const bool forward : {true, false}) {
@@ -135,10 +134,12 @@ PartTimes optimizer_step(const Setting& setting, const Shard& shard, Weights hel
   const Trainer& trainer = setting.trainer;
   Bytes moved{(shard.plan.zero == 0 ? trained.total() : shard.sharded(trained)) * trainer.fitted.optimizer_bytes};
   // Megatron's gradient buffer is cleared, and scaled before it is reduced.
-  if (trainer.master_weights && shard.reduce_period == ShardPeriod::step)
+  if (trainer.master_weights && shard.reduce_period == ShardPeriod::step) {
     moved += Bytes{trained.total() * 3 * trainer.gradient_bytes};
-  if (shard.narrow && trainer.keeps_narrow_weights && !setting.job.lora)
+  }
+  if (shard.narrow && trainer.keeps_narrow_weights && !setting.job.lora) {
     moved += Bytes{held.total() * trainer.fitted.cast_bytes};
+  }
   PartTimes times;
   times[Part::optimizer] = setting.operators.stream(moved, 20);
   times[Part::host] = trainer.fitted.step_gap;

@@ -83,12 +83,15 @@ double Folding::sends_a_step(int stage, bool forward) const {
 
 bool Folding::sends_on(int stage, bool forward) const { return sends_a_step(stage, forward) > 0; }
 
-std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) const {
+int Folding::peer_of(int rank, bool forward) const {
   const int gpus = step_.setting.job.gpus;
-  std::vector<Send> sends(ranks);
-  for (int index = 0; index < ranks; ++index) {
-    sends[index] = {first_rank + index, (first_rank + index + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus};
-  }
+  return (rank + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
+}
+
+std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) const {
+  std::vector<Send> sends;
+  sends.reserve(ranks);
+  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.emplace_back(rank, peer_of(rank, forward));
   return sends;
 }
 
@@ -102,42 +105,38 @@ void Folding::open_sends(int ranks) {
   }
 }
 
-void Folding::open_slowest_replica(std::uint64_t hash_seed) {
-  const Network& network = step_.setting.network;
-  const int stages = step_.plan().pipeline;
-  const double step_time = step_.least_step_time().value;
+// Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone.
+Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const {
   const double bytes = step_.send().size.value;
-  const int gpus = step_.setting.job.gpus;
-
-  // Every replica's sends, as a share of each link over the step.
-  Traffic traffic(network, hash_seed);
-  std::vector<double> load(network.links().size());
-  const auto add_replica = [&](int replica, double sign) {
-    Seconds alone;
-    for (int stage = 0; stage < stages; ++stage) {
-      for (const bool forward : {true, false}) {
-        if (!sends_on(stage, forward)) continue;
-        const int first = stage * stage_ranks_ + replica * replica_ranks_;
-        for (int rank = first; rank < first + replica_ranks_; ++rank) {
-          traffic.send(rank, (rank + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus, bytes);
-        }
-        const Demand demand = traffic.take(sends_a_step(stage, forward) / step_time);
-        for (const LinkLoad& link : demand.loads) load[link.link] += sign * link.seconds_per_byte;
-        alone += demand.time_alone({1});
-      }
+  Seconds alone;
+  for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage, forward)) continue;
+      const int first = stage * stage_ranks_ + replica * replica_ranks_;
+      for (int rank = first; rank < first + replica_ranks_; ++rank) traffic.send(rank, peer_of(rank, forward), bytes);
+      const Demand demand = traffic.take(sends_a_step(stage, forward));
+      for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
+      alone += demand.time_alone({1});
     }
-    return alone;
-  };
+  }
+  return alone;
+}
+
+void Folding::open_slowest_replica(std::uint64_t hash_seed) {
+  const int stages = step_.plan().pipeline;
+  const double steps_per_s = 1 / step_.least_step_time().value;
+  Traffic traffic(step_.setting.network, hash_seed);
+  std::vector<double> load(step_.setting.network.links().size());
   int slowest = 0;
   Seconds slowest_time;
   for (int replica = 0; replica < step_.plan().data; ++replica) {
-    const Seconds time = add_replica(replica, 1);
+    const Seconds time = add_replica_sends(traffic, replica, steps_per_s, load);
     if (time <= slowest_time * (1 + 1e-9)) continue;
     slowest = replica;
     slowest_time = time;
   }
   const std::vector<double> total = load;
-  add_replica(slowest, -1);
+  add_replica_sends(traffic, slowest, -steps_per_s, load);
 
   for (int stage = 0; stage < stages; ++stage) {
     double stake = 0;

@@ -48,7 +48,9 @@ class Folding {
  private:
   bool sends_on(int stage, bool forward) const;
   double sends_a_step(int stage, bool forward) const;
+  int peer_of(int rank, bool forward) const;
   std::vector<Send> sends_of(int first_rank, int ranks, bool forward) const;
+  Seconds add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const;
   void open_axis(int stage, Axis axis);
   // Of the first `ranks` ranks of each unit.
   void open_sends(int ranks);

@@ -87,8 +87,9 @@ void Linears::backward(WorkWriter& out, const Linear& linear) const {
 
 void Linears::column_forward(WorkWriter& out, std::span<const Linear> linears) const {
   // The linears share their input, which is cast once, before it is gathered.
-  for (const Linear& linear : linears)
+  for (const Linear& linear : linears) {
     cast(out, linear, &linear == linears.data() ? shard_.norm_tokens * linear.inputs : 0);
+  }
   const Call input = gather(!linears.front().full_precision);
   if (pipelined_) {
     fork(out, input, exposed_);

@@ -47,8 +47,9 @@ LayerActivations layer_activations(const Shard& shard, bool with_experts) {
 
   Bytes kept = all;
   if (plan.recompute == Recompute::full) kept = stream;
-  if (plan.recompute == Recompute::selective)
+  if (plan.recompute == Recompute::selective) {
     kept = trainer.recomputes_products ? stream * 2 + heads + wide : all - scores;
+  }
   return {all, kept, wide * 2 + values(2 * shard.tokens * model.hidden + 2 * score_count)};
 }
 
@@ -115,8 +116,8 @@ Bytes usable_memory(Bytes capacity) { return capacity * (1 - allocator_slack) - 
 
 Bytes checkpoint_size(const Shard& shard) {
   const Transformer& model = shard.job.model;
-  const Chunk whole{true, model.layers - model.expert_layers(), model.expert_layers(), true};
-  const double parameters = shard.job.lora ? shard.trained(whole).total() * shard.plan.tensor : total_parameters(model);
+  const double parameters =
+      shard.job.lora ? shard.trained(whole_model(model)).total() * shard.plan.tensor : total_parameters(model);
   return {parameters * (fp32_bytes + adam_moment_bytes)};
 }
 

@@ -29,6 +29,10 @@ std::vector<Pass> passes_in_order(const Plan& plan, int stage, int micro_batches
 
 }  // namespace
 
+Chunk whole_model(const Transformer& model) {
+  return {true, model.layers - model.expert_layers(), model.expert_layers(), true};
+}
+
 std::vector<Chunk> split_into_chunks(const Transformer& model, const Plan& plan) {
   const int count = plan.pipeline * plan.virtual_stages;
   const int end_slots = model.layers % count == 0 ? 0 : 1;

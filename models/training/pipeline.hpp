@@ -17,6 +17,8 @@ struct Chunk {
   friend bool operator==(const Chunk&, const Chunk&) = default;
 };
 
+Chunk whole_model(const Transformer& model);
+
 // Layers that divide evenly are dealt evenly. Otherwise the embedding and the loss take a layer's slot each, and the
 // earliest chunks take the slots left over.
 std::vector<Chunk> split_into_chunks(const Transformer& model, const Plan& plan);

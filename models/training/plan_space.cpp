@@ -160,8 +160,9 @@ class PlanSpace {
       const bool whole_rounds = job_.global_batch / plan.data / plan.micro_batch % plan.pipeline == 0;
       for (int count = 2; plan.pipeline > 1 && whole_rounds && count * plan.pipeline <= model_.layers + 2; ++count) {
         const int chunks = count * plan.pipeline;
-        if (model_.layers % chunks == 0 || (model_.layers + 2) % chunks == 0 || (model_.layers + 3) % chunks == 0)
+        if (model_.layers % chunks == 0 || (model_.layers + 2) % chunks == 0 || (model_.layers + 3) % chunks == 0) {
           counts.push_back(count);
+        }
       }
       return options(request_.virtual_stages, 1, std::move(counts));
     });

@@ -47,8 +47,9 @@ TrainingMemory memory_of(const Plan& plan, const TrainingJob& job, const Trainer
                                     const std::vector<Plan>& plans) {
   const Node& node = setting.network.cluster().node;
   Bytes least{std::numeric_limits<double>::infinity()};
-  for (const Plan& plan : plans)
+  for (const Plan& plan : plans) {
     least = std::min(least, memory_of(plan, setting.job, setting.trainer, node.gpu).peak());
+  }
 
   std::string remedy = "no number of these GPUs would do: free more of the plan, or shorten sequence_length";
   TrainingJob larger = setting.job;

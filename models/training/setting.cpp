@@ -8,12 +8,6 @@
 namespace rackcast::training {
 namespace {
 
-// The expected largest of `count` standard normal values, by Blom's formula and Tukey's lambda approximation.
-double expected_largest(int count) {
-  const double share = (count - 0.375) / (count + 0.25);
-  return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14));
-}
-
 std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std::uint64_t seed) {
   if (stragglers.speed_spread == 0 && stragglers.slow_gpu_speed == 1 && stragglers.clock_speed == 1) return {};
   Random random(mix(seed, 0x510));

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "models/training/unit_tasks.hpp"
+#include "models/training/step_writer.hpp"
 
 namespace rackcast::training {
 
-// Writes a step as tasks on streams: each unit's passes in the pipeline's order, its sends, its gathers and reductions,
-// and the optimizer. Overlap and bubbles are left to the dependencies.
+// A step under one folding and one hash: decides how finely it must be written, and what that will cost.
 class StepBuilder {
  public:
   StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t hash_seed);
@@ -24,8 +23,8 @@ class StepBuilder {
   const std::vector<TaskNote>& notes() const { return tasks_.notes(); }
 
  private:
-  class UnitWriter;
-  bool sends_slow_layers();
+  Detail needed_detail() const;
+  bool sends_slow_layers() const;
   bool layers_cross_fabric() const;
   bool replicas_meet_in_layers() const;
   double tasks_of_a_replica(bool every_pass) const;
@@ -33,8 +32,7 @@ class StepBuilder {
   const StepModel& step_;
   Folding folding_;
   UnitTasks tasks_;
-  bool expand_every_pass_;
-  bool whole_blocks_;  // in an expanded pass, each block is still one task
+  Detail detail_;
 };
 
 }  // namespace rackcast::training

@@ -55,8 +55,9 @@ PartTimes attribute_time(const StepGraph& graph, const std::vector<TaskNote>& no
   PartTimes parts;
   for (int part = 0; part < part_count; ++part) parts.times[part] = Time{waits[part]}.seconds() * share;
   for (std::size_t label = 0; label < notes.size(); ++label) {
-    if (planned[label].nanoseconds > 0)
+    if (planned[label].nanoseconds > 0) {
       parts.add(notes[label].kernels, planned[label].seconds() / notes[label].kernels.total() * share);
+    }
   }
   return parts;
 }

@@ -12,8 +12,9 @@ void add_exchange(std::vector<Exchange>& all, const AxisShapes& shapes, Axis axi
 
 Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchanges) {
   Seconds total;
-  for (const Exchange& exchange : exchanges)
+  for (const Exchange& exchange : exchanges) {
     total += step.setting.tuner.choose(step.shapes[exchange.axis], exchange.call).estimate;
+  }
   return total;
 }
 

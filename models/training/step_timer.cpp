@@ -39,8 +39,7 @@ bool treats_replicas_unlike(const StepModel& step) {
 Seconds least_layer_traffic(const StepModel& step) {
   Seconds total;
   for (const BlockKind kind : every_block) {
-    int blocks = 0;
-    for (const Chunk& chunk : step.chunks) blocks += block_count(chunk, kind);
+    const int blocks = block_count(whole_model(step.setting.job.model), kind);
     for (const bool forward : {true, false}) {
       PartTimes own;
       for (const Segment& segment : step.blocks.work(kind, forward)) own.add(segment.kernels);
@@ -69,8 +68,9 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
   if (level == FoldLevel::stage) choose_folding(affordable_tasks);
   simulate(affordable_tasks);
   if (level != FoldLevel::stage) return;
-  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold(affordable_tasks))
+  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold(affordable_tasks)) {
     simulate(affordable_tasks);
+  }
   warn_of_merged_groups();
 }
 
@@ -177,8 +177,9 @@ Timeline StepTimer::timeline() {
   const std::int64_t count = step_.shard.micro_batches;
   const auto drawable = static_cast<std::int64_t>(most_drawn_tasks / builder_->tasks_per_micro_batch());
   const std::int64_t drawn = std::min(count, std::max(drawable, short_run(step_.plan(), count)));
-  if (drawn < count)
+  if (drawn < count) {
     warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
+  }
   const StepGraph graph = builder_->build(static_cast<int>(drawn), true);
   return draw_step(graph, builder_->notes(), builder_->folding());
 }

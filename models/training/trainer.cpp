@@ -3,19 +3,50 @@
 #include <algorithm>
 #include <array>
 
-#include "models/parameter_table.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast {
 namespace {
 
 // PyTorch's two follow its profiler's kernel tables, from an H200 under release 2.11. The Megatron ones are counted
 // from the kernels that Transformer Engine and Apex run.
-constexpr Fusion eager_kernels{{23, 63}, {20, 20}, true, {10, 18}, {5.5, 8}, {22, 28}, 4, 12};
-constexpr Fusion compiled_kernels{{18, 38}, {4.5, 4.5}, false, {6, 12}, {5.5, 8}, {4, 6}, 3, 4};
-constexpr Fusion transformer_engine_kernels{{20, 28}, {4.5, 4.5}, false, {6, 10}, {4, 6}, {8, 6}, 3, 4};
-constexpr Fusion apex_kernels{{22, 46}, {4, 8}, false, {10, 18}, {4, 8}, {38, 14}, 4, 8};
+constexpr Fusion eager_kernels{.hidden = {23, 63},
+                               .rotary = {20, 20},
+                               .strided_rotary = true,
+                               .gated_activation = {10, 18},
+                               .plain_activation = {5.5, 8},
+                               .loss = {22, 28},
+                               .kept_gated = 4,
+                               .kept_logit_bytes = 12};
+constexpr Fusion compiled_kernels{.hidden = {18, 38},
+                                  .rotary = {4.5, 4.5},
+                                  .gated_activation = {6, 12},
+                                  .plain_activation = {5.5, 8},
+                                  .loss = {4, 6},
+                                  .kept_gated = 3,
+                                  .kept_logit_bytes = 4};
+constexpr Fusion transformer_engine_kernels{.hidden = {20, 28},
+                                            .rotary = {4.5, 4.5},
+                                            .gated_activation = {6, 10},
+                                            .plain_activation = {4, 6},
+                                            .loss = {8, 6},
+                                            .kept_gated = 3,
+                                            .kept_logit_bytes = 4};
+constexpr Fusion apex_kernels{.hidden = {22, 46},
+                              .rotary = {4, 8},
+                              .gated_activation = {10, 18},
+                              .plain_activation = {4, 8},
+                              .loss = {38, 14},
+                              .kept_gated = 4,
+                              .kept_logit_bytes = 8};
 // Eager PyTorch with the FlashAttention package's rotary and loss kernels.
-constexpr Fusion flash_package_kernels{{23, 45}, {4.5, 4.5}, false, {10, 18}, {5.5, 8}, {8, 8}, 4, 6};
+constexpr Fusion flash_package_kernels{.hidden = {23, 45},
+                                       .rotary = {4.5, 4.5},
+                                       .gated_activation = {10, 18},
+                                       .plain_activation = {5.5, 8},
+                                       .loss = {8, 8},
+                                       .kept_gated = 4,
+                                       .kept_logit_bytes = 6};
 
 Trainer megatron_core() {
   return {.fusion = transformer_engine_kernels,
@@ -116,88 +147,6 @@ const std::array<KnownTrainer, 6>& trainer_list() {
   return trainers;
 }
 
-const ParameterTable<TrainerParameters>& trainer_table() {
-  using P = TrainerParameters;
-  constexpr auto ms = milliseconds;
-  constexpr auto us = microseconds;
-  // A zero is a constant of that trainer: PyTorch's traffic, and its and cuDNN's attention, are measured kernel by
-  // kernel, and Megatron Core launches each collective ahead of the kernels beside it.
-  static const ParameterTable<P> table{
-      {{&P::layer_host_time,
-        "layer_host_time",
-        {200, 20'000, 0.4},
-        "the host's time to launch one layer, forward and backward"},
-       {&P::expert_host_time,
-        "expert_host_time",
-        {300, 40'000, 0.5},
-        "the host's further time for a layer's routing and experts"},
-       {&P::collective_wait,
-        "collective_wait",
-        {2, 2'000, 0.7},
-        "wait for the last member at each collective that blocks a layer"},
-       {&P::micro_batch_gap,
-        "micro_batch_gap",
-        {20, 30'000, 0.4},
-        "idle time of a pipeline stage at each pass, for scheduling and handshakes"},
-       {&P::step_gap, "step_gap", {500, 400'000, 0.5}, "idle time once a step, for the batch, logging and norm checks"},
-       {&P::elementwise_traffic,
-        "elementwise_traffic",
-        "multiple",
-        {0.6, 4, 0.3},
-        "element-wise traffic, of that of the kernels counted"},
-       {&P::attention_speed,
-        "attention_speed",
-        "multiple",
-        {0.3, 1.5, 0.2},
-        "speed of its attention kernels, of current releases'"},
-       {&P::exposed_tensor_share,
-        "exposed_tensor_share",
-        "share",
-        {0.05, 1, 0.4},
-        "part of an overlapped tensor collective that no product hides"},
-       {&P::cast_bytes, "cast_bytes", "bytes", {1, 30, 0.4}, "traffic to scale and cast one value to fp8 or fp4"},
-       {&P::optimizer_bytes,
-        "optimizer_bytes",
-        "bytes",
-        {28, 200, 0.3},
-        "traffic of clipping and Adam for one parameter"},
-       {&P::routing_bytes,
-        "routing_bytes",
-        "bytes",
-        {4, 80, 0.5},
-        "traffic to sort and restore one routed value, each pass"},
-       {&P::grouped_speed,
-        "grouped_speed",
-        "share",
-        {0.3, 1, 0.2},
-        "speed of the experts' grouped products, of one product of their total size"},
-       {&P::buffer_gibibytes,
-        "buffers",
-        "GiB",
-        {0.25, 16, 0.6},
-        "communication buckets and workspaces, held beside the model"},
-       {&P::relayout_bytes,
-        "relayout_bytes",
-        "bytes",
-        {1, 20, 0.4},
-        "traffic to reorder one value around a collective that splits the sequence"},
-       {&P::overlapped_speed,
-        "overlapped_speed",
-        "share",
-        {0.1, 1, 0.4},
-        "speed of a data-parallel collective while kernels run beside it, of its speed alone"}},
-      {{"software.megatron-core", {ms(2), ms(5), us(20), us(200), ms(15), 1, 0, 0.3, 5, 44, 14, 0.85, 0, 0, 0}},
-       {"software.megatron-legacy", {ms(2), ms(5), us(30), us(500), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 0, 0, 0.7}},
-       {"software.megatron-deepspeed", {ms(2.5), ms(5), us(30), us(500), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 3, 0, 0.7}},
-       {"software.pytorch", {ms(3), ms(5), us(30), us(500), ms(3), 0, 0, 0.5, 6, 0, 14, 0.85, 0, 4, 0.7}},
-       {"software.llm-foundry", {ms(3), ms(5), us(30), us(500), ms(10), 1, 1, 0.5, 6, 60, 20, 0.7, 0, 0, 0.7}},
-       {"software.nanotron", {ms(3), ms(5), us(30), us(1000), ms(20), 1, 1, 0.5, 6, 60, 20, 0.7, 1, 0, 0.7}}}};
-  return table;
-}
-
-// Fused AdamW moves 28 bytes a parameter and clipping 12, in kernels that stream a tenth slower than a plain copy.
-constexpr double fused_adamw_bytes = 44;
-
 }  // namespace
 
 std::span<const TrainerEntry> known_trainers() {
@@ -224,14 +173,8 @@ Trainer trainer_for(const TrainingJob& job, const Profile& profile) {
     trainer.spare_gradient_bytes = 2;
     trainer.copies_gradient_shard = false;
   }
-  trainer.fitted = trainer_table().resolve(profile, "software." + software.base);
-  if (trainer.fitted.elementwise_traffic == 0) trainer.fitted.elementwise_traffic = 1;
-  if (trainer.fitted.attention_speed == 0) trainer.fitted.attention_speed = 1;
-  if (trainer.fitted.overlapped_speed == 0) trainer.fitted.overlapped_speed = 1;
-  if (trainer.fitted.optimizer_bytes == 0) trainer.fitted.optimizer_bytes = fused_adamw_bytes;
+  trainer.fitted = trainer_parameters(profile, software.base);
   return trainer;
 }
-
-void list_trainer_parameters(std::vector<Parameter>& parameters) { trainer_table().list(parameters); }
 
 }  // namespace rackcast

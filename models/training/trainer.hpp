@@ -4,6 +4,7 @@
 
 #include "models/compute/operators.hpp"
 #include "models/training/job.hpp"
+#include "models/training/parameters.hpp"
 
 namespace rackcast {
 
@@ -21,21 +22,6 @@ struct Fusion {
   PassBytes loss;                                // over the logits
   double kept_gated = 3;                         // tensors of the feed-forward's width kept for backward
   double kept_logit_bytes = 4;
-};
-
-// The meaning of each member stands beside its bounds in trainer.cpp.
-struct TrainerParameters {
-  Seconds layer_host_time, expert_host_time, collective_wait, micro_batch_gap, step_gap;
-  double elementwise_traffic = 0;
-  double attention_speed = 0;
-  double exposed_tensor_share = 0;
-  double cast_bytes = 0;
-  double optimizer_bytes = 0;
-  double routing_bytes = 0;
-  double grouped_speed = 0;
-  double buffer_gibibytes = 0;
-  double relayout_bytes = 0;
-  double overlapped_speed = 0;
 };
 
 // Whether compute goes on while activations travel between stages.
@@ -73,6 +59,5 @@ struct Trainer {
 
 // Throws InputError for an unknown name.
 Trainer trainer_for(const TrainingJob& job, const Profile& profile);
-void list_trainer_parameters(std::vector<Parameter>& parameters);
 
 }  // namespace rackcast

@@ -5,6 +5,7 @@
 
 #include "models/profile.hpp"
 #include "models/simulation_options.hpp"
+#include "models/step_part.hpp"
 #include "models/training/plan.hpp"
 #include "sim/timeline.hpp"
 #include "topologies/inventory.hpp"
@@ -20,18 +21,11 @@ struct TrainingMemory {
   Bytes peak() const { return weights + gradients + optimizer + activations; }
 };
 
-struct StepPart {
-  // matrix, attention, elementwise, optimizer, host, slowest_gpu, overlap_slowdown, tensor_parallel, context_parallel,
-  // expert_parallel, data_parallel, pipeline_sends or pipeline_bubble
-  std::string name;
-  Seconds time;
-};
-
 struct TrainingResult {
   Plan plan;
   Seconds step_time;                // under hashed routing, the median over several hashes
   Seconds fastest, slowest;         // over those hashes
-  std::vector<StepPart> breakdown;  // a mean GPU's step; the parts sum to `step_time`, and none is zero
+  std::vector<StepPart> breakdown;  // a mean GPU's step, by `training::Part`; they sum to `step_time`, and none is zero
   TrainingMemory memory;
   double mfu = 0;
   double busy_share = 0;        // of the step in which a mean GPU runs kernels

@@ -26,8 +26,9 @@ class Unfolder {
         before_(graph_.tasks.size()) {
     step_.ranks.resize(folding.units());
     step_.step_time = execution.end.seconds();
-    for (const Folding::Communicator& communicator : folding.communicators())
+    for (const Folding::Communicator& communicator : folding.communicators()) {
       step_.groups.push_back(communicator.first_group);
+    }
     Group& everyone = step_.groups.emplace_back(folding.units());
     std::iota(everyone.begin(), everyone.end(), 0);
     for (const auto& [first, second] : graph_.edges) before_[second].push_back(first);
@@ -70,8 +71,9 @@ class Unfolder {
   }
 
   void add_collective(TaskId id, const std::string& name, const Call& call, int group) {
-    for (const int rank : step_.groups[group])
+    for (const int rank : step_.groups[group]) {
       add(rank, id, {.kind = OpKind::collective, .name = name, .call = call, .group = group});
+    }
   }
 
   void add(int rank, TaskId id, UnfoldedStep::Op op) {
