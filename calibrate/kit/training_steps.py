@@ -48,6 +48,7 @@ class Block(nn.Module):
         query_width = model["heads"] * self.head_size
         kv_width = model.get("kv_heads", model["heads"]) * self.head_size
         self.grouped = kv_width != query_width
+        self.repeats = 1  # of each key-value head, before attention
         self.attention_norm = nn.RMSNorm(hidden)
         self.query = nn.Linear(hidden, query_width, bias=False)
         self.key = nn.Linear(hidden, kv_width, bias=False)
@@ -59,11 +60,13 @@ class Block(nn.Module):
         self.down = nn.Linear(ffn_hidden, hidden, bias=False)
 
     def forward(self, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-        by_head = (*x.shape[:2], -1, self.head_size)
         normed = self.attention_norm(x)
+        by_head = (*normed.shape[:2], -1, self.head_size)
         query = rotate(self.query(normed).view(by_head), cos, sin).transpose(1, 2)
         key = rotate(self.key(normed).view(by_head), cos, sin).transpose(1, 2)
         value = self.value(normed).view(by_head).transpose(1, 2)
+        if self.repeats > 1:
+            key, value = key.repeat_interleave(self.repeats, 1), value.repeat_interleave(self.repeats, 1)
         mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=self.grouped)
         x = x + self.out(mixed.transpose(1, 2).flatten(2))
         normed = self.mlp_norm(x)

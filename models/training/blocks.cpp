@@ -31,7 +31,7 @@ class BlockWriter {
 
   Work write(BlockKind kind, bool forward) const {
     WorkWriter out(setting_, shapes_);
-    const TrainerParameters& fitted = setting_.trainer.fitted;
+
     const bool with_experts = kind == BlockKind::expert_layer;
     Seconds host;
     move_weights(out, kind, forward);
@@ -44,13 +44,20 @@ class BlockWriter {
       if (!forward) layer.recompute(out);
       forward ? layer.forward(out) : layer.backward(out);
       const bool twice = shard_.plan.recompute == Recompute::full;
-      host = (fitted.layer_host_time + (with_experts ? fitted.expert_host_time : Seconds{})) *
-             (forward ? forward_host_share : (twice ? 1 : 1 - forward_host_share));
+      host = layer_host_time(with_experts) * (forward ? forward_host_share : (twice ? 1 : 1 - forward_host_share));
     }
     return std::move(out).finish(host, with_experts ? expert_host_sharpness : dense_host_sharpness, lag_);
   }
 
  private:
+  Seconds layer_host_time(bool with_experts) const {
+    const TrainerParameters& fitted = setting_.trainer.fitted;
+    const Seconds dense = fitted.layer_host_time + (shard_.plan.tensor > 1 ? fitted.tensor_host_time : Seconds{});
+    if (!with_experts) return dense;
+    const double local_experts = 1.0 * setting_.job.model.experts->count / shard_.plan.expert;
+    return dense + fitted.expert_host_time + fitted.local_expert_host_time * local_experts;
+  }
+
   void embed(WorkWriter& out, bool forward) const {
     const Transformer& model = setting_.job.model;
     if (model.patches) {

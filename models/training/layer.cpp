@@ -7,9 +7,6 @@
 namespace rackcast::training {
 namespace {
 
-// Ring attention rescales its running output in fp32 after each block of keys, and adds up gradients likewise.
-constexpr PassBytes context_merge_bytes{8, 12};
-
 double of_pass(PassBytes bytes, bool forward) { return forward ? bytes.forward : bytes.backward; }
 
 }  // namespace
@@ -106,18 +103,28 @@ void Layer::activate(WorkWriter& out, const FeedForward& network, bool forward) 
 }
 
 void Layer::attend(WorkWriter& out, bool forward) const {
+  const Trainer& trainer = setting_.trainer;
   const double context = shard_.plan.context;
-  const double head_values = model_.qk_head_dim() + model_.v_head_dim();
-  // Keys and values travel round the ring beside the kernels; backward, their gradients travel with them.
-  const Bytes circulated{shard_.tokens * context * shard_.kv_heads * head_values * shard_.value_bytes *
-                         (forward ? 1 : 2)};
-  out.fork(Axis::context, {Operation::all_gather, circulated, {.algorithm = Algorithm::ring}}, 0);
-  out.run(Part::attention, forward ? attention_.forward : attention_.backward);
-  out.join();
-  if (context > 1) {
-    out.stream(shard_.tokens * shard_.heads * model_.v_head_dim() * context, of_pass(context_merge_bytes, forward),
-               3 * context);
+  const Seconds kernels = forward ? attention_.forward : attention_.backward;
+  const double heads = trainer.gathers_context ? shard_.heads : shard_.kv_heads;
+  const Bytes keys_and_values{shard_.tokens * context * heads * (model_.qk_head_dim() + model_.v_head_dim()) *
+                              shard_.value_bytes};
+  const auto run_beside = [&](Bytes travelling, Seconds time) {
+    if (travelling.value > 0) out.fork(Axis::context, {Operation::all_gather, travelling, {Algorithm::ring}}, 0);
+    out.run(Part::attention, time);
+    out.join();
+  };
+  if (trainer.gathers_context) {
+    // Only the rank's own block hides the gather. Backward, fp32 gradients then go round the ring.
+    run_beside(keys_and_values, kernels / context);
+    run_beside(forward ? Bytes{} : keys_and_values * (4 / shard_.value_bytes), kernels - kernels / context);
+  } else {
+    // Backward, their gradients travel with them.
+    run_beside(keys_and_values * (forward ? 1 : 2), kernels);
   }
+  if (context == 1) return;
+  out.stream(shard_.tokens * shard_.heads * model_.v_head_dim() * context, of_pass(trainer.context_merge, forward),
+             3 * context);
 }
 
 // Backward runs the same collectives in the same order, on gradients.

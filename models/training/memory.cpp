@@ -128,7 +128,9 @@ TrainingMemory peak_memory(const Shard& shard, std::span<const Chunk> chunks, By
       model.expert_layers() < model.layers ? layer_activations(shard, false) : LayerActivations{};
   const LayerActivations expert = model.experts ? layer_activations(shard, true) : LayerActivations{};
   const Bytes running = std::max(dense.all - dense.kept + dense.scratch, expert.all - expert.kept + expert.scratch);
-  const Bytes logits{shard.head_rows * shard.vocab * shard.trainer.fusion.kept_logit_bytes};
+  const Fusion& fusion = shard.trainer.fusion;
+  const Bytes logits{shard.head_rows * shard.vocab *
+                     (fusion.kept_logit_bytes + (plan.tensor > 1 ? fusion.split_logit_bytes : 0))};
 
   const bool keeps_output = shard.trainer.keeps_stage_outputs && plan.pipeline > 1;
   const Bytes output{keeps_output ? shard.norm_tokens * model.hidden * shard.value_bytes : 0};

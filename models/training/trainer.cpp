@@ -17,14 +17,16 @@ constexpr Fusion eager_kernels{.hidden = {23, 63},
                                .plain_activation = {5.5, 8},
                                .loss = {22, 28},
                                .kept_gated = 4,
-                               .kept_logit_bytes = 12};
+                               .kept_logit_bytes = 12,
+                               .split_logit_bytes = 4};
 constexpr Fusion compiled_kernels{.hidden = {18, 38},
                                   .rotary = {4.5, 4.5},
                                   .gated_activation = {6, 12},
                                   .plain_activation = {5.5, 8},
                                   .loss = {4, 6},
                                   .kept_gated = 3,
-                                  .kept_logit_bytes = 4};
+                                  .kept_logit_bytes = 4,
+                                  .split_logit_bytes = 6};
 constexpr Fusion transformer_engine_kernels{.hidden = {20, 28},
                                             .rotary = {4.5, 4.5},
                                             .gated_activation = {6, 10},
@@ -94,7 +96,9 @@ Trainer pytorch() {
           .recomputes_products = true,
           .recomputes_only_needed = true,
           .shards_once_in_pipelines = true,
-          .gathers_narrow = true};
+          .gathers_narrow = true,
+          .gathers_context = true,
+          .context_merge = {30, 150}};
 }
 
 Trainer llm_foundry() {

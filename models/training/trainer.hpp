@@ -22,6 +22,7 @@ struct Fusion {
   PassBytes loss;                                // over the logits
   double kept_gated = 3;                         // tensors of the feed-forward's width kept for backward
   double kept_logit_bytes = 4;
+  double split_logit_bytes = 0;  // further, where tensor ranks split the vocabulary
 };
 
 // Whether compute goes on while activations travel between stages.
@@ -49,6 +50,9 @@ struct Trainer {
   bool dispatches_once = false;           // a token crosses to another node once, however many experts it visits there
   bool keeps_narrow_weights = false;      // fp8 copies last for the step
   bool gathers_narrow = false;            // weights and inputs are cast to fp8 before they are gathered
+  bool gathers_context = false;  // all keys and values at once, repeated for every query head, instead of in a ring
+  // Rescaling attention's running output in fp32 after each block of keys, and adding up gradients likewise.
+  PassBytes context_merge{8, 12};
   bool dropout = false;
   bool keeps_stage_outputs = false;    // until their backward pass
   bool widens_bf16_gradients = false;  // under bf16 it keeps, and sends, an fp32 copy of the gradients
