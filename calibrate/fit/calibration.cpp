@@ -34,8 +34,9 @@ double middle_ratio(const Measurement& measurement, const std::vector<double>& p
   std::vector<double> ratios;
   for (std::size_t at = 0; at < predicted.size(); ++at) {
     const MeasuredFigure& figure = measurement.figures[at];
-    if (figure.kind != FigureKind::peak_memory && figure.kind != FigureKind::ttft)
+    if (figure.kind != FigureKind::peak_memory && figure.kind != FigureKind::ttft) {
       ratios.push_back(predicted[at] / figure.measured);
+    }
   }
   return ratios.empty() ? 1 : middle_of(ratios);
 }
@@ -77,8 +78,9 @@ void note_what_was_measured(const std::vector<Measurement>& measurements, const 
   const bool lone_step = errors.empty();
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& measurement = measurements[index];
-    if (measurement.figures.front().kind == FigureKind::peak_memory || is_unexplained(measurement, after[index]))
+    if (measurement.figures.front().kind == FigureKind::peak_memory || is_unexplained(measurement, after[index])) {
       continue;
+    }
     LeftOutError entry = measurement.description();
     if (entry.workload == "training" && lone_step) entry.workload = "step";
     if (entry.workload == "training" || entry.workload == "serving" || entry.architecture.empty()) continue;
@@ -118,8 +120,9 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   Calibration calibration{.fitted = fit.fitted(),
                           .before = score(measurements, before, false),
                           .left_out = score(measurements, left_out, false)};
-  for (const FittedParameter& fitted : calibration.fitted)
+  for (const FittedParameter& fitted : calibration.fitted) {
     calibration.profile.values[fitted.parameter->name] = fitted.after;
+  }
   if (plan.own_cluster) {
     calibration.profile.errors = own_errors(measurements, left_out, after);
     calibration.troubles = std::move(evidence.troubles);
@@ -144,8 +147,9 @@ Validation validate(Evidence evidence, const Profile& profile, std::optional<Fol
     predictions.erase(predictions.begin() + static_cast<std::ptrdiff_t>(index));
     evidence.measurements.erase(evidence.measurements.begin() + static_cast<std::ptrdiff_t>(index));
   }
-  if (predictions.empty())
+  if (predictions.empty()) {
     refuse("--cross-validate", "sizes", "no family has eight dense training runs", "use records");
+  }
   constexpr std::array fold_names{"records", "families", "sizes"};
   const char* method = folds ? fold_names.at(static_cast<std::size_t>(*folds)) : "profile";
   Validation validation = compare_with(std::move(evidence), std::move(predictions), method);
@@ -162,8 +166,9 @@ std::string profile_text(const Calibration& calibration) {
   std::string text = json.dump(2);
   text.resize(text.size() - 2);
   text += ",\n  \"errors\": [";
-  for (std::size_t index = 0; index < errors.size(); ++index)
+  for (std::size_t index = 0; index < errors.size(); ++index) {
     text += (index == 0 ? "\n    " : ",\n    ") + errors[index].dump();
+  }
   return text + "\n  ]\n}\n";
 }
 

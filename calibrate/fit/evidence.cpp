@@ -91,8 +91,9 @@ class FileEvidence {
       cluster["nodes"] = needed;
       return cluster;
     }
-    if (nodes > 1 || (nodes == 0 && ranks > 8))
+    if (nodes > 1 || (nodes == 0 && ranks > 8)) {
       refuse("", "", "the file cannot tell what network joins its nodes", remedy());
+    }
     const std::string gpu = catalog_gpu_name(device);
     // Fewer ranks than a board holds are taken to have run on part of it.
     const bool grace_board = gpu.starts_with("gh") || gpu.starts_with("gb");
@@ -237,8 +238,9 @@ class FileEvidence {
 
 Evidence gather_evidence(const std::vector<std::string>& paths, const std::optional<Scenario>& context) {
   Evidence evidence;
-  for (const std::string& path : paths)
+  for (const std::string& path : paths) {
     FileEvidence(evidence, path, context).read(read_text(path, largest_inspected_file));
+  }
   if (evidence.measurements.empty()) {
     throw InputError({paths.front(), "", "", no_timing, give_timings});
   }

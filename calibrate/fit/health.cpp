@@ -88,8 +88,9 @@ std::vector<std::string> slow_runs(const std::vector<Measurement>& measurements,
       const double share = usual[index][at] / figure.measured;
       if (figure.size >= bandwidth_bound_size) shares.push_back(share);
       if (figure.kind == FigureKind::step_time && share < far_below_share) slow_steps.push_back(share);
-      if (figure.kind == FigureKind::kernel_time && usual[index][at] > compute_bound_time.value)
+      if (figure.kind == FigureKind::kernel_time && usual[index][at] > compute_bound_time.value) {
         products[measurement.family].push_back(share);
+      }
     }
     if (!shares.empty() && middle_of(shares) < far_below_share) {
       troubles.push_back(

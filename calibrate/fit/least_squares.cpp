@@ -41,16 +41,18 @@ double robust_cost(const RobustProblem& problem) {
   for (const RobustProblem::Row& row : problem.rows) {
     cost += row.weight * (tail_freedom + 1) / 2 * std::log1p(std::pow(row.error / row.noise, 2) / tail_freedom);
   }
-  for (const RobustProblem::Unknown& unknown : problem.unknowns)
+  for (const RobustProblem::Unknown& unknown : problem.unknowns) {
     cost += std::pow((unknown.at - unknown.centre) / unknown.spread, 2) / 2;
+  }
   return cost;
 }
 
 std::vector<double> information(const RobustProblem& problem) {
   std::vector<double> known(problem.unknowns.size());
   for (const RobustProblem::Row& row : problem.rows) {
-    for (const auto& [index, slope] : row.slopes)
+    for (const auto& [index, slope] : row.slopes) {
       known[index] += row.weight * std::pow(slope * problem.unknowns[index].spread / row.noise, 2);
+    }
   }
   return known;
 }

@@ -95,14 +95,17 @@ LeftOutError Measurement::description() const {
   const auto* scenario = std::get_if<Scenario>(&run);
   if (scenario == nullptr) return described;
   const Cluster& cluster = scenario->cluster;
-  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario->workload))
+  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario->workload)) {
     return describe_run(workload->job, cluster);
-  if (const auto* workload = std::get_if<ServingWorkload>(&scenario->workload))
+  }
+  if (const auto* workload = std::get_if<ServingWorkload>(&scenario->workload)) {
     return describe_run(workload->job, cluster);
+  }
   described.architecture = cluster.node.gpu.architecture;
   described.gpus = cluster.gpus();
-  if (cluster.has_fabric() && cluster.gpus() > cluster.node.scale_up.domain)
+  if (cluster.has_fabric() && cluster.gpus() > cluster.node.scale_up.domain) {
     described.technology = cluster.fabric.technology.name;
+  }
   return described;
 }
 

@@ -50,13 +50,15 @@ std::vector<MeasuredFigure> curve_figures(const Json& measured, const Collective
 }
 
 std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& scenario) {
-  if (!measured.is_object() || measured.empty())
+  if (!measured.is_object() || measured.empty()) {
     refuse("measured", "", "the record has no figures", R"(add, say, "measured": {"step_time_s": 4.2})");
+  }
   if (const auto* job = std::get_if<CollectiveJob>(&scenario.workload)) return curve_figures(measured, *job);
   std::vector kinds{FigureKind::throughput, FigureKind::ttft, FigureKind::tpot};
   if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
-    if (workload->plan.needs_search())
+    if (workload->plan.needs_search()) {
       refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
+    }
     kinds = {FigureKind::step_time, FigureKind::peak_memory};
   } else if (workload_kind(scenario.workload) != "serving") {
     refuse("scenario.workload.kind", std::string(workload_kind(scenario.workload)),
@@ -134,8 +136,9 @@ Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu) {
   } else if (timing.kind == KernelTiming::Kind::attention) {
     measurement.id = fmt::format("attention {} {}x{}x{}x{}", timing.backend, timing.batch, timing.heads,
                                  timing.sequence_length, timing.head_dim);
-    if (timing.backward_time.value > 0)
+    if (timing.backward_time.value > 0) {
       measurement.figures.push_back({FigureKind::kernel_time, timing.backward_time.value});
+    }
   }
   return measurement;
 }

@@ -225,8 +225,9 @@ double StageFit::descend(RobustProblem& problem, const std::vector<bool>& free, 
 Profile StageFit::without(const std::vector<bool>& left_out) const {
   RobustProblem rest = problem_;
   for (std::size_t index = 0; index < measurements_.size(); ++index) {
-    for (std::size_t row = first_row_[index]; left_out[index] && row < first_row_[index + 1]; ++row)
+    for (std::size_t row = first_row_[index]; left_out[index] && row < first_row_[index + 1]; ++row) {
       rest.rows[row].weight = 0;
+    }
   }
   const std::vector<bool> free = identified(rest);
   constexpr double anywhere = 100;

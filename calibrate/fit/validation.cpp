@@ -51,8 +51,9 @@ std::vector<Score> score(const std::vector<Measurement>& measurements, const Pre
       const MeasuredFigure& figure = measurement.figures[at];
       for (std::size_t number = 0; number < score_rules.size(); ++number) {
         const ScoreRule& rule = score_rules[number];
-        if (figure.kind != rule.kind || figure.size < rule.smallest || (rule.experts_only && (by_family || !experts)))
+        if (figure.kind != rule.kind || figure.size < rule.smallest || (rule.experts_only && (by_family || !experts))) {
           continue;
+        }
         groups[{!measurement.scored(), number, by_family ? measurement.family : ""}].push_back(
             predictions[index][at] / figure.measured - 1);
       }
@@ -75,8 +76,9 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput))
+    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput)) {
       continue;
+    }
     errors.push_back({measurement.family, measurement.description()});
     errors.back().error.log_error = std::round(std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
   }

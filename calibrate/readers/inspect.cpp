@@ -80,8 +80,9 @@ MaybeContent read_json_lines(std::string_view text, Inspection& found) {
   if (!mentions("\"busBw\"") && !mentions("\"out_of_place\"") && !mentions("\"kernel\"") && !mentions("\"measured\"")) {
     return std::nullopt;
   }
-  if (mentions("\"rackcast-measure\"") && !mentions("\"measured\""))
+  if (mentions("\"rackcast-measure\"") && !mentions("\"measured\"")) {
     return std::nullopt;  // broken, not its entries alone
+    }
   const std::string clean = clean_log(text);
   std::vector<Json> collectives;
   MeasurementLines lines;
@@ -118,6 +119,14 @@ template <auto Read>
 MaybeContent read_log_file(std::string_view text, Inspection& found) {
   auto log = Read(text, found.file);
   return log ? MaybeContent(std::move(*log)) : std::nullopt;
+}
+
+// Every reader would otherwise search the whole of a checkpoint given by mistake.
+bool is_binary(std::string_view bytes) {
+  constexpr std::size_t sample_size = 4096;
+  const std::string_view sample = bytes.substr(bytes.size() / 2, sample_size);
+  const auto foreign = [](unsigned char c) { return c > 0 && c < ' ' && c != '\x1b' && (c < '\b' || c > '\r'); };
+  return std::ranges::count_if(sample, foreign) > std::ptrdiff_t{sample_size / 50};
 }
 
 // A job's output may hold several things, such as a topology before a test: the one that measures most comes first.
@@ -159,6 +168,9 @@ Inspection inspect(const std::string& path) {
   std::string content = read_bytes(path, largest_inspected_file);
   if (path.ends_with(".et") || path.ends_with(".et.gz") || starts_like_chakra(content)) {
     return {file, summarise_trace({read_chakra(content, file)})};
+  }
+  if (is_binary(content)) {
+    throw InputError({file, {}, {}, "it is neither text nor a Chakra trace", "check that it is the right file"});
   }
   content = decode_text(content, file);
   return inspect_text(content, file);

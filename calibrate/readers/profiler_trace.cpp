@@ -146,8 +146,9 @@ class TraceReader {
       if (fresh) known->second = classify_kernel(name);
       device.kernels.push_back({std::clamp(*start - origin_, -1e15, 1e15), *duration, known->second, launcher});
       device.busy += *duration;
-      if (known->second == communication_class)
+      if (known->second == communication_class) {
         device.calls.emplace_back(device.kernels.back(), read_collective_shape(args, name));
+      }
     } else if (name.starts_with("ProfilerStep#") && !category.starts_with("gpu_")) {
       if (*duration > 0) steps_.push_back(microseconds(*duration));
     } else if (name == "record_param_comms" && launcher > 0) {
@@ -180,8 +181,9 @@ class TraceReader {
       trace.warnings.emplace_back(
           "no steps are marked, so the whole trace counts as one; call profiler.step() after each");
     }
-    if (product_of_.empty())
+    if (product_of_.empty()) {
       trace.warnings.emplace_back("the products' shapes are missing; record with record_shapes=True");
+    }
     return trace;
   }
 

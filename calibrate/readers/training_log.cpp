@@ -135,16 +135,18 @@ class TrainingLogReader {
     const auto time = number_after(after, "");
     auto number = number_after(from_last(before, "global_step"), "global_step");
     if (!number) number = number_after(after, "global_step");
-    if (number == 0.0 && first_batch_ == 0)
+    if (number == 0.0 && first_batch_ == 0) {
       first_batch_ = count_after(from_last(before, "consumed_samples"), "samples");
+    }
     return time && add_step("nemo", number, {.time = {*time}, .rounded = after.starts_with('=')});
   }
 
   // "2025-10-30 14:32:58,990 - root - INFO - step: 2 loss: 6.1098 memory: 2.49GiB(3.14%) tps: 177,138"
   bool read_torchtitan_step(std::string_view line) {
     const std::size_t at = line.find("step:");
-    if (at == std::string_view::npos || !scan::contains(line, "loss:") || scan::contains(line, "validate"))
+    if (at == std::string_view::npos || !scan::contains(line, "loss:") || scan::contains(line, "validate")) {
       return false;
+    }
     if (!scan::contains(line, "tps:") && !scan::contains(line, "wps:")) return false;
     peak_memory_ = std::max(peak_memory_, gibibytes(number_after(line, "memory:").value_or(0)));
     return add_step("torchtitan", number_after(line, "step:"),
@@ -187,8 +189,9 @@ class TrainingLogReader {
       log.warnings.push_back(
           fmt::format("step times are unsteady: {} of {} are over 10% from the median", far, times.size()));
     }
-    if (restarted_)
+    if (restarted_) {
       log.warnings.emplace_back("step numbers repeat with other times; only the first run of each counts");
+    }
   }
 
   TrainingSettings settings_;

@@ -55,6 +55,9 @@ class OpenFile {
 [[noreturn]] void refuse_writing(const std::string& path, int error) {
   if (error == ENOENT) refuse_path(path, "its folder does not exist", "create the folder, or choose another path");
   if (error == EISDIR) refuse_path(path, "it is a directory", "name a file inside it");
+  if (error == ENOSPC || error == EDQUOT || error == EIO) {
+    throw std::system_error(error, std::generic_category(), path + ": it cannot be written");
+  }
   refuse_path(path, "it cannot be written: " + std::generic_category().message(error), "choose another path");
 }
 

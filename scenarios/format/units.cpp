@@ -289,9 +289,10 @@ std::string rounded_quantity(double value, Unit unit) {
   const std::span<const Scale> scales = written_scales(unit);
   if (scales.empty()) return digits(value);
   if (value == 0) return exact_quantity(0, unit);
-  // 90 s reads better than 1.5 min.
+  // 90 s reads better than 1.5 min, and what rounds up to 1 ms is not "1000 us".
+  constexpr double rounds_up = 0.9995;
   const auto suits = [&](const Scale& scale) {
-    return std::abs(value) * scale.over >= scale.times * (unit == Unit::seconds && scale.times > 1 ? 2 : 1);
+    return std::abs(value) * scale.over >= rounds_up * scale.times * (unit == Unit::seconds && scale.times > 1 ? 2 : 1);
   };
   const auto found = std::ranges::find_if(scales, suits);
   const Scale& scale = found == scales.end() ? scales.back() : *found;

@@ -43,8 +43,9 @@ std::optional<double> read_date_and_time(std::string_view text) {
       !take_stamp_field(text, minute, ":") || !take_stamp_field(text, second)) {
     return std::nullopt;
   }
-  if (year < 1970 || year > 9999 || month > 12 || day > 31 || hour > 23 || minute > 59 || second >= 61)
+  if (year < 1970 || year > 9999 || month > 12 || day > 31 || hour > 23 || minute > 59 || second >= 61) {
     return std::nullopt;
+  }
   const auto date = std::chrono::year(year) / month / day;
   if (!date.ok()) return std::nullopt;
   Seconds zone;

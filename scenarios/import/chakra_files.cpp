@@ -61,8 +61,9 @@ std::vector<std::string> chakra_files(const std::string& prefix) {
   if (found.empty()) refuse_missing_rank(prefix, 0, "");
   std::vector<std::string> files;
   for (const auto& [rank, path] : found) {
-    if (rank != std::ssize(files))
+    if (rank != std::ssize(files)) {
       refuse_missing_rank(prefix, files.size(), fmt::format(", though rank {} has one", rank));
+    }
     files.push_back(path);
   }
   return files;

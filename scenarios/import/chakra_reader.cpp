@@ -104,8 +104,9 @@ class ChakraNode {
 
  private:
   TraceNodeKind kind(std::size_t offset) const {
-    if (type_ > chakra::collective)
+    if (type_ > chakra::collective) {
       refuse_wire(offset, fmt::format("node {} has the unknown type {}", node_.id, type_));
+    }
     if (type_ <= chakra::metadata) return TraceNodeKind::marker;
     if (type_ <= chakra::compute) return on_host_ ? TraceNodeKind::host : TraceNodeKind::compute;
     // PyTorch records the host's side of a call too, with no size.

@@ -13,8 +13,9 @@ constexpr unsigned wire_type_bits = 3;
 
 std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t value = 0;
-  for (std::size_t left = bytes.size(); left > 0; --left)
+  for (std::size_t left = bytes.size(); left > 0; --left) {
     value = value << 8U | static_cast<unsigned char>(bytes[left - 1]);
+  }
   return value;
 }
 
@@ -77,14 +78,16 @@ WireReader::Field WireReader::field() {
 }
 
 std::uint64_t WireReader::Field::integer() const {
-  if (type == WireType::delimited)
+  if (type == WireType::delimited) {
     refuse_wire(offset, fmt::format("the trace is damaged: field {} is no number", number));
+  }
   return bits;
 }
 
 WireReader WireReader::Field::message() const {
-  if (type != WireType::delimited)
+  if (type != WireType::delimited) {
     refuse_wire(offset, fmt::format("the trace is damaged: field {} is a number", number));
+  }
   return WireReader(bytes, bytes_offset);
 }
 

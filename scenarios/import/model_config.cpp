@@ -333,8 +333,9 @@ Transformer read_model_config(const Json& document) {
   } else {
     model.vocab = config.size_or({"vocab_size"}, type == "gemma3" ? 262'208 : outer.size({"vocab_size"}));
     model.tied_embeddings = config.flag("tie_word_embeddings", outer.flag("tie_word_embeddings", family.tied));
-    if (family.position_table)
+    if (family.position_table) {
       model.learned_positions = config.size({"max_position_embeddings", "n_positions", "n_ctx"});
+    }
   }
   if (const Json* tower = outer.find("vision_config")) {
     model.other_parameters = vision_tower_parameters(ConfigView(*tower, "vision_config."), model.hidden);

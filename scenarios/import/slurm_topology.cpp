@@ -37,8 +37,9 @@ std::vector<std::string> append_host_ranges(const std::vector<std::string>& stem
     if (static_cast<std::size_t>(*high - *low) >= (room - names.size()) / stems.size()) refuse_too_many_hosts(list);
     if (stems.back().size() + first.size() > hostlist_length_limit) refuse_hostlist(list, "a name is too long");
     for (const std::string& stem : stems) {
-      for (std::int64_t i = 0; i <= *high - *low; ++i)
+      for (std::int64_t i = 0; i <= *high - *low; ++i) {
         names.push_back(fmt::format("{}{:0{}}", stem, *low + i, first.size()));
+      }
     }
   } while (!ranges.empty());
   return names;
@@ -111,8 +112,9 @@ SlurmSwitch read_slurm_switch(std::string_view record, std::size_t& room) {
   while (!record.empty()) {
     const auto [key, value] = take_slurm_setting(record);
     if (key == "switchname" && found.name.empty()) {
-      if (value.size() > hostlist_length_limit)
+      if (value.size() > hostlist_length_limit) {
         refuse("SwitchName", scan::excerpt(value), "it is too long", "shorten it");
+      }
       found.name = value;
     } else if (key == "nodes" && found.nodes.empty()) {
       found.nodes = expand_hostlist(value, room);

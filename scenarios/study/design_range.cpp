@@ -75,7 +75,8 @@ DesignCandidate usual_candidate(const ScenarioFile& file, std::size_t variant, c
   DesignCandidate candidate{variant};
   const auto set = [&](const std::string& key, std::string value) {
     // What the command line fixes is not varied.
-    if (std::ranges::count(file.origin().set_keys, key) == 0) candidate.settings.push_back({key, std::move(value)});
+    const auto holds_key = [&](const std::string& fixed) { return (key + ".").starts_with(fixed + "."); };
+    if (std::ranges::none_of(file.origin().set_keys, holds_key)) candidate.settings.push_back({key, std::move(value)});
   };
   set("cluster.gpus", std::to_string(gpus));
   set("cluster.node.gpu", fmt::format("\"{}\"", server.gpu));
@@ -180,8 +181,9 @@ std::vector<DesignCandidate> design_candidates(const ScenarioFile& file) {
 Scenario read_candidate(const ScenarioFile& file, const DesignCandidate& candidate) {
   std::vector<Setting> settings;
   // The built-in range replaces the file's own hardware.
-  if (file.sweep().empty())
+  if (file.sweep().empty()) {
     settings = {{"cluster.node", "null"}, {"cluster.fabric", "null"}, {"workload.gpus", "null"}};
+  }
   settings.insert(settings.end(), candidate.settings.begin(), candidate.settings.end());
   Scenario scenario = file.variant(candidate.variant, settings);
   scenario.name = candidate.name;

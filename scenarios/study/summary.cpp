@@ -15,7 +15,7 @@ const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers) {
 std::string part_phrase(const std::string& part) {
   constexpr auto phrases = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"matrix", "matrix products"},
-      {"elementwise", "memory-bound kernels"},
+      {"elementwise", "element-wise kernels"},
       {"weight_reads", "reading weights"},
       {"cache_reads", "reading the cache"},
       {"idle", "waiting for requests"},

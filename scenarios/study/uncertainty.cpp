@@ -89,8 +89,9 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
                                 [&](const LeftOutError& e) { return e.workload == run.workload && matches(e); });
   };
   if (none([&](const LeftOutError& e) { return e.architecture == run.architecture; })) {
-    if (!measured_here(run, "kernel", errors))
+    if (!measured_here(run, "kernel", errors)) {
       found.push_back(fmt::format("is on the {} architecture", run.architecture));
+    }
   } else if (none([&](const LeftOutError& e) { return e.precision == run.precision; })) {
     found.push_back(fmt::format("is in {}", run.precision));
   }

@@ -57,8 +57,9 @@ TEST_CASE("from synthetic measurements with 2% noise and a wild outlier, the fit
   Random random(5);
   for (Measurement& measurement : measurements) {
     const std::vector<double> exact = predict(measurement, truth);
-    for (std::size_t at = 0; at < exact.size(); ++at)
+    for (std::size_t at = 0; at < exact.size(); ++at) {
       measurement.figures[at].measured = exact[at] * (1 + 0.02 * random.normal());
+    }
   }
   measurements.back().figures.back().measured *= 20;
 

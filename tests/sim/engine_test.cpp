@@ -59,8 +59,9 @@ TEST_CASE("rates on random links are max-min fair, with few links or with many")
     std::vector<Demand> demands(8);
     for (Demand& demand : demands) {
       for (LinkId link = 0; link < links; ++link) {
-        if (link == links - 1 || random.uniform() < 0.5)
+        if (link == links - 1 || random.uniform() < 0.5) {
           demand.loads.push_back(on_link(link, 0.1 + 3 * random.uniform()));
+        }
       }
     }
     RateSharing sharing(demands);

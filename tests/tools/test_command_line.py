@@ -136,6 +136,16 @@ class Files(ProgramTest):
         self.assertEqual((done.returncode, done.stderr), (-signal.SIGPIPE, b""))
 
     @unittest.skipUnless(os.path.exists("/dev/full"), "no /dev/full")
+    def test_a_full_disk_is_not_the_fault_of_the_input(self) -> None:
+        done = self.call("run", self.save(training()), "--html", "/dev/full")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("/dev/full: it cannot be written", done.stderr)
+
+    def test_a_binary_file_is_refused_unread(self) -> None:
+        (self.folder / "weights.bin").write_bytes(bytes(range(255, -1, -1)) * 64)
+        self.assert_refused(["inspect", "weights.bin"], "weights.bin", "neither text nor")
+
+    @unittest.skipUnless(os.path.exists("/dev/full"), "no /dev/full")
     def test_a_full_disk_is_status_1(self) -> None:
         with open("/dev/full", "wb") as full:
             done = subprocess.run([PROGRAM, "catalog"], stdout=full, stderr=subprocess.PIPE, check=False)

@@ -132,6 +132,13 @@ class Searches(ProgramTest):
         self.assert_readable(text)
         self.assertIn("within $2.00M is 4 nodes", text)
 
+    def test_design_does_not_vary_an_object_that_is_set(self) -> None:
+        file = self.save(training(design={"budget_usd": 1.5e6}))
+        results = self.result("design", file, "--set", "cluster.node=dgx-h100", "--set", "cluster.fabric=roce")["results"]
+        clusters = [result["scenario"]["cluster"] for result in results]
+        self.assertEqual({cluster["fabric"]["technology"] for cluster in clusters if "fabric" in cluster}, {"roce"})
+        self.assertEqual({cluster["node"]["gpus"] for cluster in clusters}, {8})
+
     def test_a_sweep_has_a_row_for_each_point_valid_or_not(self) -> None:
         file = self.save(training(sweep=SWEEP))
         rows = rows_of(self.answer("sweep", file, "--csv"))

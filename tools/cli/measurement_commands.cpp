@@ -15,8 +15,9 @@ namespace {
 
 std::optional<Scenario> load_context(const Options& options) {
   if (options.scenario.empty()) {
-    if (!options.sets.empty())
+    if (!options.sets.empty()) {
       refuse("--set", options.sets.front(), "there is no scenario to change", "add --scenario FILE");
+    }
     return {};
   }
   return load_scenario_file(options.scenario, {.sets = options.sets}).base();
@@ -31,8 +32,9 @@ Evidence chosen_evidence(const Options& options, const std::optional<Scenario>& 
   for (const auto& [flag, names] :
        {std::pair{"--family", &options.families}, {"--without-family", &options.without_families}}) {
     for (const std::string& name : *names) {
-      if (std::ranges::find(families, name) == families.end())
+      if (std::ranges::find(families, name) == families.end()) {
         refuse(flag, name, "no measurement is of this family", suggest_name(name, families));
+      }
     }
   }
   std::erase_if(evidence.measurements, [&](const Measurement& measurement) {
@@ -41,8 +43,9 @@ Evidence chosen_evidence(const Options& options, const std::optional<Scenario>& 
     };
     return among(options.without_families) || (!options.families.empty() && !among(options.families));
   });
-  if (evidence.measurements.empty())
+  if (evidence.measurements.empty()) {
     refuse("--without-family", "", "no measurement is left", "leave out fewer families");
+  }
   for (Measurement& measurement : evidence.measurements) {
     auto* scenario = std::get_if<Scenario>(&measurement.run);
     if (scenario != nullptr && !options.seed.empty()) scenario->seed = seed_of(options);

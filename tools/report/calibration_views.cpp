@@ -138,8 +138,9 @@ Document validation_view(const Validation& validation) {
   add_scatters(document, validation);
   for (const bool scored : {true, false}) {
     Table table = score_table(validation.by_family, scored, true);
-    if (!table.rows.empty())
+    if (!table.rows.empty()) {
       document.section(scored ? "By family" : "Grade C: reported, not scored").blocks.emplace_back(std::move(table));
+    }
   }
   if (document.csv->rows.size() > most_listed_figures) return document;
   document.section("Each figure");
@@ -196,8 +197,9 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
   document.csv = parameters;
   document.section("Parameters").blocks.emplace_back(std::move(parameters));
   add_scatters(document, calibration.after);
-  if (!calibration.not_measured.empty())
+  if (!calibration.not_measured.empty()) {
     document.section("Not measured").blocks.emplace_back(BulletList{calibration.not_measured});
+  }
   return document;
 }
 

@@ -67,8 +67,9 @@ void add_measured_runs(Document& document, const std::vector<CollectiveRun>& run
                              {point.bus_rate.value, Measure::byte_rate}});
     }
     chart.series.push_back({describe_measured_run(run)});
-    for (const MeasuredPoint& point : run.curve())
+    for (const MeasuredPoint& point : run.curve()) {
       chart.series.back().points.push_back({point.size.value, point.bus_rate.value});
+    }
   }
   if (runs.size() > 1) document.add(std::move(summary));
   document.add(std::move(chart));

@@ -39,8 +39,9 @@ std::string serving_verdict(const ServingOutcome& outcome, const ServingJob& job
   // An offline run's first tokens wait for the whole queue, so its latencies say little.
   if (served.load.kind != LoadKind::offline) {
     text += fmt::format(", with a mean {} to the first token", format_duration(served.ttft.mean));
-    if (served.tpot.mean.value > 0)
+    if (served.tpot.mean.value > 0) {
       text += fmt::format(" and {} for each later one", format_duration(served.tpot.mean));
+    }
   }
   text += ".";
   if (!job.target) return text;
@@ -84,8 +85,9 @@ std::vector<Figure> serving_figures(const ServingOutcome& outcome, const Serving
   }
   if (served.overloaded) add({"Overloaded", "overloaded"}, {"yes", Tone::bad}, Best::neither, true);
   add({"Mean batch", "mean_batch"}, {served.mean_batch, Measure::number});
-  if (served.preemptions > 0)
+  if (served.preemptions > 0) {
     add({"Preemptions", "preemptions"}, {static_cast<double>(served.preemptions), Measure::count});
+  }
   if (served.plan.prefill_replicas > 0) {
     add({"A cache's crossing", "cache_transfer_s"}, {served.cache_transfer.value, Measure::seconds}, Best::lowest);
   }

@@ -234,8 +234,9 @@ class SweepWriter {
     for (const SweepRow& row : sweep_.rows) {
       std::vector<Cell>& cells = table.rows.emplace_back();
       if (has_variants_) cells.emplace_back(row.variant);
-      for (const Setting& setting : row.settings)
+      for (const Setting& setting : row.settings) {
         cells.emplace_back(setting.shown()).value = scan::number(setting.value);
+      }
       for (const SweepColumn& column : columns) {
         const std::optional<double> value = figure_of(row, column.key);
         const bool marks_error = !for_csv && !row.error.empty() && &column == &columns.front();

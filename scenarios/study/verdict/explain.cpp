@@ -81,8 +81,9 @@ std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
     reasons.push_back(
         fmt::format("the {} links reach at most {} of their rate", tier_name(upper->tier), percent_words(upper->peak)));
   }
-  if (nics != nullptr)
+  if (nics != nullptr) {
     reasons.push_back(fmt::format("the busiest network link is at {} load", percent_words(nics->mean)));
+  }
   if (!b.parts.empty()) {
     reasons.push_back(fmt::format("communication that compute does not hide is {} of a {}",
                                   percent_words(exposed_communication(b)), b.work));
@@ -98,8 +99,9 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
   std::get<TrainingWorkload>(borrowed.workload).plan = winner->plan;
   try {
     const Summary summary = evaluate(borrowed).summary;
-    if (!summary.fits)
+    if (!summary.fits) {
       return fmt::format("The plan of {} would not fit in the memory of {}.", fast.name(), slow.name());
+    }
     constexpr double notably_slower = 1.02;
     if (summary.time < slow.summary.time * notably_slower || summary.amount != fast.summary.amount) return "";
     const TierLoad* busiest = busiest_tier(summary.tiers);

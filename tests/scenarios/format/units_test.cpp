@@ -61,6 +61,11 @@ TEST_CASE("a written quantity reads back to the very same value") {
   }
 }
 
+TEST_CASE("a figure that rounds up to the next unit takes that unit") {
+  CHECK(rounded_quantity(999.7e-6, Unit::seconds) == "1 ms");
+  CHECK(rounded_quantity(999.4e-6, Unit::seconds) == "999 us");
+}
+
 TEST_CASE("the nearest name is offered only where one is near") {
   const Names known{"nodes", "global_batch", "tensor", "sequence_length"};
   CHECK(nearest_name("ndoes", known) == "nodes");

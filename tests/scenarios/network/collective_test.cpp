@@ -141,8 +141,9 @@ TEST_CASE("3, 6, 24 and 72 ranks work with every algorithm that NCCL allows") {
     CHECK(result.points[0].time.value < 10 * 0x1p30 / 50e9);
   };
   for (const int ranks : {3, 6, 24, 72}) {
-    for (const char* algorithm : {"ring", "tree", ranks < 8 ? "nvls" : "nvls_tree"})
+    for (const char* algorithm : {"ring", "tree", ranks < 8 ? "nvls" : "nvls_tree"}) {
       works(ranks, 8, "all_reduce", algorithm);
+    }
     for (const char* algorithm : {"ring", "tree", "collnet"}) works(ranks, 1, "all_reduce", algorithm);
     for (const char* algorithm : {"ring", "pat", "collnet"}) works(ranks, 1, "all_gather", algorithm);
     works(ranks, 8, "all_to_all", "direct");

@@ -100,8 +100,9 @@ TEST_CASE("under adaptive routing, more oversubscription is never faster") {
     for (const double ratio : {1.0, 1.5, 2.0, 4.0, 8.0}) {
       scenario.cluster.fabric.oversubscription = {ratio};
       const std::vector<CollectivePoint> points = run_collective(scenario).points;
-      for (std::size_t index = 0; index < before.size(); ++index)
+      for (std::size_t index = 0; index < before.size(); ++index) {
         REQUIRE(points[index].time >= before[index].time * (1 - 1e-9));
+      }
       if (!before.empty() && points.back().time > before.back().time * 1.1) ++slower;
       before = points;
     }
@@ -134,8 +135,9 @@ TEST_CASE("one seed gives one answer, and another seed other hashes") {
   CHECK(run_collective(scenario).points[0].time == first.time);
   CHECK(first.fastest < first.slowest);
   bool differs = false;
-  for (scenario.seed = 2; scenario.seed < 6; ++scenario.seed)
+  for (scenario.seed = 2; scenario.seed < 6; ++scenario.seed) {
     differs = differs || run_collective(scenario).points[0].time != first.time;
+  }
   CHECK(differs);
 }
 

@@ -181,8 +181,9 @@ TEST_CASE("a resolved serving scenario gives the same figures") {
         R"({"load": {"kind": "arrivals", "arrivals": [{"at": 1, "input_tokens": 9, "output_tokens": 9}]}})"}) {
     const Json first = result_json(evaluate(serving_scenario(keys)));
     const Json second = result_json(evaluate(read_scenario(first["scenario"])));
-    for (const char* key : {"output_tokens_per_s", "ttft_s", "tpot_s", "memory", "scenario"})
+    for (const char* key : {"output_tokens_per_s", "ttft_s", "tpot_s", "memory", "scenario"}) {
       CHECK(first[key] == second[key]);
+    }
   }
 }
 

@@ -71,8 +71,9 @@ std::string svg_x_grid(const Scale& scale) {
 std::string html_chart(const BarChart& chart) {
   if (chart.bars.empty()) return "";
   std::vector<double> values;
-  for (const auto& bar : chart.bars)
+  for (const auto& bar : chart.bars) {
     values.insert(values.end(), {bar.value, bar.low.value_or(0), bar.high.value_or(0)});
+  }
   const Scale scale(values, chart.unit, false);
   const bool has_best = std::ranges::any_of(chart.bars, &BarChart::Bar::best);
   std::string rows;
