@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the first rank of a many-GPU PyTorch job on one GPU, and prints its kernel time and peak of allocated memory.
+"""Runs the first rank of a many-GPU PyTorch job on one GPU, and prints its step time and peak of allocated memory.
 
 The collectives are PyTorch's fake ones, which move nothing between ranks, so the rank's kernels and tensors are real and
 its waits are absent. The model is that of training_steps.py, split as torchtitan splits its own.
@@ -117,7 +117,7 @@ def main() -> None:
     scenario["cluster"]["node"]["gpu"] = options.gpu
     measured = measure(build_step(scenario["workload"]), seconds=2)
     source = f"measured for this project on one {torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
-    figures = {"kernel_time_s": measured["step_time_s"], "peak_memory_bytes": measured["peak_memory_bytes"]}
+    figures = {"lone_step_time_s": measured["step_time_s"], "peak_memory_bytes": measured["peak_memory_bytes"]}
     print(json.dumps({"source": source, "scenario": scenario, "measured": figures}), flush=True)
 
 

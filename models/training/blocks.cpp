@@ -52,7 +52,8 @@ class BlockWriter {
  private:
   Seconds layer_host_time(bool with_experts) const {
     const TrainerParameters& fitted = setting_.trainer.fitted;
-    const Seconds dense = fitted.layer_host_time + (shard_.plan.tensor > 1 ? fitted.tensor_host_time : Seconds{});
+    const Seconds split = setting_.job.software.compiled ? fitted.tensor_host_time : fitted.eager_tensor_host_time;
+    const Seconds dense = fitted.layer_host_time + (shard_.plan.tensor > 1 ? split : Seconds{});
     if (!with_experts) return dense;
     const double local_experts = 1.0 * setting_.job.model.experts->count / shard_.plan.expert;
     return dense + fitted.expert_host_time + fitted.local_expert_host_time * local_experts;

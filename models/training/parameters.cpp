@@ -14,6 +14,7 @@ const ParameterTable<TrainerParameters>& trainer_table() {
   constexpr auto us = microseconds;
   // What a trainer leaves out is a constant: PyTorch's traffic, and its and cuDNN's attention, are measured kernel by
   // kernel, and Megatron Core launches each collective ahead of the kernels beside it.
+  // PyTorch's two times for a split layer are from layers too small to keep a GPU busy, under release 2.11.
   static const ParameterTable<P> table{
       {{&P::layer_host_time,
         "layer_host_time",
@@ -21,8 +22,9 @@ const ParameterTable<TrainerParameters>& trainer_table() {
         "the host's time to launch one layer, forward and backward"},
        {&P::tensor_host_time,
         "tensor_host_time",
-        {1'000, 60'000, 0.4},
-        "the host's further time for a layer that is split among tensor ranks"},
+        {500, 30'000, 0.4},
+        "the host's further time for a compiled layer that is split among tensor ranks"},
+       {&P::eager_tensor_host_time, "eager_tensor_host_time", {2'000, 80'000, 0.4}, "the same for an eager layer"},
        {&P::expert_host_time,
         "expert_host_time",
         {300, 40'000, 0.5},
@@ -132,7 +134,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
          .overlapped_speed = 0.7}},
        {"software.pytorch",
         {.layer_host_time = ms(3),
-         .tensor_host_time = ms(14),
+         .tensor_host_time = ms(3),
+         .eager_tensor_host_time = ms(19),
          .expert_host_time = ms(5),
          .collective_wait = us(30),
          .micro_batch_gap = us(500),

@@ -70,8 +70,9 @@ ListedPart part_at_rate(std::string_view family, double gbps, double ports = 0) 
   const PriceEntry* nearest = nullptr;
   const auto distance = [&](const PriceEntry& entry) { return std::abs(std::log(gbps / entry.gbps)); };
   for (const PriceEntry& entry : price_entries()) {
-    if (entry.name.starts_with(family) && (nearest == nullptr || distance(entry) < distance(*nearest)))
+    if (entry.name.starts_with(family) && (nearest == nullptr || distance(entry) < distance(*nearest))) {
       nearest = &entry;
+    }
   }
   ensure(nearest != nullptr, "the price list lacks a family of network parts");
   if (gbps == nearest->gbps && ports == nearest->count) return nearest->part;

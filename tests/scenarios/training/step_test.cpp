@@ -84,6 +84,33 @@ TEST_CASE("384 experts over 8 GPUs are 48 on each, and their all-to-all takes ti
   CHECK(part(with(384), "expert_parallel") > 4.17e-3);
 }
 
+TEST_CASE("a host that launches each local expert sets the pace of small ones") {
+  const Profile slow_host{{{"software.megatron-core.layer_host_time", 2'000},
+                           {"software.megatron-core.expert_host_time", 3'000},
+                           {"software.megatron-core.local_expert_host_time", 1'000}}};
+  const auto step_time = [&](int experts) {
+    const std::string workload = fmt::format(R"("model": {{"experts": {{"count": {}, "active": 2, "ffn_hidden": 256}}}},
+      "sequence_length": 128, "global_batch": 8, "plan": {{"expert": 8}})",
+                                             experts);
+    return train(training_scenario(workload, R"("nodes": 1)"), false, &slow_host).step_time.value;
+  };
+  // 32 more experts a GPU, at 1 ms each in 16 layers.
+  CHECK(step_time(512) - step_time(256) == Approx(16 * 32 * 1e-3).epsilon(0.05).scale(0));
+}
+
+TEST_CASE("PyTorch hides the gather of a context behind its own block alone, and Megatron behind all of them") {
+  const auto exposed = [](const char* software) {
+    const std::string workload = fmt::format(
+        R"("software": "{}", "sequence_length": 262144, "global_batch": 1, "plan": {{"context": 4}})", software);
+    return part(train(training_scenario(workload, R"("nodes": 4, "node": {"gpus": 1, "nic_rate": "100 Gb/s"})")),
+                "context_parallel");
+  };
+  // A gather brings 3 x 65536 x 2 x 4096 x 2 bytes, in over 0.26 s. One block's forward pass is 35 TFLOP: at most 0.13
+  // s under FlashAttention-2, and all four take at least 0.14 s at the datasheet's rate.
+  CHECK(exposed("pytorch") > 16 * 0.13);
+  CHECK(exposed("megatron-core") < exposed("pytorch"));
+}
+
 TEST_CASE("30 layers on 4 stages are all placed, and the heaviest stage sets the memory") {
   const Scenario scenario = training_scenario(
       R"("model": {"layers": 30}, "gpus": 4, "global_batch": 1, "plan": {"pipeline": 4})", R"("nodes": 1)");
