@@ -24,7 +24,7 @@ inline std::string refusal(const std::function<void()>& read) {
 inline std::string samples(const std::string& folder) {
   std::string path = "../shared/samples/" + folder + "/";
   if (::access(path.c_str(), R_OK) == 0) return path;
-  MESSAGE("skipped: the sample " << folder << " are absent");
+  MESSAGE("skipped: the samples in " << folder << " are absent");
   return {};
 }
 

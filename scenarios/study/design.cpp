@@ -6,7 +6,6 @@
 #include <mutex>
 #include <numeric>
 
-#include "scenarios/format/names.hpp"
 #include "scenarios/study/design_range.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parts.hpp"
@@ -31,17 +30,6 @@ void require_run_length(const Result& result, const DesignLimits& limits) {
                                                   "add workload.tokens, or a trace's steps or a pipeline's items"}));
 }
 
-CapitalAndPower needs_of(const Scenario& scenario) {
-  CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
-  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
-    for (const auto& entry : pipeline->pools) {
-      const CapitalAndPower more = capital_and_power(entry.second.cluster, scenario.economics);
-      needs = {needs.capital_usd + more.capital_usd, needs.power + more.power};
-    }
-  }
-  return needs;
-}
-
 void require_as_asked(const Summary& summary) {
   if (!summary.fits) refuse("workload.plan", "", "the plan does not fit in memory", R"(use "auto")");
   if (!summary.shortfall.empty()) {
@@ -55,12 +43,12 @@ DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candi
   auto point = std::make_unique<DesignPoint>();
   try {
     const Scenario scenario = read_candidate(file, candidate);
-    const CapitalAndPower needs = needs_of(scenario);
-    if (scenario.economics.cost.owned && limits.budget_usd && needs.capital_usd > *limits.budget_usd) {
-      return {DesignTrial::over_budget, needs.capital_usd};
+    const Bill bill = bill_with_pools(scenario);
+    if (scenario.economics.cost.owned && limits.budget_usd && bill.capital_usd() > *limits.budget_usd) {
+      return {DesignTrial::over_budget, bill.capital_usd()};
     }
-    if (limits.power && needs.power > *limits.power) return {DesignTrial::over_power, needs.power.value};
-    *point = {evaluate(scenario, {options.every_rank}), candidate.settings, needs.capital_usd, {}, needs.power};
+    if (limits.power && bill.power() > *limits.power) return {DesignTrial::over_power, bill.power().value};
+    *point = {evaluate(scenario, {options.every_rank}), candidate.settings, bill.capital_usd(), {}, bill.power()};
     require_as_asked(point->result.summary);
   } catch (const InputError& error) {
     return {.fate = DesignTrial::invalid, .fault = file.origin().locate(error).fault()};
@@ -126,6 +114,22 @@ void rank_design_points(Design& design) {
   }
 }
 
+// One stated rent makes the fastest GPU look as cheap as any.
+void warn_of_one_rent(std::vector<DesignPoint>& points) {
+  Result& best = points.front().result;
+  const CostSettings& cost = best.scenario.economics.cost;
+  if (cost.owned || !cost.rental.usd_per_gpu_hour) return;
+  const auto other_gpu_at_that_rent = [&](const DesignPoint& point) {
+    const Scenario& other = point.result.scenario;
+    return other.cluster.node.gpu.name != best.scenario.cluster.node.gpu.name &&
+           other.economics.cost.rental.usd_per_gpu_hour == cost.rental.usd_per_gpu_hour;
+  };
+  if (std::ranges::none_of(points, other_gpu_at_that_rent)) return;
+  best.warnings.emplace_back(
+      "Different GPUs are all rented at cost.usd_per_gpu_hour: leave it out for the catalog's rent of each, or sweep "
+      "clusters of one GPU.");
+}
+
 // What a point's `cost_usd` buys, where that is neither the cluster nor the run.
 std::string cost_unit_words(const EconomicsResult& economics) {
   const CostResult& cost = economics.cost;
@@ -133,18 +137,18 @@ std::string cost_unit_words(const EconomicsResult& economics) {
   return cost.usd_per_million ? " a million " + economics.output.unit : " an hour";
 }
 
+const char* goal_words(DesignGoal goal) {
+  if (goal == DesignGoal::fastest) return "fastest";
+  return goal == DesignGoal::cheapest ? "cheapest" : "cheapest for the work";
+}
+
 std::string design_reason(const Design& design) {
-  const DesignLimits& limits = design.limits;
-  std::vector<std::string> within;
-  if (limits.budget_usd) within.push_back(dollar_words(*limits.budget_usd));
-  if (limits.deadline) within.push_back(time_words(*limits.deadline));
-  if (limits.power) within.push_back(rounded_quantity(limits.power->value, Unit::watts));
   const DesignPoint& best = design.points.front();
-  const char* goal = limits.goal == DesignGoal::cheapest ? "cheapest" : "cheapest for the work";
+  const char* goal = goal_words(design.limits.goal);
   std::string reason =
-      fmt::format("Of {} cluster{}{}, the {} is {}. It costs {}, is rated at {} and takes {} {}.", design.points.size(),
-                  design.points.size() == 1 ? "" : "s", within.empty() ? "" : " within " + join_words(within),
-                  limits.goal == DesignGoal::fastest ? "fastest" : goal, best.result.name(),
+      fmt::format("It is the {}. It costs {}, is rated at {} and takes {} {}.",
+                  design.points.size() == 1 ? "only one that qualifies"
+                                            : fmt::format("{} of the {} that qualify", goal, design.points.size()),
                   dollar_words(best.cost_usd) + cost_unit_words(best.result.economics),
                   rounded_quantity(best.power.value, Unit::watts), time_words(best.time),
                   best.result.economics.run_time ? "for the run" : "a " + best.result.summary.work);
@@ -198,9 +202,9 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
   }
   if (design.points.empty()) refuse_empty_design(file, trials);
   rank_design_points(design);
+  warn_of_one_rent(design.points);
   design.reason = design_reason(design);
-  const Scenario& best = design.points.front().result.scenario;
-  design.parts = bill_of_materials(best.cluster, best.economics);
+  design.parts = bill_with_pools(design.points.front().result.scenario);
   return design;
 }
 

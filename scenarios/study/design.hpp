@@ -26,8 +26,8 @@ struct Design {
   // The clusters considered, and why some are not among the points.
   std::size_t considered = 0, over_budget = 0, over_power = 0, too_slow = 0, invalid = 0;
   bool complete = true;  // false once cancelled
-  std::string reason;    // why the first is the best, in sentences
-  Bill parts;            // of the first
+  std::string reason;    // why the first is the best, in sentences that call it "it"
+  Bill parts;            // of the first, with a pipeline's pools
 };
 
 // The best clusters among the file's variants and `sweep`, or without a sweep among a built-in range, each with its

@@ -115,10 +115,9 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
   if (!capped) return {8, 32, 128, 512, 2048};
   const auto within = [&](int gpus) {
     try {
-      const Scenario scenario = at(gpus);
-      const CapitalAndPower needs = capital_and_power(scenario.cluster, scenario.economics);
-      return (!limits_capital || needs.capital_usd <= *limits.budget_usd) &&
-             (!limits.power || needs.power <= *limits.power);
+      const Bill bill = bill_with_pools(at(gpus));
+      return (!limits_capital || bill.capital_usd() <= *limits.budget_usd) &&
+             (!limits.power || bill.power() <= *limits.power);
     } catch (const InputError&) {
       return false;  // too large to wire this way
     }

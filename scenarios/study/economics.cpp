@@ -20,12 +20,7 @@ void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
   RentalTerms terms = cost.settings.rental;
   if (pool.usd_per_gpu_hour) terms.usd_per_gpu_hour = pool.usd_per_gpu_hour;
   const Price rent = rental_price(cluster.node, terms);
-  if (cost.basis.gpus == 0) {
-    cost.rent = rent;
-    cost.racks = bill.racks;
-  } else {
-    cost.racks.count += bill.racks.count;
-  }
+  if (cost.basis.gpus == 0) cost.rent = rent;
   const double working = cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / cluster.gpus() : 1;
   CostBasis& basis = cost.basis;
   basis.server_usd += bill.usd(PartKind::server);
@@ -35,7 +30,6 @@ void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
   basis.drawn_power += power_draw(cluster, bill, working * pool.busy_share);
   basis.gpus += cluster.gpus();
   basis.rent_usd_per_hour += rent.usd * cluster.gpus();
-  if (cost.settings.owned) cost.items.insert(cost.items.end(), bill.items.begin(), bill.items.end());
 }
 
 void price_the_job(EconomicsResult& result) {
@@ -158,11 +152,17 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
   result.output = output;
   result.cost.settings = economics.cost;
   ExposedParts exposed;
+  Bill whole;
   for (const PoolUse& pool : pools) {
     const Bill bill = bill_of_materials(pool.cluster, economics);
     expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
     add_pool_cost(result.cost, pool, bill);
-    if (economics.cost.owned) result.warnings.insert(result.warnings.end(), bill.warnings.begin(), bill.warnings.end());
+    add_bill(whole, bill);
+  }
+  result.cost.racks = whole.racks;
+  if (economics.cost.owned) {
+    result.cost.items = std::move(whole.items);
+    result.warnings = std::move(whole.warnings);
   }
   if (!economics.cost.charge_idle_gpus) result.cost.charged_share = exposed.gpus / result.cost.basis.gpus;
   result.reliability =

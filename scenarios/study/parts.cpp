@@ -21,21 +21,25 @@ ListedPart listed_or_bug(const std::string& item) {
   return *part;
 }
 
+void add_bill_item(std::vector<BillItem>& items, const BillItem& item) {
+  const auto earlier = std::ranges::find(items, item.item, &BillItem::item);
+  if (earlier == items.end()) {
+    items.push_back(item);
+  } else {
+    earlier->quantity += item.quantity;
+  }
+}
+
 class BillWriter {
  public:
   BillWriter(Bill& bill, const Quotes& quotes) : bill_(bill), quotes_(quotes) {}
 
   void add(PartKind kind, const std::string& item, const std::string& description, double quantity, ListedPart part) {
     if (quantity <= 0) return;
-    for (BillItem& earlier : bill_.items) {
-      if (earlier.item != item) continue;
-      earlier.quantity += quantity;
-      return;
-    }
     if (const auto quote = quotes_.find(item); quote != quotes_.end()) {
       part.price = {quote->second, PriceBasis::quote, {}, "cost.prices"};
     }
-    bill_.items.push_back({item, description, kind, quantity, part.price, part.power});
+    add_bill_item(bill_.items, {item, description, kind, quantity, part.price, part.power});
   }
   void add(PartKind kind, const std::string& item, const std::string& description, double quantity) {
     if (quantity > 0) add(kind, item, description, quantity, listed_or_bug(item));
@@ -140,9 +144,28 @@ Bill bill_of_materials(const Cluster& cluster, const Economics& economics) {
   return bill;
 }
 
-CapitalAndPower capital_and_power(const Cluster& cluster, const Economics& economics) {
-  const Bill bill = bill_of_materials(cluster, economics);
-  return {bill.capital_usd(), bill.power()};
+void add_bill(Bill& whole, const Bill& more) {
+  for (const BillItem& item : more.items) add_bill_item(whole.items, item);
+  whole.racks = {whole.racks.count + more.racks.count, std::max(whole.racks.nodes_per_rack, more.racks.nodes_per_rack),
+                 std::max(whole.racks.power, more.racks.power), whole.racks.liquid || more.racks.liquid};
+  Inventory& inventory = whole.inventory;
+  inventory.nics += more.inventory.nics;
+  inventory.leaves += more.inventory.leaves;
+  inventory.spines += more.inventory.spines;
+  inventory.cores += more.inventory.cores;
+  std::ranges::copy(more.inventory.runs, std::back_inserter(inventory.runs));
+  std::ranges::copy(more.cabling, std::back_inserter(whole.cabling));
+  std::ranges::copy(more.warnings, std::back_inserter(whole.warnings));
+}
+
+Bill bill_with_pools(const Scenario& scenario) {
+  Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
+  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
+    for (const auto& entry : pipeline->pools) {
+      add_bill(bill, bill_of_materials(entry.second.cluster, scenario.economics));
+    }
+  }
+  return bill;
 }
 
 void add_price_json(Json& object, const Price& price) {

@@ -5,19 +5,18 @@
 #include "models/cost/bill.hpp"
 #include "models/economics.hpp"
 #include "scenarios/format/json.hpp"
+#include "scenarios/format/scenario.hpp"
 
 namespace rackcast {
 
 // Everything bought, at the buyer's quotes or else the catalog's prices. Costs little more than `take_inventory`.
 Bill bill_of_materials(const Cluster& cluster, const Economics& economics);
 
-struct CapitalAndPower {
-  double capital_usd = 0;
-  Watts power;  // rated, before the facility's overhead
-};
+// Adds another pool's bill. A rack's size, power and cooling are then those of the fullest.
+void add_bill(Bill& whole, const Bill& more);
 
-// For pruning a search without simulating anything.
-CapitalAndPower capital_and_power(const Cluster& cluster, const Economics& economics);
+// The bill of the scenario's cluster and, for a pipeline, of its other pools.
+Bill bill_with_pools(const Scenario& scenario);
 
 // Adds `switches`, `links`, `network_usd`, `capital_usd`, `items` and the rest to a JSON object; `warnings` too.
 void add_parts_json(Json& document, const Bill& bill);

@@ -75,7 +75,7 @@ Json ranking_json(const PlanRanking& ranking) {
 
 Json design_json(const Design& design) {
   Json document = versioned_document(design.name);
-  document["reason"] = design.reason;
+  document["reason"] = "The best cluster is " + design.points.front().result.name() + ". " + design.reason;
   Json search;
   search["considered"] = design.considered;
   search["over_budget"] = design.over_budget;

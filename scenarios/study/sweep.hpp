@@ -8,6 +8,7 @@
 #include "scenarios/format/scenario_file.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/study/summary.hpp"
+#include "scenarios/study/verdict/ranking.hpp"
 
 namespace rackcast {
 
@@ -35,6 +36,7 @@ struct SweepRow {
   std::vector<Setting> settings;
   std::string error;  // why the point is invalid; then it has no figures
   std::string plan;
+  Standing standing = Standing::as_asked;
   std::vector<SweepFigure> figures;  // the headline ones
   std::vector<std::string> warnings;
   std::string json;

@@ -54,6 +54,12 @@ std::vector<SweepFigure> headline_figures_of(const Json& result) {
   return figures;
 }
 
+Standing standing_in(const Json& result) {
+  if (!result.value(Json::json_pointer("/memory/fits"), true)) return Standing::does_not_fit;
+  const bool carries_load = !result.value("overloaded", false) && result.value("meets_target", true);
+  return carries_load ? Standing::as_asked : Standing::falls_short;
+}
+
 }  // namespace
 
 SweepRow sweep_row(const Json& point) {
@@ -64,6 +70,7 @@ SweepRow sweep_row(const Json& point) {
   }
   row.error = point.value("error", "");
   row.plan = point.value("plan_description", "");
+  row.standing = standing_in(point);
   row.figures = headline_figures_of(point);
   row.warnings = point.at("warnings").get<std::vector<std::string>>();
   row.json = json_text(point, -1);

@@ -2,20 +2,11 @@
 
 #include <doctest/doctest.h>
 
-#include "sim/error.hpp"
+#include "tests/reading.hpp"
 #include "tests/scenarios/priced_cluster.hpp"
 
 namespace rackcast {
 namespace {
-
-std::string sheet_refusal(std::string_view text) {
-  try {
-    read_price_sheet(text, "quotes.csv");
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
 
 TEST_CASE("the price sheet reads back, and only edited rows become quotes") {
   PricedCluster priced = priced_h100s(64);
@@ -45,9 +36,9 @@ TEST_CASE("a price sheet's fault is named with its row") {
         "item,price\n\nrack-air,-4\n", "item,price\n\nrack-air,４０\n", "item,price\nrack-air,4\nrack-air,5\n",
         "item,price\n\nserver-8x-h100-smx,4\n", "item,price\n\n,4\nrack-air,5\n"}) {
     CAPTURE(text);
-    CHECK(sheet_refusal(text).find("row 3") != std::string::npos);
+    CHECK_REFUSED(read_price_sheet(text, "quotes.csv"), "row 3");
   }
-  CHECK(sheet_refusal("item,price\nrack-ait,40\n").find("rack-air") != std::string::npos);
+  CHECK_REFUSED(read_price_sheet("item,price\nrack-ait,40\n", "quotes.csv"), "rack-air");
 }
 
 TEST_CASE("a quote for a part that the cluster lacks is pointed out") {

@@ -161,6 +161,23 @@ class Searches(ProgramTest):
         self.assertIn("Fastest: recompute full. Cheapest: recompute full.", text)
         self.assertIn("(too much)", text)
 
+    def test_an_overloaded_point_wins_no_sweep(self) -> None:
+        # 100 prompts of 1,000 tokens a second are 1.4 PFLOP/s, more than one H100 has. Being full, it is the cheaper.
+        workload = {
+            "kind": "serving",
+            "model": "llama-3.1-8b",
+            "input_tokens": 1000,
+            "output_tokens": 10,
+            "load": {"kind": "poisson", "requests_per_s": 100},
+            "plan": {"tensor": 1},
+        }
+        cluster = {"nodes": 1, "node": {"gpu": "h100-sxm"}}
+        file = self.save({"workload": workload, "cluster": cluster, "sweep": {"cluster.node.gpus": [1, 8]}})
+        one, eight = self.result("sweep", file)["results"]
+        self.assertEqual((one["overloaded"], eight["overloaded"]), (True, False))
+        self.assertLess(one["cost"]["usd_per_million_tokens"], eight["cost"]["usd_per_million_tokens"])
+        self.assertIn("Cheapest: gpus 8.", self.answer("sweep", file))
+
     def test_merged_shards_are_the_whole_sweep(self) -> None:
         file = self.save(training(sweep=SWEEP))
         shards = [f"{i}.json" for i in (1, 2, 3)]

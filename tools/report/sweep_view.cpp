@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "scenarios/format/names.hpp"
 #include "scenarios/format/text.hpp"
@@ -53,11 +52,6 @@ SweepColumn sweep_column(const std::string& key) {
   return found == known.end() ? SweepColumn{key, key} : *found;
 }
 
-// A point that does not fit always has a warning, which spares reading the others.
-bool point_fits(const SweepRow& row) {
-  return row.warnings.empty() || Json::parse(row.json).value(Json::json_pointer("/memory/fits"), true);
-}
-
 std::optional<double> figure_of(const SweepRow& row, const std::string& key) {
   const auto figure = std::ranges::find(row.figures, key, &SweepFigure::key);
   return figure == row.figures.end() ? std::nullopt : std::optional(figure->value);
@@ -68,8 +62,7 @@ class SweepWriter {
   explicit SweepWriter(const Sweep& sweep) : sweep_(sweep) {
     for (const SweepRow& row : sweep.rows) {
       has_variants_ = has_variants_ || !row.variant.empty();
-      if (!point_fits(row)) too_large_.insert(&row);
-      any_fits_ = any_fits_ || (!row.figures.empty() && !too_large_.contains(&row));
+      if (!row.figures.empty()) best_standing_ = std::min(best_standing_, row.standing);
       for (const SweepFigure& figure : row.figures) {
         if (!has_column(figure.key)) columns_.push_back(sweep_column(figure.key));
       }
@@ -113,8 +106,8 @@ class SweepWriter {
     return text;
   }
 
-  // A point that exceeds memory counts only where all do.
-  bool counts(const SweepRow& row) const { return !any_fits_ || !too_large_.contains(&row); }
+  // As in a comparison, a point never wins over one of better standing.
+  bool counts(const SweepRow& row) const { return row.standing == best_standing_; }
 
   // The rows that count and have the figure, best first.
   std::vector<const SweepRow*> ranked(const SweepColumn& column) const {
@@ -137,12 +130,18 @@ class SweepWriter {
     const auto price =
         std::ranges::find_if(columns_, [](const auto& c) { return c.key.starts_with("usd_per_million"); });
     const SweepColumn& speed = rate == columns_.end() ? columns_.front() : *rate;
-    if (!any_fits_) document_.verdict = "No point fits in memory.";
+    if (best_standing_ == Standing::does_not_fit) document_.verdict = "No point fits in memory.";
+    if (best_standing_ == Standing::falls_short) document_.verdict = "No point carries the load as asked.";
     fastest_ = add_winner("Fastest", speed);
     if (price != columns_.end()) add_winner("Cheapest", *price);
-    if (too_large_.empty() || !any_fits_) return;
-    document_.reason +=
-        fmt::format(" That leaves out {} too large for memory.", format_counted(std::ssize(too_large_), "point"));
+    note_left_out(Standing::falls_short, "unable to carry the load as asked");
+    note_left_out(Standing::does_not_fit, "too large for memory");
+  }
+
+  void note_left_out(Standing standing, const char* why) {
+    const auto count = std::ranges::count(sweep_.rows, standing, &SweepRow::standing);
+    if (count == 0 || standing == best_standing_) return;
+    document_.reason += fmt::format(" That leaves out {} {}.", format_counted(count, "point"), why);
   }
 
   // The best row; null where none that counts has the figure.
@@ -241,7 +240,9 @@ class SweepWriter {
         const std::optional<double> value = figure_of(row, column.key);
         const bool marks_error = !for_csv && !row.error.empty() && &column == &columns.front();
         cells.push_back(value ? Cell(*value, column.measure) : Cell(marks_error ? "invalid" : "", Tone::bad));
-        if (value && column.key == "peak_bytes") cells.back() = peak_memory_cell({*value}, !too_large_.contains(&row));
+        if (value && column.key == "peak_bytes") {
+          cells.back() = peak_memory_cell({*value}, row.standing != Standing::does_not_fit);
+        }
       }
       if (!for_csv) continue;
       std::string warnings;
@@ -283,8 +284,8 @@ class SweepWriter {
 
   const Sweep& sweep_;
   std::vector<SweepColumn> columns_;
-  bool has_variants_ = false, any_fits_ = false;
-  std::set<const SweepRow*> too_large_;  // for memory
+  bool has_variants_ = false;
+  Standing best_standing_ = Standing::does_not_fit;  // of the points that have figures
   const SweepRow* fastest_ = nullptr;
   Document document_;
 };

@@ -4,12 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/result_json.hpp"
+#include "tests/reading.hpp"
 #include "tests/scenarios/serving/served.hpp"
 
 namespace rackcast {
 namespace {
 
-doctest::Approx close_to(double value, double share) { return doctest::Approx(value).epsilon(share).scale(0); }
+using reading::near;
 
 constexpr std::string_view two_h200_nodes = R"({"nodes": 2, "node": {"gpu": "h200-sxm"}})";
 
@@ -24,23 +25,23 @@ double cache_of(const char* model, int tokens, int tensor) {
 
 TEST_CASE("the cache has the right size for each kind of attention") {
   // Grouped queries: 32 layers x 8 heads x 128 x 2 (keys and values) x 2 bytes, and a head is never split.
-  CHECK(cache_of(R"("llama-3.1-8b")", 992, 1) == close_to(1000 * 131'072, 1e-9));
-  CHECK(cache_of(R"("llama-3.1-8b")", 992, 4) == close_to(1000 * 32'768, 1e-9));
-  CHECK(cache_of(R"("llama-3.1-8b")", 992, 16) == close_to(1000 * 16'384, 1e-9));
+  CHECK(cache_of(R"("llama-3.1-8b")", 992, 1) == near(1000 * 131'072, 1e-9));
+  CHECK(cache_of(R"("llama-3.1-8b")", 992, 4) == near(1000 * 32'768, 1e-9));
+  CHECK(cache_of(R"("llama-3.1-8b")", 992, 16) == near(1000 * 16'384, 1e-9));
   // head_dim 128 where hidden / heads is 64: 48 x 4 x 128 x 2 x 2.
-  CHECK(cache_of(R"("qwen3-30b-a3b")", 992, 1) == close_to(1000 * 98'304, 1e-9));
+  CHECK(cache_of(R"("qwen3-30b-a3b")", 992, 1) == near(1000 * 98'304, 1e-9));
   // Latent: 61 x (512 + 64) x 2, whole on every rank.
-  CHECK(cache_of(R"("deepseek-v3")", 992, 8) == close_to(1000 * 70'272, 1e-9));
-  CHECK(cache_of(R"("deepseek-v3")", 992, 16) == close_to(1000 * 70'272, 1e-9));
+  CHECK(cache_of(R"("deepseek-v3")", 992, 8) == near(1000 * 70'272, 1e-9));
+  CHECK(cache_of(R"("deepseek-v3")", 992, 16) == near(1000 * 70'272, 1e-9));
   // 12 of 24 layers keep 128 tokens; a token is 8 x 64 x 2 x 2 bytes a layer. The second request outgrows the window.
-  CHECK(cache_of(R"("gpt-oss-20b")", 9992, 1) == close_to((10'000 + 136) * 12 * 2048, 1e-9));
-  CHECK(cache_of(R"("gpt-oss-20b")", 192, 1) == close_to((200 + 136) * 12 * 2048, 1e-9));
+  CHECK(cache_of(R"("gpt-oss-20b")", 9992, 1) == near((10'000 + 136) * 12 * 2048, 1e-9));
+  CHECK(cache_of(R"("gpt-oss-20b")", 192, 1) == near((200 + 136) * 12 * 2048, 1e-9));
 }
 
 TEST_CASE("weights take the bytes of their precision") {
   // 8.03 billion parameters, of which the 1.05 billion of the embedding and the head stay in 16 bits.
-  CHECK(served("{}").memory.weights.value == close_to(16.06e9, 0.001));
-  CHECK(served(R"({"precision": "fp8"})").memory.weights.value == close_to(6.98e9 + 2.10e9, 0.001));
+  CHECK(served("{}").memory.weights.value == near(16.06e9, 0.001));
+  CHECK(served(R"({"precision": "fp8"})").memory.weights.value == near(6.98e9 + 2.10e9, 0.001));
 }
 
 TEST_CASE("one client is bound by HBM, and long prompts by compute") {
@@ -70,7 +71,7 @@ TEST_CASE("a token reads only its own experts") {
 TEST_CASE("replicas add up, and use no network") {
   const ServingResult many = served(R"({"plan": {"tensor": 2, "replicas": 8}})", two_h200_nodes);
   CHECK(many.output_tokens_per_s ==
-        close_to(8 * served(R"({"plan": {"tensor": 2}})", two_h200_nodes).output_tokens_per_s, 1e-6));
+        near(8 * served(R"({"plan": {"tensor": 2}})", two_h200_nodes).output_tokens_per_s, 1e-6));
   REQUIRE(many.tiers.size() == 1);
   CHECK(many.tiers[0].tier == Tier::scale_up);
 }
@@ -124,8 +125,7 @@ TEST_CASE("a stated plan that does not fit is timed, and a search says how many 
   CHECK_FALSE(result.memory.fits);
   CHECK(result.output_tokens_per_s > 0);
   // 812 GB of weights need more than 9.5 GPUs of 85 GB: tensor 4 in three stages.
-  CHECK(serving_refusal(R"({"model": "llama-3.1-405b", "plan": "auto"})").find("at least 12 GPUs") !=
-        std::string::npos);
+  CHECK_REFUSED(served(R"({"model": "llama-3.1-405b", "plan": "auto"})"), "at least 12 GPUs");
 }
 
 TEST_CASE("the highest load meets the target, and a little more does not") {
@@ -135,7 +135,7 @@ TEST_CASE("the highest load meets the target, and a little more does not") {
                                  highest.requests_per_s * 1.05))
                   .meets_target);
   const ServingResult clients = served(R"({"target": {"tpot": "15 ms"}, "load": {"kind": "closed-loop"}})");
-  CHECK(clients.tpot.p99.value == close_to(0.015, 0.03));
+  CHECK(clients.tpot.p99.value == near(0.015, 0.03));
   CHECK_FALSE(served(R"({"target": {"tpot": "1 ms"}})").meets_target);
 }
 
@@ -158,7 +158,7 @@ TEST_CASE("plan finds the fewest GPUs that meet a target") {
   const Result& last = ranking.results.back();
   REQUIRE(last.summary.use.gpus > gpus);
   CHECK(last.economics.cost.usd_per_hour / best.economics.cost.usd_per_hour ==
-        close_to(1.0 * last.summary.use.gpus / gpus, 0.03));
+        near(1.0 * last.summary.use.gpus / gpus, 0.03));
 }
 
 TEST_CASE("compare ranks each model's deployments apart, unless the models are the variants") {
@@ -199,10 +199,7 @@ TEST_CASE("a serving job that cannot run is refused by its key") {
       {R"({"load": {"requests": 1e9}})", "workload.load.requests"},
       {R"({"target": {}})", "workload.target"},
       {R"({"output_tokens": 0})", "workload.output_tokens"}};
-  for (const auto& entry : cases) {
-    const std::string message = serving_refusal(entry.first);
-    CHECK_MESSAGE(message.find(entry.second) != std::string::npos, message);
-  }
+  for (const auto& entry : cases) CHECK_REFUSED(served(entry.first), entry.second);
 }
 
 }  // namespace

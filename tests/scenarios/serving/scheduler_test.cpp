@@ -2,12 +2,13 @@
 #include <fmt/core.h>
 
 #include "sim/random.hpp"
+#include "tests/reading.hpp"
 #include "tests/scenarios/serving/served.hpp"
 
 namespace rackcast {
 namespace {
 
-doctest::Approx about(double value, double share) { return doctest::Approx(value).epsilon(share).scale(0); }
+using reading::near;
 
 TEST_CASE("Little's law holds for serving") {
   // The count in the system is integrated over the events; the time in it is taken from each request.
@@ -15,11 +16,11 @@ TEST_CASE("Little's law holds for serving") {
        {R"({"kind": "offline"})", R"({"kind": "poisson", "requests_per_s": 8})",
         R"({"kind": "poisson", "requests_per_s": 500})", R"({"kind": "static-batch", "concurrency": 9})"}) {
     const ServingResult result = served(fmt::format(R"({{"length_spread": 0.5, "load": {}}})", load));
-    CHECK(result.mean_in_system == about(result.requests_per_s * result.request_time.mean.value, 1e-6));
+    CHECK(result.mean_in_system == near(result.requests_per_s * result.request_time.mean.value, 1e-6));
   }
   // In a closed loop the count is known beforehand: 32, but for the last of 100 rounds.
   const ServingResult loop = served(R"({"load": {"kind": "closed-loop", "concurrency": 32, "requests": 3200}})");
-  CHECK(loop.output_tokens_per_s / 200 * (loop.ttft.mean + loop.tpot.mean * 199).value == about(32, 0.01));
+  CHECK(loop.output_tokens_per_s / 200 * (loop.ttft.mean + loop.tpot.mean * 199).value == near(32, 0.01));
 }
 
 TEST_CASE("a server of one request at a time is an M/D/1 queue") {
@@ -28,8 +29,8 @@ TEST_CASE("a server of one request at a time is an M/D/1 queue") {
       R"({{"software": {{"max_batch": 1}}, "load": {{"kind": "poisson", "requests_per_s": {}, "requests": 50000}}}})",
       0.6 / service));
   // Pollaczek and Khinchine: the mean wait is 0.6 / (2 x 0.4) = 0.75 of the service time.
-  CHECK(result.request_time.mean.value == about(1.75 * service, 0.03));
-  CHECK(part_seconds(result, "idle") / result.duration.value == about(0.4, 0.01));
+  CHECK(result.request_time.mean.value == near(1.75 * service, 0.03));
+  CHECK(part_seconds(result, "idle") / result.duration.value == near(0.4, 0.01));
 }
 
 TEST_CASE("a load above the capacity is reported as overloaded") {
@@ -39,10 +40,10 @@ TEST_CASE("a load above the capacity is reported as overloaded") {
   };
   const ServingResult light = at(0.7);
   CHECK_FALSE(light.overloaded);
-  CHECK(light.output_tokens_per_s == about(0.7 * capacity * 200, 1e-9));
+  CHECK(light.output_tokens_per_s == near(0.7 * capacity * 200, 1e-9));
   const ServingResult heavy = at(1.5);
   CHECK(heavy.overloaded);
-  CHECK(heavy.requests_per_s == about(capacity, 0.05));
+  CHECK(heavy.requests_per_s == near(capacity, 0.05));
   CHECK(heavy.warnings.front().starts_with("overloaded"));
   CHECK(at(1.5, R"(, "requests": 50)").overloaded);
 }
@@ -59,8 +60,8 @@ TEST_CASE("a full cache preempts under vLLM, and only delays under TensorRT-LLM"
   CHECK(vllm.preemptions > 0);
   CHECK(tensorrt.preemptions == 0);
   for (const ServingResult* result : {&vllm, &tensorrt}) {
-    CHECK(result->output_tokens_per_s * result->duration.value == about(600 * 2000, 1e-9));
-    CHECK(result->memory.peak_cache.value == about(result->memory.cache.value, 0.01));
+    CHECK(result->output_tokens_per_s * result->duration.value == near(600 * 2000, 1e-9));
+    CHECK(result->memory.peak_cache.value == near(result->memory.cache.value, 0.01));
     CHECK(result->memory.fits);
     CHECK_FALSE(result->warnings.empty());
   }
@@ -88,7 +89,7 @@ TEST_CASE("a scheduler that polls delays a first token by half its period, unles
   };
   const std::string busy = fmt::format(R"({{"kind": "arrivals", "arrivals": [{}]}})", arrivals);
   const ServingResult eager = polling(0, busy);
-  CHECK((polling(30, busy).ttft.mean - eager.ttft.mean) / eager.tpot.mean == about(15, 0.2));
+  CHECK((polling(30, busy).ttft.mean - eager.ttft.mean) / eager.tpot.mean == near(15, 0.2));
   const std::string idle = R"({"kind": "closed-loop", "concurrency": 1})";
   CHECK(polling(30, idle).ttft.mean == polling(0, idle).ttft.mean);
 }
@@ -138,19 +139,19 @@ TEST_CASE("skipped iterations and folded replicas agree with the slow reference"
     CAPTURE(keys);
     const ServingResult quick = served(keys);
     const ServingResult slow = served(keys, one_h100_node, true);
-    CHECK(quick.output_tokens_per_s == about(slow.output_tokens_per_s, 0.02));
-    CHECK(quick.request_time.mean.value == about(slow.request_time.mean.value, 0.03));
+    CHECK(quick.output_tokens_per_s == near(slow.output_tokens_per_s, 0.02));
+    CHECK(quick.request_time.mean.value == near(slow.request_time.mean.value, 0.03));
     Seconds sum;
     for (const StepPart& part : quick.breakdown) sum += part.time;
-    CHECK(sum.value == about(quick.duration.value, 1e-9));
+    CHECK(sum.value == near(quick.duration.value, 1e-9));
   }
 }
 
 TEST_CASE("recorded arrivals are served at their own times and lengths") {
   const ServingResult result = served(R"({"load": {"kind": "arrivals", "arrivals": [
       {"at": "1 min", "input_tokens": 10, "output_tokens": 1}, {"at": 0, "input_tokens": 500, "output_tokens": 99}]}})");
-  CHECK(result.duration.value == about(60, 0.001));
-  CHECK(result.output_tokens_per_s == about(100.0 / 60, 0.001));
+  CHECK(result.duration.value == near(60, 0.001));
+  CHECK(result.output_tokens_per_s == near(100.0 / 60, 0.001));
   CHECK_FALSE(result.overloaded);
 }
 

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/error.hpp"
-
 namespace rackcast {
 
 Scenario serving_scenario(std::string_view keys, std::string_view cluster) {
@@ -17,15 +15,6 @@ Scenario serving_scenario(std::string_view keys, std::string_view cluster) {
 ServingResult served(std::string_view keys, std::string_view cluster, bool every_rank) {
   const Scenario scenario = serving_scenario(keys, cluster);
   return simulate_serving(std::get<ServingWorkload>(scenario.workload).job, scenario.cluster, {}, {1, every_rank});
-}
-
-std::string serving_refusal(std::string_view keys, std::string_view cluster) {
-  try {
-    served(keys, cluster);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
 }
 
 double part_seconds(const ServingResult& result, std::string_view name) {

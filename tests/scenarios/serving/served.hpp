@@ -13,9 +13,6 @@ constexpr std::string_view one_h100_node = R"({"nodes": 1, "node": {"gpu": "h100
 Scenario serving_scenario(std::string_view keys, std::string_view cluster = one_h100_node);
 // With every parameter at its prior.
 ServingResult served(std::string_view keys, std::string_view cluster = one_h100_node, bool every_rank = false);
-// The key and the words of the error that the scenario is refused with.
-std::string serving_refusal(std::string_view keys, std::string_view cluster = one_h100_node);
-
 double part_seconds(const ServingResult& result, std::string_view name);
 
 }  // namespace rackcast

@@ -146,6 +146,33 @@ TEST_CASE("a design passes over a pipeline that cannot keep up") {
   CHECK(design.points.front().result.scenario.cluster.nodes == 2);
 }
 
+TEST_CASE("a design's parts count every pool, and list each item once") {
+  const std::string text = R"({
+    "workload": {"kind": "pipeline", "pools": {"gpus": {"nodes": 2, "node": "dgx-h100"}},
+                 "stages": [{"service_time": "10 ms", "pool": "gpus"}]},
+    "cluster": {"nodes": 1, "node": {"gpu": "xeon-8480", "gpus": 2}}, "sweep": {"seed": [1]}})";
+  const Design design = design_cluster(ScenarioFile::parse(text, file_name));
+  const CostResult& cost = design.points.front().result.economics.cost;
+  CHECK(design.parts.quantity(PartKind::server) == 3);
+  CHECK(design.parts.inventory.nics == 16);
+  CHECK(design.parts.capital_usd() == doctest::Approx(cost.basis.capital_usd()));
+  CHECK(std::ranges::count(cost.items, "rack-air", &BillItem::item) == 1);
+  // Each pool has a rack, and the GPUs' is the fuller: their 16 alone are rated at 700 W each.
+  CHECK(cost.racks.count == 2);
+  CHECK(cost.racks.nodes_per_rack == 2);
+  CHECK(cost.racks.power > Watts{16 * 700});
+}
+
+TEST_CASE("a design warns where one stated rent prices different GPUs") {
+  const auto warns = [](const std::string& cost) {
+    const Design design = design_cluster(small_file(R"("sweep": {"cluster.node.gpu": ["a100", "h100"]})", {cost}));
+    return std::ranges::any_of(design.points.front().result.warnings,
+                               [](const std::string& warning) { return warning.starts_with("Different GPUs"); });
+  };
+  CHECK(warns("cost.usd_per_gpu_hour=2"));
+  CHECK_FALSE(warns("cost.kind=rented"));
+}
+
 TEST_CASE("without a sweep, a design tries the usual clusters up to its budget") {
   const Design design = design_cluster(
       small_file(R"("design": {"budget_usd": 2e6})", {"workload.global_batch=3840", "workload.plan.micro_batch=10"}));
