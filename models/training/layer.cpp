@@ -74,6 +74,7 @@ void Layer::lay_out_experts(const AxisShapes& shapes) {
   routed_ = feed_forward(shard_.routed_rows / local, 1.0 * experts.ffn_hidden / plan.expert_tensor, local);
   router_ = {shard_.tokens / plan.tensor, 1.0 * model_.hidden, 1.0 * experts.count, 1, true, false};
   dispatch_ = {Operation::all_to_all, {shard_.routed_rows / plan.expert_tensor * model_.hidden * shard_.value_bytes}};
+  if (shapes[Axis::expert].domains > 1) dispatch_wait_ = setting_.trainer.fitted.dispatch_wait;
   if (setting_.trainer.dispatches_once) {
     // The chance that a token visits a given domain at all, over the visits that it pays there on average.
     const double domains = shapes[Axis::expert].domains;
@@ -136,16 +137,20 @@ void Layer::run_experts(WorkWriter& out, bool forward) const {
     const double values = shard_.routed_rows * model_.hidden;
     out.run(Part::elementwise, setting_.operators.stream({values * setting_.trainer.fitted.routing_bytes / 2}, 6));
   };
+  const auto dispatch = [&] {
+    out.run(Part::expert_parallel, dispatch_wait_);
+    out.exchange(Axis::expert, dispatch_);
+  };
   const Bytes gathered = dispatch_.size * shard_.plan.expert_tensor;
   multiply(router_);
   sort();
-  out.exchange(Axis::expert, dispatch_);
+  dispatch();
   out.exchange(Axis::expert_tensor, {Operation::all_gather, gathered});
   for (const Linear& up : routed_->up) multiply(up);
   activate(out, *routed_, forward);
   multiply(routed_->down);
   out.exchange(Axis::expert_tensor, {Operation::reduce_scatter, gathered});
-  out.exchange(Axis::expert, dispatch_);
+  dispatch();
   sort();
 }
 

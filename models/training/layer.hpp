@@ -46,6 +46,7 @@ class Layer {
   std::optional<FeedForward> routed_;
   Linear router_;
   Call dispatch_;
+  Seconds dispatch_wait_;
 };
 
 }  // namespace rackcast::training

@@ -11,7 +11,7 @@ namespace rackcast {
 // The meaning of each member stands beside its bounds in parameters.cpp.
 struct TrainerParameters {
   Seconds layer_host_time, tensor_host_time, eager_tensor_host_time, expert_host_time, local_expert_host_time;
-  Seconds collective_wait, micro_batch_gap, step_gap;
+  Seconds collective_wait, dispatch_wait, micro_batch_gap, step_gap;
   double elementwise_traffic = 0;
   double attention_speed = 0;
   double exposed_tensor_share = 0;

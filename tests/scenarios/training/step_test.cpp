@@ -98,6 +98,21 @@ TEST_CASE("a host that launches each local expert sets the pace of small ones") 
   CHECK(step_time(512) - step_time(256) == Approx(16 * 32 * 1e-3).epsilon(0.05).scale(0));
 }
 
+TEST_CASE("a dispatch waits longer only where it crosses the network") {
+  const auto added_by_waiting = [](int node_gpus) {
+    const Scenario scenario = training_scenario(
+        R"("model": {"experts": {"count": 8, "active": 2, "ffn_hidden": 256}}, "global_batch": 8, "plan": {"expert": 8})",
+        fmt::format(R"("gpus": 8, "node": {{"gpus": {}}})", node_gpus));
+    const Profile brief{{{"software.megatron-core.dispatch_wait", 100}}};
+    const Profile slow{{{"software.megatron-core.dispatch_wait", 1'100}}};
+    return part(train(scenario, false, &slow), "expert_parallel") -
+           part(train(scenario, false, &brief), "expert_parallel");
+  };
+  CHECK(added_by_waiting(8) == 0);
+  // 1 ms more at each of 4 calls in 16 layers.
+  CHECK(added_by_waiting(4) == Approx(64e-3).epsilon(0.15).scale(0));
+}
+
 TEST_CASE("PyTorch hides the gather of a context behind its own block alone, and Megatron behind all of them") {
   const auto exposed = [](const char* software) {
     const std::string workload = fmt::format(
