@@ -251,7 +251,9 @@ class Dragonfly final : public SwitchFabric {
     bundle_cables_ = groups_ > 1 ? global_ports / (groups_ - 1) : 0;
     const int exits = bundle_cables_ * (groups_ - 1);
     int needed = 0;
-    if (plus_) {
+    if (plus_ && groups_ * size == 1) {
+      needed = down_;  // a lone leaf needs no spine
+    } else if (plus_) {
       leaf_cables_ = down_;
       spines_ = upper_switches(size, down_, down_, groups_ > 1 ? ports / 2 : ports);
       needed = std::max(2 * down_, size * divide_up(down_, spines_) + divide_up(exits, spines_));

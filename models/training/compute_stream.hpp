@@ -11,6 +11,7 @@ namespace rackcast::training {
 struct CollectiveTask {
   Task task;
   Seconds alone;
+  Seconds estimate;  // see Schedule; unlike `alone`, the same under any folding
   int communicator = absent;
 };
 

@@ -14,7 +14,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
   constexpr auto us = microseconds;
   // What a trainer leaves out is a constant: PyTorch's traffic, and its and cuDNN's attention, are measured kernel by
   // kernel, and Megatron Core launches each collective ahead of the kernels beside it.
-  // PyTorch's two times for a split layer are from layers too small to keep a GPU busy, under release 2.11.
+  // Under PyTorch 2.11, splitting layers too small to keep a GPU busy added half to the host's time when compiled, and
+  // 2.3 times it when eager.
   static const ParameterTable<P> table{
       {{&P::layer_host_time,
         "layer_host_time",
@@ -141,8 +142,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
          .overlapped_speed = 0.7}},
        {"software.pytorch",
         {.layer_host_time = ms(3),
-         .tensor_host_time = ms(3),
-         .eager_tensor_host_time = ms(19),
+         .tensor_host_time = ms(1.5),
+         .eager_tensor_host_time = ms(7),
          .expert_host_time = ms(5),
          .collective_wait = us(30),
          .dispatch_wait = us(200),

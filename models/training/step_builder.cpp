@@ -79,6 +79,10 @@ double StepBuilder::tasks_per_micro_batch_by_replica() const {
   return tasks_of_a_replica(detail_ == Detail::every_segment || replicas_meet_in_layers()) * step_.plan().data;
 }
 
+double StepBuilder::tasks_per_micro_batch_by_rank() const {
+  return tasks_of_a_replica(true) * step_.setting.job.gpus / step_.plan().pipeline;
+}
+
 double StepBuilder::tasks_of_a_replica(bool every_pass) const {
   const bool expanded = every_pass || step_.shard.reduce_period == ShardPeriod::round;
   double tasks = 0;

@@ -14,6 +14,7 @@ class StepBuilder {
   // About how many tasks each micro-batch adds.
   double tasks_per_micro_batch() const;
   double tasks_per_micro_batch_by_replica() const;  // were the stages unfolded
+  double tasks_per_micro_batch_by_rank() const;
 
   // The share of a layer's time that is lost to the fabric's distance and collisions.
   double fabric_share_of_layers();

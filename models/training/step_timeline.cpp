@@ -9,11 +9,6 @@
 namespace rackcast::training {
 namespace {
 
-std::string unit_name(const Folding& folding, int unit) {
-  if (folding.level() == FoldLevel::rank) return fmt::format("rank {}", unit);
-  return fmt::format("stage {}", folding.stage_of(unit));
-}
-
 Timeline::Slice slice_of(const StepMark& mark, const TaskNote& note, const Execution& execution) {
   Timeline::Slice slice{"optimizer", "optimizer", execution.spans[mark.first].start.seconds(),
                         execution.spans[mark.last].end.seconds()};
@@ -28,21 +23,21 @@ Timeline::Slice slice_of(const StepMark& mark, const TaskNote& note, const Execu
 
 }  // namespace
 
-Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, Folding& folding) {
+Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, Folding& folding, bool every_unit) {
   static constexpr std::array lane_names{"compute", "data parallel", "forward sends", "backward sends"};
   const std::vector<Demand>& demands = folding.transfers().demands();
   const Execution execution = execute(graph.tasks, demands, true);
   std::map<std::pair<int, StepMark::Lane>, std::vector<Timeline::Slice>> lanes;
   for (const StepMark& mark : graph.marks) {
-    // Unfolded replicas look much alike, so the first stands for its stage.
     const bool first = mark.unit == 0 || folding.stage_of(mark.unit - 1) != folding.stage_of(mark.unit);
-    if (folding.level() == FoldLevel::replica && !first) continue;
+    if (!every_unit && !first) continue;
     lanes[{mark.unit, mark.lane}].push_back(slice_of(mark, notes[graph.tasks.tasks[mark.first].label], execution));
   }
   Timeline timeline{.counters = tier_counters(folding.transfers().network().links(), demands, execution)};
   for (auto& [lane, slices] : lanes) {
-    timeline.tracks.push_back(
-        {unit_name(folding, lane.first), lane_names.at(static_cast<int>(lane.second)), std::move(slices)});
+    const std::string unit =
+        every_unit ? fmt::format("rank {}", lane.first) : fmt::format("stage {}", folding.stage_of(lane.first));
+    timeline.tracks.push_back({unit, lane_names.at(static_cast<int>(lane.second)), std::move(slices)});
   }
   return timeline;
 }

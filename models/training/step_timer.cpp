@@ -29,11 +29,13 @@ std::int64_t both_runs(const Plan& plan, std::int64_t micro_batches) {
   return 2 * short_run(plan, micro_batches) + plan.pipeline;
 }
 
-// Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
-bool treats_replicas_unlike(const StepModel& step) {
+bool treats_paths_unlike(const StepModel& step) {
   const Network& network = step.setting.network;
-  return step.plan().data > 1 && (network.hashes_flows() || network.cluster().placement == Placement::scattered);
+  return network.hashes_flows() || network.cluster().placement == Placement::scattered;
 }
+
+// Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
+bool treats_replicas_unlike(const StepModel& step) { return step.plan().data > 1 && treats_paths_unlike(step); }
 
 // How long a mean GPU waits for its layers' collectives where nothing collides.
 Seconds least_layer_traffic(const StepModel& step) {
@@ -61,21 +63,28 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
          "use fewer GPUs or a smaller global_batch");
 }
 
-StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, double affordable_tasks)
-    : step_(step), hash_seed_(hash_seed), builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
+StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort)
+    : step_(step),
+      hash_seed_(hash_seed),
+      effort_(effort),
+      builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
   const std::int64_t count = step.shard.micro_batches;
   if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
-  if (level == FoldLevel::stage) choose_folding(affordable_tasks);
-  simulate(affordable_tasks);
+  if (level == FoldLevel::stage) choose_folding();
+  simulate();
   if (level != FoldLevel::stage) return;
-  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold(affordable_tasks)) {
-    simulate(affordable_tasks);
+  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold()) {
+    simulate();
   }
-  warn_of_merged_groups();
+  if (effort.unfolds_ranks && collisions_differ_by_rank() && unfold_ranks()) {
+    simulate();
+  } else {
+    warn_of_merged_groups();
+  }
 }
 
-void StepTimer::simulate(double affordable_tasks) {
-  if (!runs_whole(affordable_tasks)) {
+void StepTimer::simulate() {
+  if (!runs_whole()) {
     extrapolate();
     return;
   }
@@ -87,32 +96,46 @@ void StepTimer::simulate(double affordable_tasks) {
 // A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
 bool StepTimer::layers_hold_up_data() const {
   return step_.plan().data > 1 && step_.plan().overlap_data && builder_->data_meets_layers() &&
-         std::min(parts_[Part::data_parallel], layer_waits()) > time() * notable_stake;
+         std::min(parts_[Part::data_parallel], layer_waits()) > time() * effort_.notable_data_wait;
+}
+
+// A unit's groups advance in lock step, at the pace of the one with the worst path.
+bool StepTimer::collisions_differ_by_rank() const {
+  const Seconds waits =
+      parts_[Part::data_parallel] + parts_[Part::pipeline_sends] + layer_waits() - least_layer_traffic(step_);
+  return treats_paths_unlike(step_) && waits > time() * notable_fabric_share / 2;
 }
 
 Seconds StepTimer::layer_waits() const {
   return parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
 }
 
-bool StepTimer::unfold(double affordable_tasks) {
+bool StepTimer::unfold() {
   const std::int64_t count = step_.shard.micro_batches;
   const auto simulated = static_cast<double>(std::min(count, both_runs(step_.plan(), count)));
-  if (builder_->tasks_per_micro_batch_by_replica() * simulated > affordable_tasks) return false;
+  if (builder_->tasks_per_micro_batch_by_replica() * simulated > effort_.affordable_tasks) return false;
   builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
   return true;
 }
 
-bool StepTimer::runs_whole(double affordable_tasks) const {
+bool StepTimer::unfold_ranks() {
+  const auto count = static_cast<double>(step_.shard.micro_batches);
+  if (builder_->tasks_per_micro_batch_by_rank() * count > effort_.affordable_tasks) return false;
+  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
+  return true;
+}
+
+bool StepTimer::runs_whole() const {
   const Plan& plan = step_.plan();
   const std::int64_t count = step_.shard.micro_batches;
   const FoldLevel level = builder_->folding().level();
   if (level == FoldLevel::rank || count <= both_runs(plan, count)) return true;
   const double tasks = builder_->tasks_per_micro_batch() * static_cast<double>(count);
   // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
-  if (level == FoldLevel::replica) return tasks <= affordable_tasks;
+  if (level == FoldLevel::replica) return tasks <= effort_.affordable_tasks;
   // Where sends and data-parallel calls meet, a pipeline can take many rounds to settle.
   return level == FoldLevel::stage && plan.pipeline > 1 && step_.shard.reduce_period == ShardPeriod::round &&
-         tasks <= affordable_tasks / 10;
+         tasks <= effort_.affordable_tasks / 10;
 }
 
 void StepTimer::extrapolate() {
@@ -134,14 +157,14 @@ void StepTimer::extrapolate() {
   for (std::size_t id = 0; id < first.moved.size(); ++id) moved_[id] += (second.moved[id] - first.moved[id]) * rounds;
 }
 
-void StepTimer::choose_folding(double affordable_tasks) {
+void StepTimer::choose_folding() {
   const Folding& folding = builder_->folding();
   const double load = folding.neighbours_load();
   const bool uneven = !step_.setting.speeds.empty() && step_.plan().data > 1;
   const bool collides = folding.collision_stake() > notable_stake;
   const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
   if (!collides && !uneven && !unlike) return;
-  if (!unfold(affordable_tasks) && collides && load > crowded_link) {
+  if (!unfold() && collides && load > crowded_link) {
     warnings_.push_back(
         fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
                     "percent too fast; --every-rank simulates them all",
@@ -181,7 +204,7 @@ Timeline StepTimer::timeline() {
     warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
   }
   const StepGraph graph = builder_->build(static_cast<int>(drawn), true);
-  return draw_step(graph, builder_->notes(), builder_->folding());
+  return draw_step(graph, builder_->notes(), builder_->folding(), step_.setting.options.every_rank);
 }
 
 }  // namespace rackcast::training

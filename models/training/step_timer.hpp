@@ -7,11 +7,18 @@
 
 namespace rackcast::training {
 
+// How much unfolding a step is worth. By default, none.
+struct Effort {
+  double affordable_tasks = 0;
+  double notable_data_wait = 1;  // the share of a step from which replicas' drift may lengthen it
+  bool unfolds_ranks = false;
+};
+
 // A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
-// unfolded into replicas where those get in one another's way, if that takes no more than `affordable_tasks`.
+// unfolded into replicas where those get in one another's way, and into ranks where hashes treat those unlike.
 class StepTimer {
  public:
-  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, double affordable_tasks);
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort = {});
 
   Seconds time() const { return parts_.total(); }
   const PartTimes& parts() const { return parts_; }
@@ -27,13 +34,15 @@ class StepTimer {
     std::vector<Bytes> moved;
   };
 
-  void choose_folding(double affordable_tasks);
-  // Returns whether that was affordable.
-  bool unfold(double affordable_tasks);
+  void choose_folding();
+  // Each returns whether that was affordable.
+  bool unfold();
+  bool unfold_ranks();
   bool layers_hold_up_data() const;
+  bool collisions_differ_by_rank() const;
   Seconds layer_waits() const;
-  void simulate(double affordable_tasks);
-  bool runs_whole(double affordable_tasks) const;
+  void simulate();
+  bool runs_whole() const;
   // From two short steps, a round of micro-batches apart.
   void extrapolate();
   void warn_of_merged_groups();
@@ -41,6 +50,7 @@ class StepTimer {
 
   const StepModel& step_;
   std::uint64_t hash_seed_;
+  Effort effort_;
   std::unique_ptr<StepBuilder> builder_;
   PartTimes parts_;
   std::vector<Bytes> moved_;

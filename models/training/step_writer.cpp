@@ -106,7 +106,7 @@ class UnitWriter {
     const double speed = step_.setting.trainer.fitted.overlapped_speed;
     for (const Exchange& exchange : exchanges) {
       CollectiveTask call = tasks_.collective(unit_, exchange, plan_.overlap_data);
-      const Seconds slowed = plan_.overlap_data ? std::min(beside, call.alone / speed) : Seconds{};
+      const Seconds slowed = plan_.overlap_data ? std::min(beside, call.estimate / speed) : Seconds{};
       call.task.fixed = call.task.fixed + Time::from(slowed * (1 - speed));
       beside -= slowed;
       const TaskId task = join(call);

@@ -18,7 +18,7 @@ TrainingResult sketch_training(const TrainingJob& job, const Plan& plan, const C
   const Setting setting(job, cluster, profile, {seed});
   const PlannedStep planned(setting, plan);
   return {.plan = plan,
-          .step_time = StepTimer(planned.model, seed, FoldLevel::sketch, 0).time(),
+          .step_time = StepTimer(planned.model, seed, FoldLevel::sketch).time(),
           .memory = peak_memory(planned.shard, planned.model.chunks, cluster.node.gpu.memory)};
 }
 

@@ -11,9 +11,13 @@
 namespace rackcast::training {
 namespace {
 
-// Of a step that is unfolded into replicas: a few tenths of a second for an answer, and less for each plan of a search.
-constexpr double tasks_for_an_answer = 300e3;
-constexpr double tasks_for_a_searched_plan = 50e3;
+// A few tenths of a second for an answer, and less for each plan of a search.
+constexpr Effort effort_for_an_answer{.affordable_tasks = 300e3, .notable_data_wait = 0.02};
+constexpr Effort effort_for_a_searched_plan{.affordable_tasks = 50e3, .notable_data_wait = 0.02};
+
+// A task costs more the more units share its links, so only small jobs afford a closer look.
+constexpr int most_gpus_of_a_small_job = 256;
+constexpr Effort effort_for_a_small_job{.affordable_tasks = 300e3, .notable_data_wait = 0.004, .unfolds_ranks = true};
 
 struct OverHashes {
   std::unique_ptr<StepTimer> median;
@@ -21,16 +25,16 @@ struct OverHashes {
 };
 
 // The hashes are ranked folded, and only the median one is unfolded.
-OverHashes time_over_hashes(const StepModel& step, double affordable_tasks) {
+OverHashes time_over_hashes(const StepModel& step, Effort effort) {
   const std::vector<std::uint64_t> seeds =
       hash_seeds(step.setting.network, step.setting.options.seed, step.setting.job.gpus);
-  if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, affordable_tasks)};
+  if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, effort)};
   std::vector<std::pair<Seconds, std::uint64_t>> ranked;
   ranked.reserve(seeds.size());
-  for (const std::uint64_t seed : seeds) ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage, 0).time(), seed);
+  for (const std::uint64_t seed : seeds) ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage).time(), seed);
   std::ranges::sort(ranked);
   const auto [time, seed] = ranked[ranked.size() / 2];
-  return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, affordable_tasks), ranked.front().first / time,
+  return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, effort), ranked.front().first / time,
           ranked.back().first / time};
 }
 
@@ -42,22 +46,23 @@ Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
   std::vector<Seconds> times;
   std::size_t beaten = 0;
   for (const std::uint64_t seed : seeds) {
-    times.push_back(StepTimer(step, seed, FoldLevel::sketch, 0).time());
+    times.push_back(StepTimer(step, seed, FoldLevel::sketch).time());
     if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
   }
   return middle_of(times);
 }
 
 Seconds searched_step_time(const StepModel& step) {
-  return time_over_hashes(step, tasks_for_a_searched_plan).median->time();
+  return time_over_hashes(step, effort_for_a_searched_plan).median->time();
 }
 
 TrainingResult simulate_plan(const Setting& setting, const Plan& plan) {
   const PlannedStep planned(setting, plan);
   const StepModel& step = planned.model;
   const TrainingJob& job = setting.job;
-  auto [typical, fastest, slowest] = time_over_hashes(step, tasks_for_an_answer);
-  if (setting.options.every_rank) typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank, 0);
+  auto [typical, fastest, slowest] =
+      time_over_hashes(step, job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer);
+  if (setting.options.every_rank) typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank);
 
   TrainingResult result{
       .plan = step.plan(), .fastest = typical->time() * fastest, .slowest = typical->time() * slowest};

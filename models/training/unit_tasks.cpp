@@ -37,7 +37,8 @@ CollectiveTask UnitTasks::collective(int unit, const Exchange& exchange, bool ov
     transfer.task.drag = static_cast<DragId>(drags_.size());
     drags_.push_back({communicator.units, step_.setting.slowdown_beside(transfer.channels)});
   }
-  return place->second = {transfer.task, transfer.alone, index};
+  const Seconds estimate = step_.setting.tuner.choose(step_.shapes[exchange.axis], exchange.call).estimate;
+  return place->second = {transfer.task, transfer.alone, estimate, index};
 }
 
 const Task& UnitTasks::send(int unit, bool forward) {

@@ -67,6 +67,22 @@ ErrorRange typical_errors(const LeftOutError& run, const std::vector<LeftOutErro
   return narrowest;
 }
 
+bool is_beyond_measured_sizes(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
+  return std::ranges::none_of(errors, [&](const LeftOutError& measured) {
+    return measured.workload == run.workload && std::int64_t{2} * measured.gpus >= run.gpus;
+  });
+}
+
+// The few largest runs must not make a still larger job look surer than a smaller one.
+ErrorRange widest_errors_up_to(LeftOutError run, const std::vector<LeftOutError>& errors) {
+  ErrorRange widest;
+  for (; run.gpus >= 1; run.gpus /= 2) {
+    const ErrorRange range = typical_errors(run, errors);
+    widest = {std::min(widest.least, range.least), std::max(widest.most, range.most)};
+  }
+  return widest;
+}
+
 // Whether the user measured this `kind` of thing ("kernel", "collective" or a lone "step") on hardware like the run's.
 bool measured_here(const LeftOutError& run, std::string_view kind, const std::vector<LeftOutError>& errors) {
   return std::ranges::any_of(errors, [&](const LeftOutError& own) {
@@ -104,9 +120,7 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
       none([&](const LeftOutError& e) { return e.technology == run.technology; })) {
     found.push_back(fmt::format("crosses {}", run.technology));
   }
-  if (none([&](const LeftOutError& e) { return std::int64_t{2} * e.gpus >= run.gpus; })) {
-    found.push_back(fmt::format("has even half of {} GPUs", run.gpus));
-  }
+  if (is_beyond_measured_sizes(run, errors)) found.push_back(fmt::format("has even half of {} GPUs", run.gpus));
 }
 
 }  // namespace
@@ -133,7 +147,8 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
     return std::hypot(std::max(repeat_error, error * std::sqrt(unmeasured_share(run, errors))),
                       novelty_error * std::sqrt(static_cast<double>(novelties.size())));
   };
-  const ErrorRange range = typical_errors(run, errors);
+  const ErrorRange range =
+      is_beyond_measured_sizes(run, errors) ? widest_errors_up_to(run, errors) : typical_errors(run, errors);
   uncertainty.low_factor = std::exp(-widened(range.most));
   uncertainty.high_factor = std::exp(widened(-range.least));
   return uncertainty;

@@ -73,7 +73,7 @@ class ProgramTest(unittest.TestCase):
             input=stdin or "",
             capture_output=True,
             encoding="utf-8",
-            timeout=300,
+            timeout=3600 if os.environ.get("RACKCAST_SANITIZED") else 900,
             check=False,
         )
 

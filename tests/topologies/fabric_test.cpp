@@ -124,6 +124,14 @@ TEST_CASE("a dragonfly+ is leaves and spines within a group") {
   CHECK(shift(cluster, 64)[Tier::group_global] == near(40));
 }
 
+TEST_CASE("a dragonfly+ of one leaf buys no spine") {
+  Cluster cluster = plain_cluster(8);
+  cluster.fabric.topology = Topology::dragonfly_plus;
+  CHECK(take_inventory(cluster).spines == 0);
+  CHECK(take_inventory(cluster).cables(Tier::leaf_spine) == 0);
+  CHECK(shift(cluster, 1)[Tier::node_leaf] == near(20));
+}
+
 Cluster drawn_cluster() {
   Cluster cluster = plain_cluster(8);
   cluster.fabric.topology = Topology::custom;

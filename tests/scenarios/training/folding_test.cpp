@@ -109,6 +109,13 @@ TEST_CASE("folding follows gradients that wait behind the layers' traffic on NVL
   CHECK(std::abs(train(scenario).step_time / train(scenario, true).step_time - 1) <= 0.005);
 }
 
+TEST_CASE("kernels slow a gather alike whether or not the groups that share its NIC are folded") {
+  const Scenario scenario = training_scenario(R"("global_batch": 2, "software": "pytorch",
+    "plan": {"tensor": 8, "context": 2, "micro_batch": 2, "zero": 1, "recompute": "full"})",
+                                              R"("nodes": 2, "node": {"nics": 1, "nic_rate": "200 Gb/s"})");
+  CHECK(std::abs(train(scenario).step_time / train(scenario, true).step_time - 1) <= 0.005);
+}
+
 TEST_CASE("folding is within 3% with stragglers") { check_folding(Wiring::with_stragglers, 0.03); }
 
 }  // namespace

@@ -113,7 +113,7 @@ TEST_CASE("a dispatch waits longer only where it crosses the network") {
   CHECK(added_by_waiting(4) == Approx(64e-3).epsilon(0.15).scale(0));
 }
 
-TEST_CASE("PyTorch hides the gather of a context behind its own block alone, and Megatron behind all of them") {
+TEST_CASE("PyTorch hides the gather of a context behind its own block alone, and so less of it than Megatron") {
   const auto exposed = [](const char* software) {
     const std::string workload = fmt::format(
         R"("software": "{}", "sequence_length": 262144, "global_batch": 1, "plan": {{"context": 4}})", software);
