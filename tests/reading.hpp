@@ -34,9 +34,7 @@ inline doctest::Approx near(double value, double tolerance = 1e-9) {
 
 }  // namespace rackcast::reading
 
-#define CHECK_MENTIONS(text, part)                                         \
-  do {                                                                     \
-    const std::string& whole_text = text;                                  \
-    CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); \
-  } while (false)
+// The lambda keeps alive a temporary that `text` is part of.
+#define CHECK_MENTIONS(text, part) \
+  [&](const std::string& whole_text) { CHECK_MESSAGE(whole_text.find(part) != std::string::npos, whole_text); }(text)
 #define CHECK_REFUSED(call, part) CHECK_MENTIONS(rackcast::reading::refusal([&] { call; }), part)
