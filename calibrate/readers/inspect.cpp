@@ -82,7 +82,7 @@ MaybeContent read_json_lines(std::string_view text, Inspection& found) {
   }
   if (mentions("\"rackcast-measure\"") && !mentions("\"measured\"")) {
     return std::nullopt;  // broken, not its entries alone
-    }
+  }
   const std::string clean = clean_log(text);
   std::vector<Json> collectives;
   MeasurementLines lines;
