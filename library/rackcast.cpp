@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "scenarios/format/files.hpp"
+#include "scenarios/io/files.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "calibrate/fit/health.hpp"
-#include "scenarios/format/profile_file.hpp"
+#include "scenarios/schema/profile_file.hpp"
 #include "sim/median.hpp"
 
 namespace rackcast {

@@ -10,7 +10,7 @@
 #include "calibrate/fit/records.hpp"
 #include "calibrate/readers/inspect.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
-#include "scenarios/format/files.hpp"
+#include "scenarios/io/files.hpp"
 #include "sim/arithmetic.hpp"
 
 namespace rackcast {

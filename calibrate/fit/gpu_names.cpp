@@ -3,8 +3,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/scenario.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
 namespace {

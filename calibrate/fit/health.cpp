@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/median.hpp"
-#include "topologies/switch_fabric.hpp"
+#include "topologies/fabrics/switch_fabric.hpp"
 
 namespace rackcast {
 namespace {

@@ -8,7 +8,7 @@
 #include "models/training/sketch.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/study/uncertainty.hpp"
-#include "scenarios/study/workloads/serving_study.hpp"
+#include "scenarios/workloads/serving_study.hpp"
 
 namespace rackcast {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "calibrate/readers/kernel_timing.hpp"
-#include "scenarios/format/scenario.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
 

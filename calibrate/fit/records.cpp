@@ -7,8 +7,8 @@
 
 #include "calibrate/fit/gpu_names.hpp"
 #include "calibrate/readers/json_fields.hpp"
-#include "scenarios/format/names.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/names.hpp"
+#include "scenarios/keys/text.hpp"
 
 namespace rackcast {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "calibrate/readers/collective_table.hpp"
 #include "calibrate/readers/log_text.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

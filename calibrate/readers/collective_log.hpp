@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/collectives/collective.hpp"
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "calibrate/readers/log_text.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

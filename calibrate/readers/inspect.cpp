@@ -8,12 +8,12 @@
 
 #include "calibrate/readers/json_fields.hpp"
 #include "calibrate/readers/log_text.hpp"
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/paths.hpp"
-#include "scenarios/format/text.hpp"
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/model_config.hpp"
 #include "scenarios/import/slurm_topology.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

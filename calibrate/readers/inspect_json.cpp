@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/readers/inspect.hpp"
-#include "scenarios/format/cluster_keys.hpp"
-#include "scenarios/format/model_keys.hpp"
-#include "scenarios/format/text.hpp"
-#include "scenarios/format/training_keys.hpp"
-#include "scenarios/study/workloads/trace_study.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/schema/cluster_keys.hpp"
+#include "scenarios/schema/model_keys.hpp"
+#include "scenarios/workloads/trace_study.hpp"
+#include "scenarios/workloads/training_keys.hpp"
 
 namespace rackcast {
 namespace {

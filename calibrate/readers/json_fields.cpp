@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast::field {

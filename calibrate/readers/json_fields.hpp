@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 
 // Looks into JSON that other programs wrote. A member that is absent, null or of another type reads as nothing.
 namespace rackcast::field {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "calibrate/readers/json_fields.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

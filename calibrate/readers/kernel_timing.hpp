@@ -4,7 +4,7 @@
 #include <string>
 
 #include "models/compute/precision.hpp"
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {

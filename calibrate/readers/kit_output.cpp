@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/readers/json_fields.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

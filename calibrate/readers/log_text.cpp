@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

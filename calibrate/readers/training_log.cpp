@@ -8,7 +8,7 @@
 
 #include "calibrate/readers/log_text.hpp"
 #include "calibrate/readers/training_settings.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "models/compute/precision.hpp"
-#include "models/compute/transformer.hpp"
+#include "models/layers/transformer.hpp"
 #include "models/training/plan.hpp"
 #include "sim/quantity.hpp"
 

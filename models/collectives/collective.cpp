@@ -9,7 +9,7 @@
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
-#include "topologies/tier_loads.hpp"
+#include "topologies/routing/tier_loads.hpp"
 
 namespace rackcast {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "models/profile.hpp"
 #include "models/simulation_options.hpp"
-#include "topologies/inventory.hpp"
+#include "topologies/hardware/inventory.hpp"
 
 namespace rackcast {
 

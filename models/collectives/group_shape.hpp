@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "topologies/network.hpp"
+#include "topologies/allocation/network.hpp"
 
 namespace rackcast {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "models/profile.hpp"
-#include "topologies/network.hpp"
+#include "topologies/allocation/network.hpp"
 
 namespace rackcast {
 

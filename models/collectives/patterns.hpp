@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/collectives/tuner.hpp"
-#include "topologies/traffic.hpp"
+#include "topologies/routing/traffic.hpp"
 
 namespace rackcast {
 

@@ -34,33 +34,33 @@ CommunicatorId Transfers::open_sends(std::vector<Send> sends, Relay relay) {
 
 Transfer Transfers::make(CommunicatorId id, const Call& call) {
   Communicator& communicator = communicators_[id];
-  const Schedule schedule = tuner_.choose(communicator.shape, call);
-  const Seconds empty = schedule.time({});
-  Transfer transfer{{Time::from(empty)}, empty, schedule.algorithm, schedule.protocol, schedule.pattern.flows};
-  if (schedule.volume.value <= 0) return transfer;
+  const CallMethod method = tuner_.choose(communicator.shape, call);
+  const Seconds empty = method.time({});
+  Transfer transfer{{Time::from(empty)}, empty, method.algorithm, method.protocol, method.pattern.flows};
+  if (method.volume.value <= 0) return transfer;
 
-  const Routed& routed = route(communicator, schedule);
+  const Routed& routed = route(communicator, method);
   transfer.task.demand = routed.demand;
-  transfer.task.bytes_per_flow = schedule.volume / schedule.pattern.flows;
+  transfer.task.bytes_per_flow = method.volume / method.pattern.flows;
   const Seconds on_links = routed.per_byte * transfer.task.bytes_per_flow.value;
-  transfer.alone = schedule.time(on_links);
+  transfer.alone = method.time(on_links);
   transfer.task.fixed = Time::from(transfer.alone - on_links);
   return transfer;
 }
 
-const Transfers::Routed& Transfers::route(Communicator& communicator, const Schedule& schedule) {
-  const Pattern& pattern = schedule.pattern;
+const Transfers::Routed& Transfers::route(Communicator& communicator, const CallMethod& method) {
+  const Pattern& pattern = method.pattern;
   for (const Routed& routed : communicator.routed) {
-    if (routed.algorithm == schedule.algorithm && routed.pattern == pattern) return routed;
+    if (routed.algorithm == method.algorithm && routed.pattern == pattern) return routed;
   }
-  for (const Group& group : communicator.groups) add_pattern(traffic_, group, schedule.algorithm, pattern);
+  for (const Group& group : communicator.groups) add_pattern(traffic_, group, method.algorithm, pattern);
   for (const auto& [from, to] : communicator.sends) {
     const bool local = network().domain_of(from) == network().domain_of(to);
     traffic_.send(from, to, local ? pattern.local : pattern.network, 1, communicator.relay);
   }
   const auto id = static_cast<DemandId>(demands_.size());
   demands_.push_back(traffic_.take(pattern.flows));
-  return communicator.routed.emplace_back(Routed{schedule.algorithm, pattern, id, demands_.back().time_alone({1})});
+  return communicator.routed.emplace_back(Routed{method.algorithm, pattern, id, demands_.back().time_alone({1})});
 }
 
 std::vector<std::uint64_t> hash_seeds(const Network& network, std::uint64_t seed, int job_gpus) {

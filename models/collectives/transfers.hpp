@@ -5,7 +5,7 @@
 
 #include "models/collectives/tuner.hpp"
 #include "sim/task_graph.hpp"
-#include "topologies/traffic.hpp"
+#include "topologies/routing/traffic.hpp"
 
 namespace rackcast {
 
@@ -50,7 +50,7 @@ class Transfers {
     std::vector<Routed> routed;
   };
 
-  const Routed& route(Communicator& communicator, const Schedule& schedule);
+  const Routed& route(Communicator& communicator, const CallMethod& method);
 
   const Tuner& tuner_;
   Traffic traffic_;

@@ -73,7 +73,7 @@ std::pair<double, double> busiest(const GroupShape& shape, const Call& call, Alg
 
 }  // namespace
 
-Seconds Schedule::time(Seconds on_links) const {
+Seconds CallMethod::time(Seconds on_links) const {
   const Seconds busy = std::max(on_links, at_endpoints);
   if (steps.value <= 0) return latency + busy;
   return latency + steps * std::pow(1 + std::pow(busy / steps, sharpness), 1 / sharpness);
@@ -231,11 +231,11 @@ Seconds Tuner::tree_time(const GroupShape& shape, Bytes size, Algorithm algorith
 }
 
 // Filling and draining the pipeline. NCCL cuts larger buffers into larger slices, so this grows as a square root.
-Seconds Tuner::fill(const GroupShape& shape, const Call& call, const Schedule& schedule, Seconds busy) const {
+Seconds Tuner::fill(const GroupShape& shape, const Call& call, const CallMethod& method, Seconds busy) const {
   const auto slice = [busy](Seconds shortest) { return Seconds{std::sqrt(shortest.value * busy.value)}; };
-  const Algorithm algorithm = schedule.algorithm;
+  const Algorithm algorithm = method.algorithm;
   if (busy.value <= 0 || (algorithm == Algorithm::direct && shape.domains > 1)) return {};
-  Seconds total = slice(local_hop(shape, schedule.protocol) * nccl_.slice);
+  Seconds total = slice(local_hop(shape, method.protocol) * nccl_.slice);
   if (algorithm == Algorithm::nvls || algorithm == Algorithm::nvls_tree) {
     // A round takes a chunk for every rank, and the first round's phases have nothing to overlap with.
     total += soft_least(busy, gpu_.hop_latency * nccl_.nvls_round * shape.per_domain);
@@ -244,48 +244,48 @@ Seconds Tuner::fill(const GroupShape& shape, const Call& call, const Schedule& s
     // Each level stores a chunk before it forwards it, up and then down.
     // At most, a chunk is the whole buffer on one channel.
     const Seconds full_chunk = busy * shape.nics * std::min(channels_per_nic, mebibytes(nccl_.tree_buffer) / call.size);
-    total += soft_least(slice(network_hop(shape, schedule.protocol) * nccl_.tree_slice), full_chunk) * 2 *
+    total += soft_least(slice(network_hop(shape, method.protocol) * nccl_.tree_slice), full_chunk) * 2 *
              std::log2(shape.domains);
   }
   return total;
 }
 
-Schedule Tuner::schedule(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const {
+CallMethod Tuner::method(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const {
   const Bytes payload = call.size * volume_factor(shape, call.operation, algorithm);
   const double with_flags = by_protocol(protocol, 2.0, 128.0 / 120, 1.0);
-  Schedule schedule{.algorithm = algorithm,
+  CallMethod method{.algorithm = algorithm,
                     .protocol = protocol,
                     .pattern = pattern(shape, call, algorithm),
                     .volume = payload * with_flags,
                     .sharpness = nccl_.step_sharpness};
 
-  const auto [local, network] = busiest(shape, call, algorithm, schedule.pattern);
+  const auto [local, network] = busiest(shape, call, algorithm, method.pattern);
   const Seconds on_links = std::max(local > 0 ? payload * local / shape.local_rate : Seconds{},
                                     network > 0 ? payload * network / shape.network_rate : Seconds{});
   Seconds busy = on_links;
   if (is_tree(algorithm) && shape.domains > 1) busy = std::max(busy, tree_time(shape, call.size, algorithm));
   busy = busy / by_protocol(protocol, 0.5, nccl_.ll128_share, 1.0);
   if (protocol == Protocol::ll) busy = std::max(busy, payload * network / gigabytes_per_second(nccl_.ll_network_rate));
-  schedule.at_endpoints = busy;
+  method.at_endpoints = busy;
 
   const bool in_steps = algorithm == Algorithm::ring && shape.domains > 1 && call.operation != Operation::broadcast;
-  schedule.latency = start(algorithm, protocol) + fill(shape, call, schedule, busy);
-  (in_steps ? schedule.steps : schedule.latency) += path(shape, call.operation, algorithm, protocol);
-  schedule.estimate = schedule.time(on_links * with_flags);
-  return schedule;
+  method.latency = start(algorithm, protocol) + fill(shape, call, method, busy);
+  (in_steps ? method.steps : method.latency) += path(shape, call.operation, algorithm, protocol);
+  method.estimate = method.time(on_links * with_flags);
+  return method;
 }
 
-Schedule Tuner::choose(const GroupShape& shape, const Call& call) const {
+CallMethod Tuner::choose(const GroupShape& shape, const Call& call) const {
   if (shape.ranks == 1) {
     const Algorithm only = is_direct(call.operation) ? Algorithm::direct : Algorithm::ring;
     return {.algorithm = only, .latency = nccl_.launch, .estimate = nccl_.launch};
   }
-  std::optional<Schedule> best;
+  std::optional<CallMethod> best;
   for (const Algorithm algorithm : every_algorithm) {
     if (call.tuning.algorithm.value_or(algorithm) != algorithm || objection(shape, call.operation, algorithm)) continue;
     for (const Protocol protocol : every_protocol) {
       if (call.tuning.protocol.value_or(protocol) != protocol || objection(shape, algorithm, protocol)) continue;
-      const Schedule candidate = schedule(shape, call, algorithm, protocol);
+      const CallMethod candidate = method(shape, call, algorithm, protocol);
       if (!best || candidate.estimate < best->estimate) best = candidate;
     }
   }

@@ -23,7 +23,7 @@ struct Pattern {
   friend bool operator==(const Pattern&, const Pattern&) = default;
 };
 
-struct Schedule {
+struct CallMethod {
   Algorithm algorithm = Algorithm::ring;
   Protocol protocol = Protocol::simple;
   Pattern pattern;
@@ -45,7 +45,7 @@ class Tuner {
   Tuner(const Cluster& cluster, const Profile& profile);
 
   // Throws InputError where the call forces what NCCL would not allow.
-  Schedule choose(const GroupShape& shape, const Call& call) const;
+  CallMethod choose(const GroupShape& shape, const Call& call) const;
 
  private:
   // Null where it is allowed, else what it needs.
@@ -60,8 +60,8 @@ class Tuner {
   Seconds start(Algorithm algorithm, Protocol protocol) const;
   Seconds path(const GroupShape& shape, Operation operation, Algorithm algorithm, Protocol protocol) const;
   Seconds tree_time(const GroupShape& shape, Bytes size, Algorithm algorithm) const;
-  Seconds fill(const GroupShape& shape, const Call& call, const Schedule& schedule, Seconds busy) const;
-  Schedule schedule(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const;
+  Seconds fill(const GroupShape& shape, const Call& call, const CallMethod& method, Seconds busy) const;
+  CallMethod method(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const;
 
   NcclParameters nccl_;
   NetworkParameters network_;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "models/profile.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

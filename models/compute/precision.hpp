@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/cost/cost_settings.hpp"
-#include "topologies/inventory.hpp"
+#include "topologies/hardware/inventory.hpp"
 
 namespace rackcast {
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "topologies/tier_loads.hpp"
+#include "topologies/routing/tier_loads.hpp"
 
 namespace rackcast {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "models/profile.hpp"
 #include "models/serving/job.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

@@ -8,7 +8,7 @@
 #include "models/simulation_options.hpp"
 #include "models/step_part.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/inventory.hpp"
+#include "topologies/hardware/inventory.hpp"
 
 namespace rackcast {
 

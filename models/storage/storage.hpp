@@ -3,7 +3,7 @@
 #include <string>
 
 #include "sim/quantity.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/trace/trace.hpp"
-#include "models/training/unfolded_step.hpp"
+#include "models/training/folding/unfolded_step.hpp"
 
 namespace rackcast {
 

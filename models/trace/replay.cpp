@@ -9,7 +9,7 @@
 #include "models/compute/operators.hpp"
 #include "models/trace/accounting.hpp"
 #include "models/trace/dependencies.hpp"
-#include "topologies/tier_loads.hpp"
+#include "topologies/routing/tier_loads.hpp"
 
 namespace rackcast {
 namespace {

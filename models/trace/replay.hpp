@@ -9,7 +9,7 @@
 #include "models/step_part.hpp"
 #include "models/trace/trace.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/inventory.hpp"
+#include "topologies/hardware/inventory.hpp"
 
 namespace rackcast {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "models/compute/precision.hpp"
-#include "models/compute/transformer.hpp"
+#include "models/layers/transformer.hpp"
 
 namespace rackcast {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "models/training/pipeline.hpp"
 #include "models/training/plan.hpp"
+#include "models/training/schedule/schedule.hpp"
 
 namespace rackcast {
 

@@ -8,7 +8,7 @@
 #include "models/step_part.hpp"
 #include "models/training/plan.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/inventory.hpp"
+#include "topologies/hardware/inventory.hpp"
 
 namespace rackcast {
 

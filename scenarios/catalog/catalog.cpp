@@ -7,7 +7,7 @@
 #include "models/serving/job.hpp"
 #include "models/training/job.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 
 // A section is a file catalog/SECTION.json, found by its name alone:
 //

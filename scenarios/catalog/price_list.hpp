@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/cost/cost_settings.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 // An item's name says all that its price depends on:
 //

@@ -5,7 +5,7 @@
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/catalog/price_list.hpp"
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -9,9 +9,9 @@
 #include <functional>
 #include <optional>
 
-#include "scenarios/format/csv.hpp"
-#include "scenarios/format/text.hpp"
-#include "scenarios/format/units.hpp"
+#include "scenarios/import/csv.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/keys/units.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

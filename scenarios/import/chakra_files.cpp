@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/paths.hpp"
-#include "scenarios/format/text.hpp"
 #include "scenarios/import/chakra.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/cluster_keys.hpp"
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/chakra_schema.hpp"
 #include "scenarios/import/chakra_wire.hpp"
+#include "scenarios/schema/cluster_keys.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

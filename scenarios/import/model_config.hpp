@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "models/compute/transformer.hpp"
-#include "scenarios/format/json.hpp"
+#include "models/layers/transformer.hpp"
+#include "scenarios/keys/json.hpp"
 
 namespace rackcast {
 

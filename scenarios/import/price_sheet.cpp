@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "scenarios/catalog/price_list.hpp"
-#include "scenarios/format/csv.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/import/csv.hpp"
+#include "scenarios/keys/text.hpp"
 
 namespace rackcast {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

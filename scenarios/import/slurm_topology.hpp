@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "topologies/cluster.hpp"
+#include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 

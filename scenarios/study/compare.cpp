@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "scenarios/format/paths.hpp"
+#include "scenarios/io/paths.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parallel.hpp"
-#include "scenarios/study/verdict/ranking.hpp"
+#include "scenarios/verdict/ranking.hpp"
 
 namespace rackcast {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 // The kind of workload, with its model where it has one and `with_model` holds.
 std::string work_name(const Scenario& scenario, bool with_model) {
   const Workload& workload = scenario.workload;
-  if (const auto* pipeline = std::get_if<PipelineJob>(&workload)) return "pipeline of " + pipeline->item;
+  if (const auto* pipeline = std::get_if<DataflowJob>(&workload)) return "pipeline of " + pipeline->item;
   const Transformer* model = nullptr;
   if (const auto* serving = std::get_if<ServingWorkload>(&workload)) model = &serving->job.model;
   if (const auto* training = std::get_if<TrainingWorkload>(&workload)) model = &training->job.model;

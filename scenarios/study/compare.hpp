@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/decisions.hpp"
 #include "scenarios/study/result.hpp"
-#include "scenarios/study/verdict/verdict.hpp"
+#include "scenarios/verdict/verdict.hpp"
 
 namespace rackcast {
 

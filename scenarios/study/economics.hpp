@@ -10,7 +10,7 @@
 #include "models/cost/hourly_cost.hpp"
 #include "models/economics.hpp"
 #include "models/reliability/job_reliability.hpp"
-#include "scenarios/format/json.hpp"
+#include "scenarios/keys/json.hpp"
 
 namespace rackcast {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "scenarios/format/scenario.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/catalog/price_list.hpp"
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -160,7 +160,7 @@ void add_bill(Bill& whole, const Bill& more) {
 
 Bill bill_with_pools(const Scenario& scenario) {
   Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
-  if (const auto* pipeline = std::get_if<PipelineJob>(&scenario.workload)) {
+  if (const auto* pipeline = std::get_if<DataflowJob>(&scenario.workload)) {
     for (const auto& entry : pipeline->pools) {
       add_bill(bill, bill_of_materials(entry.second.cluster, scenario.economics));
     }

@@ -4,8 +4,8 @@
 
 #include "models/cost/bill.hpp"
 #include "models/economics.hpp"
-#include "scenarios/format/json.hpp"
-#include "scenarios/format/scenario.hpp"
+#include "scenarios/keys/json.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
 

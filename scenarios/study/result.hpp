@@ -4,18 +4,18 @@
 #include <variant>
 #include <vector>
 
-#include "scenarios/study/workloads/collective_study.hpp"
-#include "scenarios/study/workloads/pipeline_study.hpp"
-#include "scenarios/study/workloads/serving_study.hpp"
-#include "scenarios/study/workloads/trace_study.hpp"
-#include "scenarios/study/workloads/training_study.hpp"
+#include "scenarios/workloads/collective_study.hpp"
+#include "scenarios/workloads/dataflow_study.hpp"
+#include "scenarios/workloads/serving_study.hpp"
+#include "scenarios/workloads/trace_study.hpp"
+#include "scenarios/workloads/training_study.hpp"
 
 namespace rackcast {
 
 constexpr int result_version = 1;
 
 // One for each kind of workload: what its `evaluate_workload` returns and its `add_outcome_json` writes.
-using Outcome = std::variant<TrainingOutcome, CollectiveResult, ServingOutcome, ReplayResult, PipelineResult>;
+using Outcome = std::variant<TrainingOutcome, CollectiveResult, ServingOutcome, ReplayResult, DataflowResult>;
 
 struct Result {
   Scenario scenario;  // resolved: it carries the plan that was found

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "scenarios/study/compare.hpp"
-#include "scenarios/study/design.hpp"
-#include "scenarios/study/plans.hpp"
+#include "scenarios/study/search/design.hpp"
+#include "scenarios/study/search/plans.hpp"
 
 namespace rackcast {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 
 namespace rackcast {
 

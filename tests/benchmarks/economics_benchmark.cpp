@@ -1,6 +1,6 @@
 #include <benchmark/benchmark.h>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/economics.hpp"
 
 namespace rackcast {

@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 
 namespace rackcast {
 namespace {

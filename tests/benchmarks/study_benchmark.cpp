@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
-#include "scenarios/study/design.hpp"
-#include "scenarios/study/sweep.hpp"
+#include "scenarios/study/search/design.hpp"
+#include "scenarios/study/search/sweep.hpp"
 
 namespace rackcast {
 namespace {

@@ -1,8 +1,8 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "scenarios/format/profile_file.hpp"
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/profile_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/evaluate.hpp"
 
 namespace rackcast {

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/fit/calibration.hpp"
-#include "scenarios/format/profile_file.hpp"
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/profile_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/uncertainty.hpp"
 #include "sim/random.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
 #include "scenarios/import/arrivals.hpp"
 #include "scenarios/import/price_sheet.hpp"
 #include "scenarios/import/slurm_topology.hpp"
+#include "scenarios/io/files.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 

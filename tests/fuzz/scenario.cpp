@@ -1,17 +1,17 @@
 // What people type: JSON, quantities, scenarios, --set, profiles, records, shards and the kit's command line.
-#include "scenarios/format/scenario.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "calibrate/fit/records.hpp"
 #include "host/launcher.hpp"
 #include "host/text.hpp"
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/profile_file.hpp"
-#include "scenarios/format/text.hpp"
-#include "scenarios/format/units.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/keys/units.hpp"
+#include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/result_json.hpp"
-#include "scenarios/study/sweep.hpp"
+#include "scenarios/study/search/sweep.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace rackcast::fuzzing {

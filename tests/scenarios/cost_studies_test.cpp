@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/catalog/price_list.hpp"
-#include "scenarios/format/economics_keys.hpp"
+#include "scenarios/schema/economics_keys.hpp"
 #include "scenarios/study/decisions.hpp"
 #include "sim/error.hpp"
 #include "tests/scenarios/priced_cluster.hpp"

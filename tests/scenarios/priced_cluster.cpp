@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/cluster_keys.hpp"
-#include "scenarios/format/economics_keys.hpp"
+#include "scenarios/schema/cluster_keys.hpp"
+#include "scenarios/schema/economics_keys.hpp"
 
 namespace rackcast {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 
 namespace rackcast::scenario_tests {
 

@@ -1,4 +1,4 @@
-#include "tools/report/decisions_view.hpp"
+#include "tools/report/views/decisions_view.hpp"
 
 #include <doctest/doctest.h>
 

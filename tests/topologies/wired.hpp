@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tests/reading.hpp"
-#include "topologies/traffic.hpp"
+#include "topologies/routing/traffic.hpp"
 
 namespace rackcast::wired {
 

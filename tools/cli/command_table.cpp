@@ -1,4 +1,4 @@
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/commands.hpp"

@@ -6,7 +6,7 @@
 #include "scenarios/study/result_json.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/scenario_input.hpp"
-#include "tools/report/trace_view.hpp"
+#include "tools/report/views/workloads/trace_view.hpp"
 
 namespace rackcast {
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/commands.hpp"

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/names.hpp"
-#include "scenarios/format/profile_file.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/keys/names.hpp"
+#include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/scenario_input.hpp"
-#include "tools/report/calibration_views.hpp"
-#include "tools/report/inspect_view.hpp"
+#include "tools/report/views/calibration_views.hpp"
+#include "tools/report/views/inspect_view.hpp"
 
 namespace rackcast {
 namespace {

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "scenarios/format/files.hpp"
+#include "scenarios/io/files.hpp"
 #include "tools/report/printable.hpp"
 #include "tools/report/render.hpp"
 

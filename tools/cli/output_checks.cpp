@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/scenario_file.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

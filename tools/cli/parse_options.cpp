@@ -3,7 +3,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 

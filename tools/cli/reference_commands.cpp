@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/schema.hpp"
+#include "scenarios/schema/schema.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/scenario_input.hpp"
-#include "tools/report/catalog_view.hpp"
+#include "tools/report/views/catalog_view.hpp"
 
 namespace rackcast {
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "scenarios/catalog/embedded_file.hpp"
-#include "scenarios/format/names.hpp"
+#include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/output.hpp"
 

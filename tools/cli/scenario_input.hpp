@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/summary.hpp"
 #include "tools/cli/options.hpp"
 

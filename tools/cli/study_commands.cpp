@@ -9,8 +9,8 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/scenario_input.hpp"
-#include "tools/report/study_views.hpp"
-#include "tools/report/time_view.hpp"
+#include "tools/report/views/study_views.hpp"
+#include "tools/report/views/time_view.hpp"
 
 namespace rackcast {
 namespace {
@@ -89,7 +89,7 @@ Answer perform_parts(const Options& options) {
   const Scenario scenario = chosen_scenario(file, options);
   try {
     Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
-    if (const auto* job = std::get_if<PipelineJob>(&scenario.workload); job != nullptr && !job->pools.empty()) {
+    if (const auto* job = std::get_if<DataflowJob>(&scenario.workload); job != nullptr && !job->pools.empty()) {
       bill.warnings.emplace_back("This is the bill of `cluster` alone; rackcast run prices the pipeline's pools too.");
     }
     Answer answer{.document = bill_view(scenario, bill), .csv = write_price_sheet(bill)};

@@ -9,7 +9,7 @@
 #include "tools/cli/output.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/scenario_input.hpp"
-#include "tools/report/study_views.hpp"
+#include "tools/report/views/study_views.hpp"
 
 namespace rackcast {
 namespace {

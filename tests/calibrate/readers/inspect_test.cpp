@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/cluster_keys.hpp"
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/keys/text.hpp"
+#include "scenarios/schema/cluster_keys.hpp"
 #include "tests/reading.hpp"
 
 using namespace rackcast;

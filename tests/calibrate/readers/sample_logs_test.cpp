@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/readers/inspect.hpp"
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/text.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/keys/text.hpp"
 #include "tests/reading.hpp"
 
 using namespace rackcast;

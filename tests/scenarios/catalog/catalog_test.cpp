@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/paths.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/files.hpp"
+#include "scenarios/io/files.hpp"
 #include "tests/reading.hpp"
 
 using namespace rackcast;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "tests/reading.hpp"
 
 namespace rackcast::timed {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/result_json.hpp"
-#include "scenarios/study/verdict/wording.hpp"
+#include "scenarios/verdict/wording.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {

@@ -1,12 +1,12 @@
-#include "scenarios/study/sweep.hpp"
+#include "scenarios/study/search/sweep.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
-#include "scenarios/format/files.hpp"
-#include "scenarios/format/paths.hpp"
-#include "scenarios/study/design.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
+#include "scenarios/study/search/design.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "scenarios/format/files.hpp"
 #include "scenarios/import/chakra_wire.hpp"
+#include "scenarios/io/files.hpp"
 #include "sim/random.hpp"
 #include "tests/reading.hpp"
 #include "tests/scenarios/trace/traces.hpp"

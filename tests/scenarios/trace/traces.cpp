@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "scenarios/format/scenario_file.hpp"
 #include "scenarios/import/chakra.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 
 namespace rackcast::trace_tests {
 

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 #include "tests/scenarios/training/trained.hpp"
 
 namespace rackcast::training_tests {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "models/training/pipeline.hpp"
+#include "models/training/schedule/schedule.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 #include "tests/scenarios/training/trained.hpp"
 

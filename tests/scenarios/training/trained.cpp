@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/format/profile_file.hpp"
-#include "scenarios/format/scenario_file.hpp"
+#include "scenarios/schema/profile_file.hpp"
+#include "scenarios/schema/scenario_file.hpp"
 
 namespace rackcast::training_tests {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "models/training/training.hpp"
-#include "scenarios/format/scenario.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast::training_tests {
 

@@ -1,4 +1,4 @@
-#include "scenarios/format/csv.hpp"
+#include "scenarios/import/csv.hpp"
 
 #include <fmt/core.h>
 

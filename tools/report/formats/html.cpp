@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "scenarios/format/text.hpp"
+#include "scenarios/keys/text.hpp"
 #include "tools/report/formats/html_parts.hpp"
 #include "tools/report/printable.hpp"
 #include "tools/report/render.hpp"

@@ -1,0 +1,176 @@
+#include "models/training/folding/folding.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rackcast::training {
+namespace {
+
+constexpr double most_neighbours_load = 0.9;
+
+}  // namespace
+
+Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed)
+    : step_(step),
+      level_(level),
+      stage_ranks_(step.setup.job.gpus / step.plan().pipeline),
+      replica_ranks_(step.plan().tensor * step.plan().context),
+      unit_ranks_(folds_replicas() ? stage_ranks_ : (level == FoldLevel::replica ? replica_ranks_ : 1)),
+      units_per_stage_(stage_ranks_ / unit_ranks_),
+      transfers_(step.setup.network, step.setup.tuner, hash_seed),
+      sends_(2 * static_cast<std::size_t>(units())) {
+  std::array<int, axis_count> unopened{};
+  unopened.fill(absent);
+  communicator_of_.assign(units(), unopened);
+  if (level == FoldLevel::sketch) {
+    open_sends(replica_ranks_);
+  } else if (unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
+    open_slowest_replica(hash_seed);
+  } else {
+    open_sends(unit_ranks_);
+  }
+  if (!step.setup.speeds.empty()) find_speeds();
+}
+
+double Folding::speed(int unit) const {
+  return (speeds_.empty() ? 1 : speeds_[unit]) / (1 + step_.further_lag(stage_of(unit)));
+}
+
+int Folding::neighbour(int unit, bool forward) const {
+  return (unit + (forward ? units_per_stage_ : units() - units_per_stage_)) % units();
+}
+
+int Folding::communicator(int unit, Axis axis) {
+  if (communicator_of_[unit][static_cast<int>(axis)] == absent) open_axis(stage_of(unit), axis);
+  return communicator_of_[unit][static_cast<int>(axis)];
+}
+
+// Groups that have a unit in common run together, as one communicator.
+void Folding::open_axis(int stage, Axis axis) {
+  std::vector<Group> groups = axis_layout(step_.plan(), axis).groups(stage * stage_ranks_, stage_ranks_);
+  const int first_unit = stage * units_per_stage_;
+  std::vector<int> leader(units_per_stage_);
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](int rank) {
+    int unit = rank / unit_ranks_ - first_unit;
+    while (leader[unit] != unit) unit = leader[unit] = leader[leader[unit]];
+    return unit;
+  };
+  for (const Group& group : groups) {
+    if (units_per_stage_ == 1) break;
+    for (const int rank : group) leader[find(rank)] = find(group.front());
+  }
+  std::vector<std::vector<Group>> led(units_per_stage_);
+  for (Group& group : groups) led[find(group.front())].push_back(std::move(group));
+  std::vector<int> opened(units_per_stage_, absent);
+  for (int unit = first_unit; unit < first_unit + units_per_stage_; ++unit) {
+    const int head = find(unit * unit_ranks_);
+    if (opened[head] == absent) {
+      opened[head] = static_cast<int>(communicators_.size());
+      communicators_.push_back({.first_group = led[head].front()});
+      communicators_.back().id = transfers_.open(std::move(led[head]));
+    }
+    communicators_[opened[head]].units.push_back(unit);
+    communicator_of_[unit][static_cast<int>(axis)] = opened[head];
+  }
+}
+
+double Folding::sends_a_step(int stage, bool forward) const {
+  const Plan& plan = step_.plan();
+  const bool wraps = stage == (forward ? plan.pipeline - 1 : 0);
+  return static_cast<double>(step_.share.micro_batches) * (plan.virtual_stages - (wraps ? 1 : 0));
+}
+
+bool Folding::sends_on(int stage, bool forward) const { return sends_a_step(stage, forward) > 0; }
+
+int Folding::peer_of(int rank, bool forward) const {
+  const int gpus = step_.setup.job.gpus;
+  return (rank + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
+}
+
+std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) const {
+  std::vector<Send> sends;
+  sends.reserve(ranks);
+  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.emplace_back(rank, peer_of(rank, forward));
+  return sends;
+}
+
+void Folding::open_sends(int ranks) {
+  for (int unit = 0; unit < units(); ++unit) {
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage_of(unit), forward)) continue;
+      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, ranks, forward));
+      sends_[2 * unit + (forward ? 0 : 1)] = transfers_.make(id, step_.send());
+    }
+  }
+}
+
+// Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone.
+Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const {
+  const double bytes = step_.send().size.value;
+  Seconds alone;
+  for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage, forward)) continue;
+      const int first = stage * stage_ranks_ + replica * replica_ranks_;
+      for (int rank = first; rank < first + replica_ranks_; ++rank) traffic.send(rank, peer_of(rank, forward), bytes);
+      const Demand demand = traffic.take(sends_a_step(stage, forward));
+      for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
+      alone += demand.time_alone({1});
+    }
+  }
+  return alone;
+}
+
+void Folding::open_slowest_replica(std::uint64_t hash_seed) {
+  const int stages = step_.plan().pipeline;
+  const double steps_per_s = 1 / step_.least_step_time().value;
+  Traffic traffic(step_.setup.network, hash_seed);
+  std::vector<double> load(step_.setup.network.links().size());
+  int slowest = 0;
+  Seconds slowest_time;
+  for (int replica = 0; replica < step_.plan().data; ++replica) {
+    const Seconds time = add_replica_sends(traffic, replica, steps_per_s, load);
+    if (time <= slowest_time * (1 + 1e-9)) continue;
+    slowest = replica;
+    slowest_time = time;
+  }
+  const std::vector<double> total = load;
+  add_replica_sends(traffic, slowest, -steps_per_s, load);
+
+  for (int stage = 0; stage < stages; ++stage) {
+    double stake = 0;
+    for (const bool forward : {true, false}) {
+      if (!sends_on(stage, forward)) continue;
+      const int first = stage * stage_ranks_ + slowest * replica_ranks_;
+      Transfer& send = sends_[2 * stage + (forward ? 0 : 1)] =
+          transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, forward)), step_.send());
+      double together = 0;
+      double alone = 0;
+      for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {
+        neighbours_load_ = std::max(neighbours_load_, load[link.link]);
+        together = std::max(together, total[link.link]);
+        alone = std::max(alone, total[link.link] - load[link.link]);
+        link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_neighbours_load);
+      }
+      stake += together - alone;
+    }
+    collision_stake_ = std::max(collision_stake_, stake);
+  }
+}
+
+// A unit runs at its slowest GPU's speed. Where replicas meet only at the end of the step, the one with the slowest GPU
+// stands for them all; where they meet in every layer, each stage's slowest does.
+void Folding::find_speeds() {
+  const std::vector<double>& speeds = step_.setup.speeds;
+  const bool coupled = step_.plan().expert > 1 || step_.share.gather_period == ShardPeriod::round;
+  const bool one_replica = unit_ranks_ > replica_ranks_ && !coupled;
+  const auto slowest_rank = static_cast<int>(std::ranges::min_element(speeds) - speeds.begin());
+  const int offset = one_replica ? slowest_rank % stage_ranks_ / replica_ranks_ * replica_ranks_ : 0;
+  for (int unit = 0; unit < units(); ++unit) {
+    const auto first = speeds.begin() + std::ptrdiff_t{unit} * unit_ranks_ + offset;
+    speeds_.push_back(*std::min_element(first, first + (one_replica ? replica_ranks_ : unit_ranks_)));
+  }
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "models/collectives/transfers.hpp"
+#include "models/training/step/step_model.hpp"
+
+namespace rackcast::training {
+
+// Which ranks are simulated as one unit: a whole stage, one replica's ranks in a stage, or each rank by itself. A
+// sketch folds as `stage` does, but leaves out what sends and the layers' collectives lose to other traffic.
+enum class FoldLevel { sketch, stage, replica, rank };
+
+// The units of a step, and the communicators between them. A collective keeps the summed demand of every group that its
+// units stand for. Pipeline sends do not, since replicas drift apart: a folded stage sends as its slowest replica does,
+// on what the others leave of each link on average.
+class Folding {
+ public:
+  Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed);
+
+  struct Communicator {
+    CommunicatorId id = 0;
+    std::vector<int> units;
+    Group first_group;
+  };
+
+  FoldLevel level() const { return level_; }
+  bool folds_replicas() const { return level_ <= FoldLevel::stage; }
+  int units() const { return units_per_stage_ * step_.plan().pipeline; }
+  int stage_of(int unit) const { return unit / units_per_stage_; }
+  // The unit that holds the same replica's next or previous chunk.
+  int neighbour(int unit, bool forward) const;
+  int replica_of(int unit) const { return unit * unit_ranks_ / replica_ranks_; }
+  double speed(int unit) const;
+
+  // Its index in `communicators`.
+  int communicator(int unit, Axis axis);
+  const std::vector<Communicator>& communicators() const { return communicators_; }
+  const Transfer& send(int unit, bool forward) const { return sends_[2 * unit + (forward ? 0 : 1)]; }
+  Transfers& transfers() { return transfers_; }
+
+  // The most that other replicas' sends take of a link that the simulated replica uses; 0 unless stages are folded.
+  double neighbours_load() const { return neighbours_load_; }
+  // How much longer the step would be, as a share, if every replica's sends always collided.
+  double collision_stake() const { return collision_stake_; }
+
+ private:
+  bool sends_on(int stage, bool forward) const;
+  double sends_a_step(int stage, bool forward) const;
+  int peer_of(int rank, bool forward) const;
+  std::vector<Send> sends_of(int first_rank, int ranks, bool forward) const;
+  Seconds add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const;
+  void open_axis(int stage, Axis axis);
+  // Of the first `ranks` ranks of each unit.
+  void open_sends(int ranks);
+  void open_slowest_replica(std::uint64_t hash_seed);
+  void find_speeds();
+
+  const StepModel& step_;
+  FoldLevel level_;
+  int stage_ranks_, replica_ranks_, unit_ranks_, units_per_stage_;
+  Transfers transfers_;
+  std::vector<Communicator> communicators_;
+  std::vector<std::array<int, axis_count>> communicator_of_;
+  std::vector<Transfer> sends_;
+  std::vector<double> speeds_;
+  double neighbours_load_ = 0;
+  double collision_stake_ = 0;
+};
+
+}  // namespace rackcast::training

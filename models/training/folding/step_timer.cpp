@@ -1,0 +1,210 @@
+#include "models/training/folding/step_timer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/training/step/step_timeline.hpp"
+#include "topologies/routing/tier_loads.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// In tasks.
+constexpr double most_unfolded_tasks = 40e6;
+constexpr double most_drawn_tasks = 200e3;
+// Beyond this load from other replicas on a link, one replica no longer stands for all.
+constexpr double crowded_link = 0.15;
+// Replicas whose sends could lengthen the step by less than this, were they always to collide, stay folded.
+constexpr double notable_stake = 0.02;
+constexpr double notable_fabric_share = 0.1;
+
+// The shorter of the two runs that a long step is extrapolated from; the longer has one more round.
+std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
+  return std::int64_t{2} * plan.pipeline + micro_batches % plan.pipeline;
+}
+
+// The micro-batches that an extrapolation simulates.
+std::int64_t both_runs(const Plan& plan, std::int64_t micro_batches) {
+  return 2 * short_run(plan, micro_batches) + plan.pipeline;
+}
+
+bool treats_paths_unlike(const StepModel& step) {
+  const Network& network = step.setup.network;
+  return network.hashes_flows() || network.cluster().placement == Placement::scattered;
+}
+
+// Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
+bool treats_replicas_unlike(const StepModel& step) { return step.plan().data > 1 && treats_paths_unlike(step); }
+
+// How long a mean GPU waits for its layers' collectives where nothing collides.
+Seconds least_layer_traffic(const StepModel& step) {
+  Seconds total;
+  for (const BlockKind kind : every_block) {
+    const int blocks = block_count(whole_model(step.setup.job.model), kind);
+    for (const bool forward : {true, false}) {
+      PartTimes own;
+      for (const Segment& segment : step.blocks.work(kind, forward)) own.add(segment.kernels);
+      total +=
+          (step.blocks.least_time(kind, forward) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * blocks;
+    }
+  }
+  return total * static_cast<double>(step.share.micro_batches) / step.plan().pipeline;
+}
+
+}  // namespace
+
+void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches) {
+  const double tasks = builder.tasks_per_micro_batch() * static_cast<double>(micro_batches);
+  if (tasks <= most_unfolded_tasks) return;
+  refuse("workload", "",
+         fmt::format("simulating every rank takes {:.0f} million tasks, and the limit is {:.0f} million", tasks / 1e6,
+                     most_unfolded_tasks / 1e6),
+         "use fewer GPUs or a smaller global_batch");
+}
+
+StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort)
+    : step_(step),
+      hash_seed_(hash_seed),
+      effort_(effort),
+      builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
+  const std::int64_t count = step.share.micro_batches;
+  if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
+  if (level == FoldLevel::stage) choose_folding();
+  simulate();
+  if (level != FoldLevel::stage) return;
+  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold()) {
+    simulate();
+  }
+  if (effort.unfolds_ranks && collisions_differ_by_rank() && unfold_ranks()) {
+    simulate();
+  } else {
+    warn_of_merged_groups();
+  }
+}
+
+void StepTimer::simulate() {
+  if (!runs_whole()) {
+    extrapolate();
+    return;
+  }
+  Run whole = run(step_.share.micro_batches);
+  parts_ = whole.parts;
+  moved_ = std::move(whole.moved);
+}
+
+// A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
+bool StepTimer::layers_hold_up_data() const {
+  return step_.plan().data > 1 && step_.plan().overlap_data && builder_->data_meets_layers() &&
+         std::min(parts_[Part::data_parallel], layer_waits()) > time() * effort_.notable_data_wait;
+}
+
+// A unit's groups advance in lock step, at the pace of the one with the worst path.
+bool StepTimer::collisions_differ_by_rank() const {
+  const Seconds waits =
+      parts_[Part::data_parallel] + parts_[Part::pipeline_sends] + layer_waits() - least_layer_traffic(step_);
+  return treats_paths_unlike(step_) && waits > time() * notable_fabric_share / 2;
+}
+
+Seconds StepTimer::layer_waits() const {
+  return parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
+}
+
+bool StepTimer::unfold() {
+  const std::int64_t count = step_.share.micro_batches;
+  const auto simulated = static_cast<double>(std::min(count, both_runs(step_.plan(), count)));
+  if (builder_->tasks_per_micro_batch_by_replica() * simulated > effort_.affordable_tasks) return false;
+  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
+  return true;
+}
+
+bool StepTimer::unfold_ranks() {
+  const auto count = static_cast<double>(step_.share.micro_batches);
+  if (builder_->tasks_per_micro_batch_by_rank() * count > effort_.affordable_tasks) return false;
+  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
+  return true;
+}
+
+bool StepTimer::runs_whole() const {
+  const Plan& plan = step_.plan();
+  const std::int64_t count = step_.share.micro_batches;
+  const FoldLevel level = builder_->folding().level();
+  if (level == FoldLevel::rank || count <= both_runs(plan, count)) return true;
+  const double tasks = builder_->tasks_per_micro_batch() * static_cast<double>(count);
+  // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
+  if (level == FoldLevel::replica) return tasks <= effort_.affordable_tasks;
+  // Where sends and data-parallel calls meet, a pipeline can take many rounds to settle.
+  return level == FoldLevel::stage && plan.pipeline > 1 && step_.share.reduce_period == ShardPeriod::round &&
+         tasks <= effort_.affordable_tasks / 10;
+}
+
+void StepTimer::extrapolate() {
+  const std::int64_t count = step_.share.micro_batches;
+  const std::int64_t shorter = short_run(step_.plan(), count);
+  const std::int64_t longer = shorter + step_.plan().pipeline;
+  const Run first = run(shorter);
+  const Run second = run(longer);
+  const double rounds = static_cast<double>(count - longer) / step_.plan().pipeline;
+  const Seconds total = second.parts.total() + (second.parts.total() - first.parts.total()) * rounds;
+  // Time can shift between parts as the pipeline settles; none may run below nothing for it.
+  for (int part = 0; part < part_count; ++part) {
+    const Seconds gain = second.parts.times[part] - first.parts.times[part];
+    parts_.times[part] = second.parts.times[part] + std::max(Seconds{}, gain) * rounds;
+  }
+  const double scale = total / parts_.total();
+  for (Seconds& time : parts_.times) time *= scale;
+  moved_ = second.moved;
+  for (std::size_t id = 0; id < first.moved.size(); ++id) moved_[id] += (second.moved[id] - first.moved[id]) * rounds;
+}
+
+void StepTimer::choose_folding() {
+  const Folding& folding = builder_->folding();
+  const double load = folding.neighbours_load();
+  const bool uneven = !step_.setup.speeds.empty() && step_.plan().data > 1;
+  const bool collides = folding.collision_stake() > notable_stake;
+  const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
+  if (!collides && !uneven && !unlike) return;
+  if (!unfold() && collides && load > crowded_link) {
+    warnings_.push_back(
+        fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
+                    "percent too fast; --every-rank simulates them all",
+                    100 * std::min(1.0, load)));
+  }
+}
+
+void StepTimer::warn_of_merged_groups() {
+  const Plan& plan = step_.plan();
+  // Even an unfolded replica runs as one the tensor groups of its context or expert ranks.
+  const bool merged = builder_->folding().folds_replicas() || (plan.tensor > 1 && plan.context * plan.expert > 1);
+  if (!merged || !treats_replicas_unlike(step_)) return;
+  if (layer_waits() - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
+  warnings_.emplace_back(
+      "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
+      "simulates each group");
+}
+
+StepTimer::Run StepTimer::run(std::int64_t micro_batches) {
+  const StepGraph graph = builder_->build(static_cast<int>(micro_batches));
+  Execution execution = execute(graph.tasks, builder_->folding().transfers().demands());
+  for (const Task& task : graph.tasks.tasks) {
+    for (const auto& [demand, bytes] : builder_->notes()[task.label].folded_in) execution.moved[demand] += bytes;
+  }
+  return {attribute_time(graph, builder_->notes(), execution, step_.plan().pipeline > 1), std::move(execution.moved)};
+}
+
+std::vector<TierLoad> StepTimer::tiers() const {
+  return tier_loads(step_.setup.network.links(), builder_->folding().transfers().demands(), moved_, time());
+}
+
+Timeline StepTimer::timeline() {
+  const std::int64_t count = step_.share.micro_batches;
+  const auto drawable = static_cast<std::int64_t>(most_drawn_tasks / builder_->tasks_per_micro_batch());
+  const std::int64_t drawn = std::min(count, std::max(drawable, short_run(step_.plan(), count)));
+  if (drawn < count) {
+    warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
+  }
+  const StepGraph graph = builder_->build(static_cast<int>(drawn), true);
+  return draw_step(graph, builder_->notes(), builder_->folding(), step_.setup.options.every_rank);
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+
+#include "models/training/folding/step_builder.hpp"
+#include "models/training/training.hpp"
+
+namespace rackcast::training {
+
+// How much unfolding a step is worth. By default, none.
+struct Effort {
+  double affordable_tasks = 0;
+  double notable_data_wait = 1;  // the share of a step from which replicas' drift may lengthen it
+  bool unfolds_ranks = false;
+};
+
+// A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
+// unfolded into replicas where those get in one another's way, and into ranks where hashes treat those unlike.
+class StepTimer {
+ public:
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort = {});
+
+  Seconds time() const { return parts_.total(); }
+  const PartTimes& parts() const { return parts_; }
+  std::uint64_t hash_seed() const { return hash_seed_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  std::vector<TierLoad> tiers() const;
+  // Of the step, or of a shortened one where the whole would be too long to draw; `warnings` then says so.
+  Timeline timeline();
+
+ private:
+  struct Run {
+    PartTimes parts;
+    std::vector<Bytes> moved;
+  };
+
+  void choose_folding();
+  // Each returns whether that was affordable.
+  bool unfold();
+  bool unfold_ranks();
+  bool layers_hold_up_data() const;
+  bool collisions_differ_by_rank() const;
+  Seconds layer_waits() const;
+  void simulate();
+  bool runs_whole() const;
+  // From two short steps, a round of micro-batches apart.
+  void extrapolate();
+  void warn_of_merged_groups();
+  Run run(std::int64_t micro_batches);
+
+  const StepModel& step_;
+  std::uint64_t hash_seed_;
+  Effort effort_;
+  std::unique_ptr<StepBuilder> builder_;
+  PartTimes parts_;
+  std::vector<Bytes> moved_;
+  std::vector<std::string> warnings_;
+};
+
+// Throws InputError where simulating every rank would not fit in memory.
+void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);
+
+}  // namespace rackcast::training

@@ -1,0 +1,93 @@
+#include "models/training/folding/typical_step.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/training/folding/step_timer.hpp"
+#include "models/training/memory/memory.hpp"
+#include "sim/median.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// A few tenths of a second for an answer, and less for each plan of a search.
+constexpr Effort effort_for_an_answer{.affordable_tasks = 300e3, .notable_data_wait = 0.02};
+constexpr Effort effort_for_a_searched_plan{.affordable_tasks = 50e3, .notable_data_wait = 0.02};
+
+// A task costs more the more units share its links, so only small jobs afford a closer look.
+constexpr int most_gpus_of_a_small_job = 256;
+constexpr Effort effort_for_a_small_job{.affordable_tasks = 300e3, .notable_data_wait = 0.004, .unfolds_ranks = true};
+
+struct OverHashes {
+  std::unique_ptr<StepTimer> median;
+  double fastest = 1, slowest = 1;  // as multiples of it
+};
+
+// The hashes are ranked folded, and only the median one is unfolded.
+OverHashes time_over_hashes(const StepModel& step, Effort effort) {
+  const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
+  if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, effort)};
+  std::vector<std::pair<Seconds, std::uint64_t>> ranked;
+  ranked.reserve(seeds.size());
+  for (const std::uint64_t seed : seeds) ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage).time(), seed);
+  std::ranges::sort(ranked);
+  const auto [time, seed] = ranked[ranked.size() / 2];
+  return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, effort), ranked.front().first / time,
+          ranked.back().first / time};
+}
+
+}  // namespace
+
+Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
+  const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
+  std::vector<Seconds> times;
+  std::size_t beaten = 0;
+  for (const std::uint64_t seed : seeds) {
+    times.push_back(StepTimer(step, seed, FoldLevel::sketch).time());
+    if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
+  }
+  return middle_of(times);
+}
+
+Seconds searched_step_time(const StepModel& step) {
+  return time_over_hashes(step, effort_for_a_searched_plan).median->time();
+}
+
+TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
+  const PlannedStep planned(setup, plan);
+  const StepModel& step = planned.model;
+  const TrainingJob& job = setup.job;
+  auto [typical, fastest, slowest] =
+      time_over_hashes(step, job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer);
+  if (setup.options.every_rank) typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank);
+
+  TrainingResult result{
+      .plan = step.plan(), .fastest = typical->time() * fastest, .slowest = typical->time() * slowest};
+  result.step_time = typical->time();
+  for (int part = 0; part < part_count; ++part) {
+    const Seconds time = typical->parts().times[part];
+    if (time.value != 0) result.breakdown.push_back({std::string(part_name(static_cast<Part>(part))), time});
+  }
+  const Gpu& gpu = setup.operators.gpu();
+  const double tokens = static_cast<double>(job.global_batch) * static_cast<double>(job.sequence_length);
+  // Frozen weights need no gradient: two of a layer's three products remain.
+  const Flops work = training_flops_per_token(job.model, job.sequence_length) * tokens * (job.lora ? 2.0 / 3 : 1);
+  result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
+  result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
+  result.memory = peak_memory(step.share, step.chunks, gpu.memory);
+  result.checkpoint_size = checkpoint_size(step.share);
+  result.tiers = typical->tiers();
+  if (setup.options.record_timeline) result.timeline = typical->timeline();
+  result.warnings = typical->warnings();
+  if (!result.memory.fits) {
+    const Bytes unit = gibibytes(1);
+    result.warnings.push_back(fmt::format(
+        "the plan does not fit in memory: it needs {:.1f} GiB, and {:.1f} of the GPU's {:.1f} are left beside the "
+        "allocator, CUDA and NCCL",
+        result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
+  }
+  return result;
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,59 @@
+#include "models/training/step/job_setup.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/random.hpp"
+
+namespace rackcast::training {
+namespace {
+
+std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std::uint64_t seed) {
+  if (stragglers.speed_spread == 0 && stragglers.slow_gpu_speed == 1 && stragglers.clock_speed == 1) return {};
+  Random random(mix(seed, 0x510));
+  std::vector<double> speeds(gpus);
+  for (double& speed : speeds) speed = stragglers.clock_speed * std::exp(stragglers.speed_spread * random.normal());
+  speeds[random.below(gpus)] *= stragglers.slow_gpu_speed;
+  return speeds;
+}
+
+}  // namespace
+
+JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile,
+                   const SimulationOptions& how)
+    : job(whole_job),
+      options(how),
+      trainer(trainer_for(job, profile)),
+      operators(cluster.node.gpu, profile),
+      network(cluster, link_efficiency(profile, cluster), options.seed),
+      tuner(cluster, profile),
+      speeds(straggler_speeds(cluster.stragglers, job.gpus, options.seed)) {
+  require_precision(cluster.node.gpu, job.precision, "workload.precision");
+  ensure(job.gpus >= 1 && job.gpus <= cluster.gpus(), "a job uses GPUs that the cluster lacks");
+}
+
+double JobSetup::lag_among(int gpus) const { return operators.kernels().speed_spread * expected_largest(gpus); }
+
+double JobSetup::slowdown_beside(double channels) const {
+  // A product beside a copy on 8 and 16 thread blocks of an H200 took about 12% and 22% longer, and no more on 32.
+  constexpr double full_channels = 16;
+  return operators.kernels().overlap_slowdown * std::min(1.0, std::sqrt(channels / full_channels));
+}
+
+AxisShapes::AxisShapes(const JobSetup& setup, const Plan& plan) {
+  const Node& node = setup.network.cluster().node;
+  const int domain = node.scale_up.domain;
+  for (int index = 0; index < axis_count; ++index) {
+    const AxisLayout layout = axis_layout(plan, static_cast<Axis>(index));
+    if (layout.size == 1 || (static_cast<Axis>(index) >= Axis::expert_shard && !setup.job.model.experts)) continue;
+    GroupShape& shape = shapes_[index] = shape_of(setup.network, layout.group_from(0));
+    shape.switches = std::min(1.0, shape.switches);
+    // Where the stage's groups fill whole domains alike, each has its share of the NICs.
+    if (shape.domains > 1 && layout.size * layout.stride % domain == 0) {
+      const DataRate fair = setup.network.nic_rate() * node.nics * shape.per_domain / node.gpus;
+      shape.network_rate = std::min(shape.network_rate, fair);
+    }
+  }
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "models/collectives/tuner.hpp"
+#include "models/simulation_options.hpp"
+#include "models/training/step/rank_share.hpp"
+
+namespace rackcast::training {
+
+// A job on its cluster, before any plan: built once, and shared by every plan of a search.
+struct JobSetup {
+  JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile, const SimulationOptions& how);
+
+  // How much longer kernels take beside a collective of that many channels.
+  double slowdown_beside(double channels) const;
+  // How much longer the kernels of the slowest of that many healthy GPUs take than a mean one's.
+  double lag_among(int gpus) const;
+
+  const TrainingJob& job;
+  SimulationOptions options;
+  Trainer trainer;
+  Operators operators;
+  Network network;
+  Tuner tuner;
+  std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
+};
+
+// The first group of each axis, with no help or harm from the fabric. Estimates from these never exceed a simulation.
+class AxisShapes {
+ public:
+  AxisShapes(const JobSetup& setup, const Plan& plan);
+  const GroupShape& operator[](Axis axis) const { return shapes_[static_cast<int>(axis)]; }
+
+ private:
+  std::array<GroupShape, axis_count> shapes_;
+};
+
+}  // namespace rackcast::training

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "models/training/step/work_writer.hpp"
+
+namespace rackcast::training {
+
+// A weight matrix, or `count` of them in a grouped product, as one rank holds it.
+struct Linear {
+  double rows = 0;  // for each matrix
+  double inputs = 0, outputs = 0;
+  double count = 1;
+  bool full_precision = false;  // stays in 16 bits in an fp8 run
+  bool adapted = true;          // gets a LoRA adapter
+};
+
+// The products and tensor-parallel collectives of linear layers. A column-parallel layer gathers its input, and a
+// row-parallel one sums its output; backward they swap.
+class Linears {
+ public:
+  Linears(const JobSetup& setup, const RankShare& share);
+
+  void forward(WorkWriter& out, const Linear& linear) const;
+  void backward(WorkWriter& out, const Linear& linear) const;
+  void column_forward(WorkWriter& out, std::span<const Linear> linears) const;
+  void column_backward(WorkWriter& out, std::span<const Linear> linears) const;
+  void row_forward(WorkWriter& out, const Linear& linear) const;
+  void row_backward(WorkWriter& out, const Linear& linear) const;
+
+  // The hidden state among tensor ranks: gathered from their shares of the sequence, or summed.
+  Call gather(bool may_be_narrow) const;
+  Call sum() const;
+
+ private:
+  ProductTime product(const Linear& linear, double m, double n, double k, double output_bytes = 0) const;
+  ProductTime output(const Linear& linear) const;
+  ProductTime input_gradient(const Linear& linear) const;
+  ProductTime weight_gradient(const Linear& linear) const;
+  void relayout(WorkWriter& out, const Call& call) const;
+  void fork(WorkWriter& out, const Call& call, double exposed_share) const;
+  void exchange(WorkWriter& out, const Call& call) const;
+  void cast(WorkWriter& out, const Linear& linear, double activations) const;
+
+  const JobSetup& setup_;
+  const RankShare& share_;
+  bool split_sequence_;
+  bool pipelined_;  // collectives run in pieces beside the products that they feed
+  double exposed_;
+};
+
+}  // namespace rackcast::training

@@ -1,0 +1,149 @@
+#include "models/training/step/step_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackcast::training {
+namespace {
+
+void add_exchange(std::vector<Exchange>& all, const AxisShapes& shapes, Axis axis, Operation operation, double bytes) {
+  if (shapes[axis].ranks > 1 && bytes > 0) all.push_back({axis, {operation, {bytes}}});
+}
+
+Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchanges) {
+  Seconds total;
+  for (const Exchange& exchange : exchanges) {
+    total += step.setup.tuner.choose(step.shapes[exchange.axis], exchange.call).estimate;
+  }
+  return total;
+}
+
+// A send's time within a domain or on one NIC, whichever is less, unless every stage boundary crosses the network.
+Seconds least_send_time(const StepModel& step) {
+  const int stage_ranks = step.setup.job.gpus / step.plan().pipeline;
+  if (step.plan().pipeline == 1 || stage_ranks < step.setup.network.interior().domain_size()) return {};
+  GroupShape shape = shape_of_send(step.setup.network, 0, stage_ranks);
+  shape.switches = 1;
+  return step.setup.tuner.choose(shape, step.send()).estimate;
+}
+
+// Every replica's sends from one domain, through that domain's NICs.
+Seconds least_time_on_nics(const StepModel& step) {
+  const Network& network = step.setup.network;
+  const Node& node = network.cluster().node;
+  const Plan& plan = step.plan();
+  const int domain = network.interior().domain_size();
+  if (plan.pipeline == 1 || step.setup.job.gpus / plan.pipeline % domain != 0) return {};
+  const double sends =
+      static_cast<double>(step.share.micro_batches) * (2 * plan.virtual_stages - (plan.pipeline == 2 ? 1 : 0));
+  return step.send().size * (sends * node.gpus / node.nics) / network.nic_rate();
+}
+
+}  // namespace
+
+Weights StepModel::held_by(int stage) const {
+  Weights sum;
+  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += share.held(chunks[chunk]);
+  return sum;
+}
+
+Weights StepModel::trained_by(int stage) const {
+  Weights sum;
+  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += share.trained(chunks[chunk]);
+  return sum;
+}
+
+std::vector<Exchange> StepModel::gathers(Weights weights) const {
+  std::vector<Exchange> all;
+  if (plan().zero == 0) return all;
+  const double bytes = share.narrow && setup.trainer.gathers_narrow ? 1 : share.value_bytes;
+  add_exchange(all, shapes, Axis::shard, Operation::all_gather, weights.dense * bytes);
+  add_exchange(all, shapes, Axis::expert_shard, Operation::all_gather, weights.expert * bytes);
+  return all;
+}
+
+std::vector<Exchange> StepModel::reductions(Weights weights, bool last) const {
+  const bool whole = plan().zero == 0 || (plan().zero == 1 && setup.trainer.reduces_whole_gradients);
+  const Operation operation = whole ? Operation::all_reduce : Operation::reduce_scatter;
+  const double bytes = std::max(setup.trainer.reduced_bytes, share.value_bytes);
+  std::vector<Exchange> all;
+  add_exchange(all, shapes, Axis::shard, operation, weights.dense * bytes);
+  add_exchange(all, shapes, Axis::expert_shard, operation, weights.expert * bytes);
+  if (!last) return all;
+  add_exchange(all, shapes, Axis::replica, Operation::all_reduce, weights.dense * bytes / share.dense_shards);
+  add_exchange(all, shapes, Axis::expert_replica, Operation::all_reduce, weights.expert * bytes / share.expert_shards);
+  return all;
+}
+
+double StepModel::bucket_size() const {
+  // Megatron's default keeps a ring's chunks large as the group grows; FSDP moves each block by itself.
+  return plan().zero == 3 ? 0 : std::max(40e6, 1e6 * share.dense_shards);
+}
+
+double StepModel::further_lag(int stage) const {
+  const int gpus = setup.job.gpus;
+  if (stage != (plan().pipeline - 1) / 2) return 0;
+  return setup.lag_among(gpus) - setup.lag_among(gpus / plan().pipeline);
+}
+
+Call StepModel::send() const {
+  const bool split = plan().sequence_parallel || setup.trainer.splits_sends;
+  return {Operation::send_recv,
+          {share.tokens * setup.job.model.hidden * share.value_bytes / (split ? plan().tensor : 1)}};
+}
+
+bool StepModel::sends_block() const {
+  const Sends sends = setup.trainer.sends;
+  return sends == Sends::blocking || (sends == Sends::overlapped_if_interleaved && plan().virtual_stages == 1);
+}
+
+Seconds StepModel::least_pass_time(const Chunk& chunk, bool forward) const {
+  Seconds total = pass_gap();
+  for (const BlockKind kind : every_block) total += blocks.least_time(kind, forward) * block_count(chunk, kind);
+  return total;
+}
+
+// The longest of four chains that no schedule escapes: through the busiest stage, through the model for each round of
+// micro-batches, through a node's NICs, and along the first stage's data-parallel stream. The optimizer follows them
+// all.
+Seconds StepModel::least_step_time() const {
+  const int stages = plan().pipeline;
+  const auto count = static_cast<double>(share.micro_batches);
+  const Seconds hop = least_send_time(*this);
+  Seconds passes;
+  Seconds lead;
+  Seconds through;
+  Seconds optimizer;
+  for (int stage = 0; stage < stages; ++stage) {
+    Seconds busy;
+    for (std::size_t chunk = stage; chunk < chunks.size(); chunk += stages) {
+      const Seconds both = least_pass_time(chunks[chunk], true) + least_pass_time(chunks[chunk], false);
+      const int sends = (chunks[chunk].embedding ? 0 : 1) + (chunks[chunk].head ? 0 : 1);
+      busy += both + (sends_block() ? hop * sends : Seconds{});
+      through += both + hop * sends;
+    }
+    // The last blocking send of a stage is also the first hop of the way back.
+    passes = std::max(passes, lead + busy * count - (sends_block() && stage > 0 ? hop : Seconds{}));
+    lead += least_pass_time(chunks[stage], true) + least_pass_time(chunks[stage], false) + hop * 2;
+    optimizer = std::max(optimizer, optimizer_step(setup, share, held_by(stage), trained_by(stage)).total());
+  }
+  passes = std::max({passes, through, least_time_on_nics(*this)});
+
+  const Weights trained = trained_by(0);
+  const auto rounds = [&](ShardPeriod period) {
+    if (period == ShardPeriod::step) return 1.0;
+    return plan().virtual_stages > 1 ? std::max(1.0, std::floor(count / stages)) : count;
+  };
+  // One large call is never slower than the same bytes in buckets.
+  const Seconds data =
+      estimate_of(*this, gathers(plan().zero == 3 ? held_by(0) : trained)) * rounds(share.gather_period) +
+      estimate_of(*this, reductions(trained, false)) * (rounds(share.reduce_period) - 1) +
+      estimate_of(*this, reductions(trained, true));
+  const bool once = share.gather_period == ShardPeriod::step && share.reduce_period == ShardPeriod::step;
+  if (!plan().overlap_data && (once || stages == 1)) return passes + data + optimizer;
+  const Weights first = share.trained(BlockKind::embedding);
+  const Seconds ends = estimate_of(*this, gathers(first)) + estimate_of(*this, reductions(first, true));
+  return std::max(passes + ends, data) + optimizer;
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "models/training/step/blocks.hpp"
+
+namespace rackcast::training {
+
+// Everything about a step that holds for any placement, hash or folding.
+struct StepModel {
+  const JobSetup& setup;
+  const RankShare& share;
+  const AxisShapes& shapes;
+  const Blocks& blocks;
+  std::vector<Chunk> chunks;
+
+  const Plan& plan() const { return share.plan; }
+  Weights held_by(int stage) const;
+  Weights trained_by(int stage) const;
+
+  // The collectives that bring `weights` to a rank, and that sum their gradients. Copies across shard groups are
+  // summed only when `last`.
+  std::vector<Exchange> gathers(Weights weights) const;
+  std::vector<Exchange> reductions(Weights weights, bool last) const;
+  // Weights of the smallest gather or reduction worth a call of its own.
+  double bucket_size() const;
+
+  // Blocks run at the pace of a stage's slowest GPU. One stage holds the slowest of the job, and lags by this more.
+  double further_lag(int stage) const;
+  Call send() const;
+  bool sends_block() const;
+  Seconds pass_gap() const { return plan().pipeline > 1 ? setup.trainer.fitted.micro_batch_gap : Seconds{}; }
+
+  // No simulation of a pass, or of the step on GPUs of normal speed, is quicker.
+  Seconds least_pass_time(const Chunk& chunk, bool forward) const;
+  Seconds least_step_time() const;
+};
+
+// A step's model with the parts that it refers to.
+struct PlannedStep {
+  PlannedStep(const JobSetup& setup, const Plan& plan)
+      : share(setup.job, setup.trainer, plan),
+        shapes(setup, plan),
+        blocks(setup, share, shapes),
+        model{setup, share, shapes, blocks, split_into_chunks(setup.job.model, plan)} {}
+  PlannedStep(const PlannedStep&) = delete;
+  PlannedStep& operator=(const PlannedStep&) = delete;
+
+  RankShare share;
+  AxisShapes shapes;
+  Blocks blocks;
+  StepModel model;
+};
+
+}  // namespace rackcast::training

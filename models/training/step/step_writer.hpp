@@ -1,0 +1,25 @@
+#pragma once
+
+#include "models/training/step/unit_tasks.hpp"
+
+namespace rackcast::training {
+
+// How finely a step is written. A pass that gathers or reduces is cut into `blocks`, or further into their `segments`;
+// any other pass is one task, but under `every_segment`.
+enum class Detail { blocks, segments, every_segment };
+
+struct StepWriting {
+  const StepModel& step;
+  const Folding& folding;
+  UnitTasks& tasks;
+  Detail detail = Detail::blocks;
+  int micro_batches = 0;
+  bool with_marks = false;
+  std::size_t expected_tasks = 0;
+};
+
+// Writes a step as tasks on streams: each unit's passes in the pipeline's order, its sends, its gathers and reductions,
+// and the optimizer. Overlap and bubbles are left to the dependencies.
+StepGraph write_step(const StepWriting& writing);
+
+}  // namespace rackcast::training

@@ -1,0 +1,145 @@
+#include "models/training/step/unit_tasks.hpp"
+
+namespace rackcast::training {
+
+UnitTasks::UnitTasks(const StepModel& step, Folding& folding)
+    : step_(step), folding_(folding), units_(folding.units()) {}
+
+std::int32_t UnitTasks::note(const TaskNote& entry) {
+  notes_.push_back(entry);
+  return static_cast<std::int32_t>(notes_.size()) - 1;
+}
+
+Task UnitTasks::kernel_task(int unit, const PartTimes& times) {
+  return {.fixed = Time::from(times.total()), .processor = unit, .label = note({.kernels = times})};
+}
+
+Task UnitTasks::kernels(int unit, PartTimes times) {
+  const double stretch = 1 / folding_.speed(unit);
+  if (stretch > 1) {
+    times[Part::slowest_gpu] += times.kernels() * (stretch - 1);
+  } else {
+    for (const Part part : {Part::matrix, Part::attention, Part::elementwise, Part::optimizer}) times[part] *= stretch;
+  }
+  return kernel_task(unit, times);
+}
+
+CollectiveTask UnitTasks::collective(int unit, const Exchange& exchange, bool overlapped) {
+  const int index = folding_.communicator(unit, exchange.axis);
+  const auto [place, fresh] =
+      collectives_.try_emplace({index, exchange.call.operation, exchange.call.size.value, overlapped});
+  if (!fresh) return place->second;
+
+  const Folding::Communicator& communicator = folding_.communicators()[index];
+  Transfer transfer = folding_.transfers().make(communicator.id, exchange.call);
+  transfer.task.label = note({TaskNote::Kind::collective, {}, part_of(exchange.axis), exchange.call, index});
+  if (overlapped) {
+    transfer.task.drag = static_cast<DragId>(drags_.size());
+    drags_.push_back({communicator.units, step_.setup.slowdown_beside(transfer.channels)});
+  }
+  const Seconds estimate = step_.setup.tuner.choose(step_.shapes[exchange.axis], exchange.call).estimate;
+  return place->second = {transfer.task, transfer.alone, estimate, index};
+}
+
+const Task& UnitTasks::send(int unit, bool forward) {
+  std::optional<Task>& known = units_[unit].sends[forward ? 0 : 1];
+  if (known) return *known;
+  Task& task = known.emplace(folding_.send(unit, forward).task);
+  task.label = note(
+      {TaskNote::Kind::send, {}, Part::pipeline_sends, step_.send(), absent, unit, folding_.neighbour(unit, forward)});
+  return task;
+}
+
+Task UnitTasks::barrier() { return {.label = note({.kind = TaskNote::Kind::barrier})}; }
+
+const std::vector<SegmentTasks>& UnitTasks::block(int unit, BlockKind kind, bool forward) {
+  std::vector<SegmentTasks>& segments = units_[unit].blocks[Blocks::index(kind, forward)];
+  if (!segments.empty()) return segments;
+  const Work& work = step_.blocks.work(kind, forward);
+  segments.reserve(work.size());
+  for (const Segment& segment : work) {
+    segments.push_back({kernels(unit, segment.kernels), {}, segment.overlapped});
+    if (segment.exchange) segments.back().collective = collective(unit, *segment.exchange, segment.overlapped);
+  }
+  return segments;
+}
+
+PartTimes UnitTasks::simulate_block(const std::vector<SegmentTasks>& segments) const {
+  StepGraph graph;
+  graph.tasks.processors = 1;
+  ComputeStream stream(graph.tasks);
+  for (const SegmentTasks& segment : segments) {
+    Task alone = segment.kernels;
+    alone.processor = 0;
+    stream.push(segment, alone, [&](const CollectiveTask& collective) {
+      Task task{.fixed = Time::from(collective.alone), .label = collective.task.label};
+      if (collective.task.drag != absent) {
+        task.drag = static_cast<DragId>(graph.tasks.drags.size());
+        graph.tasks.drags.push_back({{0}, drags_[collective.task.drag].slowdown});
+      }
+      return graph.tasks.add(task);
+    });
+  }
+  if (graph.tasks.tasks.empty()) return {};
+  return attribute_time(graph, notes_, execute(graph.tasks, {}), false);
+}
+
+const PartTimes& UnitTasks::block_time(int unit, BlockKind kind, bool forward) {
+  const int index = Blocks::index(kind, forward);
+  std::optional<PartTimes>& known = units_[unit].block_times[index];
+  if (known) return *known;
+  const std::vector<SegmentTasks>& segments = block(unit, kind, forward);
+  std::vector<Time> inputs;
+  for (const SegmentTasks& segment : segments) {
+    inputs.push_back(segment.kernels.fixed);
+    if (segment.collective) inputs.push_back(Time::from(segment.collective->alone));
+  }
+  if (inputs != simulated_[index].inputs) simulated_[index] = {std::move(inputs), simulate_block(segments)};
+  return known.emplace(simulated_[index].times);
+}
+
+const Task& UnitTasks::whole_pass(int unit, int chunk, bool forward) {
+  std::vector<std::optional<Task>>& passes = units_[unit].passes;
+  passes.resize(2 * static_cast<std::size_t>(step_.plan().virtual_stages));
+  std::optional<Task>& known = passes[2 * (chunk / step_.plan().pipeline) + (forward ? 0 : 1)];
+  if (!known) known = merge(unit, step_.chunks[chunk], forward, step_.pass_gap());
+  return *known;
+}
+
+const Task& UnitTasks::whole_block(int unit, BlockKind kind, bool forward) {
+  std::optional<Task>& known = units_[unit].whole_blocks[Blocks::index(kind, forward)];
+  const Chunk alone{kind == BlockKind::embedding, kind == BlockKind::dense_layer, kind == BlockKind::expert_layer,
+                    kind == BlockKind::head};
+  if (!known) known = merge(unit, alone, forward, {});
+  return *known;
+}
+
+Task UnitTasks::merge(int unit, const Chunk& chunk, bool forward, Seconds gap) {
+  PartTimes times;
+  times[Part::host] = gap;
+  Seconds dragged = gap;
+  std::vector<std::pair<DemandId, Bytes>> moved;
+  for (const BlockKind kind : every_block) {
+    const int count = block_count(chunk, kind);
+    if (count == 0) continue;
+    times.add(block_time(unit, kind, forward), count);
+    for (const SegmentTasks& segment : block(unit, kind, forward)) {
+      // Kernels that end before the collective beside them can be slowed at no cost.
+      const Seconds own = segment.kernels.fixed.seconds();
+      if (!segment.overlapped ||
+          own * (1 + drags_[segment.collective->task.drag].slowdown) > segment.collective->alone) {
+        dragged += own * count;
+      }
+      if (!segment.collective) continue;
+      const Task& task = segment.collective->task;
+      if (moved.empty() || moved.back().first != task.demand) moved.emplace_back(task.demand, Bytes{});
+      moved.back().second += task.bytes_per_flow * count;
+    }
+  }
+  Task task = kernel_task(unit, times);
+  if (dragged < times.total()) task.dragged_share = static_cast<float>(dragged / times.total());
+  notes_[task.label].folded_in = std::move(moved);
+  return task;
+}
+
+}  // namespace rackcast::training

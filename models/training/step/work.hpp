@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "models/collectives/tuner.hpp"
+#include "models/training/step/rank_share.hpp"
+
+namespace rackcast::training {
+
+// Where a GPU's time can go. Up to `optimizer` it runs kernels.
+enum class Part {
+  matrix,
+  attention,
+  elementwise,
+  optimizer,
+  host,
+  slowest_gpu,
+  overlap_slowdown,
+  tensor_parallel,
+  context_parallel,
+  expert_parallel,
+  data_parallel,
+  pipeline_sends,
+  pipeline_bubble
+};
+constexpr int part_count = 13;
+
+std::string_view part_name(Part part);
+Part part_of(Axis axis);
+
+struct PartTimes {
+  std::array<Seconds, part_count> times{};
+
+  Seconds& operator[](Part part) { return times[static_cast<int>(part)]; }
+  Seconds operator[](Part part) const { return times[static_cast<int>(part)]; }
+  void add(const PartTimes& other, double count = 1);
+  Seconds total() const;
+  Seconds kernels() const;
+};
+
+struct Exchange {
+  Axis axis = Axis::tensor;
+  Call call;
+};
+
+// Kernels, and a collective that runs after them or, if `overlapped`, beside them.
+struct Segment {
+  PartTimes kernels;
+  std::optional<Exchange> exchange;
+  bool overlapped = false;
+  Seconds estimate;     // of the collective; see CallMethod
+  double slowdown = 0;  // of the kernels, while an overlapped collective runs
+};
+
+// One rank's forward or backward pass through one block.
+using Work = std::vector<Segment>;
+
+// No simulation of the work is quicker than this.
+Seconds least_time(const Work& work);
+
+}  // namespace rackcast::training

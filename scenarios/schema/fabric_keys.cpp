@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/catalog/catalog.hpp"
+#include "scenarios/import/slurm_topology.hpp"
+#include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
+#include "scenarios/schema/cluster_keys.hpp"
+#include "sim/error.hpp"
+
+namespace rackcast {
+namespace {
+
+constexpr Range fabric_latencies{0, 1};
+constexpr Range oversubscriptions{1, 1024};
+constexpr Bytes largest_topology_file = mebibytes(16);
+
+// Without "custom", which is never named: a graph stands in its place.
+const Names& regular_topologies() {
+  static const Names names(topology_names().begin(), topology_names().end() - 1);
+  return names;
+}
+
+void declare_link_figures(Keys& keys, Technology& technology) {
+  keys.quantity({"switch_latency", "Through one switch", "the technology's"}, technology.switch_latency,
+                fabric_latencies);
+  keys.quantity({"cable_latency", "Along one cable", "the technology's"}, technology.cable_latency, fabric_latencies);
+  keys.number({"payload_share", "Share of the line rate that is left after framing", "the technology's"},
+              technology.payload_share, {0.01, 1});
+}
+
+void assume_usual_fabric(Fabric& fabric, DataRate nic_rate) {
+  struct UsualSwitch {
+    DataRate rate;
+    int ports = 0;
+  };
+  std::vector<UsualSwitch> switches;
+  read_keys(*find_in_catalog("technologies", fabric.technology.name)->keys, "", "", [&](Keys& keys) {
+    keys.ignored({"name", ""});
+    declare_link_figures(keys, fabric.technology);
+    keys.choice({"routing", ""}, fabric.routing, routing_names());
+    keys.choice({"topology", ""}, fabric.topology, regular_topologies());
+    keys.list({"switches", ""}, switches, [](Keys& item, UsualSwitch& usual) {
+      item.object({"", ""}, [&](Keys& inner) {
+        inner.quantity({"rate", ""}, usual.rate);
+        inner.count({"ports", ""}, usual.ports);
+      });
+    });
+  });
+  const auto found = std::ranges::find_if(switches, [&](const UsualSwitch& usual) { return usual.rate >= nic_rate; });
+  fabric.switch_ports = (found == switches.end() ? switches.back() : *found).ports;
+}
+
+void declare_graph(Keys& keys, CustomFabric& graph) {
+  keys.list({"switches", "Every switch", required}, graph.switches, [](Keys& item, CustomFabric::Switch& each) {
+    item.object({"", "One switch"}, [&](Keys& inner) {
+      inner.text({"name", "What links call it", required}, each.name);
+      inner.count({"nodes", "Nodes whose NICs all plug into it, dealt out in order"}, each.nodes, {0, most_gpus});
+    });
+  });
+  if (graph.switches.empty()) keys.reject("switches", "it is empty", "list at least one switch");
+  keys.list({"links", "Every bundle of cables between two switches"}, graph.links,
+            [](Keys& item, CustomFabric::Link& link) {
+              item.object({"", "One bundle"}, [&](Keys& inner) {
+                inner.text({"from", "The lower switch", required}, link.from);
+                inner.text({"to", "The upper switch", required}, link.to);
+                inner.count({"cables", "Cables in it", "what `oversubscription` asks"}, link.cables, {1, 1 << 16});
+                inner.quantity({"rate", "Of one cable", "the NICs'"}, link.rate, {1e6, 1e15});
+              });
+            });
+}
+
+CustomFabric load_graph(const std::string& path) {
+  const std::string text = read_text(path, largest_topology_file);
+  if (is_slurm_topology(text)) return import_slurm_topology(text, path);
+  CustomFabric graph;
+  try {
+    read_keys(parse_json(text, path), "", parent_path(path), [&](Keys& keys) { declare_graph(keys, graph); });
+  } catch (const InputError& error) {
+    throw error.in_file(path);
+  }
+  return graph;
+}
+
+void declare_topology(Keys& keys, Fabric& fabric) {
+  const Key key{"topology",
+                "The wiring: a shape sized from the nodes, or a graph, inline or as JSON or Slurm's topology.conf",
+                "`fat-tree`; `dragonfly` for Slingshot"};
+  const bool drawn = keys.shape(key) == Shape::object;
+  const bool in_file = keys.written(key).find_first_of("./") != std::string::npos;
+  if (drawn || in_file) fabric.topology = Topology::custom;
+  if (fabric.topology != Topology::custom) keys.choice(key, fabric.topology, regular_topologies());
+  if (in_file || keys.describing()) {
+    if (const auto file = keys.file(key)) fabric.custom = load_graph(file->path);
+  }
+  if (fabric.topology == Topology::custom || keys.describing()) {
+    keys.object(key, [&](Keys& inner) { declare_graph(inner, fabric.custom); });
+  }
+}
+
+void declare_oversubscription(Keys& keys, std::vector<double>& ratios) {
+  const Key key{"oversubscription",
+                "Of the leaves' uplinks or a dragonfly's global links; a list goes by tier from the leaves up", "`1`"};
+  if (keys.writing() && ratios.size() == 1) {
+    keys.number(key, ratios.front(), oversubscriptions);
+    return;
+  }
+  keys.list(key, ratios,
+            [](Keys& item, double& ratio) { item.number({"", "One tier's"}, ratio, oversubscriptions, Unit::ratio); });
+  if (ratios.empty()) keys.reject(key.name, "it is empty", "give a ratio for the leaves at least");
+}
+
+}  // namespace
+
+void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
+  static const Names technologies = catalog_names("technologies");
+  if (!keys.writing()) fabric.technology.name = technologies.front();
+  keys.choice({"technology", "The kind of network"}, fabric.technology.name, technologies);
+  if (keys.reading()) assume_usual_fabric(fabric, node.nic_rate);
+  declare_topology(keys, fabric);
+  declare_oversubscription(keys, fabric.oversubscription);
+  keys.flag({"rail_optimized", "Whether NIC k of neighbouring nodes shares a leaf"}, fabric.rail_optimized);
+  keys.count({"switch_ports", "Ports of a switch, at the NICs' rate", "the technology's usual: 64 at 400 Gb/s"},
+             fabric.switch_ports, {4, 1 << 16});
+  keys.count({"nics_per_leaf", "NICs that plug into one leaf", "half the ports; a quarter on a dragonfly"},
+             fabric.nics_per_leaf, {1, 1 << 16});
+  keys.count({"pod_nodes", "Nodes in a pod, or in a dragonfly's group", "derived"}, fabric.pod_nodes, {1, most_gpus});
+  keys.count({"planes", "Separate fat trees, which share out each node's NICs"}, fabric.planes, {1, 1024});
+  keys.choice({"routing", "How a flow finds its path", "the technology's usual"}, fabric.routing, routing_names());
+  keys.count({"queue_pairs", "Flows, each hashed apart, in one connection"}, fabric.queue_pairs, {1, 128});
+  keys.flag({"in_network_reduction", "Whether the switches reduce (SHARP)"}, fabric.in_network_reduction);
+  keys.number({"tenant_load", "Share of every link between switches that other tenants take"}, fabric.tenant_load,
+              {0, 0.95});
+  declare_link_figures(keys, fabric.technology);
+}
+
+const Names& topology_names() {
+  static const Names names{"fat-tree", "rail-only", "dragonfly", "dragonfly+", "custom"};
+  return names;
+}
+
+const Names& routing_names() {
+  static const Names names{"adaptive", "ecmp", "static", "spray"};
+  return names;
+}
+
+}  // namespace rackcast

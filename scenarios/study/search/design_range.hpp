@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scenarios/schema/scenario_file.hpp"
+
+namespace rackcast {
+
+struct DesignCandidate {
+  std::size_t variant = 0;
+  std::vector<Setting> settings;
+  std::string name;
+};
+
+// The file's variants at every point of its sweep. Without a sweep: the usual servers and networks, each at the few
+// sizes that the limits point to.
+std::vector<DesignCandidate> design_candidates(const ScenarioFile& file);
+
+Scenario read_candidate(const ScenarioFile& file, const DesignCandidate& candidate);
+
+}  // namespace rackcast

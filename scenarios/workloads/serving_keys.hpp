@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "models/serving/job.hpp"
+#include "scenarios/keys/keys.hpp"
+
+namespace rackcast {
+
+struct ServingWorkload {
+  ServingJob job;
+  std::string arrivals_file;  // kept only where it has too many rows to write into the resolved scenario
+};
+
+void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& cluster);
+void declare_serving_plan(Keys& keys, ServingPlan& plan);
+
+// Each in the order of its enum.
+const Names& load_kind_names();
+const Names& statistic_names();
+
+}  // namespace rackcast

@@ -1,0 +1,150 @@
+#include "scenarios/workloads/serving_study.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "scenarios/study/uncertainty.hpp"
+
+namespace rackcast {
+namespace {
+
+LoadPoint load_point(const ServingResult& served) {
+  return {served.load.concurrency, served.requests_per_s, served.output_tokens_per_s, served.tpot.mean};
+}
+
+std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& served, const Scenario& scenario,
+                                      const Profile& profile) {
+  if (job.load.kind != LoadKind::poisson && job.load.kind != LoadKind::closed_loop) return std::nullopt;
+  job.load = {job.load.kind};
+  const ServingResult highest = simulate_serving(job, scenario.cluster, profile, {scenario.seed});
+  // The search is only good to 1%, and may end just below a load that is known to do.
+  const bool beyond =
+      served.load.concurrency > highest.load.concurrency || served.load.requests_per_s > highest.load.requests_per_s;
+  if (served.meets_target && (beyond || !highest.meets_target)) return load_point(served);
+  return highest.meets_target ? std::optional(load_point(highest)) : std::nullopt;
+}
+
+// Doubles the clients of each replica until that no longer pays.
+std::vector<LoadPoint> load_curve(ServingJob job, const Scenario& scenario, const Profile& profile) {
+  constexpr int most_clients = 2048;
+  constexpr int longest_request = 1 << 18;
+  std::vector<LoadPoint> curve;
+  if (job.load.kind == LoadKind::arrivals || job.output_tokens < 2) return curve;
+  if (job.input_tokens + job.output_tokens > longest_request || job.plan.prefill_replicas > 0) return curve;
+  const int replicas = std::exchange(job.plan.replicas, 1);
+  job.length_spread = std::max(job.length_spread, 0.1);
+  for (int clients = 1; clients <= most_clients; clients *= 2) {
+    job.load = {.kind = LoadKind::closed_loop, .concurrency = clients};
+    LoadPoint point = load_point(simulate_serving(job, scenario.cluster, profile, {scenario.seed}));
+    point.output_tokens_per_s *= replicas;
+    if (!curve.empty() && point.output_tokens_per_s < curve.back().output_tokens_per_s * 1.02) break;
+    curve.push_back(point);
+  }
+  return curve;
+}
+
+// Under a load that fixes the throughput, deployments differ in the time of a request; otherwise in that of a token.
+void summarise_time(const ServingResult& served, bool given_rate, Summary& summary) {
+  summary.work = given_rate ? "request" : "token";
+  summary.time = given_rate ? served.request_time.mean : Seconds{1 / served.output_tokens_per_s};
+  summary.amount = given_rate ? served.output_tokens_per_s / served.requests_per_s : 1;
+  summary.fastest = summary.slowest = summary.time;
+  summary.parts = served.breakdown;
+  if (given_rate) std::erase_if(summary.parts, [](const StepPart& part) { return part.name == "idle"; });
+  Seconds total;
+  for (const StepPart& part : summary.parts) total += part.time;
+  for (StepPart& part : summary.parts) part.time = summary.time * (part.time / total);
+}
+
+}  // namespace
+
+ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scenario& scenario, const Profile& profile,
+                              const EvaluateOptions& options, Summary& summary) {
+  ServingOutcome outcome{.load_searched = job.load.open()};
+  const int spare = job.gpus - served.plan.gpus();
+  job.plan = served.plan;
+  job.gpus = served.plan.gpus();
+  job.load.concurrency = served.load.concurrency;
+  job.load.requests_per_s = served.load.requests_per_s;
+  if (outcome.load_searched && served.meets_target) outcome.highest = load_point(served);
+  if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, served, scenario, profile);
+  if (options.record_timeline) outcome.curve = load_curve(job, scenario, profile);
+
+  std::vector<std::string> novelties;
+  if (job.plan.pipeline > 1) novelties.emplace_back("has pipeline stages");
+  if (job.plan.prefill_replicas > 0) novelties.emplace_back("has prefill replicas");
+  const Uncertainty uncertainty = uncertainty_of(describe_run(job, scenario.cluster), profile.errors, novelties);
+  outcome.low = served.output_tokens_per_s * uncertainty.low_factor;
+  outcome.high = served.output_tokens_per_s * uncertainty.high_factor;
+  const bool given_rate =
+      !outcome.load_searched && (job.load.kind == LoadKind::poisson || job.load.kind == LoadKind::arrivals);
+  if (given_rate && !served.overloaded) outcome.high = outcome.low = served.output_tokens_per_s;
+
+  summarise_time(served, given_rate, summary);
+  summary.tiers = served.tiers;
+  summary.plan = describe_plan(served.plan);
+  summary.fits = served.memory.fits;
+  if (served.overloaded || !served.meets_target) {
+    summary.shortfall = served.overloaded ? "is overloaded" : "misses the latency target";
+  }
+  summary.use = {scenario.cluster, job.gpus, served.busy_share};
+  summary.output.per_second = served.output_tokens_per_s;
+  summary.output.replicas = served.plan.replicas;
+  summary.warnings = served.warnings;
+  if (spare > 0 && spare < served.plan.replica_gpus()) {
+    summary.warnings.push_back(fmt::format("{} of the GPUs are left over, too few for another replica", spare));
+  }
+  summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
+  outcome.served = std::move(served);
+  return outcome;
+}
+
+void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
+                    const EvaluateOptions& options) {
+  if (!options.every_rank && !options.record_timeline) return;
+  job.plan = served.plan;
+  job.load.concurrency = served.load.concurrency;
+  job.load.requests_per_s = served.load.requests_per_s;
+  ServingResult again =
+      simulate_serving(job, scenario.cluster, profile, {scenario.seed, options.every_rank, options.record_timeline});
+  if (options.every_rank) {
+    served = std::move(again);
+  } else {
+    served.timeline = std::move(again.timeline);
+  }
+}
+
+ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
+                                 const EvaluateOptions& options, Summary& summary) {
+  ServingJob& job = workload.job;
+  job.pays_for_own_gpus = !scenario.economics.cost.charge_idle_gpus;
+  const bool searches = job.plan.open() || job.load.open();
+  ServingResult served =
+      simulate_serving(job, scenario.cluster, profile,
+                       {scenario.seed, options.every_rank && !searches, options.record_timeline && !searches});
+  if (searches) simulate_again(served, job, scenario, profile, options);
+  return finish_serving(std::move(served), job, scenario, profile, options, summary);
+}
+
+LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {
+  // Replicas are independent, so a run's size is that of one of them.
+  const int gpus = std::max(1, job.plan.replica_gpus());
+  const bool crosses = cluster.has_fabric() && gpus > cluster.node.scale_up.domain;
+  return {.workload = "serving",
+          .architecture = cluster.node.gpu.architecture,
+          .software = job.software.base,
+          .technology = crosses ? cluster.fabric.technology.name : "",
+          .precision = std::string(precision_name(job.precision)),
+          .experts = job.model.experts.has_value(),
+          .gpus = gpus};
+}
+
+std::string_view limit_name(ServingLimit limit) {
+  constexpr std::array<std::string_view, 4> names{"compute", "hbm", "network", "host"};
+  return names.at(static_cast<std::size_t>(limit));
+}
+
+}  // namespace rackcast

@@ -1,0 +1,61 @@
+#include "scenarios/workloads/trace_study.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "scenarios/import/chakra.hpp"
+#include "scenarios/workloads/outcome_json.hpp"
+
+namespace rackcast {
+
+ReplayResult evaluate_workload(TraceWorkload& workload, const Scenario& scenario, const Profile& profile,
+                               const EvaluateOptions& options, Summary& summary) {
+  ReplayResult outcome = replay_trace(load_chakra(workload.chakra), workload.replay, scenario.cluster, profile,
+                                      {scenario.seed, options.every_rank, options.record_timeline});
+  summary.time = outcome.step_time;
+  summary.fastest = outcome.fastest;
+  summary.slowest = outcome.slowest;
+  summary.work = "step";
+  summary.parts = outcome.breakdown;
+  summary.tiers = outcome.tiers;
+  summary.use = {scenario.cluster, outcome.ranks, outcome.busy_share};
+  summary.output.per_second = 1 / outcome.step_time.value;
+  summary.output.unit = "steps";
+  if (workload.steps) summary.output.healthy_run_time = outcome.step_time * *workload.steps;
+  summary.warnings = outcome.warnings;
+  return outcome;
+}
+
+void add_outcome_json(Json& result, const ReplayResult& outcome, const Scenario& /*scenario*/) {
+  result["step_time_s"] = outcome.step_time.value;
+  result["step_time_over_hashes_s"] = Json::array({outcome.fastest.value, outcome.slowest.value});
+  result["breakdown_s"] = breakdown_json(outcome.breakdown);
+  result["ranks"] = outcome.ranks;
+  result["tiers"] = tiers_json(outcome.tiers);
+}
+
+void add_trace_summary_json(Json& object, const TraceSummary& summary) {
+  object["schema"] = summary.version.empty() ? Json() : Json(summary.version);
+  object["files"] = summary.files;
+  object["ranks"] = summary.ranks ? Json(*summary.ranks) : Json();
+  object["nodes"] = summary.nodes;
+  object["compute_nodes"] = summary.compute_nodes;
+  object["host_nodes"] = summary.host_nodes;
+  object["data_dependencies"] = summary.dependencies;
+  object["compute_time_s"] = summary.compute_time.value;
+  object["host_time_s"] = summary.host_time.value;
+  Json calls = Json::array();
+  for (const TraceSummary::Calls& each : summary.calls) {
+    Json json;
+    json["operation"] = each.operation;
+    json["count"] = each.count;
+    json["total_bytes"] = each.bytes.value;
+    json["largest_bytes"] = each.largest.value;
+    calls.push_back(std::move(json));
+  }
+  object["calls"] = std::move(calls);
+  Json groups = Json::object();
+  for (const auto& [name, ranks] : summary.groups) groups[name] = ranks;
+  object["groups"] = std::move(groups);
+}
+
+}  // namespace rackcast

@@ -1,0 +1,109 @@
+#include "scenarios/workloads/training_study.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/study/uncertainty.hpp"
+#include "scenarios/workloads/outcome_json.hpp"
+
+namespace rackcast {
+namespace {
+
+// While the GPUs wait for input, they and the links do nothing.
+void add_loader_stall(TrainingResult& step, const LoaderStall& stall) {
+  const double running = step.step_time / (step.step_time + stall.time);
+  step.step_time += stall.time;
+  step.fastest += stall.time;
+  step.slowest += stall.time;
+  step.mfu *= running;
+  step.busy_share *= running;
+  for (TierLoad& tier : step.tiers) tier.mean *= running;
+  step.breakdown.push_back({stall.part_name(), stall.time});
+  step.warnings.push_back(stall.explanation());
+}
+
+Json training_memory_json(const TrainingMemory& memory) {
+  Json json;
+  json["peak_bytes"] = whole_number_json(memory.peak().value);
+  json["capacity_bytes"] = whole_number_json(memory.capacity.value);
+  json["fits"] = memory.fits;
+  json["weights_bytes"] = whole_number_json(memory.weights.value);
+  json["gradients_bytes"] = whole_number_json(memory.gradients.value);
+  json["optimizer_bytes"] = whole_number_json(memory.optimizer.value);
+  json["activations_bytes"] = whole_number_json(memory.activations.value);
+  return json;
+}
+
+}  // namespace
+
+TrainingOutcome evaluate_workload(TrainingWorkload& workload, const Scenario& scenario, const Profile& profile,
+                                  const EvaluateOptions& options, Summary& summary) {
+  const TrainingJob& job = workload.job;
+  const SimulationOptions simulation{scenario.seed, options.every_rank, options.record_timeline};
+  TrainingResult step;
+  if (workload.plan.needs_search()) {
+    // The search is always folded; only its winner is worth a timeline or the slow reference.
+    step = std::move(search_plans(job, workload.plan, scenario.cluster, profile, {scenario.seed}).best.front());
+    if (options.every_rank || options.record_timeline) {
+      step = simulate_training(job, step.plan, scenario.cluster, profile, simulation);
+    }
+  } else {
+    step = simulate_training(job, complete_plan(workload.plan, job), scenario.cluster, profile, simulation);
+  }
+  return finish_training(std::move(step), workload, scenario, profile, summary);
+}
+
+TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload, const Scenario& scenario,
+                                const Profile& profile, Summary& summary) {
+  const TrainingJob& job = workload.job;
+  const auto samples = static_cast<double>(job.global_batch);
+  const double tokens = samples * static_cast<double>(job.sequence_length);
+  TrainingOutcome outcome;
+  outcome.searched = workload.plan.needs_search();
+  workload.plan = PlanRequest::exactly(step.plan);
+  outcome.stall = loader_stall(scenario.economics.loader, scenario.economics.storage, scenario.cluster, job.gpus,
+                               samples, step.step_time);
+  if (outcome.stall.time.value > 0) add_loader_stall(step, outcome.stall);
+  const Uncertainty uncertainty = uncertainty_of(job, scenario.cluster, profile);
+  outcome.low = std::min(step.step_time * uncertainty.low_factor, step.fastest);
+  outcome.high = std::max(step.step_time * uncertainty.high_factor, step.slowest);
+  outcome.tokens_per_s = tokens / step.step_time.value;
+
+  summary.time = step.step_time;
+  summary.amount = tokens;
+  summary.fastest = step.fastest;
+  summary.slowest = step.slowest;
+  summary.work = "step";
+  summary.parts = step.breakdown;
+  summary.tiers = step.tiers;
+  summary.plan = describe_plan(step.plan);
+  summary.fits = step.memory.fits;
+  summary.use = {scenario.cluster, job.gpus, step.busy_share};
+  summary.output.per_second = outcome.tokens_per_s;
+  if (workload.tokens) summary.output.healthy_run_time = Seconds{*workload.tokens / outcome.tokens_per_s};
+  summary.output.checkpoint_size = step.checkpoint_size;
+  summary.output.step_time = step.step_time;
+  summary.warnings = step.warnings;
+  summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
+  outcome.step = std::move(step);
+  return outcome;
+}
+
+void add_outcome_json(Json& result, const TrainingOutcome& outcome, const Scenario& scenario) {
+  const TrainingResult& step = outcome.step;
+  const TrainingJob& job = std::get<TrainingWorkload>(scenario.workload).job;
+  result["step_time_s"] = step.step_time.value;
+  result["step_time_interval_s"] = Json::array({outcome.low.value, outcome.high.value});
+  result["step_time_over_hashes_s"] = Json::array({step.fastest.value, step.slowest.value});
+  result["tokens_per_s"] = outcome.tokens_per_s;
+  result["mfu"] = step.mfu;
+  result["breakdown_s"] = breakdown_json(step.breakdown);
+  PlanRequest plan = PlanRequest::exactly(step.plan);
+  result["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
+  result["plan_description"] = describe_plan(step.plan);
+  result["memory"] = training_memory_json(step.memory);
+  result["tiers"] = tiers_json(step.tiers);
+  result["model"] = model_json(job.model);
+}
+
+}  // namespace rackcast

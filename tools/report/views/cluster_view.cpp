@@ -1,0 +1,170 @@
+#include "tools/report/views/cluster_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "tools/report/views/workloads/workload_view.hpp"
+
+namespace rackcast {
+namespace {
+
+std::string technology_label(const std::string& name) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 6> labels{{{"infiniband", "InfiniBand"},
+                                                                            {"roce", "RoCE"},
+                                                                            {"efa", "EFA"},
+                                                                            {"slingshot", "Slingshot"},
+                                                                            {"omnipath", "Omni-Path"},
+                                                                            {"tcp", "TCP"}}};
+  for (const auto& [key, label] : labels) {
+    if (key == name) return label;
+  }
+  return name;
+}
+
+const char* topology_label(Topology topology) {
+  constexpr std::array labels{"fat tree", "rail-only fabric", "dragonfly", "dragonfly+", "custom fabric"};
+  return labels.at(static_cast<std::size_t>(topology));
+}
+
+const char* scale_up_label(ScaleUpKind kind) {
+  constexpr std::array labels{"switched", "direct mesh", "cube mesh", "bridged pairs", "PCIe only"};
+  return labels.at(static_cast<std::size_t>(kind));
+}
+
+// What a part of the breakdown waits on; empty for a part that is not known here.
+std::string resource_behind(const std::string& part, const std::string& processor) {
+  if (part == "matrix" || part == "attention") return "the " + processor + "s' arithmetic";
+  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads")) {
+    return "the " + processor + "s' memory bandwidth";
+  }
+  if (part == "host") return "the host's launching of kernels";
+  if (part.ends_with("_parallel") || part == "pipeline_sends" || part == "overlap_slowdown") return "communication";
+  return "";
+}
+
+std::string explain_binding_resource(const Result& result) {
+  const Summary& summary = result.summary;
+  std::vector<StepPart> resources;
+  Seconds communication;
+  for (const StepPart& part : summary.parts) {
+    std::string name = resource_behind(part.name, processor_noun(result.scenario.cluster));
+    if (name == "communication") communication += part.time;
+    if (name.empty()) name = part_phrase(part.name);
+    const auto known = std::ranges::find(resources, name, &StepPart::name);
+    (known == resources.end() ? resources.emplace_back(StepPart{name}) : *known).time += part.time;
+  }
+  if (resources.empty()) return "";
+  const StepPart& largest = *std::ranges::max_element(resources, {}, [](const StepPart& p) { return p.time.value; });
+  std::string text = fmt::format("What binds is {}, at {} of the {}", largest.name,
+                                 format_share(largest.time / summary.time), summary.work);
+  if (largest.name != "communication" && communication.value > 0) {
+    text += fmt::format("; communication that is not hidden takes {}", format_share(communication / summary.time));
+  }
+  return text + ".";
+}
+
+FabricChart::Level level_above(Tier tier, const Inventory& inventory) {
+  const auto level = [](std::int64_t count, const char* one, const char* many) {
+    return FabricChart::Level{count == 1 ? one : many, count};
+  };
+  if (tier == Tier::node_leaf) return level(inventory.leaves, "leaf switch", "leaf switches");
+  if (tier == Tier::leaf_spine) return level(inventory.spines, "spine switch", "spine switches");
+  if (tier == Tier::spine_core) return level(inventory.cores, "core switch", "core switches");
+  return tier == Tier::group_local ? level(inventory.pods, "group", "groups") : level(1, "mesh of groups", "");
+}
+
+FabricChart::Links loaded_links(Tier tier, std::string detail, const Summary& summary) {
+  const auto load = std::ranges::find(summary.tiers, tier, &TierLoad::tier);
+  if (load == summary.tiers.end()) return {tier_name(tier), std::move(detail)};
+  return {tier_name(tier), std::move(detail), load->mean, load->peak};
+}
+
+}  // namespace
+
+std::string processor_noun(const Cluster& cluster) { return is_cpu(cluster.node.gpu) ? "socket" : "GPU"; }
+
+std::string processor_noun(std::span<const Result> results) {
+  const std::string noun = processor_noun(results.front().scenario.cluster);
+  const auto alike = [&](const PoolUse& pool) { return processor_noun(pool.cluster) == noun; };
+  const auto all_alike = [&](const Result& result) {
+    return alike(result.summary.use) && std::ranges::all_of(result.summary.other_pools, alike);
+  };
+  return std::ranges::all_of(results, all_alike) ? noun : "processor";
+}
+
+std::string processors_heading(const std::string& noun) { return capitalised(noun) + "s"; }
+
+std::string describe_nodes(const Cluster& cluster) {
+  return fmt::format("{} of {} {}", format_counted(cluster.nodes, "node"), cluster.node.gpus, cluster.node.gpu.name);
+}
+
+std::string describe_fabric(const Cluster& cluster) {
+  if (!cluster.has_fabric()) return "";
+  const Fabric& fabric = cluster.fabric;
+  std::string ratios;
+  if (std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio != 1; })) {
+    for (const double ratio : fabric.oversubscription) ratios += fmt::format(" {:.3g}:1,", ratio);
+  }
+  return fmt::format("{} {},{} {} x {} a node", technology_label(fabric.technology.name),
+                     topology_label(fabric.topology), ratios, cluster.node.nics,
+                     format_bit_rate(cluster.node.nic_rate));
+}
+
+std::string describe_cluster(const Cluster& cluster) {
+  return describe_nodes(cluster) + (cluster.has_fabric() ? "; " + describe_fabric(cluster) : "");
+}
+
+std::string explain_bottleneck(const Result& result) {
+  std::string text = explain_binding_resource(result);
+  if (const TierLoad* busiest = busiest_tier(result.summary.tiers)) {
+    text += fmt::format("{}The busiest links are the {} tier's: {} full on average, and {} at their peak.",
+                        text.empty() ? "" : " ", tier_name(busiest->tier), format_share(busiest->mean),
+                        format_share(busiest->peak));
+  }
+  return text;
+}
+
+Table tier_table(const Summary& summary) {
+  Table table{.columns = {{"Tier"}, {"Mean load"}, {"Peak load"}, {}}};
+  const TierLoad* busiest = busiest_tier(summary.tiers);
+  for (const TierLoad& load : summary.tiers) {
+    table.rows.push_back({tier_name(load.tier),
+                          {load.mean, Measure::share},
+                          {load.peak, Measure::share},
+                          {&load == busiest ? "busiest" : "", Tone::strong}});
+  }
+  return table;
+}
+
+FabricChart fabric_chart(const Result& result, std::string title) {
+  const Cluster& cluster = result.scenario.cluster;
+  const ScaleUp& scale_up = cluster.node.scale_up;
+  const std::string processor = processor_noun(cluster);
+  FabricChart chart{std::move(title),
+                    {{cluster.gpus() == 1 ? processor : processor + "s", cluster.gpus()},
+                     {cluster.nodes == 1 ? "node" : "nodes", cluster.nodes}}};
+  const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
+  chart.links.push_back(
+      loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
+                   fmt::format("{}, {} a {}", scale_up_label(scale_up.kind),
+                               format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate), processor),
+                   result.summary));
+  if (!cluster.has_fabric()) return chart;
+  const Inventory inventory = take_inventory(cluster);
+  for (const Tier tier : {Tier::node_leaf, Tier::leaf_spine, Tier::spine_core, Tier::group_local, Tier::group_global}) {
+    std::string detail;
+    for (const CableRun& run : inventory.runs) {
+      if (run.tier != tier || run.cables == 0) continue;
+      detail += fmt::format("{}{} of {}", detail.empty() ? "" : ", ", format_counted(run.cables, "cable"),
+                            format_bit_rate(run.rate));
+    }
+    if (detail.empty()) continue;
+    chart.links.push_back(loaded_links(tier, detail, result.summary));
+    chart.levels.push_back(level_above(tier, inventory));
+  }
+  return chart;
+}
+
+}  // namespace rackcast

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "scenarios/study/compare.hpp"
+#include "scenarios/study/search/design.hpp"
+#include "scenarios/study/search/plans.hpp"
+#include "scenarios/study/search/sweep.hpp"
+#include "tools/report/document.hpp"
+
+namespace rackcast {
+
+// What only HTML shows takes time to gather, so a view leaves it out unless asked.
+enum class Detail { text, html };
+
+Document run_view(const Result& result, Detail detail);
+Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail);
+// What `comparison_view` gives for a comparison in groups.
+Document groups_view(const std::string& title, const Comparison& comparison, Detail detail);
+Document ranking_view(const PlanRanking& ranking, Detail detail);
+Document design_view(const Design& design, Detail detail);
+Document sweep_view(const Sweep& sweep);
+Document bill_view(const Scenario& scenario, const Bill& bill);
+
+}  // namespace rackcast

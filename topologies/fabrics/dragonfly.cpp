@@ -1,0 +1,291 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "sim/arithmetic.hpp"
+#include "sim/error.hpp"
+#include "topologies/fabrics/leaf_layout.hpp"
+
+namespace rackcast {
+namespace {
+
+// Groups, each joined to every other by a bundle of global cables. In a dragonfly a group's switches are all joined to
+// each other; in a dragonfly+ a group is leaves under spines, and the spines hold the global cables.
+//
+// Pinned flows take minimal paths. Adaptive routing and spraying also go through a third group, so a group's global
+// cables act as one link; what a bundle cannot carry directly crosses two global cables, and counts twice in their sum.
+// Likewise within a dragonfly's group: through a third switch, and twice in the sum of the group's local cables.
+class Dragonfly final : public SwitchFabric {
+ public:
+  explicit Dragonfly(const Cluster& cluster)
+      : fabric_(cluster.fabric),
+        rate_(cluster.node.nic_rate),
+        plus_(fabric_.topology == Topology::dragonfly_plus),
+        pinned_(pins_flows(fabric_.routing)) {
+    size_groups(cluster);
+    size_cables(cluster);
+  }
+
+  void add_links(Links& links) override {
+    const DataRate rate = usable_rate(fabric_, rate_);
+    if (leaf_cables_ > 0) {
+      const Tier tier = plus_ ? Tier::leaf_spine : Tier::group_local;
+      leaf_out_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
+      leaf_in_ = Trunks(links, std::int64_t{groups_} * group_.leaves(), leaf_cables_, tier, rate, pinned_);
+    }
+    if (pools_local()) {
+      all_local_ = Trunks(links, groups_, group_.leaves() * leaf_cables_, Tier::group_local, rate, false);
+    }
+    if (groups_ == 1) return;
+    if (pinned_) {
+      bundles_ = Trunks(links, std::int64_t{groups_} * groups_, bundle_cables_, Tier::group_global, rate, true);
+      return;
+    }
+    const int exits = (groups_ - 1) * bundle_cables_;
+    group_out_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
+    group_in_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
+    all_global_ = Trunks(links, 1, groups_ * exits, Tier::group_global, rate, false);
+  }
+
+  Wiring wiring() const override {
+    Wiring wiring{.pods = groups_, .nics_per_leaf = down_};
+    const int size = group_.leaves();
+    const int leaves = groups_ * size;
+    wiring.switches.resize(leaves, Wiring::Level::leaf);
+    wiring.switches.resize(leaves + groups_ * spines_, Wiring::Level::spine);
+    const auto gateway_switch = [&](int group, int other, int cable) {
+      return (plus_ ? leaves + group * spines_ : group * size) + gateway(group, other, cable);
+    };
+    for (int group = 0; group < groups_; ++group) {
+      if (plus_) wire_evenly(wiring, group * size, size, leaves + group * spines_, spines_, leaf_cables_, rate_);
+      for (int a = 0; a < size && !plus_; ++a) {
+        for (int b = 0; b < a; ++b) {
+          wiring.bundles.push_back({group * size + a, group * size + b, pair_cables_, Tier::group_local, rate_});
+        }
+      }
+      for (int other = 0; other < group; ++other) {
+        for (int cable = 0; cable < bundle_cables_; ++cable) {
+          wiring.bundles.push_back(
+              {gateway_switch(group, other, cable), gateway_switch(other, group, cable), 1, Tier::group_global, rate_});
+        }
+      }
+    }
+    return wiring;
+  }
+
+  Port port(int node, int nic) const override {
+    Port port = group_.port(node % group_nodes_, nic);
+    port.leaf += node / group_nodes_ * group_.leaves();
+    return port;
+  }
+
+  int switches_between(int from_leaf, int to_leaf) const override {
+    if (from_leaf == to_leaf) return 1;
+    if (group_of(from_leaf) != group_of(to_leaf)) return 4;
+    return plus_ ? 3 : 2;
+  }
+
+  void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const override {
+    if (pinned_) {
+      for (const LeafFlow& flow : flows) route_minimal(flow, sheet);
+      return;
+    }
+    std::map<std::pair<int, int>, double> between_groups;
+    std::map<std::pair<int, int>, double> between_leaves;
+    std::map<int, double> leaf_bytes;
+    for (const LeafFlow& flow : flows) {
+      add_local(sheet, flow.from, flow.to.leaf, flow.bytes);
+      leaf_bytes[flow.from] += flow.bytes;
+      if (group_of(flow.from) != group_of(flow.to.leaf)) {
+        between_groups[{group_of(flow.from), group_of(flow.to.leaf)}] += flow.bytes;
+      } else if (pools_local()) {
+        between_leaves[{flow.from, flow.to.leaf}] += flow.bytes;
+      }
+    }
+    // A bundle keeps pace with the NICs while each of its cables carries no more than one of them sends.
+    double nic_bytes = 0;
+    for (const auto& [leaf, bytes] : leaf_bytes) nic_bytes = std::max(nic_bytes, bytes / down_);
+    for (const auto& [leaves, bytes] : between_leaves) add_within_group(sheet, leaves.first, bytes, nic_bytes);
+    for (const auto& [groups, bytes] : between_groups) {
+      add_global(sheet, groups.first, groups.second, bytes, std::max(0.0, bytes - bundle_cables_ * nic_bytes));
+    }
+  }
+
+  void route(const LeafExchange& exchange, LoadSheet& sheet) const override {
+    std::vector<double> group_weights(groups_);
+    double total = 0;
+    for (const auto& [leaf, weight] : exchange.members) {
+      group_weights[group_of(leaf)] += weight;
+      total += weight;
+    }
+    if (leaf_cables_ > 0) exchange_locally(exchange, group_weights, total, sheet);
+    const auto used = static_cast<double>(std::ranges::count_if(group_weights, [](double w) { return w > 0; }));
+    for (int from = 0; from < groups_; ++from) {
+      for (int to = 0; to < groups_; ++to) {
+        const double bytes = from == to ? 0 : exchange.bytes * group_weights[from] * group_weights[to];
+        if (bytes <= 0) continue;
+        if (pinned_) {
+          bundles_.spread(sheet, from * groups_ + to, bytes, exchange.flow_bytes, exchange.seed);
+        } else {
+          add_global(sheet, from, to, bytes, bytes * (1 - (used - 1) / (groups_ - 1)));
+        }
+      }
+    }
+  }
+
+ private:
+  int group_of(int leaf) const { return leaf / group_.leaves(); }
+
+  bool pools_local() const { return !plus_ && !pinned_ && group_.leaves() > 2; }
+  // The first cable from switch `a` of a group to its switch `b`.
+  int local_cable(int a, int b) const { return (b - (b > a ? 1 : 0)) * pair_cables_; }
+
+  void exchange_locally(const LeafExchange& exchange, const std::vector<double>& group_weights, double total,
+                        LoadSheet& sheet) const {
+    const bool minimal = pinned_ && !plus_;
+    const int size = group_.leaves();
+    auto neighbours = exchange.members.begin();
+    for (const auto& [leaf, weight] : exchange.members) {
+      // Minimal paths to other groups take a local cable at each end; those within the group are added pair by pair.
+      const double bytes = exchange.bytes * weight * (total - (minimal ? group_weights[group_of(leaf)] : weight));
+      leaf_out_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
+      if (!minimal) leaf_in_.spread(sheet, leaf, bytes, exchange.flow_bytes, exchange.seed);
+      if (plus_) continue;
+      for (int other = 0; other < size && minimal; ++other) {
+        if (other != leaf % size) add_pair(sheet, leaf - leaf % size + other, leaf, bytes / (size - 1));
+      }
+      while (group_of(neighbours->leaf) != group_of(leaf)) ++neighbours;
+      for (auto other = neighbours; other != exchange.members.end() && group_of(other->leaf) == group_of(leaf);
+           ++other) {
+        if (other->leaf == leaf) continue;
+        const double between = exchange.bytes * weight * other->weight;
+        if (minimal) add_pair(sheet, leaf, other->leaf, between);
+        if (pools_local()) add_within_group(sheet, leaf, between, exchange.bytes * total);
+      }
+    }
+  }
+
+  // Evenly over the cables between two switches of a group.
+  void add_pair(LoadSheet& sheet, int from, int to, double bytes) const {
+    const int first = local_cable(from % group_.leaves(), to % group_.leaves());
+    for (int cable = 0; cable < pair_cables_; ++cable) leaf_out_.add(sheet, from, first + cable, bytes / pair_cables_);
+  }
+
+  void add_within_group(LoadSheet& sheet, int from, double bytes, double nic_bytes) const {
+    all_local_.add(sheet, group_of(from), 0, bytes + std::max(0.0, bytes - pair_cables_ * nic_bytes));
+  }
+
+  // The switch of `group`, counted within it, that holds one cable of its bundle to `other`.
+  int gateway(int group, int other, int cable) const {
+    return ((other - (other > group ? 1 : 0)) * bundle_cables_ + cable) % (plus_ ? spines_ : group_.leaves());
+  }
+
+  void add_local(LoadSheet& sheet, int from, int to, double bytes) const {
+    if (leaf_cables_ == 0) return;
+    leaf_out_.add(sheet, from, 0, bytes);
+    leaf_in_.add(sheet, to, 0, bytes);
+  }
+
+  void add_global(LoadSheet& sheet, int from, int to, double bytes, double detoured) const {
+    group_out_.add(sheet, from, 0, bytes);
+    group_in_.add(sheet, to, 0, bytes);
+    all_global_.add(sheet, 0, 0, bytes + (groups_ > 2 ? detoured : 0));
+    if (!pools_local()) return;
+    // A local hop to the cable, unless the sender's own switch has one, and another from its far end.
+    const double size = group_.leaves();
+    all_local_.add(sheet, from, 0, bytes * std::max(0.0, 1 - bundle_cables_ / size));
+    all_local_.add(sheet, to, 0, bytes * (1 - 1 / size));
+  }
+
+  void route_minimal(const LeafFlow& flow, LoadSheet& sheet) const {
+    PathChoice choice(flow, fabric_.routing);
+    const int size = group_.leaves();
+    const int from = group_of(flow.from);
+    const int to = group_of(flow.to.leaf);
+    int exit = plus_ ? choice.pick(leaf_cables_, flow.to.index) % spines_ : flow.to.leaf % size;
+    int entry = exit;
+    if (from != to) {
+      const int cable = choice.pick(bundle_cables_, flow.to.leaf % size * down_ + flow.to.index);
+      bundles_.add(sheet, from * groups_ + to, cable, flow.bytes);
+      exit = gateway(from, to, cable);
+      entry = gateway(to, from, cable);
+    }
+    if (plus_) {
+      leaf_out_.add(sheet, flow.from, choice.cable_to(exit, spines_, leaf_cables_, flow.to.index), flow.bytes);
+      leaf_in_.add(sheet, flow.to.leaf, choice.cable_to(entry, spines_, leaf_cables_, flow.to.index), flow.bytes);
+      return;
+    }
+    const auto hop = [&](int group, int a, int b) {
+      if (a == b) return;
+      const int cable = local_cable(a, b) + choice.pick(pair_cables_, flow.to.index);
+      leaf_out_.add(sheet, group * size + a, cable, flow.bytes);
+    };
+    hop(from, flow.from % size, exit);
+    hop(to, entry, flow.to.leaf % size);
+  }
+
+  void size_groups(const Cluster& cluster) {
+    const int ports = fabric_.switch_ports;
+    const int nics = cluster.node.nics;
+    down_ = fabric_.nics_per_leaf > 0 ? fabric_.nics_per_leaf : std::max(1, ports / (plus_ ? 2 : 4));
+    if (fabric_.pod_nodes > 0) {
+      group_nodes_ = std::min(cluster.nodes, fabric_.pod_nodes);
+    } else {
+      const int largest = LeafLayout(cluster.nodes, nics, down_, fabric_.rail_optimized).nodes_under(ports / 2);
+      group_nodes_ = divide_up(cluster.nodes, divide_up(cluster.nodes, largest));
+    }
+    groups_ = divide_up(cluster.nodes, group_nodes_);
+    group_ = LeafLayout(group_nodes_, nics, down_, fabric_.rail_optimized);
+  }
+
+  void size_cables(const Cluster& cluster) {
+    const int ports = fabric_.switch_ports;
+    const int size = group_.leaves();
+    const int global_ports = round_up(size * down_ / oversubscription_at(fabric_, 0));
+    if (groups_ - 1 > global_ports) {
+      refuse("cluster.nodes", std::to_string(cluster.nodes),
+             fmt::format("they make {} groups, and a group has only {} global cables", groups_, global_ports),
+             "raise cluster.fabric.switch_ports or pod_nodes, or lower oversubscription");
+    }
+    bundle_cables_ = groups_ > 1 ? global_ports / (groups_ - 1) : 0;
+    const int exits = bundle_cables_ * (groups_ - 1);
+    int needed = 0;
+    if (plus_ && groups_ * size == 1) {
+      needed = down_;  // a lone leaf needs no spine
+    } else if (plus_) {
+      leaf_cables_ = down_;
+      spines_ = upper_switches(size, down_, down_, groups_ > 1 ? ports / 2 : ports);
+      needed = std::max(2 * down_, size * divide_up(down_, spines_) + divide_up(exits, spines_));
+    } else {
+      pair_cables_ = size > 1 ? std::clamp(std::min(2 * down_, ports - 2 * down_) / (size - 1), 1, down_) : 0;
+      leaf_cables_ = pair_cables_ * (size - 1);
+      needed = down_ + leaf_cables_ + divide_up(exits, size);
+    }
+    if (needed > ports) {
+      refuse("cluster.fabric.switch_ports", std::to_string(ports),
+             fmt::format("groups of {} nodes need switches of {} ports", group_nodes_, needed),
+             fmt::format("raise it to {}, or lower pod_nodes or nics_per_leaf", needed));
+    }
+  }
+
+  Fabric fabric_;
+  DataRate rate_;
+  bool plus_;
+  bool pinned_;
+  int down_ = 0;
+  int group_nodes_ = 0;
+  int groups_ = 1;
+  LeafLayout group_;
+  int spines_ = 0;         // of one dragonfly+ group
+  int pair_cables_ = 0;    // between two switches of a dragonfly group
+  int leaf_cables_ = 0;    // from one leaf into its group
+  int bundle_cables_ = 0;  // between two groups
+  Trunks leaf_out_, leaf_in_, all_local_, bundles_, group_out_, group_in_, all_global_;
+};
+
+}  // namespace
+
+std::unique_ptr<SwitchFabric> make_dragonfly(const Cluster& cluster) { return std::make_unique<Dragonfly>(cluster); }
+
+}  // namespace rackcast

@@ -1,0 +1,33 @@
+#include "topologies/fabrics/switch_fabric.hpp"
+
+#include "sim/error.hpp"
+
+namespace rackcast {
+
+std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster) {
+  const Fabric& fabric = cluster.fabric;
+  if (fabric.planes > 1 && fabric.topology != Topology::fat_tree && fabric.topology != Topology::rail_only) {
+    refuse("cluster.fabric.planes", std::to_string(fabric.planes), "only a fat tree has planes", "leave the key out");
+  }
+  switch (fabric.topology) {
+    case Topology::dragonfly:
+    case Topology::dragonfly_plus:
+      return make_dragonfly(cluster);
+    case Topology::custom:
+      return make_custom_fabric(cluster);
+    default:
+      return make_fat_tree(cluster);
+  }
+}
+
+bool pins_flows(Routing routing) { return routing == Routing::ecmp || routing == Routing::fixed; }
+
+DataRate usable_rate(const Fabric& fabric, DataRate line_rate) {
+  return line_rate * fabric.technology.payload_share * (1 - fabric.tenant_load);
+}
+
+double oversubscription_at(const Fabric& fabric, std::size_t tier) {
+  return tier < fabric.oversubscription.size() ? fabric.oversubscription[tier] : 1;
+}
+
+}  // namespace rackcast

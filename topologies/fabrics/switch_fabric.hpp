@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "topologies/hardware/links.hpp"
+
+namespace rackcast {
+
+// Where a NIC plugs in.
+struct Port {
+  int leaf = 0;
+  int index = 0;
+};
+
+// Traffic between two different leaves.
+struct LeafFlow {
+  int from = 0;
+  Port to;
+  double bytes = 0;
+  std::uint64_t hash = 0;  // of its queue pair
+};
+
+// Traffic too dense to list: each leaf sends `bytes` x its weight x the other's weight to every other leaf.
+struct LeafExchange {
+  struct Member {
+    int leaf = 0;
+    double weight = 0;
+  };
+  std::vector<Member> members;  // by ascending leaf
+  double bytes = 0;
+  double flow_bytes = 0;   // of one queue pair
+  std::uint64_t seed = 0;  // 0 unless flows are hashed
+};
+
+// The switches and the cables between them.
+struct Wiring {
+  enum class Level : std::uint8_t { leaf, spine, core, empty };  // `empty` keeps the place of a leaf not needed
+  struct Bundle {
+    int from = 0, to = 0;
+    int cables = 0;
+    Tier tier = Tier::leaf_spine;
+    DataRate rate;
+  };
+  std::vector<Level> switches;
+  std::vector<Bundle> bundles;
+  int pods = 1;
+  int nics_per_leaf = 0;
+};
+
+// A network of switches, and the way that it routes.
+class SwitchFabric {
+ public:
+  virtual ~SwitchFabric() = default;
+
+  // Registers its links. Comes before any routing.
+  virtual void add_links(Links& links) = 0;
+  virtual Wiring wiring() const = 0;
+  virtual Port port(int node, int nic) const = 0;
+  // Switches on a shortest path, both leaves included.
+  virtual int switches_between(int from_leaf, int to_leaf) const = 0;
+  virtual void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const = 0;
+  virtual void route(const LeafExchange& exchange, LoadSheet& sheet) const = 0;
+};
+
+// Each throws InputError, saying which limit was passed and how to lift it, where the cluster cannot be wired.
+std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster);
+std::unique_ptr<SwitchFabric> make_fat_tree(const Cluster& cluster);
+std::unique_ptr<SwitchFabric> make_dragonfly(const Cluster& cluster);
+// Shortest-path routing on any wiring. `leaf_of_node` says where each node's NICs plug in.
+std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node);
+std::unique_ptr<SwitchFabric> make_custom_fabric(const Cluster& cluster);
+
+// Whether each flow keeps to one path.
+bool pins_flows(Routing routing);
+// What a switch-to-switch cable of `line_rate` leaves for this job's payload.
+DataRate usable_rate(const Fabric& fabric, DataRate line_rate);
+double oversubscription_at(const Fabric& fabric, std::size_t tier);
+
+}  // namespace rackcast
