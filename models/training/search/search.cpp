@@ -186,6 +186,7 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
   PlanSearch result{.candidates = static_cast<int>(plans.size()), .fitting = static_cast<int>(open.size())};
   Leaders leaders(search.keep);
   while (!open.empty() && open.top().time <= leaders.last_time()) {
+    if (options.checkpoint) options.checkpoint();
     Candidate candidate = open.top();
     open.pop();
     const Seconds to_beat = search.exhaustive ? never : leaders.to_beat(candidate.plan);
