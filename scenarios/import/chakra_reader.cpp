@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <protozero/varint.hpp>
 
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/chakra_schema.hpp"
@@ -50,7 +51,7 @@ struct ChakraAttribute {
         return whole(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
       case chakra::sint32_value:
       case chakra::sint64_value:
-        return static_cast<std::int64_t>((bits >> 1U) ^ (0 - (bits & 1U)));
+        return protozero::decode_zigzag64(bits);
       case chakra::int32_value:
       case chakra::sfixed32_value:
         return static_cast<std::int32_t>(bits);

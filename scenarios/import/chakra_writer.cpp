@@ -1,16 +1,26 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <protozero/pbf_writer.hpp>
 
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/chakra_schema.hpp"
-#include "scenarios/import/chakra_wire.hpp"
 
 namespace rackcast {
 namespace {
 
-std::string number_attribute(std::string_view name, chakra::AttributeField type, std::int64_t value) {
-  return WireWriter().bytes(chakra::attribute_name, name).integer(type, static_cast<std::uint64_t>(value)).written();
+// A file is a row of messages, each behind its length.
+void append_chakra_record(std::string& file, const std::string& message) {
+  protozero::add_varint_to_buffer(&file, message.size());
+  file += message;
+}
+
+void add_number_attribute(protozero::pbf_writer& message, protozero::pbf_tag_type field, const char* name,
+                          chakra::AttributeField type, std::int64_t value) {
+  protozero::pbf_writer attribute(message, field);
+  attribute.add_string(chakra::attribute_name, name);
+  attribute.add_int64(type, value);
 }
 
 chakra::NodeType chakra_type(TraceNodeKind kind) {
@@ -26,9 +36,9 @@ chakra::NodeType chakra_type(TraceNodeKind kind) {
   }
 }
 
-void write_node_attributes(WireWriter& message, const TraceNode& node, int rank) {
-  const auto add = [&](std::string_view name, chakra::AttributeField type, std::int64_t value) {
-    message.bytes(chakra::attribute, number_attribute(name, type, value));
+void write_node_attributes(protozero::pbf_writer& message, const TraceNode& node, int rank) {
+  const auto add = [&](const char* name, chakra::AttributeField type, std::int64_t value) {
+    add_number_attribute(message, chakra::attribute, name, type, value);
   };
   const auto size = static_cast<std::int64_t>(std::ceil(node.size.value));
   add("is_cpu_op", chakra::bool_value, node.kind == TraceNodeKind::host ? 1 : 0);
@@ -42,9 +52,9 @@ void write_node_attributes(WireWriter& message, const TraceNode& node, int rank)
   if (node.kind == TraceNodeKind::collective) {
     add("comm_type", chakra::int64_value, static_cast<std::int64_t>(node.collective));
     if (node.remote_share < 1) add("remote_millionths", chakra::int64_value, std::llround(node.remote_share * 1e6));
-    message.bytes(
-        chakra::attribute,
-        WireWriter().bytes(chakra::attribute_name, "pg_name").bytes(chakra::string_value, node.group).written());
+    protozero::pbf_writer group(message, chakra::attribute);
+    group.add_string(chakra::attribute_name, "pg_name");
+    group.add_string(chakra::string_value, node.group);
     return;
   }
   const bool sends = node.kind == TraceNodeKind::send;
@@ -66,45 +76,49 @@ std::string groups_node(const RankTrace& trace) {
   for (const auto& [name, ranks] : trace.groups) {
     list += fmt::format(R"({}{{"pg_name": "{}", "ranks": {}}})", list.empty() ? "" : ", ", name, rank_list(ranks));
   }
-  return WireWriter()
-      .integer(chakra::id, id)
-      .bytes(chakra::name, "## process_group:init ##")
-      .integer(chakra::type, chakra::metadata)
-      .bytes(chakra::inputs, WireWriter().bytes(chakra::values, "['[" + list + "]']").written())
-      .written();
+  std::string bytes;
+  protozero::pbf_writer message(bytes);
+  message.add_uint64(chakra::id, id);
+  message.add_string(chakra::name, "## process_group:init ##");
+  message.add_enum(chakra::type, chakra::metadata);
+  protozero::pbf_writer(message, chakra::inputs).add_string(chakra::values, "['[" + list + "]']");
+  return bytes;
 }
 
 }  // namespace
 
 std::string write_chakra(const RankTrace& trace, int rank) {
-  WireWriter metadata;
-  metadata.bytes(chakra::version, written_chakra_version);
+  std::string head;
+  protozero::pbf_writer metadata(head);
+  metadata.add_string(chakra::version, std::string(written_chakra_version));
   if (trace.world_size > 0) {
-    metadata.bytes(chakra::metadata_attribute, number_attribute("world_size", chakra::int64_value, trace.world_size));
+    add_number_attribute(metadata, chakra::metadata_attribute, "world_size", chakra::int64_value, trace.world_size);
   }
   // The format has no end mark, so only this shows a cut between two nodes.
   const std::int64_t nodes = std::ssize(trace.nodes) + (trace.groups.empty() ? 0 : 1);
-  metadata.bytes(chakra::metadata_attribute, number_attribute("node_count", chakra::int64_value, nodes));
-  WireWriter file;
-  file.record(metadata.written());
-  if (!trace.groups.empty()) file.record(groups_node(trace));
+  add_number_attribute(metadata, chakra::metadata_attribute, "node_count", chakra::int64_value, nodes);
+  std::string file;
+  append_chakra_record(file, head);
+  if (!trace.groups.empty()) append_chakra_record(file, groups_node(trace));
   double rounded_off = 0;
   for (const TraceNode& node : trace.nodes) {
     const double micros = node.duration / microseconds(1);
     const double whole = micros > 0 ? std::max(0.0, std::round(micros + rounded_off)) : 0;
     rounded_off += micros - whole;
-    WireWriter message;
-    message.integer(chakra::id, node.id)
-        .bytes(chakra::name, node.name)
-        .integer(chakra::type, chakra_type(node.kind))
-        .packed(chakra::control_dependencies, node.control_dependencies)
-        .packed(chakra::data_dependencies, node.data_dependencies)
-        .integer(chakra::start_micros, std::llround(node.start / microseconds(1)))
-        .integer(chakra::duration_micros, std::llround(whole));
+    std::string bytes;
+    protozero::pbf_writer message(bytes);
+    message.add_uint64(chakra::id, node.id);
+    message.add_string(chakra::name, node.name);
+    message.add_enum(chakra::type, chakra_type(node.kind));
+    message.add_packed_uint64(chakra::control_dependencies, node.control_dependencies.begin(),
+                              node.control_dependencies.end());
+    message.add_packed_uint64(chakra::data_dependencies, node.data_dependencies.begin(), node.data_dependencies.end());
+    message.add_int64(chakra::start_micros, std::llround(node.start / microseconds(1)));
+    message.add_int64(chakra::duration_micros, std::llround(whole));
     write_node_attributes(message, node, rank);
-    file.record(message.written());
+    append_chakra_record(file, bytes);
   }
-  return file.written();
+  return file;
 }
 
 std::string write_chakra_groups(const Trace& trace) {

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "scenarios/import/chakra_wire.hpp"
 #include "scenarios/io/files.hpp"
 #include "sim/random.hpp"
 #include "tests/reading.hpp"
@@ -28,11 +27,15 @@ Trace small_trace() {
   return trace;
 }
 
-std::string raw_attribute(std::string_view name, const std::string& value) {
-  return WireWriter().bytes(10, WireWriter().bytes(1, name).written() + value).written();
+// Under 128 bytes, a length takes one byte.
+std::string behind_length(const std::string& bytes) { return static_cast<char>(bytes.size()) + bytes; }
+
+// Field 10 of a node, with the name as its field 1.
+std::string raw_attribute(const std::string& name, const std::string& value) {
+  return '\x52' + behind_length('\x0a' + behind_length(name) + value);
 }
 
-std::string raw_file(const std::string& node) { return WireWriter().record("").record(node).written(); }
+std::string raw_file(const std::string& node) { return behind_length("") + behind_length(node); }
 
 TEST_CASE("a Chakra node is read in any of protobuf's encodings") {
   // Type 7; dependencies 5 and 6 unpacked, then 300 packed; the unknown field 99.
@@ -71,7 +74,7 @@ TEST_CASE("a corrupt trace is refused where the damage is") {
   CHECK_REFUSED(read(raw_file("\x18\x09")), "unknown type 9");
   CHECK_REFUSED(read(raw_file("\x18\x07")), "no comm_type");
   CHECK_REFUSED(read(raw_file("\x18\x07" + raw_attribute("comm_type", "\x48\x00"s))), "no comm_size");
-  const std::string minus_one = WireWriter().integer(9, ~0ULL).written();
+  const std::string minus_one = '\x48' + std::string(9, '\xff') + '\x01';
   CHECK_REFUSED(read(raw_file("\x18\x07" + raw_attribute("comm_size", minus_one))), "comm_size is -1");
   CHECK_REFUSED(read(std::string(4096, '\0')), "a node is empty");
   CHECK_REFUSED(read_chakra(write_chakra(small_trace()[0], 0), "t.0.et", 2), "more than");
