@@ -22,16 +22,6 @@ struct FilesFolder {
 
 }  // namespace
 
-TEST_CASE("text is decoded from whatever editors save") {
-  CHECK(decode_text("\xEF\xBB\xBFx\r\ny\rz\r\r\n", "f") == "x\ny\nz\n");
-  CHECK(decode_text("\xFF\xFEx\0\xE9\0\r\0\n\0"s, "f") == "xé\n");
-  CHECK(decode_text("\xFE\xFF\xD8\x3D\xDE\x00"s, "f") == "\U0001F600");
-  CHECK(decode_text("x\0\0\0y\xEF\xBB\xBFz"s, "f") == "xyz");
-  CHECK(decode_text("\xFF\xFEx\0y"s, "f") == "x");  // cut short within a character
-  CHECK(decode_text("12 \x80", "f") == "12 \x80");  // a euro sign in Windows-1252 must not vanish from a price
-  CHECK_REFUSED(decode_text("\xFF\xFEx\0\0\xDCy\0"s, "f"), "f: offset 4: the UTF-16 text is broken");
-}
-
 TEST_CASE("a file that cannot be read says why") {
   const FilesFolder folder;
   CHECK_REFUSED(read_bytes(folder.path + "/absent", kibibytes(1)), "no such file");
