@@ -62,29 +62,19 @@ struct Transformer {
   std::optional<LatentAttention> latent_attention;
   std::optional<AttentionWindow> window;
   std::optional<Patches> patches;
-
-  int expert_layers() const { return experts ? layers - experts->dense_layers : 0; }
-  int qk_head_dim() const;
-  int v_head_dim() const;
 };
 
 // Throws InputError, naming a key under "workload.model", where the sizes contradict each other.
 void check_model(const Transformer& model);
 
-// Parameters of one layer's parts.
-double attention_parameters(const Transformer& model);
-double feed_forward_parameters(const Transformer& model, int width);
+// Of one norm of the residual stream.
 double norm_parameters(const Transformer& model);
-double router_parameters(const Transformer& model);
 
 double total_parameters(const Transformer& model);
 // All but the routed experts that a token does not visit; both embedding tables count.
 double active_parameters(const Transformer& model);
 // Cached values that one more token adds over all layers, before any window is full.
 double kv_values_per_token(const Transformer& model);
-// Cached values of one sequence of `tokens` on one of `tensor` ranks: windows stop growing, a latent cache is whole on
-// every rank, and a key-value head is never split.
-double kv_values_per_rank(const Transformer& model, double tokens, int tensor);
 // The arithmetic that the model needs to train on one token, as MFU counts it: no recomputation, masked scores skipped.
 Flops training_flops_per_token(const Transformer& model, std::int64_t sequence_length);
 

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <tuple>
 
+#include "models/layers/layer_stack.hpp"
 #include "models/serving/server.hpp"
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
@@ -59,47 +61,57 @@ void check_serving_plan(const ServingJob& job, const ServingPlan& plan) {
   }
 }
 
-void add_attention_matrices(const ServingJob& job, Deployment& deployment) {
-  const Transformer& model = job.model;
-  const double hidden = model.hidden;
-  const double heads = 1.0 * model.heads / deployment.attention_tensor;
-  const auto add = [&](double outputs, double inputs, double count = 1) {
-    deployment.matrices.push_back({outputs, inputs, 1.0 * model.layers, job.precision, count});
-  };
-  if (const auto& latent = model.latent_attention) {
-    // The projections down to the latent are whole on every rank.
-    add(latent->q_lora_rank + latent->kv_lora_rank + latent->qk_rope_head_dim, hidden);
-    add(heads * model.qk_head_dim(), latent->q_lora_rank > 0 ? latent->q_lora_rank : hidden);
-    add(latent->kv_lora_rank, latent->qk_nope_head_dim, heads);
-    add(latent->v_head_dim, latent->kv_lora_rank, heads);
-  } else {
-    add((heads + 2.0 * divide_up(model.kv_heads, deployment.attention_tensor)) * model.head_dim, hidden);
-  }
-  add(hidden, heads * model.v_head_dim());
+// Quantized models keep their router, embedding and head in 16 bits.
+Precision wide_precision(const ServingJob& job) {
+  return bytes_per_value(job.precision) < 2 ? Precision::bf16 : job.precision;
 }
 
-void add_matrices(const ServingJob& job, Deployment& deployment) {
-  const Transformer& model = job.model;
-  const ServingPlan& plan = deployment.plan;
-  const double hidden = model.hidden;
-  const double tensor = deployment.attention_tensor;
-  // Quantized models keep their router, embedding and head in 16 bits.
-  const Precision wide = bytes_per_value(job.precision) < 2 ? Precision::bf16 : job.precision;
-  const auto feed_forward = [&](std::vector<WeightMatrix>& matrices, double width, double layers) {
-    if (width * layers <= 0) return;
-    matrices.push_back({(model.gated_mlp ? 2 : 1) * width, hidden, layers, job.precision});
-    matrices.push_back({hidden, width, layers, job.precision});
-  };
-  add_attention_matrices(job, deployment);
-  feed_forward(deployment.matrices, model.ffn_hidden / tensor, model.layers - model.expert_layers());
-  if (const auto& experts = model.experts) {
-    const double layers = model.expert_layers();
-    feed_forward(deployment.matrices, 1.0 * experts->shared * experts->ffn_hidden / tensor, layers);
-    deployment.matrices.push_back({1.0 * experts->count, hidden, layers, wide});
-    feed_forward(deployment.expert_matrices, 1.0 * experts->ffn_hidden * plan.expert / plan.tensor, layers);
-    deployment.local_experts = divide_up(experts->count, plan.expert);
+// Layers of different types mostly share their matrices' shapes, which are then timed once.
+void add_matrix(std::vector<WeightMatrix>& matrices, const WeightMatrix& added) {
+  const auto alike = std::ranges::find_if(matrices, [&](const WeightMatrix& matrix) {
+    return std::tie(matrix.outputs, matrix.inputs, matrix.precision, matrix.count) ==
+           std::tie(added.outputs, added.inputs, added.precision, added.count);
+  });
+  if (alike == matrices.end()) {
+    matrices.push_back(added);
+  } else {
+    alike->layers += added.layers;
   }
-  deployment.head = {std::ceil(model.vocab / tensor), hidden, 1, wide};
+}
+
+void add_layers(const ServingJob& job, const layers::LayerSteps& layer, double count, Deployment& deployment) {
+  const auto add_projection = [&](std::vector<WeightMatrix>& matrices, const layers::Projection& projection) {
+    for (const layers::Matrix& matrix : projection.products(true)) {
+      add_matrix(matrices, {matrix.outputs, matrix.inputs, count, job.precision, matrix.count});
+    }
+  };
+  for (const layers::Step& step : layer.steps) {
+    if (const auto* projection = std::get_if<layers::Projection>(&step)) {
+      add_projection(deployment.matrices, *projection);
+    } else if (const auto* attend = std::get_if<layers::Attend>(&step)) {
+      deployment.attention = *attend;
+    } else if (const auto* routed = std::get_if<layers::Routed>(&step)) {
+      add_matrix(deployment.matrices, {routed->router.outputs, routed->router.inputs, count, wide_precision(job)});
+      add_projection(deployment.expert_matrices, routed->up);
+      add_projection(deployment.expert_matrices, routed->down);
+      deployment.local_experts = routed->local;
+      deployment.expert_layers += count;
+    }
+  }
+  deployment.sublayers += layer.sublayers * count;
+  deployment.small_kernels += layer.serving_kernels * count;
+}
+
+void add_model(const ServingJob& job, Deployment& deployment) {
+  const ServingPlan& plan = deployment.plan;
+  const layers::LayerStack stack(job.model);
+  const std::vector<layers::LayerSteps> types =
+      stack.describe({deployment.attention_tensor, plan.expert, plan.tensor / plan.expert, true});
+  for (int type = 0; type < stack.types(); ++type) add_layers(job, types[type], stack.count(type), deployment);
+  // Of a sublayer's two inputs to products, the norm quantizes one, and the other takes a kernel of its own.
+  if (bytes_per_value(job.precision) < 2) deployment.small_kernels += deployment.sublayers;
+  deployment.head = {std::ceil(1.0 * job.model.vocab / deployment.attention_tensor), 1.0 * job.model.hidden, 1,
+                     wide_precision(job)};
 }
 
 Bytes matrix_bytes(const WeightMatrix& matrix) {
@@ -153,7 +165,7 @@ RequestLengths lengths_of(const ServingJob& job) {
 void size_cache(const ServingJob& job, const Gpu& gpu, Deployment& deployment) {
   const Transformer& model = job.model;
   const AttentionWindow window = model.window.value_or(AttentionWindow{});
-  const double values = kv_values_per_rank(model, 1, deployment.attention_tensor) / model.layers;
+  const double values = deployment.attention.cached_values;
   const CacheShape& cache = deployment.cache = {1.0 * (model.layers - window.layers),
                                                 1.0 * window.layers,
                                                 window.tokens,
@@ -224,7 +236,7 @@ Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster&
     deployment.software.mixes_prefill = false;
   }
   deployment.max_batch = static_cast<int>(std::clamp(max_batch, 1.0, 1e8));
-  add_matrices(job, deployment);
+  add_model(job, deployment);
   size_cache(job, cluster.node.gpu, deployment);
   return deployment;
 }

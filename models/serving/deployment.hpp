@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "models/layers/steps.hpp"
 #include "models/serving/serving.hpp"
 
 namespace rackcast {
@@ -37,6 +38,10 @@ struct Deployment {
   std::vector<WeightMatrix> matrices;         // that every token passes
   std::vector<WeightMatrix> expert_matrices;  // of one routed expert
   int local_experts = 0;
+  double expert_layers = 0;
+  double sublayers = 0;      // of the whole model
+  double small_kernels = 0;  // of one pass, beside the products and the routing
+  layers::Attend attention;
   WeightMatrix head;
 
   CacheShape cache;

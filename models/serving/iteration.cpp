@@ -12,21 +12,11 @@ namespace {
 
 using Part = IterationTime::Part;
 
-// Kernels of one layer, other than its products. Every layer has two norms, the rotary embedding, the cache's write,
-// attention in two and the activation.
-constexpr double layer_kernels = 7;
-constexpr double quantizing_kernels = 2;  // the other two inputs are quantized by the norm before them
-constexpr double latent_kernels = 4;      // two more norms, a split and a join
-constexpr double routing_kernels = 6;     // top-k, sort, gather, activation, scatter and sum
+constexpr double routing_kernels = 6;  // top-k, sort, gather, activation, scatter and sum
 // Values moved for each logit: the cast to fp32, the softmax and the draw.
 constexpr double sampling_passes = 6;
 // Up to about so many rows, a product streams its weights without tiles.
 constexpr double vector_rows = 4;
-
-double small_kernels(const ServingJob& job) {
-  return layer_kernels + (bytes_per_value(job.precision) < 2 ? quantizing_kernels : 0) +
-         (job.model.latent_attention ? latent_kernels : 0);
-}
 
 // A kernel that only reads may outrun a copy, but never the datasheet.
 double datasheet_over_streaming(const Operators& operators) {
@@ -57,7 +47,7 @@ IterationModel::IterationModel(const ServingJob& job, const Deployment& deployme
       links_(links),
       exact_(exact),
       slot_time_(slot_time()),
-      kernel_count_(job.model.layers * small_kernels(job) + job.model.expert_layers() * routing_kernels) {
+      kernel_count_(deployment.small_kernels + deployment.expert_layers * routing_kernels) {
   for (const WeightMatrix& matrix : deployment.matrices) kernel_count_ += matrix.layers;
   for (const WeightMatrix& matrix : deployment.expert_matrices) kernel_count_ += matrix.layers;
 }
@@ -72,15 +62,13 @@ double IterationModel::copies_sent() const {
 
 // Attention for a new token reads each slot once, and multiplies it with every head that shares it.
 Seconds IterationModel::slot_time() const {
-  const Transformer& model = job_.model;
-  const auto& latent = model.latent_attention;
+  const layers::Attend& attend = deployment_.attention;
   constexpr double many = 1 << 20;
   const double share = std::min(server_.cache_read_share, datasheet_over_streaming(operators_));
   const Seconds reading = operators_.stream(deployment_.cache.slot * many, 0) / share;
-  const double qk_dim = latent ? latent->kv_lora_rank + latent->qk_rope_head_dim : model.head_dim;
-  const double v_dim = latent ? latent->kv_lora_rank : model.head_dim;
-  const double heads = 1.0 * model.heads / deployment_.attention_tensor;
-  const Attention shape{many, heads, 1, many, qk_dim, v_dim, AttentionKernel::tuned, job_.precision};
+  const Attention shape{
+      many,          attend.heads, 1, many, attend.decoding_qk_dim, attend.decoding_v_dim, AttentionKernel::tuned,
+      job_.precision};
   const Seconds arithmetic = operators_.attention(shape).forward / many;
   return {smooth_max(reading.value, arithmetic.value, operators_.kernels().roofline_sharpness) / many};
 }
@@ -88,11 +76,11 @@ Seconds IterationModel::slot_time() const {
 Seconds IterationModel::prompt_attention(double tokens, double scores) const {
   const Transformer& model = job_.model;
   const Attention shape{1,
-                        1.0 * model.heads / deployment_.attention_tensor,
+                        deployment_.attention.heads,
                         tokens,
                         scores / (tokens * model.layers),
-                        1.0 * model.qk_head_dim(),
-                        1.0 * model.v_head_dim(),
+                        deployment_.attention.qk_dim,
+                        deployment_.attention.v_dim,
                         AttentionKernel::tuned,
                         job_.precision};
   return operators_.attention(shape).forward * model.layers;
@@ -130,16 +118,17 @@ void IterationModel::add_streams(Kernels& sum, double values, double kernels, do
 IterationModel::Kernels IterationModel::time_layers(double tokens) {
   const Transformer& model = job_.model;
   Kernels sum;
-  // Each product's output is read once more and each input written once; the residual stream adds four passes.
-  double values = 4.0 * model.hidden;
+  // Each product's output is read once more and each input written once; the residual stream adds two passes a
+  // sublayer.
+  double values = 2.0 * model.hidden * deployment_.sublayers;
   for (const WeightMatrix& matrix : deployment_.matrices) {
     add_product(sum, matrix, tokens);
-    values += (matrix.outputs + matrix.inputs) * matrix.count * matrix.layers / model.layers;
+    values += (matrix.outputs + matrix.inputs) * matrix.count * matrix.layers;
   }
-  add_streams(sum, values * tokens, small_kernels(job_), model.layers);
+  add_streams(sum, values * tokens, deployment_.small_kernels, 1);
   const Bytes buffer = token_bytes() * tokens;
   if (deployment_.attention_tensor > 1) {
-    sum.time.parts[Part::tensor_parallel] = 2.0 * model.layers * links_.time(ReplicaLinks::reduce, buffer);
+    sum.time.parts[Part::tensor_parallel] = deployment_.sublayers * links_.time(ReplicaLinks::reduce, buffer);
   }
   // Ranks that hold the same activations send a slice each, and the next stage gathers them.
   if (const int sends = deployment_.plan.pipeline - 1; sends > 0) {
@@ -173,10 +162,11 @@ IterationModel::Kernels IterationModel::time_experts(double tokens) {
     add_product(sum, matrix, visits / touched + decoding_.expert_padding, server_.grouped_speed);
     values += matrix.outputs + matrix.inputs;
   }
-  add_streams(sum, (values + model.hidden) * visits, routing_kernels, model.expert_layers());
+  add_streams(sum, (values + model.hidden) * visits, routing_kernels, deployment_.expert_layers);
   if (deployment_.attention_ranks > 1) {
     const Bytes buffer = token_bytes() * std::ceil(tokens / deployment_.attention_ranks) * copies_sent();
-    sum.time.parts[Part::expert_parallel] = 2.0 * model.expert_layers() * links_.time(ReplicaLinks::exchange, buffer);
+    sum.time.parts[Part::expert_parallel] =
+        2.0 * deployment_.expert_layers * links_.time(ReplicaLinks::exchange, buffer);
   }
   return sum;
 }
@@ -192,7 +182,7 @@ IterationModel::Kernels IterationModel::time_head(double tokens) {
 }
 
 IterationModel::Kernels IterationModel::time_piece(Piece piece, double tokens) {
-  if (piece == layers) return time_layers(tokens);
+  if (piece == dense_parts) return time_layers(tokens);
   return piece == experts ? time_experts(tokens) : time_head(tokens);
 }
 
@@ -223,7 +213,7 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
   const double prompt_tokens = work.prompt_tokens * prompt_share;
 
   Kernels sum;
-  add_piece(sum, layers, decoding + prompt_tokens);
+  add_piece(sum, dense_parts, decoding + prompt_tokens);
   if (!deployment_.expert_matrices.empty()) {
     add_piece(sum, experts, work.decoding / batches + work.prompt_tokens / std::clamp(work.prompts, 1.0, batches));
   }
@@ -277,12 +267,12 @@ ReplicaLinks::Moved IterationModel::moved(double tokens, double sampled) const {
   const double stages = deployment_.plan.pipeline;
   ReplicaLinks::Moved moved{};
   if (deployment_.attention_tensor > 1) {
-    moved[ReplicaLinks::reduce] = token_bytes() * tokens * 2 * model.layers / stages;
+    moved[ReplicaLinks::reduce] = token_bytes() * tokens * deployment_.sublayers / stages;
     moved[ReplicaLinks::gather] = {2 * sampled * model.vocab};
   }
   if (deployment_.attention_ranks > 1) {
     moved[ReplicaLinks::exchange] =
-        token_bytes() * tokens / deployment_.attention_ranks * copies_sent() * 2 * model.expert_layers() / stages;
+        token_bytes() * tokens / deployment_.attention_ranks * copies_sent() * 2 * deployment_.expert_layers / stages;
   }
   if (stages > 1) moved[ReplicaLinks::stage_send] = token_bytes() * tokens / deployment_.plan.tensor;
   return moved;

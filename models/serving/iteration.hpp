@@ -63,7 +63,7 @@ class IterationModel {
 
     void add(const Kernels& other, double times);
   };
-  enum Piece { layers, experts, head, piece_count };
+  enum Piece { dense_parts, experts, head, piece_count };
   // One micro-batch's way through all the stages.
   struct Pass {
     IterationTime time;

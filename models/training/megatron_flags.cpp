@@ -3,7 +3,7 @@
 #include <array>
 
 #include "models/training/plan.hpp"
-#include "models/training/schedule/schedule.hpp"
+#include "models/training/schedule/chunks.hpp"
 
 namespace rackcast {
 
@@ -55,7 +55,8 @@ void add_model_flags(FlagList& list, const TrainingJob& job) {
     list.add("moe-ffn-hidden-size", experts->ffn_hidden);
     if (experts->shared > 0) list.add("moe-shared-expert-intermediate-size", experts->shared * experts->ffn_hidden);
     if (experts->dense_layers > 0) {
-      list.add("moe-layer-freq", fmt::format("'([0]*{}+[1]*{})'", experts->dense_layers, model.expert_layers()));
+      list.add("moe-layer-freq",
+               fmt::format("'([0]*{}+[1]*{})'", experts->dense_layers, model.layers - experts->dense_layers));
     }
     list.add("moe-token-dispatcher-type", "alltoall");
   }
@@ -68,10 +69,11 @@ void add_pipeline_flags(FlagList& list, const Transformer& model, const Plan& pl
     return;
   }
   std::vector<std::string> stages;
-  for (const Chunk& chunk : split_into_chunks(model, plan)) {
-    const int layers = chunk.dense_layers + chunk.expert_layers;
-    stages.push_back(fmt::format("{}{}{}", chunk.embedding ? "E" : "", layers > 0 ? fmt::format("t*{}", layers) : "",
-                                 chunk.head ? ",L" : ""));
+  const PipelineLayout layout(layers::LayerStack(model), plan, 1);
+  for (const Chunk& chunk : layout.chunks) {
+    const int layers = chunk.layers();
+    stages.push_back(fmt::format("{}{}{}", chunk.has(Block::embedding()) ? "E" : "",
+                                 layers > 0 ? fmt::format("t*{}", layers) : "", chunk.has(Block::head()) ? ",L" : ""));
   }
   list.add("pipeline-model-parallel-layout", fmt::format("'{}'", fmt::join(stages, "|")));
 }

@@ -19,7 +19,7 @@ TrainingResult sketch_training(const TrainingJob& job, const Plan& plan, const C
   const PlannedStep planned(setup, plan);
   return {.plan = plan,
           .step_time = StepTimer(planned.model, seed, FoldLevel::sketch).time(),
-          .memory = peak_memory(planned.share, planned.model.chunks, cluster.node.gpu.memory)};
+          .memory = peak_memory(planned.share, planned.layout, cluster.node.gpu.memory)};
 }
 
 }  // namespace rackcast

@@ -36,8 +36,8 @@ double Folding::speed(int unit) const {
   return (speeds_.empty() ? 1 : speeds_[unit]) / (1 + step_.further_lag(stage_of(unit)));
 }
 
-int Folding::neighbour(int unit, bool forward) const {
-  return (unit + (forward ? units_per_stage_ : units() - units_per_stage_)) % units();
+int Folding::neighbour(int unit, Heading heading) const {
+  return (unit + (heading == Heading::up ? units_per_stage_ : units() - units_per_stage_)) % units();
 }
 
 int Folding::communicator(int unit, Axis axis) {
@@ -75,32 +75,30 @@ void Folding::open_axis(int stage, Axis axis) {
   }
 }
 
-double Folding::sends_a_step(int stage, bool forward) const {
-  const Plan& plan = step_.plan();
-  const bool wraps = stage == (forward ? plan.pipeline - 1 : 0);
-  return static_cast<double>(step_.share.micro_batches) * (plan.virtual_stages - (wraps ? 1 : 0));
+double Folding::sends_a_step(int stage, Heading heading) const {
+  return static_cast<double>(step_.share.micro_batches) * step_.schedule().sends(stage, heading);
 }
 
-bool Folding::sends_on(int stage, bool forward) const { return sends_a_step(stage, forward) > 0; }
+bool Folding::sends_on(int stage, Heading heading) const { return sends_a_step(stage, heading) > 0; }
 
-int Folding::peer_of(int rank, bool forward) const {
+int Folding::peer_of(int rank, Heading heading) const {
   const int gpus = step_.setup.job.gpus;
-  return (rank + (forward ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
+  return (rank + (heading == Heading::up ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
 }
 
-std::vector<Send> Folding::sends_of(int first_rank, int ranks, bool forward) const {
+std::vector<Send> Folding::sends_of(int first_rank, int ranks, Heading heading) const {
   std::vector<Send> sends;
   sends.reserve(ranks);
-  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.emplace_back(rank, peer_of(rank, forward));
+  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.emplace_back(rank, peer_of(rank, heading));
   return sends;
 }
 
 void Folding::open_sends(int ranks) {
   for (int unit = 0; unit < units(); ++unit) {
-    for (const bool forward : {true, false}) {
-      if (!sends_on(stage_of(unit), forward)) continue;
-      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, ranks, forward));
-      sends_[2 * unit + (forward ? 0 : 1)] = transfers_.make(id, step_.send());
+    for (const Heading heading : both_headings) {
+      if (!sends_on(stage_of(unit), heading)) continue;
+      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, ranks, heading));
+      sends_[2 * unit + static_cast<int>(heading)] = transfers_.make(id, step_.send());
     }
   }
 }
@@ -110,11 +108,11 @@ Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_p
   const double bytes = step_.send().size.value;
   Seconds alone;
   for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
-    for (const bool forward : {true, false}) {
-      if (!sends_on(stage, forward)) continue;
+    for (const Heading heading : both_headings) {
+      if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + replica * replica_ranks_;
-      for (int rank = first; rank < first + replica_ranks_; ++rank) traffic.send(rank, peer_of(rank, forward), bytes);
-      const Demand demand = traffic.take(sends_a_step(stage, forward));
+      for (int rank = first; rank < first + replica_ranks_; ++rank) traffic.send(rank, peer_of(rank, heading), bytes);
+      const Demand demand = traffic.take(sends_a_step(stage, heading));
       for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
       alone += demand.time_alone({1});
     }
@@ -140,11 +138,11 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
 
   for (int stage = 0; stage < stages; ++stage) {
     double stake = 0;
-    for (const bool forward : {true, false}) {
-      if (!sends_on(stage, forward)) continue;
+    for (const Heading heading : both_headings) {
+      if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + slowest * replica_ranks_;
-      Transfer& send = sends_[2 * stage + (forward ? 0 : 1)] =
-          transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, forward)), step_.send());
+      Transfer& send = sends_[2 * stage + static_cast<int>(heading)] =
+          transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, heading)), step_.send());
       double together = 0;
       double alone = 0;
       for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {

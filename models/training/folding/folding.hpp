@@ -29,15 +29,15 @@ class Folding {
   bool folds_replicas() const { return level_ <= FoldLevel::stage; }
   int units() const { return units_per_stage_ * step_.plan().pipeline; }
   int stage_of(int unit) const { return unit / units_per_stage_; }
-  // The unit that holds the same replica's next or previous chunk.
-  int neighbour(int unit, bool forward) const;
+  // The unit that holds the same replica's next or previous stage.
+  int neighbour(int unit, Heading heading) const;
   int replica_of(int unit) const { return unit * unit_ranks_ / replica_ranks_; }
   double speed(int unit) const;
 
   // Its index in `communicators`.
   int communicator(int unit, Axis axis);
   const std::vector<Communicator>& communicators() const { return communicators_; }
-  const Transfer& send(int unit, bool forward) const { return sends_[2 * unit + (forward ? 0 : 1)]; }
+  const Transfer& send(int unit, Heading heading) const { return sends_[2 * unit + static_cast<int>(heading)]; }
   Transfers& transfers() { return transfers_; }
 
   // The most that other replicas' sends take of a link that the simulated replica uses; 0 unless stages are folded.
@@ -46,10 +46,10 @@ class Folding {
   double collision_stake() const { return collision_stake_; }
 
  private:
-  bool sends_on(int stage, bool forward) const;
-  double sends_a_step(int stage, bool forward) const;
-  int peer_of(int rank, bool forward) const;
-  std::vector<Send> sends_of(int first_rank, int ranks, bool forward) const;
+  bool sends_on(int stage, Heading heading) const;
+  double sends_a_step(int stage, Heading heading) const;
+  int peer_of(int rank, Heading heading) const;
+  std::vector<Send> sends_of(int first_rank, int ranks, Heading heading) const;
   Seconds add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const;
   void open_axis(int stage, Axis axis);
   // Of the first `ranks` ranks of each unit.

@@ -8,10 +8,6 @@ namespace {
 // Passes stay whole while the sends that cross their collectives could slow them by less than this.
 constexpr double negligible_contention = 0.002;
 
-BlockKind main_layer(const Transformer& model) {
-  return model.expert_layers() > 0 ? BlockKind::expert_layer : BlockKind::dense_layer;
-}
-
 }  // namespace
 
 StepBuilder::StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t hash_seed)
@@ -45,12 +41,12 @@ bool StepBuilder::data_meets_layers() const {
 }
 
 double StepBuilder::fabric_share_of_layers() {
-  const BlockKind kind = main_layer(step_.setup.job.model);
+  const Block layer = step_.main_layer();
   Seconds simulated;
   for (int unit = 0; unit < folding_.units(); ++unit) {
-    simulated = std::max(simulated, tasks_.whole_block(unit, kind, true).fixed.seconds() * folding_.speed(unit));
+    simulated = std::max(simulated, tasks_.whole_block(unit, layer, {}).fixed.seconds() * folding_.speed(unit));
   }
-  return 1 - step_.blocks.least_time(kind, true) / simulated;
+  return 1 - step_.blocks.least_time(layer, {}) / simulated;
 }
 
 // Whether a layer's collectives share their links with pipeline sends, enough to matter.
@@ -60,15 +56,17 @@ bool StepBuilder::sends_slow_layers() const {
   if (plan.pipeline == 1) return false;
   const int domain = step_.setup.network.interior().domain_size();
   const bool local_sends = step_.setup.job.gpus / plan.pipeline < domain;
-  const BlockKind kind = main_layer(step_.setup.job.model);
+  const Block layer = step_.main_layer();
   Seconds shared;
-  for (const Segment& segment : step_.blocks.work(kind, true)) {
+  for (const Segment& segment : step_.blocks.work(layer, {})) {
     if (!segment.exchange) continue;
     const AxisLayout layout = axis_layout(plan, segment.exchange->axis);
     if (local_sends || domain % (layout.size * layout.stride) != 0) shared += segment.estimate;
   }
-  const Seconds pass = step_.least_pass_time(step_.chunks[step_.chunks.size() / 2], true);
-  return shared / step_.blocks.least_time(kind, true) * (folding_.send(0, true).alone / pass) > negligible_contention;
+  const Seconds pass =
+      step_.pass_gap() + step_.blocks.least(step_.layout.chunks[step_.layout.chunks.size() / 2].counts).forward;
+  return shared / step_.blocks.least_time(layer, {}) * (folding_.send(0, Heading::up).alone / pass) >
+         negligible_contention;
 }
 
 double StepBuilder::tasks_per_micro_batch() const {
@@ -85,15 +83,13 @@ double StepBuilder::tasks_per_micro_batch_by_rank() const {
 
 double StepBuilder::tasks_of_a_replica(bool every_pass) const {
   const bool expanded = every_pass || step_.share.reduce_period == ShardPeriod::round;
-  double tasks = 0;
-  for (const Chunk& chunk : step_.chunks) {
-    tasks += 4;
-    for (const BlockKind kind : every_block) {
-      const auto segments =
-          static_cast<double>(step_.blocks.work(kind, true).size() + step_.blocks.work(kind, false).size());
-      if (expanded) tasks += (detail_ == Detail::blocks && !every_pass ? 5 : 1.5 * segments) * block_count(chunk, kind);
-    }
-  }
+  double tasks = 4.0 * static_cast<double>(step_.layout.chunks.size());
+  if (!expanded) return tasks;
+  step_.layout.whole.each([&](Block block, int count) {
+    const auto segments = static_cast<double>(step_.blocks.work(block, {Phase::forward}).size() +
+                                              step_.blocks.work(block, {Phase::backward}).size());
+    tasks += (detail_ == Detail::blocks && !every_pass ? 5 : 1.5 * segments) * count;
+  });
   return tasks;
 }
 

@@ -40,15 +40,13 @@ bool treats_replicas_unlike(const StepModel& step) { return step.plan().data > 1
 // How long a mean GPU waits for its layers' collectives where nothing collides.
 Seconds least_layer_traffic(const StepModel& step) {
   Seconds total;
-  for (const BlockKind kind : every_block) {
-    const int blocks = block_count(whole_model(step.setup.job.model), kind);
-    for (const bool forward : {true, false}) {
+  step.layout.whole.each([&](Block block, int count) {
+    for (const PassKind kind : {PassKind{Phase::forward}, PassKind{Phase::backward}}) {
       PartTimes own;
-      for (const Segment& segment : step.blocks.work(kind, forward)) own.add(segment.kernels);
-      total +=
-          (step.blocks.least_time(kind, forward) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * blocks;
+      for (const Segment& segment : step.blocks.work(block, kind)) own.add(segment.kernels);
+      total += (step.blocks.least_time(block, kind) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * count;
     }
-  }
+  });
   return total * static_cast<double>(step.share.micro_batches) / step.plan().pipeline;
 }
 

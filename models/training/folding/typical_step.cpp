@@ -75,8 +75,8 @@ TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
   const Flops work = training_flops_per_token(job.model, job.sequence_length) * tokens * (job.lora ? 2.0 / 3 : 1);
   result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
   result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
-  result.memory = peak_memory(step.share, step.chunks, gpu.memory);
-  result.checkpoint_size = checkpoint_size(step.share);
+  result.memory = peak_memory(step.share, step.layout, gpu.memory);
+  result.checkpoint_size = checkpoint_size(step.share, step.layout);
   result.tiers = typical->tiers();
   if (setup.options.record_timeline) result.timeline = typical->timeline();
   result.warnings = typical->warnings();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/training/memory/activations.hpp"
+
 namespace rackcast::training {
 namespace {
 
@@ -11,51 +13,9 @@ constexpr Bytes cuda_and_nccl = gibibytes(2);
 constexpr double adam_moment_bytes = 8;
 constexpr double fp32_bytes = 4;
 
-// What one layer keeps of one micro-batch for its backward pass.
-struct LayerActivations {
-  Bytes all;
-  Bytes kept;     // after recomputation has dropped its part
-  Bytes scratch;  // gradients in flight while it runs backward
-};
-
-LayerActivations layer_activations(const RankShare& share, bool with_experts) {
-  const Transformer& model = share.job.model;
-  const Trainer& trainer = share.trainer;
-  const Plan& plan = share.plan;
-  const auto values = [&](double count) { return Bytes{count * share.value_bytes}; };
-
-  const Bytes stream = values(share.norm_tokens * model.hidden);
-  // Without gathering them again in backward, the projections' inputs are kept whole.
-  const Bytes inputs = values(2 * (trainer.overlaps_input_gradient ? share.norm_tokens : share.tokens) * model.hidden);
-  const Bytes masks{trainer.dropout ? 2 * share.norm_tokens * model.hidden : 0};
-  const Bytes heads =
-      values(share.tokens * (share.heads + share.kv_heads) * (model.qk_head_dim() + model.v_head_dim()));
-  const double score_count = trainer.attention == AttentionKernel::unfused
-                                 ? share.tokens * share.heads * static_cast<double>(share.job.sequence_length)
-                                 : 0;
-  const Bytes scores{score_count * (trainer.dropout ? 2 * share.value_bytes + 1 : share.value_bytes)};
-
-  Bytes wide = values(share.tokens * model.ffn_hidden / plan.tensor);
-  Bytes routed;
-  if (with_experts) {
-    wide = values(model.experts->ffn_hidden *
-                  (share.routed_rows / plan.expert_tensor + share.tokens * model.experts->shared / plan.tensor));
-    routed = values(share.routed_rows * model.hidden);
-  }
-  const Bytes all =
-      stream * 2 + inputs + masks + heads + scores + routed + wide * (model.gated_mlp ? trainer.fusion.kept_gated : 2);
-
-  Bytes kept = all;
-  if (plan.recompute == Recompute::full) kept = stream;
-  if (plan.recompute == Recompute::selective) {
-    kept = trainer.recomputes_products ? stream * 2 + heads + wide : all - scores;
-  }
-  return {all, kept, wide * 2 + values(2 * share.tokens * model.hidden + 2 * score_count)};
-}
-
 struct StageContents {
   Weights held, trained;
-  double largest_chunk = 0;
+  double largest_chunk = 0, largest_layer = 0;
   Bytes activations;  // of one micro-batch, over the stage's chunks
   bool embedding = false, head = false;
 };
@@ -69,10 +29,9 @@ void add_model_state(TrainingMemory& memory, const RankShare& share, const Stage
   const auto kept = [&](Weights weights, bool sharded) { return sharded ? share.sharded(weights) : weights.total(); };
 
   // Whole blocks that are live beside the shards: the one at work, the next, and the tables.
-  const double layer =
-      std::max(share.held(BlockKind::dense_layer).total(), share.held(BlockKind::expert_layer).total());
-  const double embedding = stage.embedding ? share.held(BlockKind::embedding).total() : 0;
-  const double head = stage.head ? share.held(BlockKind::head).total() : 0;
+  const double layer = stage.largest_layer;
+  const double embedding = stage.embedding ? share.held(Block::embedding()).total() : 0;
+  const double head = stage.head ? share.held(Block::head()).total() : 0;
   const double live = std::min(stage.held.total(),
                                plan.virtual_stages > 1 ? stage.largest_chunk + layer : 2 * layer + embedding + head);
 
@@ -114,20 +73,26 @@ void add_model_state(TrainingMemory& memory, const RankShare& share, const Stage
 
 Bytes usable_memory(Bytes capacity) { return capacity * (1 - allocator_slack) - std::min(cuda_and_nccl, capacity / 8); }
 
-Bytes checkpoint_size(const RankShare& share) {
+Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
   const Transformer& model = share.job.model;
   const double parameters =
-      share.job.lora ? share.trained(whole_model(model)).total() * share.plan.tensor : total_parameters(model);
+      share.job.lora ? share.trained(layout.whole).total() * share.plan.tensor : total_parameters(model);
   return {parameters * (fp32_bytes + adam_moment_bytes)};
 }
 
-TrainingMemory peak_memory(const RankShare& share, std::span<const Chunk> chunks, Bytes capacity) {
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
   const Plan& plan = share.plan;
   const Transformer& model = share.job.model;
-  const LayerActivations dense =
-      model.expert_layers() < model.layers ? layer_activations(share, false) : LayerActivations{};
-  const LayerActivations expert = model.experts ? layer_activations(share, true) : LayerActivations{};
-  const Bytes running = std::max(dense.all - dense.kept + dense.scratch, expert.all - expert.kept + expert.scratch);
+  std::array<Bytes, Block::most> kept;
+  Bytes running;
+  double largest_layer = 0;
+  layout.whole.each([&](Block block, int /*count*/) {
+    if (!block.is_layer()) return;
+    const LayerActivations layer = layer_activations(share, share.steps(block));
+    kept[block.index] = layer.kept;
+    running = std::max(running, layer.all - layer.kept + layer.scratch);
+    largest_layer = std::max(largest_layer, share.held(block).total());
+  });
   const Fusion& fusion = share.trainer.fusion;
   const Bytes logits{share.head_rows * share.vocab *
                      (fusion.kept_logit_bytes + (plan.tensor > 1 ? fusion.split_logit_bytes : 0))};
@@ -135,28 +100,25 @@ TrainingMemory peak_memory(const RankShare& share, std::span<const Chunk> chunks
   const bool keeps_output = share.trainer.keeps_stage_outputs && plan.pipeline > 1;
   const Bytes output{keeps_output ? share.norm_tokens * model.hidden * share.value_bytes : 0};
   TrainingMemory fullest;
-  Chunk before;
+  const Schedule& schedule = layout.schedule;
   for (int index = 0; index < plan.pipeline; ++index) {
-    StageContents stage{.embedding = index == 0, .head = index == plan.pipeline - 1};
-    Chunk all{.embedding = stage.embedding, .head = stage.head};
-    for (std::size_t at = index; at < chunks.size(); at += plan.pipeline) {
-      const Chunk& chunk = chunks[at];
-      all.dense_layers += chunk.dense_layers;
-      all.expert_layers += chunk.expert_layers;
-      if (at == static_cast<std::size_t>(index) || chunk != chunks[at - plan.pipeline]) {
-        stage.largest_chunk = std::max(stage.largest_chunk, share.held(chunk).total());
-      }
+    const BlockCounts& all = layout.stages[index];
+    if (index > 0 && all == layout.stages[index - 1] && schedule.most_held(index) <= schedule.most_held(index - 1)) {
+      continue;
     }
-    // A later stage has fewer micro-batches in flight than one just like it.
-    if (std::exchange(before, all) == all && index > 0) continue;
-    stage.held = share.held(all);
-    stage.trained = share.trained(all);
-    stage.activations = dense.kept * all.dense_layers + expert.kept * all.expert_layers + output * plan.virtual_stages;
+    StageContents stage{.held = share.held(all),
+                        .trained = share.trained(all),
+                        .largest_layer = largest_layer,
+                        .activations = output * plan.virtual_stages,
+                        .embedding = all[Block::embedding()] > 0,
+                        .head = all[Block::head()] > 0};
+    for (const int chunk : schedule.chunks_of(index)) {
+      stage.largest_chunk = std::max(stage.largest_chunk, share.held(layout.chunks[chunk].counts).total());
+    }
+    all.each([&](Block block, int count) { stage.activations += kept[block.index] * count; });
     TrainingMemory memory{.capacity = capacity};
     add_model_state(memory, share, stage);
-    const std::int64_t in_flight =
-        std::min(warm_up_passes(plan, index, share.micro_batches) + 1, share.micro_batches * plan.virtual_stages);
-    memory.activations = stage.activations * (static_cast<double>(in_flight) / plan.virtual_stages) +
+    memory.activations = stage.activations * (1.0 * schedule.most_held(index) / plan.virtual_stages) +
                          std::max(running, stage.head ? logits : Bytes{});
     // PyTorch frees gradients between steps, so with one micro-batch they appear only as the activations go.
     if (share.micro_batches == 1 && !share.trainer.master_weights) {

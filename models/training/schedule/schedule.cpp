@@ -1,73 +1,66 @@
 #include "models/training/schedule/schedule.hpp"
 
 #include <algorithm>
-
-#include "sim/arithmetic.hpp"
+#include <limits>
 
 namespace rackcast::training {
-namespace {
 
-// A round shorter than the pipeline would stall it, so micro-batches left over lengthen the earliest rounds.
-std::int64_t round_count(const Plan& plan, std::int64_t micro_batches) {
-  return plan.virtual_stages == 1 ? micro_batches : std::max<std::int64_t>(1, micro_batches / plan.pipeline);
+const ScheduleKind& schedule_kind(const Plan& /*plan*/) { return one_forward_one_backward; }
+
+std::vector<PassKind> pass_kinds(const Plan& plan) {
+  std::vector<PassKind> kinds{{Phase::forward}, {Phase::backward}};
+  if (schedule_kind(plan).splits_backward)
+    kinds.insert(kinds.end(), {{Phase::input_gradient}, {Phase::weight_gradient}});
+  return kinds;
 }
 
-std::vector<Pass> passes_in_order(const Plan& plan, int stage, int micro_batches, bool forward) {
-  std::vector<Pass> passes;
-  passes.reserve(static_cast<std::size_t>(micro_batches) * plan.virtual_stages);
-  const auto rounds = static_cast<int>(round_count(plan, micro_batches));
-  for (int round = 0, first = 0; round < rounds; ++round) {
-    const int size = divide_up(micro_batches - round, rounds);
-    for (int turn = 0; turn < plan.virtual_stages; ++turn) {
-      const int chunk = (forward ? turn : plan.virtual_stages - 1 - turn) * plan.pipeline + stage;
-      for (int i = 0; i < size; ++i) passes.push_back({forward, chunk, first + i, i == 0, i == size - 1});
-    }
-    first += size;
+int most_held_in(std::span<const Pass> passes) {
+  int held = 0;
+  int most = 0;
+  for (const Pass& pass : passes) {
+    if (pass.kind.forward()) ++held;
+    if (pass.kind.finds_weight_gradients()) --held;
+    // A paired forward pass fills each layer's memory as its partner frees another's.
+    if (!pass.kind.forward() || !pass.kind.paired) most = std::max(most, held);
   }
-  return passes;
+  return most;
 }
 
-}  // namespace
-
-Chunk whole_model(const Transformer& model) {
-  return {true, model.layers - model.expert_layers(), model.expert_layers(), true};
-}
-
-std::vector<Chunk> split_into_chunks(const Transformer& model, const Plan& plan) {
-  const int count = plan.pipeline * plan.virtual_stages;
-  const int end_slots = model.layers % count == 0 ? 0 : 1;
-  int dense_left = model.layers - model.expert_layers();
-  std::vector<Chunk> chunks(count);
-  chunks.front().embedding = chunks.back().head = true;
-  for (int index = 0; index < count; ++index) {
-    Chunk& chunk = chunks[index];
-    const int slots = divide_up(model.layers + 2 * end_slots - index, count);
-    const int layers = slots - (chunk.embedding ? end_slots : 0) - (chunk.head ? end_slots : 0);
-    chunk.dense_layers = std::min(layers, dense_left);
-    chunk.expert_layers = layers - chunk.dense_layers;
-    dense_left -= chunk.dense_layers;
+Schedule::Schedule(const Plan& plan, std::int64_t micro_batches) : plan_(plan), stages_(plan.pipeline) {
+  const ScheduleKind& kind = schedule_kind(plan);
+  const int chunks = plan.pipeline * plan.virtual_stages;
+  for (int chunk = 0; chunk < chunks; ++chunk) {
+    const int stage = kind.stage_of(plan, chunk);
+    places_.push_back({stage, static_cast<int>(stages_[stage].chunks.size())});
+    stages_[stage].chunks.push_back(chunk);
   }
-  return chunks;
-}
-
-std::int64_t warm_up_passes(const Plan& plan, int stage, std::int64_t micro_batches) {
-  const std::int64_t later_stages = plan.pipeline - 1 - stage;
-  if (plan.virtual_stages == 1) return std::min(later_stages, micro_batches);
-  const std::int64_t longest_round = divide_up(micro_batches, round_count(plan, micro_batches));
-  return std::min(2 * later_stages + (plan.virtual_stages - 1) * longest_round, micro_batches * plan.virtual_stages);
-}
-
-std::vector<Pass> stage_schedule(const Plan& plan, int stage, int micro_batches) {
-  const std::vector<Pass> forward = passes_in_order(plan, stage, micro_batches, true);
-  const std::vector<Pass> backward = passes_in_order(plan, stage, micro_batches, false);
-  const auto ahead = static_cast<std::size_t>(warm_up_passes(plan, stage, micro_batches));
-  std::vector<Pass> schedule;
-  schedule.reserve(2 * forward.size());
-  for (std::size_t index = 0; index < forward.size() + ahead; ++index) {
-    if (index < forward.size()) schedule.push_back(forward[index]);
-    if (index >= ahead) schedule.push_back(backward[index - ahead]);
+  for (int chunk = 0; chunk < chunks; ++chunk) {
+    for (const bool forward : {true, false})
+      ++stages_[stage_of(chunk)].sends[static_cast<int>(heading(chunk, forward))];
   }
-  return schedule;
+  // Every schedule has filled its pipeline by then; a test holds each to that.
+  const std::size_t opening = std::size_t{3} * chunks + 4;
+  for (int stage = 0; stage < plan.pipeline; ++stage) {
+    stages_[stage].most_held = most_held_in(kind.order(plan, stage, micro_batches, opening));
+  }
+}
+
+Heading Schedule::heading(int chunk, bool forward) const {
+  const int earlier = forward ? chunk : chunk - 1;
+  if (earlier < 0 || earlier + 1 >= std::ssize(places_)) return Heading::nowhere;
+  const int from = stage_of(earlier);
+  const int to = stage_of(earlier + 1);
+  if (from == to) return Heading::nowhere;
+  return (to == (from + 1) % plan_.pipeline) == forward ? Heading::up : Heading::down;
+}
+
+Heading Schedule::arrival(int chunk, bool forward) const {
+  const int sender = forward ? chunk - 1 : chunk + 1;
+  return sender < 0 || sender >= std::ssize(places_) ? Heading::nowhere : heading(sender, forward);
+}
+
+std::vector<Pass> Schedule::passes(int stage, int micro_batches) const {
+  return schedule_kind(plan_).order(plan_, stage, micro_batches, std::numeric_limits<std::size_t>::max());
 }
 
 }  // namespace rackcast::training

@@ -9,6 +9,7 @@
 
 #include "models/training/folding/typical_step.hpp"
 #include "models/training/memory/memory.hpp"
+#include "models/training/schedule/busiest_stage.hpp"
 #include "models/training/search/plan_space.hpp"
 
 namespace rackcast {
@@ -39,15 +40,16 @@ bool same_layout(const Plan& a, const Plan& b) {
   return a.tensor == b.tensor && a.context == b.context && a.pipeline == b.pipeline && a.expert == b.expert;
 }
 
-TrainingMemory memory_of(const Plan& plan, const TrainingJob& job, const Trainer& trainer, const Gpu& gpu) {
-  return peak_memory(RankShare(job, trainer, plan), split_into_chunks(job.model, plan), gpu.memory);
+TrainingMemory memory_of(const Plan& plan, const Blueprint& blueprint, const Gpu& gpu) {
+  return peak_memory(RankShare(blueprint, plan), blueprint.layout(plan), gpu.memory);
 }
 
-[[noreturn]] void refuse_for_memory(const JobSetup& setup, const PlanRequest& request, const std::vector<Plan>& plans) {
+[[noreturn]] void refuse_for_memory(const JobSetup& setup, const Profile& profile, const PlanRequest& request,
+                                    const std::vector<Plan>& plans) {
   const Node& node = setup.network.cluster().node;
   Bytes least{std::numeric_limits<double>::infinity()};
   for (const Plan& plan : plans) {
-    least = std::min(least, memory_of(plan, setup.job, setup.trainer, node.gpu).peak());
+    least = std::min(least, memory_of(plan, setup.blueprint, node.gpu).peak());
   }
 
   std::string remedy = "no number of these GPUs would do: free more of the plan, or shorten sequence_length";
@@ -57,7 +59,8 @@ TrainingMemory memory_of(const Plan& plan, const TrainingJob& job, const Trainer
   for (larger.gpus *= 2; larger.gpus <= 1 << 17; larger.gpus *= 2) {
     // The batch must not be what rules a size out.
     larger.global_batch *= 2;
-    const auto fits = [&](const Plan& plan) { return memory_of(plan, larger, setup.trainer, node.gpu).fits; };
+    const Blueprint blueprint(larger, profile);
+    const auto fits = [&](const Plan& plan) { return memory_of(plan, blueprint, node.gpu).fits; };
     if (std::ranges::any_of(plan_space(freed, larger, node), fits)) {
       remedy = fmt::format("{} GPUs would do", larger.gpus);
       break;
@@ -104,39 +107,38 @@ class Refiner {
     alike.virtual_stages = alike.shard_group = 1;
     alike.zero = 0;
     alike.overlap_data = false;
+    const PipelineLayout& layout = setup_.blueprint.layout(plan);
     const auto [place, fresh] = layer_times_.try_emplace(alike);
-    const Transformer& model = setup_.job.model;
+    BlockTimes& times = place->second;
     if (fresh) {
-      RankShare share(setup_.job, setup_.trainer, alike);
+      RankShare share(setup_.blueprint, alike);
       share.micro_batches = 1;
-      const Blocks blocks(setup_, share, AxisShapes(setup_, plan));
-      const auto both = [&](BlockKind kind) { return blocks.least_time(kind, true) + blocks.least_time(kind, false); };
-      place->second = {both(BlockKind::dense_layer), both(BlockKind::expert_layer), both(BlockKind::head)};
+      const Blocks blocks(setup_, share, AxisShapes(setup_, plan), layout.whole);
+      layout.whole.each([&](Block block, int /*count*/) {
+        if (block == Block::embedding()) return;
+        BlockCounts one;
+        one.add(block);
+        const Blocks::Least least = blocks.least(one);
+        times[block.index] = {least.forward, least.input_gradient, least.forward + least.backward};
+      });
     }
-    const LayerTimes& times = place->second;
-    const std::vector<Chunk> chunks = split_into_chunks(model, plan);
-    const auto time_of = [&](const Chunk& chunk) {
-      return times.dense * chunk.dense_layers + times.expert * chunk.expert_layers +
-             (chunk.head ? times.head : Seconds{});
+    const auto cost_of = [&](int chunk) {
+      ChunkCost sum;
+      layout.chunks[chunk].counts.each([&](Block block, int count) {
+        const ChunkCost& one = times[block.index];
+        sum = {sum.there + one.there * count, sum.back + one.back * count, sum.busy + one.busy * count};
+      });
+      return sum;
     };
-    const std::int64_t micro_batches = setup_.job.global_batch / plan.data / plan.micro_batch;
-    Seconds lead;
-    Seconds longest;
-    for (int stage = 0; stage < plan.pipeline; ++stage) {
-      Seconds busy;
-      for (std::size_t at = stage; at < chunks.size(); at += plan.pipeline) busy += time_of(chunks[at]);
-      longest = std::max(longest, lead + busy * static_cast<double>(micro_batches));
-      lead += time_of(chunks[stage]);
-    }
-    return longest;
+    return busiest_stage_time(plan, layout.schedule, static_cast<double>(setup_.blueprint.micro_batches(plan)),
+                              cost_of);
   }
 
-  struct LayerTimes {
-    Seconds dense, expert, head;
-  };
+  using BlockTimes = std::array<ChunkCost, Block::most>;
+
   const JobSetup& setup_;
   double fastest_gpu_;
-  std::map<Plan, LayerTimes> layer_times_;
+  std::map<Plan, BlockTimes> layer_times_;
 };
 
 // The quickest plans so far, one for each layout.
@@ -177,11 +179,11 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
   const auto later = [](const Candidate& a, const Candidate& b) { return quicker(b, a); };
   std::priority_queue<Candidate, std::vector<Candidate>, decltype(later)> open(later);
   for (std::size_t order = 0; order < plans.size(); ++order) {
-    if (!memory_of(plans[order], job, setup.trainer, cluster.node.gpu).fits) continue;
+    if (!memory_of(plans[order], setup.blueprint, cluster.node.gpu).fits) continue;
     open.push(search.exhaustive ? Candidate{plans[order], {}, order, Known::sketched}
                                 : refiner.first_bound(plans[order], order));
   }
-  if (open.empty()) refuse_for_memory(setup, request, plans);
+  if (open.empty()) refuse_for_memory(setup, profile, request, plans);
 
   PlanSearch result{.candidates = static_cast<int>(plans.size()), .fitting = static_cast<int>(open.size())};
   Leaders leaders(search.keep);

@@ -23,7 +23,7 @@ JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const P
                    const SimulationOptions& how)
     : job(whole_job),
       options(how),
-      trainer(trainer_for(job, profile)),
+      blueprint(job, profile),
       operators(cluster.node.gpu, profile),
       network(cluster, link_efficiency(profile, cluster), options.seed),
       tuner(cluster, profile),

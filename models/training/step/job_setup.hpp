@@ -5,7 +5,7 @@
 
 #include "models/collectives/tuner.hpp"
 #include "models/simulation_options.hpp"
-#include "models/training/step/rank_share.hpp"
+#include "models/training/rank_share.hpp"
 
 namespace rackcast::training {
 
@@ -20,7 +20,8 @@ struct JobSetup {
 
   const TrainingJob& job;
   SimulationOptions options;
-  Trainer trainer;
+  Blueprint blueprint;
+  const Trainer& trainer = blueprint.trainer;
   Operators operators;
   Network network;
   Tuner tuner;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "models/training/schedule/schedule.hpp"
-#include "models/training/step/work.hpp"
+#include "models/training/work/work.hpp"
 #include "sim/executor.hpp"
 
 namespace rackcast::training {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+
+#include "models/training/schedule/busiest_stage.hpp"
 
 namespace rackcast::training {
 namespace {
@@ -34,23 +37,25 @@ Seconds least_time_on_nics(const StepModel& step) {
   const Plan& plan = step.plan();
   const int domain = network.interior().domain_size();
   if (plan.pipeline == 1 || step.setup.job.gpus / plan.pipeline % domain != 0) return {};
-  const double sends =
-      static_cast<double>(step.share.micro_batches) * (2 * plan.virtual_stages - (plan.pipeline == 2 ? 1 : 0));
+  int most = 0;
+  for (int stage = 0; stage < plan.pipeline; ++stage) {
+    most = std::max(most, step.schedule().sends(stage, Heading::up) + step.schedule().sends(stage, Heading::down));
+  }
+  const double sends = static_cast<double>(step.share.micro_batches) * most;
   return step.send().size * (sends * node.gpus / node.nics) / network.nic_rate();
 }
 
 }  // namespace
 
-Weights StepModel::held_by(int stage) const {
-  Weights sum;
-  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += share.held(chunks[chunk]);
-  return sum;
-}
-
-Weights StepModel::trained_by(int stage) const {
-  Weights sum;
-  for (std::size_t chunk = stage; chunk < chunks.size(); chunk += plan().pipeline) sum += share.trained(chunks[chunk]);
-  return sum;
+Block StepModel::main_layer() const {
+  Block main;
+  std::pair<bool, int> most;
+  layout.whole.each([&](Block block, int count) {
+    if (!block.is_layer()) return;
+    const std::pair weight{share.steps(block).find<layers::Routed>() != nullptr, count};
+    if (weight > most) std::tie(main, most) = std::tuple(block, weight);
+  });
+  return main;
 }
 
 std::vector<Exchange> StepModel::gathers(Weights weights) const {
@@ -97,12 +102,6 @@ bool StepModel::sends_block() const {
   return sends == Sends::blocking || (sends == Sends::overlapped_if_interleaved && plan().virtual_stages == 1);
 }
 
-Seconds StepModel::least_pass_time(const Chunk& chunk, bool forward) const {
-  Seconds total = pass_gap();
-  for (const BlockKind kind : every_block) total += blocks.least_time(kind, forward) * block_count(chunk, kind);
-  return total;
-}
-
 // The longest of four chains that no schedule escapes: through the busiest stage, through the model for each round of
 // micro-batches, through a node's NICs, and along the first stage's data-parallel stream. The optimizer follows them
 // all.
@@ -110,30 +109,26 @@ Seconds StepModel::least_step_time() const {
   const int stages = plan().pipeline;
   const auto count = static_cast<double>(share.micro_batches);
   const Seconds hop = least_send_time(*this);
-  Seconds passes;
-  Seconds lead;
+  const Seconds blocked = sends_block() ? hop : Seconds{};
   Seconds through;
+  const auto cost_of = [&](int chunk) -> ChunkCost {
+    const Blocks::Least least = blocks.least(layout.chunks[chunk].counts);
+    const double onward = schedule().heading(chunk, true) == Heading::nowhere ? 0 : 1;
+    const double backward = schedule().heading(chunk, false) == Heading::nowhere ? 0 : 1;
+    const ChunkCost cost{least.forward + pass_gap() + hop * onward, least.input_gradient + pass_gap() + hop * onward,
+                         least.forward + least.backward + pass_gap() * 2 + blocked * (onward + backward)};
+    through += cost.there + cost.back;
+    return cost;
+  };
+  Seconds passes = busiest_stage_time(plan(), schedule(), count, cost_of, blocked);
   Seconds optimizer;
   for (int stage = 0; stage < stages; ++stage) {
-    Seconds busy;
-    for (std::size_t chunk = stage; chunk < chunks.size(); chunk += stages) {
-      const Seconds both = least_pass_time(chunks[chunk], true) + least_pass_time(chunks[chunk], false);
-      const int sends = (chunks[chunk].embedding ? 0 : 1) + (chunks[chunk].head ? 0 : 1);
-      busy += both + (sends_block() ? hop * sends : Seconds{});
-      through += both + hop * sends;
-    }
-    // The last blocking send of a stage is also the first hop of the way back.
-    passes = std::max(passes, lead + busy * count - (sends_block() && stage > 0 ? hop : Seconds{}));
-    lead += least_pass_time(chunks[stage], true) + least_pass_time(chunks[stage], false) + hop * 2;
     optimizer = std::max(optimizer, optimizer_step(setup, share, held_by(stage), trained_by(stage)).total());
   }
   passes = std::max({passes, through, least_time_on_nics(*this)});
 
   const Weights trained = trained_by(0);
-  const auto rounds = [&](ShardPeriod period) {
-    if (period == ShardPeriod::step) return 1.0;
-    return plan().virtual_stages > 1 ? std::max(1.0, std::floor(count / stages)) : count;
-  };
+  const auto rounds = [&](ShardPeriod period) { return std::floor(count / share.micro_batches_in(period)); };
   // One large call is never slower than the same bytes in buckets.
   const Seconds data =
       estimate_of(*this, gathers(plan().zero == 3 ? held_by(0) : trained)) * rounds(share.gather_period) +
@@ -141,7 +136,7 @@ Seconds StepModel::least_step_time() const {
       estimate_of(*this, reductions(trained, true));
   const bool once = share.gather_period == ShardPeriod::step && share.reduce_period == ShardPeriod::step;
   if (!plan().overlap_data && (once || stages == 1)) return passes + data + optimizer;
-  const Weights first = share.trained(BlockKind::embedding);
+  const Weights first = share.trained(Block::embedding());
   const Seconds ends = estimate_of(*this, gathers(first)) + estimate_of(*this, reductions(first, true));
   return std::max(passes + ends, data) + optimizer;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/training/step/blocks.hpp"
+#include "models/training/work/blocks.hpp"
 
 namespace rackcast::training {
 
@@ -12,11 +12,14 @@ struct StepModel {
   const RankShare& share;
   const AxisShapes& shapes;
   const Blocks& blocks;
-  std::vector<Chunk> chunks;
+  const PipelineLayout& layout;
 
   const Plan& plan() const { return share.plan; }
-  Weights held_by(int stage) const;
-  Weights trained_by(int stage) const;
+  const Schedule& schedule() const { return layout.schedule; }
+  Weights held_by(int stage) const { return share.held(layout.stages[stage]); }
+  Weights trained_by(int stage) const { return share.trained(layout.stages[stage]); }
+  // The type of layer that tells most about the step: one with experts, or else the commonest.
+  Block main_layer() const;
 
   // The collectives that bring `weights` to a rank, and that sum their gradients. Copies across shard groups are
   // summed only when `last`.
@@ -31,22 +34,23 @@ struct StepModel {
   bool sends_block() const;
   Seconds pass_gap() const { return plan().pipeline > 1 ? setup.trainer.fitted.micro_batch_gap : Seconds{}; }
 
-  // No simulation of a pass, or of the step on GPUs of normal speed, is quicker.
-  Seconds least_pass_time(const Chunk& chunk, bool forward) const;
+  // No simulation of the step on GPUs of normal speed, is quicker.
   Seconds least_step_time() const;
 };
 
 // A step's model with the parts that it refers to.
 struct PlannedStep {
   PlannedStep(const JobSetup& setup, const Plan& plan)
-      : share(setup.job, setup.trainer, plan),
+      : share(setup.blueprint, plan),
+        layout(setup.blueprint.layout(plan)),
         shapes(setup, plan),
-        blocks(setup, share, shapes),
-        model{setup, share, shapes, blocks, split_into_chunks(setup.job.model, plan)} {}
+        blocks(setup, share, shapes, layout.whole),
+        model{setup, share, shapes, blocks, layout} {}
   PlannedStep(const PlannedStep&) = delete;
   PlannedStep& operator=(const PlannedStep&) = delete;
 
   RankShare share;
+  const PipelineLayout& layout;
   AxisShapes shapes;
   Blocks blocks;
   StepModel model;

@@ -9,12 +9,15 @@
 namespace rackcast::training {
 namespace {
 
+constexpr std::array phase_names{"forward", "backward", "input gradient", "weight gradient"};
+
 Timeline::Slice slice_of(const StepMark& mark, const TaskNote& note, const Execution& execution) {
   Timeline::Slice slice{"optimizer", "optimizer", execution.spans[mark.first].start.seconds(),
                         execution.spans[mark.last].end.seconds()};
   if (mark.pass) {
-    slice.category = mark.pass->forward ? "forward" : "backward";
-    slice.name = fmt::format("{} {}, chunk {}", slice.category, mark.pass->micro_batch, mark.pass->chunk);
+    slice.category = mark.pass->kind.forward() ? "forward" : "backward";
+    slice.name = fmt::format("{} {}, chunk {}", phase_names.at(static_cast<int>(mark.pass->kind.phase)),
+                             mark.pass->micro_batch, mark.pass->chunk);
   }
   if (mark.lane != StepMark::Lane::compute) slice.category = part_name(note.part);
   if (mark.lane == StepMark::Lane::data) slice.name = operation_name(note.call.operation);

@@ -13,7 +13,7 @@ constexpr double pass_jitter = 0.001;
 
 // Blocks that are gathered or reduced in one call.
 struct Bucket {
-  std::vector<BlockKind> blocks;
+  std::vector<Block> blocks;
   Weights weights;
 };
 
@@ -21,13 +21,11 @@ struct Bucket {
 template <class Moved>
 std::vector<Bucket> fill_buckets(const Chunk& chunk, bool forward, double size, Moved moved) {
   std::vector<Bucket> buckets;
-  for (std::size_t turn = 0; turn < every_block.size(); ++turn) {
-    const BlockKind kind = every_block[forward ? turn : every_block.size() - 1 - turn];
-    for (int count = block_count(chunk, kind); count > 0; --count) {
-      if (buckets.empty() || buckets.back().weights.total() >= size) buckets.emplace_back();
-      buckets.back().blocks.push_back(kind);
-      buckets.back().weights += moved(kind);
-    }
+  for (std::size_t turn = 0; turn < chunk.blocks.size(); ++turn) {
+    const Block block = chunk.blocks[forward ? turn : chunk.blocks.size() - 1 - turn];
+    if (buckets.empty() || buckets.back().weights.total() >= size) buckets.emplace_back();
+    buckets.back().blocks.push_back(block);
+    buckets.back().weights += moved(block);
   }
   return buckets;
 }
@@ -69,7 +67,7 @@ class UnitWriter {
     if (gathers_first) {
       await(issue(step_.gathers(plan_.zero == 3 ? step_.held_by(stage_) : step_.trained_by(stage_)), absent));
     }
-    for (const Pass& pass : stage_schedule(plan_, stage_, assembly_.micro_batches)) write_pass(pass);
+    for (const Pass& pass : step_.schedule().passes(stage_, assembly_.micro_batches)) write_pass(pass);
     if (!plan_.overlap_data && share.reduce_period == ShardPeriod::step) {
       issue(step_.reductions(step_.trained_by(stage_), true), compute_.last());
     }
@@ -117,14 +115,16 @@ class UnitWriter {
     return exchanges.empty() ? absent : data_.last;
   }
 
-  // The send that brings `pass` its input, made by whichever end asks first.
+  // The send that brings a chunk its input for `pass`, made by whichever end asks first.
   TaskId message(int receiver, int chunk, const Pass& pass) {
-    const std::size_t lane = 2 * static_cast<std::size_t>(receiver) + (pass.forward ? 0 : 1);
+    const std::size_t lane = 2 * static_cast<std::size_t>(receiver) + (pass.kind.forward() ? 0 : 1);
     const std::size_t slot =
-        (lane * plan_.virtual_stages + chunk / plan_.pipeline) * assembly_.micro_batches + pass.micro_batch;
+        (lane * plan_.virtual_stages + step_.schedule().slot_of(chunk)) * assembly_.micro_batches + pass.micro_batch;
     TaskId& task = assembly_.messages[slot];
-    if (task == absent) task = graph_.add(tasks_.send(folding_.neighbour(receiver, !pass.forward), pass.forward));
-    return task;
+    if (task != absent) return task;
+    const Heading heading = step_.schedule().arrival(chunk, pass.kind.forward());
+    const int sender = folding_.neighbour(receiver, heading == Heading::up ? Heading::down : Heading::up);
+    return task = graph_.add(tasks_.send(sender, heading));
   }
 
   Task jittered(Task task) const {
@@ -133,47 +133,50 @@ class UnitWriter {
   }
 
   bool gathers(const Pass& pass) const {
-    if (plan_.zero == 0 || !shares_data_) return false;
+    if (plan_.zero == 0 || !shares_data_ || !pass.kind.travels()) return false;
     if (step_.share.gather_period == ShardPeriod::round) return pass.opens_round;
-    return plan_.overlap_data && pass.forward && pass.micro_batch == 0;
+    return plan_.overlap_data && pass.kind.forward() && pass.micro_batch == 0;
   }
 
   bool reduces(const Pass& pass) const {
-    if (pass.forward || !shares_data_) return false;
+    if (!pass.kind.finds_weight_gradients() || !shares_data_) return false;
     if (step_.share.reduce_period == ShardPeriod::round) return pass.closes_round;
     return plan_.overlap_data && pass.micro_batch == assembly_.micro_batches - 1;
   }
 
   void write_pass(const Pass& pass) {
-    const Chunk& chunk = step_.chunks[pass.chunk];
+    const bool forward = pass.kind.forward();
     if (jitters_) jitter_ = 1 + pass_jitter * (2 * random_.uniform() - 1);
-    if (!(pass.forward ? chunk.embedding : chunk.head)) compute_.await(message(unit_, pass.chunk, pass));
+    if (pass.kind.travels() && step_.schedule().arrival(pass.chunk, forward) != Heading::nowhere) {
+      compute_.await(message(unit_, pass.chunk, pass));
+    }
 
     const auto first_new = static_cast<TaskId>(graph_.tasks.size());
     if (detail_ == Detail::every_segment || gathers(pass) || reduces(pass)) {
       expand(pass);
     } else {
-      compute_.push(graph_.add(jittered(tasks_.whole_pass(unit_, pass.chunk, pass.forward))));
+      compute_.push(graph_.add(jittered(tasks_.whole_pass(unit_, pass.chunk, pass.kind))));
     }
     if (assembly_.with_marks) {
       const auto own = std::ranges::find(graph_.tasks.begin() + first_new, graph_.tasks.end(), unit_, &Task::processor);
       mark(StepMark::Lane::compute, pass, static_cast<TaskId>(own - graph_.tasks.begin()), compute_.last());
     }
 
-    if (pass.forward ? chunk.head : chunk.embedding) return;
-    const TaskId send = message(folding_.neighbour(unit_, pass.forward), pass.chunk + (pass.forward ? 1 : -1), pass);
-    graph_.enqueue(sends_[pass.forward ? 0 : 1], send);
+    const Heading heading = step_.schedule().heading(pass.chunk, forward);
+    if (!pass.kind.travels() || heading == Heading::nowhere) return;
+    const TaskId send = message(folding_.neighbour(unit_, heading), pass.chunk + (forward ? 1 : -1), pass);
+    graph_.enqueue(sends_[forward ? 0 : 1], send);
     compute_.fork(send);
     if (step_.sends_block()) compute_.await(send);
-    mark(pass.forward ? StepMark::Lane::forward_sends : StepMark::Lane::backward_sends, pass, send, send);
+    mark(forward ? StepMark::Lane::forward_sends : StepMark::Lane::backward_sends, pass, send, send);
   }
 
-  void write_block(BlockKind kind, bool forward) {
+  void write_block(Block block, PassKind kind) {
     if (detail_ == Detail::blocks) {
-      compute_.push(graph_.add(jittered(tasks_.whole_block(unit_, kind, forward))));
+      compute_.push(graph_.add(jittered(tasks_.whole_block(unit_, block, kind))));
       return;
     }
-    for (const SegmentTasks& segment : tasks_.block(unit_, kind, forward)) {
+    for (const SegmentTasks& segment : tasks_.segments(unit_, block, kind)) {
       compute_.push(segment, jittered(segment.kernels), [&](const CollectiveTask& call) { return join(call); });
     }
   }
@@ -182,20 +185,22 @@ class UnitWriter {
     const RankShare& share = step_.share;
     const bool gathering = gathers(pass);
     const bool reducing = reduces(pass);
-    const std::vector<Bucket> buckets = fill_buckets(step_.chunks[pass.chunk], pass.forward, step_.bucket_size(),
-                                                     [&](BlockKind kind) { return share.trained(kind); });
+    const std::vector<Bucket> buckets =
+        fill_buckets(step_.layout.chunks[pass.chunk], pass.kind.forward(), step_.bucket_size(),
+                     [&](Block block) { return share.trained(block); });
     // A gather and a reduction in the same pass take turns beside the kernels.
     const auto kernel_time = [&](const Bucket& bucket) {
       Seconds time;
-      for (const BlockKind kind : bucket.blocks) time += step_.blocks.least_time(kind, pass.forward);
+      for (const Block block : bucket.blocks) time += step_.blocks.least_time(block, pass.kind);
       return gathering && reducing ? time / 2 : time;
     };
     const auto gather = [&](const Bucket& bucket) {
-      const BlockKind kind = bucket.blocks.front();
+      const Block block = bucket.blocks.front();
       // The tables stay gathered from forward to backward. Weights that stay for the step need not wait for room.
-      if (!pass.forward && (kind == BlockKind::head || kind == BlockKind::embedding)) return TaskId{absent};
+      if (!pass.kind.forward() && !block.is_layer()) return TaskId{absent};
       const bool waits = share.gather_period == ShardPeriod::round;
-      return issue(step_.gathers(plan_.zero == 3 ? share.held(kind) : bucket.weights), waits ? compute_.last() : absent,
+      return issue(step_.gathers(plan_.zero == 3 ? share.held(block) : bucket.weights),
+                   waits ? compute_.last() : absent,
                    &bucket == buckets.data() ? Seconds{} : kernel_time(*(&bucket - 1)));
     };
 
@@ -205,8 +210,8 @@ class UnitWriter {
       const bool gathers_next = gathering && index + 1 < buckets.size();
       await(std::exchange(gathered, absent));
       if (gathers_next && plan_.overlap_data) gathered = gather(buckets[index + 1]);
-      for (const BlockKind kind : buckets[index].blocks) {
-        write_block(kind, pass.forward);
+      for (const Block block : buckets[index].blocks) {
+        write_block(block, pass.kind);
       }
       if (reducing) {
         const bool last = pass.micro_batch == assembly_.micro_batches - 1;

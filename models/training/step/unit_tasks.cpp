@@ -3,7 +3,7 @@
 namespace rackcast::training {
 
 UnitTasks::UnitTasks(const StepModel& step, Folding& folding)
-    : step_(step), folding_(folding), units_(folding.units()) {}
+    : step_(step), folding_(folding), units_(folding.units()), simulated_(step.blocks.size()) {}
 
 std::int32_t UnitTasks::note(const TaskNote& entry) {
   notes_.push_back(entry);
@@ -41,21 +41,27 @@ CollectiveTask UnitTasks::collective(int unit, const Exchange& exchange, bool ov
   return place->second = {transfer.task, transfer.alone, estimate, index};
 }
 
-const Task& UnitTasks::send(int unit, bool forward) {
-  std::optional<Task>& known = units_[unit].sends[forward ? 0 : 1];
+const Task& UnitTasks::send(int unit, Heading heading) {
+  std::optional<Task>& known = units_[unit].sends[static_cast<int>(heading)];
   if (known) return *known;
-  Task& task = known.emplace(folding_.send(unit, forward).task);
+  Task& task = known.emplace(folding_.send(unit, heading).task);
   task.label = note(
-      {TaskNote::Kind::send, {}, Part::pipeline_sends, step_.send(), absent, unit, folding_.neighbour(unit, forward)});
+      {TaskNote::Kind::send, {}, Part::pipeline_sends, step_.send(), absent, unit, folding_.neighbour(unit, heading)});
   return task;
 }
 
 Task UnitTasks::barrier() { return {.label = note({.kind = TaskNote::Kind::barrier})}; }
 
-const std::vector<SegmentTasks>& UnitTasks::block(int unit, BlockKind kind, bool forward) {
-  std::vector<SegmentTasks>& segments = units_[unit].blocks[Blocks::index(kind, forward)];
+UnitTasks::BlockTasks& UnitTasks::tasks_of(int unit, Block block, PassKind kind) {
+  std::vector<BlockTasks>& blocks = units_[unit].blocks;
+  blocks.resize(step_.blocks.size());
+  return blocks[step_.blocks.index(block, kind)];
+}
+
+const std::vector<SegmentTasks>& UnitTasks::segments(int unit, Block block, PassKind kind) {
+  std::vector<SegmentTasks>& segments = tasks_of(unit, block, kind).segments;
   if (!segments.empty()) return segments;
-  const Work& work = step_.blocks.work(kind, forward);
+  const Work& work = step_.blocks.work(block, kind);
   segments.reserve(work.size());
   for (const Segment& segment : work) {
     segments.push_back({kernels(unit, segment.kernels), {}, segment.overlapped});
@@ -84,46 +90,46 @@ PartTimes UnitTasks::simulate_block(const std::vector<SegmentTasks>& segments) c
   return attribute_time(graph, notes_, execute(graph.tasks, {}), false);
 }
 
-const PartTimes& UnitTasks::block_time(int unit, BlockKind kind, bool forward) {
-  const int index = Blocks::index(kind, forward);
-  std::optional<PartTimes>& known = units_[unit].block_times[index];
+const PartTimes& UnitTasks::block_time(int unit, Block block, PassKind kind) {
+  const int index = step_.blocks.index(block, kind);
+  std::optional<PartTimes>& known = tasks_of(unit, block, kind).times;
   if (known) return *known;
-  const std::vector<SegmentTasks>& segments = block(unit, kind, forward);
+  const std::vector<SegmentTasks>& parts = segments(unit, block, kind);
   std::vector<Time> inputs;
-  for (const SegmentTasks& segment : segments) {
+  for (const SegmentTasks& segment : parts) {
     inputs.push_back(segment.kernels.fixed);
     if (segment.collective) inputs.push_back(Time::from(segment.collective->alone));
   }
-  if (inputs != simulated_[index].inputs) simulated_[index] = {std::move(inputs), simulate_block(segments)};
+  if (inputs != simulated_[index].inputs) simulated_[index] = {std::move(inputs), simulate_block(parts)};
   return known.emplace(simulated_[index].times);
 }
 
-const Task& UnitTasks::whole_pass(int unit, int chunk, bool forward) {
+const Task& UnitTasks::whole_pass(int unit, int chunk, PassKind kind) {
+  // Blocks::index counts the kinds of pass in use, of the first block here.
+  const auto slots = static_cast<std::size_t>(step_.plan().virtual_stages);
+  const std::size_t index = step_.blocks.index({}, kind) * slots + step_.schedule().slot_of(chunk);
   std::vector<std::optional<Task>>& passes = units_[unit].passes;
-  passes.resize(2 * static_cast<std::size_t>(step_.plan().virtual_stages));
-  std::optional<Task>& known = passes[2 * (chunk / step_.plan().pipeline) + (forward ? 0 : 1)];
-  if (!known) known = merge(unit, step_.chunks[chunk], forward, step_.pass_gap());
-  return *known;
+  if (passes.size() <= index) passes.resize((index / slots + 1) * slots);
+  if (!passes[index]) passes[index] = merge(unit, step_.layout.chunks[chunk].counts, kind, step_.pass_gap());
+  return *passes[index];
 }
 
-const Task& UnitTasks::whole_block(int unit, BlockKind kind, bool forward) {
-  std::optional<Task>& known = units_[unit].whole_blocks[Blocks::index(kind, forward)];
-  const Chunk alone{kind == BlockKind::embedding, kind == BlockKind::dense_layer, kind == BlockKind::expert_layer,
-                    kind == BlockKind::head};
-  if (!known) known = merge(unit, alone, forward, {});
-  return *known;
+const Task& UnitTasks::whole_block(int unit, Block block, PassKind kind) {
+  std::optional<Task>& known = tasks_of(unit, block, kind).whole;
+  if (known) return *known;
+  BlockCounts alone;
+  alone.add(block);
+  return known.emplace(merge(unit, alone, kind, {}));
 }
 
-Task UnitTasks::merge(int unit, const Chunk& chunk, bool forward, Seconds gap) {
+Task UnitTasks::merge(int unit, const BlockCounts& counts, PassKind kind, Seconds gap) {
   PartTimes times;
   times[Part::host] = gap;
   Seconds dragged = gap;
   std::vector<std::pair<DemandId, Bytes>> moved;
-  for (const BlockKind kind : every_block) {
-    const int count = block_count(chunk, kind);
-    if (count == 0) continue;
-    times.add(block_time(unit, kind, forward), count);
-    for (const SegmentTasks& segment : block(unit, kind, forward)) {
+  counts.each([&](Block block, int count) {
+    times.add(block_time(unit, block, kind), count);
+    for (const SegmentTasks& segment : segments(unit, block, kind)) {
       // Kernels that end before the collective beside them can be slowed at no cost.
       const Seconds own = segment.kernels.fixed.seconds();
       if (!segment.overlapped ||
@@ -135,7 +141,7 @@ Task UnitTasks::merge(int unit, const Chunk& chunk, bool forward, Seconds gap) {
       if (moved.empty() || moved.back().first != task.demand) moved.emplace_back(task.demand, Bytes{});
       moved.back().second += task.bytes_per_flow * count;
     }
-  }
+  });
   Task task = kernel_task(unit, times);
   if (dragged < times.total()) task.dragged_share = static_cast<float>(dragged / times.total());
   notes_[task.label].folded_in = std::move(moved);

@@ -16,23 +16,26 @@ class UnitTasks {
  public:
   UnitTasks(const StepModel& step, Folding& folding);
 
-  const std::vector<SegmentTasks>& block(int unit, BlockKind kind, bool forward);
+  const std::vector<SegmentTasks>& segments(int unit, Block block, PassKind kind);
   // A pass as one task: its blocks simulated once each, with their links to themselves.
-  const Task& whole_pass(int unit, int chunk, bool forward);
-  const Task& whole_block(int unit, BlockKind kind, bool forward);
+  const Task& whole_pass(int unit, int chunk, PassKind kind);
+  const Task& whole_block(int unit, Block block, PassKind kind);
   Task kernels(int unit, PartTimes times);
   CollectiveTask collective(int unit, const Exchange& exchange, bool overlapped);
-  const Task& send(int unit, bool forward);
+  const Task& send(int unit, Heading heading);
   Task barrier();
 
   const std::vector<TaskNote>& notes() const { return notes_; }
   const std::vector<Drag>& drags() const { return drags_; }
 
  private:
+  struct BlockTasks {
+    std::vector<SegmentTasks> segments;
+    std::optional<PartTimes> times;
+    std::optional<Task> whole;
+  };
   struct Unit {
-    std::array<std::vector<SegmentTasks>, Blocks::count> blocks;
-    std::array<std::optional<PartTimes>, Blocks::count> block_times;
-    std::array<std::optional<Task>, Blocks::count> whole_blocks;
+    std::vector<BlockTasks> blocks;  // as Blocks::index counts them
     std::vector<std::optional<Task>> passes;
     std::array<std::optional<Task>, 2> sends;
   };
@@ -42,9 +45,10 @@ class UnitTasks {
     PartTimes times;
   };
 
-  const PartTimes& block_time(int unit, BlockKind kind, bool forward);
+  BlockTasks& tasks_of(int unit, Block block, PassKind kind);
+  const PartTimes& block_time(int unit, Block block, PassKind kind);
   PartTimes simulate_block(const std::vector<SegmentTasks>& segments) const;
-  Task merge(int unit, const Chunk& chunk, bool forward, Seconds gap);
+  Task merge(int unit, const BlockCounts& counts, PassKind kind, Seconds gap);
   Task kernel_task(int unit, const PartTimes& times);
   std::int32_t note(const TaskNote& entry);
 
@@ -53,7 +57,7 @@ class UnitTasks {
   std::vector<Unit> units_;
   std::vector<TaskNote> notes_;
   std::vector<Drag> drags_;
-  std::array<Simulated, Blocks::count> simulated_;
+  std::vector<Simulated> simulated_;
   std::map<std::tuple<int, Operation, double, bool>, CollectiveTask> collectives_;
 };
 

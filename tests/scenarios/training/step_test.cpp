@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "models/training/schedule/schedule.hpp"
+#include "models/training/schedule/chunks.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 #include "tests/scenarios/training/trained.hpp"
 
@@ -130,10 +130,9 @@ TEST_CASE("30 layers on 4 stages are all placed, and the heaviest stage sets the
   const Scenario scenario = training_scenario(
       R"("model": {"layers": 30}, "gpus": 4, "global_batch": 1, "plan": {"pipeline": 4})", R"("nodes": 1)");
   std::vector<int> layers;
-  for (const training::Chunk& chunk :
-       training::split_into_chunks(std::get<TrainingWorkload>(scenario.workload).job.model, {.pipeline = 4})) {
-    layers.push_back(chunk.dense_layers);
-  }
+  const training::PipelineLayout layout(layers::LayerStack(std::get<TrainingWorkload>(scenario.workload).job.model),
+                                        {.pipeline = 4}, 1);
+  for (const training::Chunk& chunk : layout.chunks) layers.push_back(chunk.layers());
   CHECK(layers == std::vector{7, 8, 8, 7});
   // 8 layers outweigh 7 and a table.
   CHECK(train(scenario).memory.weights.value == Approx(2 * 8 * 12 * 4096.0 * 4096).epsilon(0.001));

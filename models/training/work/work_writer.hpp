@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/training/step/job_setup.hpp"
-#include "models/training/step/work.hpp"
+#include "models/training/work/work.hpp"
 
 namespace rackcast::training {
 

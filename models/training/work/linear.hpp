@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/training/step/work_writer.hpp"
+#include "models/training/work/work_writer.hpp"
 
 namespace rackcast::training {
 
@@ -17,31 +17,35 @@ struct Linear {
 // row-parallel one sums its output; backward they swap.
 class Linears {
  public:
-  Linears(const JobSetup& setup, const RankShare& share);
+  Linears(const JobSetup& setup, const RankShare& share, WorkWriter& out);
 
-  void forward(WorkWriter& out, const Linear& linear) const;
-  void backward(WorkWriter& out, const Linear& linear) const;
-  void column_forward(WorkWriter& out, std::span<const Linear> linears) const;
-  void column_backward(WorkWriter& out, std::span<const Linear> linears) const;
-  void row_forward(WorkWriter& out, const Linear& linear) const;
-  void row_backward(WorkWriter& out, const Linear& linear) const;
+  // With no collective.
+  void local(const Linear& linear, Phase phase);
+  void column(std::span<const Linear> linears, Phase phase);
+  void row(const Linear& linear, Phase phase);
 
   // The hidden state among tensor ranks: gathered from their shares of the sequence, or summed.
   Call gather(bool may_be_narrow) const;
   Call sum() const;
 
  private:
+  void column_forward(std::span<const Linear> linears);
+  void column_backward(std::span<const Linear> linears, bool with_weights);
+  void row_forward(const Linear& linear);
+  void row_backward(const Linear& linear, bool with_weights);
+
   ProductTime product(const Linear& linear, double m, double n, double k, double output_bytes = 0) const;
   ProductTime output(const Linear& linear) const;
   ProductTime input_gradient(const Linear& linear) const;
   ProductTime weight_gradient(const Linear& linear) const;
-  void relayout(WorkWriter& out, const Call& call) const;
-  void fork(WorkWriter& out, const Call& call, double exposed_share) const;
-  void exchange(WorkWriter& out, const Call& call) const;
-  void cast(WorkWriter& out, const Linear& linear, double activations) const;
+  void relayout(const Call& call);
+  void fork(const Call& call, double exposed_share);
+  void exchange(const Call& call);
+  void cast(const Linear& linear, double activations);
 
   const JobSetup& setup_;
   const RankShare& share_;
+  WorkWriter& out_;
   bool split_sequence_;
   bool pipelined_;  // collectives run in pieces beside the products that they feed
   double exposed_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/collectives/tuner.hpp"
-#include "models/training/step/rank_share.hpp"
+#include "models/training/rank_share.hpp"
 
 namespace rackcast::training {
 

@@ -1,4 +1,4 @@
-#include "models/training/step/work_writer.hpp"
+#include "models/training/work/work_writer.hpp"
 
 #include <utility>
 

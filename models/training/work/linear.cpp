@@ -1,10 +1,11 @@
-#include "models/training/step/linear.hpp"
+#include "models/training/work/linear.hpp"
 
 namespace rackcast::training {
 
-Linears::Linears(const JobSetup& setup, const RankShare& share)
+Linears::Linears(const JobSetup& setup, const RankShare& share, WorkWriter& out)
     : setup_(setup),
       share_(share),
+      out_(out),
       split_sequence_(share.plan.sequence_parallel),
       pipelined_(share.plan.overlap_tensor && split_sequence_),
       exposed_(setup.trainer.fitted.exposed_tensor_share) {}
@@ -49,90 +50,100 @@ ProductTime Linears::weight_gradient(const Linear& linear) const {
                  trainer.accumulates_in_product ? 2 * trainer.gradient_bytes : 0);
 }
 
-void Linears::cast(WorkWriter& out, const Linear& linear, double activations) const {
+void Linears::cast(const Linear& linear, double activations) {
   if (!share_.narrow || linear.full_precision) return;
   const Trainer& trainer = setup_.trainer;
   const double weights = trainer.keeps_narrow_weights ? 0 : linear.inputs * linear.outputs / 2;
-  out.run(Part::elementwise,
-          setup_.operators.stream({(activations + weights) * linear.count * trainer.fitted.cast_bytes}, 2));
+  out_.run(Part::elementwise,
+           setup_.operators.stream({(activations + weights) * linear.count * trainer.fitted.cast_bytes}, 2));
 }
 
 // A collective splits its buffer along the first dimension. Where that is the batch, the sequence is put first by a
 // copy.
-void Linears::relayout(WorkWriter& out, const Call& call) const {
+void Linears::relayout(const Call& call) {
   if (split_sequence_ && share_.plan.micro_batch > 1 && setup_.trainer.fitted.relayout_bytes > 0) {
-    out.run(Part::elementwise, setup_.operators.stream(call.size * (setup_.trainer.fitted.relayout_bytes / 2)));
+    out_.run(Part::elementwise, setup_.operators.stream(call.size * (setup_.trainer.fitted.relayout_bytes / 2)));
   }
 }
 
-void Linears::exchange(WorkWriter& out, const Call& call) const {
-  relayout(out, call);
-  out.exchange(Axis::tensor, call);
+void Linears::exchange(const Call& call) {
+  relayout(call);
+  out_.exchange(Axis::tensor, call);
 }
 
-void Linears::fork(WorkWriter& out, const Call& call, double exposed_share) const {
-  relayout(out, call);
-  out.fork(Axis::tensor, call, exposed_share);
+void Linears::fork(const Call& call, double exposed_share) {
+  relayout(call);
+  out_.fork(Axis::tensor, call, exposed_share);
 }
 
-void Linears::forward(WorkWriter& out, const Linear& linear) const {
-  cast(out, linear, linear.rows * linear.inputs);
-  out.run(output(linear));
+void Linears::local(const Linear& linear, Phase phase) {
+  if (phase == Phase::weight_gradient) return out_.run(weight_gradient(linear));
+  cast(linear, linear.rows * (phase == Phase::forward ? linear.inputs : linear.outputs));
+  if (phase == Phase::forward) return out_.run(output(linear));
+  out_.run(input_gradient(linear) + (phase == Phase::backward ? weight_gradient(linear) : ProductTime{}));
 }
 
-void Linears::backward(WorkWriter& out, const Linear& linear) const {
-  cast(out, linear, linear.rows * linear.outputs);
-  out.run(input_gradient(linear) + weight_gradient(linear));
+void Linears::column(std::span<const Linear> linears, Phase phase) {
+  if (phase == Phase::forward) return column_forward(linears);
+  if (phase != Phase::weight_gradient) return column_backward(linears, phase == Phase::backward);
+  for (const Linear& linear : linears) local(linear, phase);
 }
 
-void Linears::column_forward(WorkWriter& out, std::span<const Linear> linears) const {
+void Linears::row(const Linear& linear, Phase phase) {
+  if (phase == Phase::forward) return row_forward(linear);
+  if (phase == Phase::weight_gradient) return local(linear, phase);
+  row_backward(linear, phase == Phase::backward);
+}
+
+void Linears::column_forward(std::span<const Linear> linears) {
   // The linears share their input, which is cast once, before it is gathered.
   for (const Linear& linear : linears) {
-    cast(out, linear, &linear == linears.data() ? share_.norm_tokens * linear.inputs : 0);
+    cast(linear, &linear == linears.data() ? share_.norm_tokens * linear.inputs : 0);
   }
   const Call input = gather(!linears.front().full_precision);
   if (pipelined_) {
-    fork(out, input, exposed_);
+    fork(input, exposed_);
   } else if (split_sequence_) {
-    exchange(out, input);
+    exchange(input);
   }
-  for (const Linear& linear : linears) out.run(output(linear));
-  out.join();
+  for (const Linear& linear : linears) out_.run(output(linear));
+  out_.join();
 }
 
-void Linears::column_backward(WorkWriter& out, std::span<const Linear> linears) const {
+void Linears::column_backward(std::span<const Linear> linears, bool with_weights) {
   const bool beside = setup_.trainer.overlaps_input_gradient;
-  for (const Linear& linear : linears) cast(out, linear, linear.rows * linear.outputs);
-  if (beside && split_sequence_) out.fork(Axis::tensor, gather(!linears.front().full_precision), 0);
-  for (const Linear& linear : linears) out.run(input_gradient(linear));
-  out.join();
+  for (const Linear& linear : linears) cast(linear, linear.rows * linear.outputs);
+  if (beside && split_sequence_) out_.fork(Axis::tensor, gather(!linears.front().full_precision), 0);
+  for (const Linear& linear : linears) out_.run(input_gradient(linear));
+  out_.join();
+  if (!with_weights) return exchange(sum());
   if (beside || pipelined_) {
-    fork(out, sum(), beside ? 0 : exposed_);
+    fork(sum(), beside ? 0 : exposed_);
   } else {
-    exchange(out, sum());
+    exchange(sum());
   }
-  for (const Linear& linear : linears) out.run(weight_gradient(linear));
-  out.join();
+  for (const Linear& linear : linears) out_.run(weight_gradient(linear));
+  out_.join();
 }
 
-void Linears::row_forward(WorkWriter& out, const Linear& linear) const {
-  cast(out, linear, linear.rows * linear.inputs);
-  if (pipelined_) fork(out, sum(), exposed_);
-  out.run(output(linear));
-  out.join();
-  if (!pipelined_) exchange(out, sum());
+void Linears::row_forward(const Linear& linear) {
+  cast(linear, linear.rows * linear.inputs);
+  if (pipelined_) fork(sum(), exposed_);
+  out_.run(output(linear));
+  out_.join();
+  if (!pipelined_) exchange(sum());
 }
 
-void Linears::row_backward(WorkWriter& out, const Linear& linear) const {
-  cast(out, linear, share_.norm_tokens * linear.outputs);
+void Linears::row_backward(const Linear& linear, bool with_weights) {
+  cast(linear, share_.norm_tokens * linear.outputs);
   if (pipelined_) {
-    fork(out, gather(true), exposed_);
+    fork(gather(true), exposed_);
   } else if (split_sequence_) {
-    exchange(out, gather(true));
+    exchange(gather(true));
   }
-  out.run(input_gradient(linear));
-  out.join();
-  out.run(weight_gradient(linear));
+  out_.run(input_gradient(linear));
+  out_.join();
+  if (with_weights) out_.run(weight_gradient(linear));
 }
 
 }  // namespace rackcast::training

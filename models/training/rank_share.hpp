@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "models/collectives/group_shape.hpp"
-#include "models/training/schedule/schedule.hpp"
-#include "models/training/trainer.hpp"
+#include "models/training/blueprint.hpp"
 
 namespace rackcast::training {
 
@@ -25,33 +24,24 @@ struct AxisLayout {
 
 AxisLayout axis_layout(const Plan& plan, Axis axis);
 
-// The units that a model is made of, in the order of a forward pass.
-enum class BlockKind { embedding, dense_layer, expert_layer, head };
-constexpr std::array every_block{BlockKind::embedding, BlockKind::dense_layer, BlockKind::expert_layer,
-                                 BlockKind::head};
-
-int block_count(const Chunk& chunk, BlockKind kind);
-
-// Parameters that one rank computes with, before ZeRO shards them.
-struct Weights {
-  double dense = 0, expert = 0;
-
-  double total() const { return dense + expert; }
-  Weights& operator+=(Weights other) { return *this = {dense + other.dense, expert + other.expert}; }
-  friend Weights operator*(Weights weights, double count) { return {weights.dense * count, weights.expert * count}; }
-};
-
 // How long gathered weights and unreduced gradients last.
 enum class ShardPeriod { round, step };
 
 // One rank's share of the job under a plan.
 struct RankShare {
-  RankShare(const TrainingJob& whole_job, const Trainer& software, const Plan& job_plan);
+  RankShare(const Blueprint& blueprint, const Plan& job_plan);
 
-  const Weights& held(BlockKind kind) const { return held_[static_cast<int>(kind)]; }
-  const Weights& trained(BlockKind kind) const { return trained_[static_cast<int>(kind)]; }
-  Weights held(const Chunk& chunk) const;
-  Weights trained(const Chunk& chunk) const;
+  const layers::LayerSteps& steps(Block layer) const { return layers_[layer.type()].steps; }
+  Weights held(Block block) const { return block.is_layer() ? layers_[block.type()].held : tables_[block.index]; }
+  Weights trained(Block block) const;
+  Weights held(const BlockCounts& counts) const;
+  Weights trained(const BlockCounts& counts) const;
+
+  // That the busiest rank's experts take.
+  double routed_rows(const layers::Routed& routed) const;
+  // Micro-batches that share one gather, or one reduction.
+  double micro_batches_in(ShardPeriod period) const;
+
   // What is left to each rank once ZeRO has sharded them.
   double sharded(Weights weights) const { return weights.dense / dense_shards + weights.expert / expert_shards; }
 
@@ -61,16 +51,16 @@ struct RankShare {
   std::int64_t micro_batches;
   double tokens;       // of a micro-batch, on each rank of a tensor group
   double norm_tokens;  // of those, the ones that a rank normalises: its share under sequence parallelism
-  double routed_rows;  // that the busiest rank's experts take
   double head_rows;    // a vision model classifies once a sample
   double value_bytes;  // of an activation
   bool narrow;         // products run in fp8 or fp4
-  double heads, kv_heads, vocab;
+  double vocab;
   double dense_shards, expert_shards;
   ShardPeriod gather_period, reduce_period;
 
  private:
-  std::array<Weights, every_block.size()> held_, trained_;
+  const std::vector<LayerShare>& layers_;
+  std::array<Weights, 2> tables_;  // the embedding's and the head's
 };
 
 }  // namespace rackcast::training

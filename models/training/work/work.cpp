@@ -1,4 +1,4 @@
-#include "models/training/step/work.hpp"
+#include "models/training/work/work.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "models/layers/kinds/kinds.hpp"
+
+namespace rackcast::layers {
+
+// A model as a list of layers. Layers of the same kinds are of one type, which is described and timed once.
+class LayerStack {
+ public:
+  static constexpr int most_types = 8;
+
+  // The model must outlive it.
+  explicit LayerStack(const Transformer& model);
+
+  const Transformer& model() const { return model_; }
+  int layers() const { return static_cast<int>(order_.size()); }
+  int types() const { return static_cast<int>(types_.size()); }
+  int type_of(int layer) const { return order_[layer]; }
+  int count(int type) const { return counts_[type]; }
+
+  // By type.
+  std::vector<LayerSteps> describe(const Split& split) const;
+
+ private:
+  using Type = std::vector<const Kind*>;
+
+  void add(const Type& type);
+
+  const Transformer& model_;
+  std::vector<Type> types_;
+  std::vector<int> counts_;
+  std::vector<int> order_;
+};
+
+}  // namespace rackcast::layers

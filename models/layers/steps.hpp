@@ -1,0 +1,117 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+// What one rank does to one token in a layer, as data. A kind of layer lists its steps once; training and serving each
+// derive their weights, kernels, saved activations, cache and traffic from the list.
+namespace rackcast::layers {
+
+// How a layer is spread over GPUs.
+struct Split {
+  int tensor = 1;
+  int expert = 1;
+  int expert_tensor = 1;
+  bool decoding = false;  // a server may arrange the same weights in another way than a trainer
+
+  friend auto operator<=>(const Split&, const Split&) = default;
+};
+
+// What a matrix is for. It decides which get LoRA's adapters, and which stay in 16 bits.
+enum class Role { mixer_input, mixer_output, latent_down, latent_up, mlp, expert, router };
+
+struct Matrix {
+  double inputs = 0, outputs = 0;
+  double count = 1;  // heads that each have one
+};
+
+// Matrix products, with the collective that tensor parallelism puts around them.
+struct Projection {
+  // A `column` projection gathers its input and a `row` one sums its output. A `whole` one stands on every rank, which
+  // gives it its own share of the sequence.
+  enum class Parallel { whole, column, row };
+
+  Parallel parallel = Parallel::whole;
+  Role role = Role::mlp;
+  std::vector<Matrix> matrices;
+  bool joinable = false;  // they read one input, so one product can serve for all
+
+  // The matrices as software runs them that `joins` them where it can.
+  std::vector<Matrix> products(bool joins) const;
+};
+
+// The normalisation of the residual stream before a sublayer, with the addition after it.
+struct Norm {
+  double width = 0;
+  double count = 1;  // above 1 where the sublayer's output is normalised too
+};
+
+struct Rotary {
+  double values = 0;
+};
+
+// Softmax attention over earlier tokens.
+struct Attend {
+  double heads = 0, kv_heads = 0;
+  double qk_dim = 0, v_dim = 0;
+  double cached_values = 0;                        // that a token leaves in a server's cache
+  double decoding_qk_dim = 0, decoding_v_dim = 0;  // with which a new token meets that cache
+  int window = 0;                                  // how far back a token sees, in a layer with a window
+  double windowed_share = 0;                       // of the layers
+};
+
+struct Activation {
+  double width = 0;
+  bool gated = false;
+};
+
+// Tokens go to their experts, through one of these feed-forwards each, and back.
+struct Routed {
+  int count = 0, active = 0;
+  int local = 0;  // experts of this rank
+  Matrix router;
+  Projection up;
+  Activation activation;
+  Projection down;
+
+  double width() const { return down.matrices.front().outputs; }
+};
+
+using Step = std::variant<Norm, Projection, Rotary, Attend, Activation, Routed>;
+
+// Parameters that one rank computes with.
+struct Weights {
+  double dense = 0, expert = 0;
+
+  double total() const { return dense + expert; }
+  Weights& operator+=(Weights other) { return *this = {dense + other.dense, expert + other.expert}; }
+  friend Weights operator*(Weights weights, double count) { return {weights.dense * count, weights.expert * count}; }
+};
+
+struct LayerSteps {
+  std::vector<Step> steps;  // in the order of a forward pass
+  Weights vectors;          // parameters outside the matrices: norms and biases
+  int sublayers = 0;
+  int serving_kernels = 0;  // that a server launches beside the products and the routing
+
+  Weights weights() const;
+
+  // The first step of that kind, or null.
+  template <class Kind>
+  const Kind* find() const {
+    for (const Step& step : steps) {
+      if (const Kind* found = std::get_if<Kind>(&step)) return found;
+    }
+    return nullptr;
+  }
+};
+
+// For std::visit over a Step.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace rackcast::layers

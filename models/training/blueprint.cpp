@@ -1,0 +1,48 @@
+#include "models/training/blueprint.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// Each adapted matrix gains rank x (inputs + outputs) parameters.
+double adapter_parameters(const TrainingJob& job, const layers::LayerSteps& layer) {
+  double widths = 0;
+  for (const layers::Step& step : layer.steps) {
+    const auto* projection = std::get_if<layers::Projection>(&step);
+    if (projection == nullptr || !is_adapted(job, projection->role)) continue;
+    for (const layers::Matrix& matrix : projection->matrices) widths += (matrix.inputs + matrix.outputs) * matrix.count;
+  }
+  return job.lora->rank * widths;
+}
+
+}  // namespace
+
+bool is_adapted(const TrainingJob& job, layers::Role role) {
+  return job.lora && role != layers::Role::expert && role != layers::Role::router;
+}
+
+Blueprint::Blueprint(const TrainingJob& whole_job, const Profile& profile)
+    : job(whole_job), trainer(trainer_for(job, profile)), stack(job.model) {
+  if (!job.lora) return;
+  for (const layers::LayerSteps& layer : stack.describe({})) adapters_.push_back(adapter_parameters(job, layer));
+}
+
+const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
+  const layers::Split split{plan.tensor, plan.expert, plan.expert_tensor};
+  const std::scoped_lock lock(mutex_);
+  std::vector<LayerShare>& shares = layers_[split];
+  if (!shares.empty()) return shares;
+  for (layers::LayerSteps& steps : stack.describe(split)) {
+    const Weights held = steps.weights();
+    const Weights trained = job.lora ? Weights{adapters_[shares.size()] / plan.tensor} : held;
+    shares.push_back({std::move(steps), held, trained});
+  }
+  return shares;
+}
+
+const PipelineLayout& Blueprint::layout(const Plan& plan) const {
+  const std::int64_t count = micro_batches(plan);
+  const std::scoped_lock lock(mutex_);
+  return layouts_.try_emplace({plan.pipeline, plan.virtual_stages, count}, stack, plan, count).first->second;
+}
+
+}  // namespace rackcast::training

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "models/layers/layer_stack.hpp"
+#include "models/training/schedule/schedule.hpp"
+
+namespace rackcast::training {
+
+// A unit that the model is made of, and that is timed once: the embedding, the head, or a type of layer.
+struct Block {
+  int index = 0;
+
+  static constexpr Block embedding() { return {0}; }
+  static constexpr Block head() { return {1}; }
+  static constexpr Block layer(int type) { return {2 + type}; }
+  static constexpr int most = 2 + layers::LayerStack::most_types;
+
+  bool is_layer() const { return index >= 2; }
+  int type() const { return index - 2; }
+
+  friend bool operator==(Block, Block) = default;
+};
+
+// How many of each block some part of the model has.
+struct BlockCounts {
+  std::array<std::int16_t, Block::most> counts{};
+
+  int operator[](Block block) const { return counts[block.index]; }
+  void add(Block block, int count = 1) { counts[block.index] = static_cast<std::int16_t>(counts[block.index] + count); }
+
+  // Calls `visit(block, count)` for those that it has.
+  template <class Visit>
+  void each(Visit visit) const {
+    for (int index = 0; index < Block::most; ++index) {
+      if (counts[index] > 0) visit(Block{index}, int{counts[index]});
+    }
+  }
+
+  friend bool operator==(const BlockCounts&, const BlockCounts&) = default;
+};
+
+// The part of the model that one pass runs.
+struct Chunk {
+  std::vector<Block> blocks;  // in the order of a forward pass
+  BlockCounts counts;
+
+  bool has(Block block) const { return counts[block] > 0; }
+  int layers() const;
+};
+
+// The model cut into chunks, and those dealt to a pipeline's stages.
+struct PipelineLayout {
+  // Layers that divide evenly are dealt evenly. Otherwise the embedding and the loss take a layer's slot each, and the
+  // earliest chunks take the slots left over.
+  PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches);
+
+  Schedule schedule;
+  std::vector<Chunk> chunks;
+  std::vector<BlockCounts> stages;
+  BlockCounts whole;
+};
+
+}  // namespace rackcast::training

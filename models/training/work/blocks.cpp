@@ -1,0 +1,174 @@
+#include "models/training/work/blocks.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "models/training/work/layer_writer.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// Of the host's time for a layer.
+constexpr double forward_host_share = 0.4;
+constexpr double weight_gradient_host_share = 0.15;
+// A dense layer's launches queue far ahead of the GPU. Routing makes the host wait for the GPU's token counts.
+constexpr double dense_host_sharpness = 8;
+constexpr double expert_host_sharpness = 3;
+
+// Bytes that FSDP moves for a parameter, from the profiler's kernel tables. To gather: cast the shard, then copy the
+// whole out of the collective's buffer. To reduce: pack the whole, then scale and copy the shard.
+constexpr double shard_cast_bytes = 6;
+constexpr double gather_copy_bytes = 4;
+constexpr double reduce_pack_bytes = 6;
+constexpr double reduce_copy_bytes = 8;
+
+class BlockWriter {
+ public:
+  BlockWriter(const JobSetup& setup, const RankShare& share, const AxisShapes& shapes)
+      : setup_(setup), share_(share), shapes_(shapes), lag_(setup.lag_among(setup.job.gpus / share.plan.pipeline)) {}
+
+  Work write(Block block, PassKind kind) const {
+    WorkWriter out(setup_, shapes_);
+    move_weights(out, block, kind);
+    if (!block.is_layer()) {
+      block == Block::embedding() ? embed(out, kind) : predict(out, kind);
+      return std::move(out).finish({}, dense_host_sharpness, lag_);
+    }
+    const layers::LayerSteps& layer = share_.steps(block);
+    LayerWriter(setup_, share_, shapes_, out).write(layer, kind.phase);
+    const auto* routed = layer.find<layers::Routed>();
+    return std::move(out).finish(layer_host_time(routed) * host_share(kind.phase),
+                                 routed != nullptr ? expert_host_sharpness : dense_host_sharpness, lag_);
+  }
+
+ private:
+  double host_share(Phase phase) const {
+    if (phase == Phase::forward) return forward_host_share;
+    if (phase == Phase::weight_gradient) return weight_gradient_host_share;
+    const double backward = share_.plan.recompute == Recompute::full ? 1 : 1 - forward_host_share;
+    return backward - (phase == Phase::input_gradient ? weight_gradient_host_share : 0);
+  }
+
+  Seconds layer_host_time(const layers::Routed* routed) const {
+    const TrainerParameters& fitted = setup_.trainer.fitted;
+    const Seconds split = setup_.job.software.compiled ? fitted.tensor_host_time : fitted.eager_tensor_host_time;
+    const Seconds dense = fitted.layer_host_time + (share_.plan.tensor > 1 ? split : Seconds{});
+    if (routed == nullptr) return dense;
+    return dense + fitted.expert_host_time + fitted.local_expert_host_time * routed->local;
+  }
+
+  void embed(WorkWriter& out, PassKind kind) const {
+    if (!kind.travels()) return;
+    const bool forward = kind.forward();
+    Linears linears(setup_, share_, out);
+    const Transformer& model = setup_.job.model;
+    if (model.patches) {
+      const Linear patches{
+          share_.tokens, static_cast<double>(model.patches->values_per_patch()), 1.0 * model.hidden, 1, true, false};
+      linears.local(patches, Phase::forward);
+      return;
+    }
+    out.stream(share_.tokens * model.hidden, forward ? 4 : 8, 3);
+    if (forward) {
+      out.exchange(Axis::tensor, linears.sum());
+    } else if (share_.plan.sequence_parallel) {
+      out.exchange(Axis::tensor, linears.gather(false));
+    }
+  }
+
+  void predict(WorkWriter& out, PassKind kind) const {
+    const bool forward = kind.forward();
+    const Fusion& fusion = setup_.trainer.fusion;
+    const double hidden = setup_.job.model.hidden;
+    const std::array<Linear, 1> logits{{{share_.head_rows, hidden, share_.vocab, 1, true, false}}};
+    if (kind.travels()) {
+      out.stream(share_.norm_tokens * hidden, forward ? 4 : 8, 1);
+      out.stream(share_.head_rows * share_.vocab, forward ? fusion.loss.forward : fusion.loss.backward, 4);
+    }
+    Linears(setup_, share_, out).column(logits, kind.phase);
+  }
+
+  // The copies that sharding and gradient accumulation make, as a mean over the step's micro-batches.
+  void move_weights(WorkWriter& out, Block block, PassKind kind) const {
+    const Operators& operators = setup_.operators;
+    const Trainer& trainer = setup_.trainer;
+    const Weights held = share_.held(block);
+    const Weights trained = share_.trained(block);
+    const auto count = static_cast<double>(share_.micro_batches);
+    const auto per_micro_batch = [&](ShardPeriod period) { return 1 / share_.micro_batches_in(period); };
+    Bytes streamed;
+    const bool gathers_again = share_.gather_period == ShardPeriod::round && block.is_layer() && kind.travels();
+    // Megatron gathers straight into its weights' buffer.
+    const bool copies = share_.plan.zero == 3 && !trainer.master_weights;
+    if (copies && (kind.forward() || gathers_again)) {
+      streamed += Bytes{share_.sharded(held) * shard_cast_bytes + held.total() * gather_copy_bytes} *
+                  per_micro_batch(share_.gather_period);
+    }
+    if (kind.finds_weight_gradients() && copies) {
+      const double portion = per_micro_batch(share_.reduce_period);
+      out.run(Part::elementwise, operators.strided({trained.total() * reduce_pack_bytes}) * portion);
+      streamed += Bytes{share_.sharded(trained) * reduce_copy_bytes * portion};
+    }
+    if (kind.finds_weight_gradients() && !trainer.accumulates_in_product) {
+      const bool on_shards = copies && share_.reduce_period == ShardPeriod::round;
+      const double bytes = 2 * trainer.gradient_bytes + (on_shards ? trainer.gradient_bytes : share_.value_bytes);
+      streamed += Bytes{(on_shards ? share_.sharded(trained) : trained.total()) * bytes * (count - 1) / count};
+    }
+    out.run(Part::elementwise, operators.stream(streamed, 8));
+  }
+
+  const JobSetup& setup_;
+  const RankShare& share_;
+  const AxisShapes& shapes_;
+  double lag_;  // a stage keeps pace with its slowest GPU
+};
+
+}  // namespace
+
+Blocks::Blocks(const JobSetup& setup, const RankShare& share, const AxisShapes& shapes, const BlockCounts& used) {
+  const BlockWriter writer(setup, share, shapes);
+  const std::vector<PassKind> kinds = pass_kinds(share.plan);
+  for (const PassKind kind : kinds) places_[kind.index()] = kinds_++;
+  used.each([&](Block block, int /*count*/) {
+    works_.resize(static_cast<std::size_t>(block.index + 1) * kinds_);
+    least_times_.resize(works_.size());
+    constexpr Seconds unused{std::numeric_limits<double>::infinity()};
+    std::array quickest{unused, unused, unused, unused};
+    const auto of = [&](Phase phase) -> Seconds& { return quickest[static_cast<int>(phase)]; };
+    for (const PassKind kind : kinds) {
+      works_[index(block, kind)] = writer.write(block, kind);
+      least_times_[index(block, kind)] = training::least_time(work(block, kind));
+      of(kind.phase) = std::min(of(kind.phase), least_time(block, kind));
+    }
+    least_[block.index] = {of(Phase::forward), std::min(of(Phase::backward), of(Phase::input_gradient)),
+                           std::min(of(Phase::backward), of(Phase::input_gradient) + of(Phase::weight_gradient))};
+  });
+}
+
+Blocks::Least Blocks::least(const BlockCounts& counts) const {
+  Least sum;
+  counts.each([&](Block block, int count) {
+    sum.forward += least_[block.index].forward * count;
+    sum.input_gradient += least_[block.index].input_gradient * count;
+    sum.backward += least_[block.index].backward * count;
+  });
+  return sum;
+}
+
+PartTimes optimizer_step(const JobSetup& setup, const RankShare& share, Weights held, Weights trained) {
+  const Trainer& trainer = setup.trainer;
+  Bytes moved{(share.plan.zero == 0 ? trained.total() : share.sharded(trained)) * trainer.fitted.optimizer_bytes};
+  // Megatron's gradient buffer is cleared, and scaled before it is reduced.
+  if (trainer.master_weights && share.reduce_period == ShardPeriod::step) {
+    moved += Bytes{trained.total() * 3 * trainer.gradient_bytes};
+  }
+  if (share.narrow && trainer.keeps_narrow_weights && !setup.job.lora) {
+    moved += Bytes{held.total() * trainer.fitted.cast_bytes};
+  }
+  PartTimes times;
+  times[Part::optimizer] = setup.operators.stream(moved, 20);
+  times[Part::host] = trainer.fitted.step_gap;
+  return times;
+}
+
+}  // namespace rackcast::training
