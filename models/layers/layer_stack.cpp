@@ -4,13 +4,18 @@
 
 namespace rackcast::layers {
 
-LayerStack::LayerStack(const Transformer& model) : model_(model) {
+LayerStack::LayerStack(const Transformer& model, int mtp_layers) : model_(model), mtp_layers_(mtp_layers) {
   const Kind* mixer = model.latent_attention ? &latent_attention : &attention;
   const Type dense{mixer, &mlp};
   const Type routed{mixer, &experts};
   for (int layer = 0; layer < model.layers; ++layer) {
     add(model.experts && layer >= model.experts->dense_layers ? routed : dense);
   }
+  if (mtp_layers == 0) return;
+  Type predicting = types_[order_.back()];
+  predicting.insert(predicting.begin(), &mtp_merge);
+  types_.push_back(predicting);
+  counts_.push_back(0);
 }
 
 void LayerStack::add(const Type& type) {

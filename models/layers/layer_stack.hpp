@@ -12,13 +12,18 @@ class LayerStack {
   static constexpr int most_types = 8;
 
   // The model must outlive it.
-  explicit LayerStack(const Transformer& model);
+  explicit LayerStack(const Transformer& model, int mtp_layers = 0);
 
   const Transformer& model() const { return model_; }
   int layers() const { return static_cast<int>(order_.size()); }
   int types() const { return static_cast<int>(types_.size()); }
   int type_of(int layer) const { return order_[layer]; }
   int count(int type) const { return counts_[type]; }
+
+  // Multi-token prediction layers follow the last layer. They are of a type of their own, and count in none of the
+  // above but `types`.
+  int mtp_layers() const { return mtp_layers_; }
+  int mtp_type() const { return types() - 1; }
 
   // By type.
   std::vector<LayerSteps> describe(const Split& split) const;
@@ -29,6 +34,7 @@ class LayerStack {
   void add(const Type& type);
 
   const Transformer& model_;
+  int mtp_layers_;
   std::vector<Type> types_;
   std::vector<int> counts_;
   std::vector<int> order_;

@@ -1,5 +1,10 @@
 #include "models/layers/steps.hpp"
 
+#include <algorithm>
+#include <cmath>
+
+#include "models/compute/operators.hpp"
+
 namespace rackcast::layers {
 namespace {
 
@@ -16,6 +21,11 @@ std::vector<Matrix> Projection::products(bool joins) const {
   Matrix joined{matrices.front().inputs};
   for (const Matrix& matrix : matrices) joined.outputs += matrix.outputs;
   return {joined};
+}
+
+double Attend::keys_seen(double length, bool causal) const {
+  const auto within = [&](double reach) { return causal ? causal_keys(length, reach) : std::min(length, reach); };
+  return std::lerp(within(length), within(window), windowed_share);
 }
 
 Weights LayerSteps::weights() const {

@@ -58,6 +58,35 @@ struct Attend {
   double decoding_qk_dim = 0, decoding_v_dim = 0;  // with which a new token meets that cache
   int window = 0;                                  // how far back a token sees, in a layer with a window
   double windowed_share = 0;                       // of the layers
+
+  // Keys that a mean query of a sequence attends to, after masking.
+  double keys_seen(double length, bool causal) const;
+};
+
+// Scores every earlier entry with small heads, to choose the few that attention will see.
+struct Index {
+  double heads = 0, dim = 0;
+  int compression = 1;       // tokens for each entry
+  int selected = 0;          // entries that are chosen
+  double cached_values = 0;  // that an entry leaves in a server's cache, at a byte each
+};
+
+// A linear recurrence in place of attention. Trainers and prompts run it in chunks, as matrix products that hand a
+// state on.
+struct Scan {
+  double heads = 0;
+  double multiplications = 0;      // forward, for one token
+  double inputs = 0, outputs = 0;  // values of one token
+  double state = 0;                // values of one sequence
+  int chunk = 1;                   // tokens between two states; 0 where states never leave the multiprocessor
+};
+
+// Any other fused work on each value: a gate, a short convolution, or a norm inside a sublayer.
+struct Elementwise {
+  double values = 0;
+  double operands = 1;  // tensors of that size that it reads, and keeps for backward
+  bool is_norm = false;
+  bool on_own_tokens = false;  // each tensor rank takes whole values of its share of the sequence
 };
 
 struct Activation {
@@ -73,11 +102,12 @@ struct Routed {
   Projection up;
   Activation activation;
   Projection down;
+  int groups = 1, visited_groups = 1;  // a token chooses its experts within that many of the groups
 
   double width() const { return down.matrices.front().outputs; }
 };
 
-using Step = std::variant<Norm, Projection, Rotary, Attend, Activation, Routed>;
+using Step = std::variant<Norm, Projection, Rotary, Attend, Index, Scan, Elementwise, Activation, Routed>;
 
 // Parameters that one rank computes with.
 struct Weights {

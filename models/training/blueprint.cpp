@@ -21,7 +21,7 @@ bool is_adapted(const TrainingJob& job, layers::Role role) {
 }
 
 Blueprint::Blueprint(const TrainingJob& whole_job, const Profile& profile)
-    : job(whole_job), trainer(trainer_for(job, profile)), stack(job.model) {
+    : job(whole_job), trainer(trainer_for(job, profile)), stack(job.model, job.mtp_layers) {
   if (!job.lora) return;
   for (const layers::LayerSteps& layer : stack.describe({})) adapters_.push_back(adapter_parameters(job, layer));
 }
@@ -42,7 +42,12 @@ const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
 const PipelineLayout& Blueprint::layout(const Plan& plan) const {
   const std::int64_t count = micro_batches(plan);
   const std::scoped_lock lock(mutex_);
-  return layouts_.try_emplace({plan.pipeline, plan.virtual_stages, count}, stack, plan, count).first->second;
+  const int recomputed =
+      plan.recompute != Recompute::full ? 0 : (plan.recompute_layers > 0 ? plan.recompute_layers : -1);
+  const std::array<std::int64_t, 6> key{
+      plan.pipeline, plan.virtual_stages, count, static_cast<int>(plan.schedule), plan.overlap_experts ? 1 : 0,
+      recomputed};
+  return layouts_.try_emplace(key, stack, plan, count).first->second;
 }
 
 }  // namespace rackcast::training

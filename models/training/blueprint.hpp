@@ -39,7 +39,7 @@ class Blueprint {
   std::vector<double> adapters_;  // LoRA's parameters, by type
   mutable std::mutex mutex_;
   mutable std::map<layers::Split, std::vector<LayerShare>> layers_;
-  mutable std::map<std::array<std::int64_t, 3>, PipelineLayout> layouts_;
+  mutable std::map<std::array<std::int64_t, 6>, PipelineLayout> layouts_;
 };
 
 // Whether matrices of that role get LoRA's adapters.

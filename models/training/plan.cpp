@@ -27,6 +27,13 @@ void for_each_choice(PlanRequest& request, const Plan& plan, Visit visit) {
   visit(request.sequence_parallel, plan.sequence_parallel);
   visit(request.overlap_tensor, plan.overlap_tensor);
   visit(request.overlap_data, plan.overlap_data);
+  visit(request.overlap_experts, plan.overlap_experts);
+  visit(request.schedule, plan.schedule);
+  visit(request.context_exchange, plan.context_exchange);
+  visit(request.rank_order, plan.rank_order);
+  visit(request.recompute_layers, plan.recompute_layers);
+  visit(request.recompute_modules, plan.recompute_modules);
+  visit(request.offload, plan.offload);
 }
 
 Fault plan_key_fault(const char* key, std::int64_t value, std::string problem, std::string remedy) {
@@ -171,6 +178,13 @@ Plan complete_plan(const PlanRequest& request, const TrainingJob& job) {
   plan.sequence_parallel = request.sequence_parallel.value_or(trainer.usual_sequence_parallel && plan.tensor > 1);
   plan.overlap_tensor = request.overlap_tensor.value_or(trainer.usual_overlap_tensor && plan.sequence_parallel);
   plan.overlap_data = request.overlap_data.value_or(trainer.usual_overlap_data);
+  plan.overlap_experts = request.overlap_experts.value_or(false);
+  plan.schedule = request.schedule.value_or(PipelineSchedule::one_forward_one_backward);
+  plan.context_exchange = request.context_exchange.value_or(ContextExchange::ring);
+  plan.rank_order = request.rank_order.value_or(RankOrder::data_first);
+  plan.recompute_layers = request.recompute_layers.value_or(0);
+  plan.recompute_modules = request.recompute_modules.value_or({});
+  plan.offload = request.offload.value_or({});
   // The sizes below derive from those above, which must be sound first.
   if (auto fault = plan_fault(plan, job)) throw InputError(*fault);
   plan.expert_tensor = request.expert_tensor.value_or(usual_expert_tensor(plan, job));

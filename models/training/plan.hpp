@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,8 +12,33 @@
 namespace rackcast {
 
 enum class Recompute { none, selective, full };
+enum class PipelineSchedule { one_forward_one_backward, zero_bubble, dualpipe_v };
+enum class ContextExchange { ring, all_to_all };
+enum class RankOrder { data_first, pipeline_first };
+enum class RecomputedModule { attention_core, latent_up, mlp, experts, expert_activation, norms };
+enum class Offloaded { optimizer, activations };
 
-// How a job is spread over its GPUs. Ranks are numbered tensor first, then context, data and pipeline.
+template <class Enum>
+class EnumSet {
+ public:
+  constexpr EnumSet() = default;
+  constexpr EnumSet(std::initializer_list<Enum> members) {
+    for (const Enum member : members) add(member);
+  }
+
+  constexpr void add(Enum member) { bits_ |= bit(member); }
+  constexpr bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
+  constexpr bool empty() const { return bits_ == 0; }
+
+  friend auto operator<=>(const EnumSet&, const EnumSet&) = default;
+
+ private:
+  static constexpr std::uint32_t bit(Enum member) { return 1U << static_cast<unsigned>(member); }
+
+  std::uint32_t bits_ = 0;
+};
+
+// How a job is spread over its GPUs.
 struct Plan {
   int tensor = 1;
   int context = 1;
@@ -27,6 +54,13 @@ struct Plan {
   bool sequence_parallel = false;
   bool overlap_tensor = false;
   bool overlap_data = false;
+  PipelineSchedule schedule = PipelineSchedule::one_forward_one_backward;
+  bool overlap_experts = false;
+  ContextExchange context_exchange = ContextExchange::ring;
+  RankOrder rank_order = RankOrder::data_first;
+  int recompute_layers = 0;                     // of the whole model, under `full`; 0 for all
+  EnumSet<RecomputedModule> recompute_modules;  // under `selective`; empty for the trainer's own choice
+  EnumSet<Offloaded> offload;
 
   friend auto operator<=>(const Plan&, const Plan&) = default;
 };
@@ -44,7 +78,13 @@ struct Choice {
 struct PlanRequest {
   Choice<int> tensor, context, pipeline, virtual_stages, data, expert, expert_tensor, micro_batch, zero, shard_group;
   Choice<Recompute> recompute;
-  Choice<bool> sequence_parallel, overlap_tensor, overlap_data;
+  Choice<bool> sequence_parallel, overlap_tensor, overlap_data, overlap_experts;
+  Choice<PipelineSchedule> schedule;
+  Choice<ContextExchange> context_exchange;
+  Choice<RankOrder> rank_order;
+  Choice<int> recompute_layers;
+  Choice<EnumSet<RecomputedModule>> recompute_modules;
+  Choice<EnumSet<Offloaded>> offload;
 
   static PlanRequest whole_search();
   static PlanRequest exactly(const Plan& plan);

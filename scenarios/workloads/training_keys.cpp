@@ -18,6 +18,24 @@ void declare_trainer(Keys& keys, TrainingSoftware& software) {
   keys.flag({"compiled", "Whether torch.compile fuses the small kernels", "the trainer's usual"}, software.compiled);
   keys.flag({"flash_attention", "Whether attention is one fused kernel", "the trainer's usual"},
             software.flash_attention);
+  keys.choice({"cuda_graphs", "What is replayed from CUDA graphs, and so costs the host no launches",
+               "`none`; with a searched plan, the best"},
+              software.cuda_graphs, {"none", "layers", "step"});
+  keys.choice(
+      {"dispatcher", "How routed tokens reach their experts", "the trainer's usual; with a searched plan, the best"},
+      software.dispatcher, {"alltoall", "deepep", "hybridep"});
+  keys.flag({"fp8_attention", "Whether attention's products are in fp8 too, in an fp8 or fp4 run",
+             "`false`; with a searched plan, the best"},
+            software.fp8_attention);
+  keys.flag({"fp8_weights", "Whether weights are kept and gathered in fp8, in an fp8 or fp4 run",
+             "the trainer's usual; with a searched plan, the best"},
+            software.fp8_weights);
+  keys.choice({"fp8_scaling", "One scale for each tensor, or for each block of values (MXFP8 or blockwise)"},
+              software.fp8_scaling, {"tensor", "block"});
+  keys.choice({"optimizer", "`adam-bf16` keeps gradients and moments in bf16"}, software.optimizer,
+              {"adam", "adam-bf16", "muon"});
+  keys.number({"host_speed", "How fast the host launches kernels, of the reference host's; the kit measures it"},
+              software.host_speed, {0.05, 20});
 }
 
 // `declare(keys, key, value)` declares the stated value.
@@ -31,6 +49,18 @@ void declare_plan_choice(Keys& keys, Key key, Choice<T>& choice, DeclareValue de
   }
 }
 
+template <class Enum>
+void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice, const Names& names) {
+  std::vector<Enum> members;
+  for (int index = 0; index < std::ssize(names); ++index) {
+    if (choice.value.has(static_cast<Enum>(index))) members.push_back(static_cast<Enum>(index));
+  }
+  if (keys.writing() && choice.kind != choice.stated) return;
+  if (!keys.list(key, members, [&](Keys& item, Enum& member) { item.choice({}, member, names); })) return;
+  choice = {choice.stated};
+  for (const Enum member : members) choice.value.add(member);
+}
+
 }  // namespace
 
 void declare_plan(Keys& keys, PlanRequest& plan) {
@@ -41,6 +71,10 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
   const auto flag = [&](const Key& key, Choice<bool>& choice) {
     declare_plan_choice(keys, key, choice,
                         [](Keys& same, const Key& full, bool& value) { return same.flag(full, value); });
+  };
+  const auto choose = [&]<class Enum>(const Key& key, Choice<Enum>& choice, const Names& names) {
+    declare_plan_choice(keys, key, choice,
+                        [&](Keys& same, const Key& full, Enum& value) { return same.choice(full, value, names); });
   };
   if (!keys.writing()) {
     std::string base;
@@ -57,16 +91,31 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
   count({"micro_batch", "Sequences in one pass", "`1`"}, plan.micro_batch);
   count({"zero", "What is sharded: 1 the optimizer, 2 gradients too, 3 weights too (FSDP)", "`0`"}, plan.zero, {0, 3});
   count({"shard_group", "Ranks that share one sharded copy", "all data and context ranks"}, plan.shard_group);
-  declare_plan_choice(keys, {"recompute", "Activations that are computed again instead of kept", "`none`"},
-                      plan.recompute, [](Keys& same, const Key& full, Recompute& value) {
-                        return same.choice(full, value, {"none", "selective", "full"});
-                      });
+  choose({"recompute", "Activations that are computed again instead of kept", "`none`"}, plan.recompute,
+         {"none", "selective", "full"});
+  count({"recompute_layers", "With `full`: how many of the model's layers; 0 is all", "all"}, plan.recompute_layers,
+        {0, 10'000});
+  declare_plan_set(keys, {"recompute_modules", "With `selective`: the parts of each layer", "the trainer's usual"},
+                   plan.recompute_modules,
+                   {"attention_core", "latent_up", "mlp", "experts", "expert_activation", "norms"});
+  declare_plan_set(
+      keys, {"offload", "What is kept in the host's memory: Adam's state, or the feed-forwards' saved inputs", "none"},
+      plan.offload, {"optimizer", "activations"});
+  choose({"schedule", "The order of a pipeline's passes", "`1f1b`"}, plan.schedule,
+         {"1f1b", "zero-bubble", "dualpipe-v"});
+  choose({"context_exchange", "How context ranks attend to the whole sequence", "`ring`"}, plan.context_exchange,
+         {"ring", "all-to-all"});
+  choose(
+      {"rank_order", "After tensor and context ranks, whether replicas or stages stand side by side", "`data-first`"},
+      plan.rank_order, {"data-first", "pipeline-first"});
   flag({"sequence_parallel", "Whether tensor ranks split the norms' activations", "the trainer's usual"},
        plan.sequence_parallel);
   flag({"overlap_tensor", "Whether tensor collectives overlap their products", "the trainer's usual"},
        plan.overlap_tensor);
   flag({"overlap_data", "Whether gradient and weight collectives overlap the passes", "the trainer's usual"},
        plan.overlap_data);
+  flag({"overlap_experts", "Whether one micro-batch's expert traffic overlaps another's kernels", "`false`"},
+       plan.overlap_experts);
 }
 
 void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& cluster) {
@@ -88,7 +137,13 @@ void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& clu
   keys.number({"tokens", "Tokens in the whole run; gives its length and its cost"}, workload.tokens, {1, 1e18});
   keys.optional({"lora", "Trains low-rank adapters beside frozen weights"}, job.lora, [](Keys& inner, Lora& lora) {
     inner.count({"rank", "Rank of each adapter"}, lora.rank, {1, 1 << 14});
+    inner.choice({"targets", "The matrices that get an adapter"}, lora.targets, {"all", "attention", "qkv"});
+    inner.flag({"quantized_base", "Whether the frozen matrices are stored in 4 bits, as in QLoRA"},
+               lora.quantized_base);
   });
+  keys.count({"mtp_layers", "Multi-token prediction layers that are trained"}, job.mtp_layers, {0, 16});
+  keys.choice({"expert_routing", "`learned` has a trained router's usual skew"}, job.expert_routing,
+              {"balanced", "learned"});
   keys.number({"expert_imbalance", "Tokens of the busiest expert rank over the mean"}, job.expert_imbalance, {1, 1000});
 
   keys.object_or_auto(

@@ -15,7 +15,7 @@ struct Kind {
 };
 
 // Each stands in a file of its own.
-extern const Kind attention, latent_attention, mlp, experts;
+extern const Kind attention, latent_attention, mlp, experts, mtp_merge;
 
 // What the kinds share.
 

@@ -11,6 +11,7 @@ std::vector<PassKind> pass_kinds(const Plan& plan) {
   std::vector<PassKind> kinds{{Phase::forward}, {Phase::backward}};
   if (schedule_kind(plan).splits_backward)
     kinds.insert(kinds.end(), {{Phase::input_gradient}, {Phase::weight_gradient}});
+  if (plan.overlap_experts) kinds.insert(kinds.end(), {{Phase::forward, true}, {Phase::backward, true}});
   return kinds;
 }
 

@@ -65,11 +65,8 @@ void LayerWriter::activate(const layers::Activation& activation, double rows, Ph
 AttentionTime LayerWriter::attention_time(const layers::Attend& attend) const {
   // Windowed and full layers alternate, so every layer is given their mean. Unfused kernels mask after multiplying.
   const auto length = static_cast<double>(share_.job.sequence_length);
-  const auto seen = [&](double reach) {
-    if (trainer_.attention == AttentionKernel::unfused) return length;
-    return share_.job.model.patches ? std::min(length, reach) : causal_keys(length, reach);
-  };
-  const double keys = std::lerp(seen(length), seen(attend.window), attend.windowed_share);
+  const double keys =
+      trainer_.attention == AttentionKernel::unfused ? length : attend.keys_seen(length, !share_.job.model.patches);
   // Under context parallelism each rank's block of keys is a kernel of its own.
   const double blocks = share_.plan.context;
   const AttentionTime time =
@@ -102,6 +99,23 @@ void LayerWriter::run(const layers::Attend& attend, Phase phase) {
   if (context == 1) return;
   out_.stream(share_.tokens * attend.heads * attend.v_dim * context, of_phase(trainer_.context_merge, phase),
               3 * context);
+}
+
+void LayerWriter::run(const layers::Index& index, Phase phase) {
+  const auto length = static_cast<double>(share_.job.sequence_length);
+  const double entries = causal_keys(length, length) / index.compression;
+  const double pairs =
+      share_.tokens * (phase == Phase::forward ? entries : 2 * std::min<double>(entries, index.selected));
+  out_.run(Part::attention, setup_.operators.product({pairs, index.heads, index.dim}).burst);
+}
+
+void LayerWriter::run(const layers::Scan& scan, Phase phase) {
+  out_.stream(share_.tokens * (scan.inputs + scan.outputs), phase == Phase::forward ? 8 : 24, 5);
+}
+
+void LayerWriter::run(const layers::Elementwise& elementwise, Phase phase) {
+  const double tokens = elementwise.on_own_tokens ? share_.norm_tokens : share_.tokens;
+  out_.stream(tokens * elementwise.values, 2 * (1 + elementwise.operands * (phase == Phase::forward ? 1 : 2)), 1);
 }
 
 // Backward runs the same collectives in the same order, on gradients.

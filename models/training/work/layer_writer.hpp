@@ -24,6 +24,9 @@ class LayerWriter {
   void run(const layers::Rotary& rotary, Phase phase);
   void run(const layers::Attend& attend, Phase phase);
   void run(const layers::Activation& activation, Phase phase) { activate(activation, share_.tokens, phase); }
+  void run(const layers::Index& index, Phase phase);
+  void run(const layers::Scan& scan, Phase phase);
+  void run(const layers::Elementwise& elementwise, Phase phase);
   void run(const layers::Routed& routed, Phase phase);
 
   void activate(const layers::Activation& activation, double rows, Phase phase);
