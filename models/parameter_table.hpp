@@ -63,6 +63,7 @@ class ParameterTable {
     Values values = home->priors;
     for (const Field& field : fields_) {
       if (field.number && values.*field.number == 0) values.*field.number = constants_.*field.number;
+      if (field.time && (values.*field.time).value == 0) values.*field.time = constants_.*field.time;
     }
     const std::string prefix = home->name + ".";
     for (auto entry = profile.values.lower_bound(prefix);

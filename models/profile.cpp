@@ -5,7 +5,7 @@
 #include "models/collectives/parameters.hpp"
 #include "models/compute/parameters.hpp"
 #include "models/serving/server.hpp"
-#include "models/training/parameters.hpp"
+#include "models/training/trainers/parameters.hpp"
 
 namespace rackcast {
 

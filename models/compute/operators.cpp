@@ -27,6 +27,10 @@ constexpr DataRate strided_rate_per_multiprocessor = gigabytes_per_second(11);
 constexpr double unfused_forward_bytes = 9;
 constexpr double unfused_backward_bytes = 11;
 
+Watts sustaining_power(const Gpu& gpu) {
+  return gpu.sustaining_power.value > 0 ? gpu.sustaining_power : gpu.rated_power;
+}
+
 double padded(double length, double tile) { return std::ceil(length / tile) * tile; }
 
 }  // namespace
@@ -40,12 +44,14 @@ Operators::Operators(const Gpu& gpu, const Profile& profile)
     : gpu_(gpu),
       shares_(gpu_parameters(profile, gpu)),
       kernels_(kernel_parameters(profile)),
-      power_scale_(
-          std::min(1 / shares_.sustained_share, std::pow(gpu.power / gpu.rated_power, kernels_.power_exponent))) {}
+      power_scale_(std::min(1 / shares_.sustained_share,
+                            std::pow(gpu.power / sustaining_power(gpu), kernels_.power_exponent))) {}
 
-FlopRate Operators::burst_rate(Precision precision) const {
-  const bool narrow = bytes_per_value(precision) < 2 && shares_.narrow_share > 0;
-  return peak_rate(gpu_, precision) * shares_.burst_share * (narrow ? shares_.narrow_share : 1);
+FlopRate Operators::burst_rate(const Product& product) const {
+  const FlopRate rate = peak_rate(gpu_, product.precision) * shares_.burst_share;
+  if (product.precision == Precision::fp4) return rate * shares_.narrow_share * shares_.fp4_share;
+  if (product.precision != Precision::fp8) return rate;
+  return rate * shares_.narrow_share * (product.block_scaled ? shares_.block_scaled_share : 1);
 }
 
 // Output values that the GPU pays for, idle multiprocessors in the last wave included, under the best tiling.
@@ -68,10 +74,15 @@ ProductTime Operators::product(const Product& product) const {
   const Seconds memory = traffic / (memory_rate() * kernels_.product_memory_share);
 
   const Flops per_output{2 * (product.k + kernels_.tile_depth * 2 / width)};
-  const FlopRate burst = burst_rate(product.precision);
+  const FlopRate burst = burst_rate(product);
   const Seconds tiled = per_output * tiled_work(product) / burst;
   // Idle multiprocessors draw little, so only real work counts against the power cap.
-  const Seconds capped = per_output * outputs / (burst * shares_.sustained_share * power_scale_);
+  FlopRate sustained = burst * shares_.sustained_share * power_scale_;
+  if (product.precision == Precision::fp4 && gpu_.fp4 > gpu_.fp8 * 2 && gpu_.fp8.value > 0) {
+    // Further fp4 units share the same power, and so run at a lower clock.
+    sustained *= std::pow(gpu_.fp8 * 2 / gpu_.fp4, kernels_.power_exponent);
+  }
+  const Seconds capped = per_output * outputs / sustained;
   const auto overall = [&](Seconds arithmetic) {
     return kernels_.product_floor + Seconds{smooth_max(arithmetic.value, memory.value, kernels_.roofline_sharpness)};
   };
@@ -82,11 +93,12 @@ ProductTime Operators::product(const Product& product) const {
 AttentionTime Operators::attention(const Attention& attention) const {
   if (attention.kernel == AttentionKernel::unfused) return unfused_attention(attention);
   const bool tuned = attention.kernel == AttentionKernel::tuned;
-  // Attention stays in 16 bits when the products around it are narrower.
   const Precision format = bytes_per_value(attention.precision) < 2 ? Precision::bf16 : attention.precision;
-  const FlopRate rate = peak_rate(gpu_, format) * std::min(1.0, power_scale_) *
+  const FlopRate rate = peak_rate(gpu_, format) * power_scale_ *
                         (tuned ? shares_.tuned_attention_share : shares_.portable_attention_share);
-  const double softmax = tuned ? kernels_.tuned_softmax : kernels_.portable_softmax;
+  const double softmax = (tuned ? kernels_.tuned_softmax : kernels_.portable_softmax) *
+                         std::lerp(1, 1 / gpu_.exponential_speed, kernels_.exponential_share);
+  const double speed = attention.in_fp8 ? shares_.fp8_attention_speed : 1;
 
   const double rows = attention.sequences * attention.heads * attention.queries;
   const double tail_rows = std::min(rows, kernels_.attention_tail * gpu_.multiprocessors * attention_block);
@@ -94,8 +106,8 @@ AttentionTime Operators::attention(const Attention& attention) const {
   const double scores = (rows + tail_rows) * (attention.keys + attention_block / 2);
   const Bytes operands{rows * 2 * (attention.qk_dim + attention.v_dim) * bytes_per_activation(format)};
   // Backward has five products to forward's two, since it computes the scores again.
-  const Flops forward{scores * (2 * (attention.qk_dim + attention.v_dim) + softmax)};
-  const Flops backward{scores * (6 * attention.qk_dim + 4 * attention.v_dim + 2.5 * softmax)};
+  const Flops forward{scores * (2 * (attention.qk_dim + attention.v_dim) / speed + softmax)};
+  const Flops backward{scores * ((6 * attention.qk_dim + 4 * attention.v_dim) / speed + 2.5 * softmax)};
   return {forward / rate + stream(operands * kernels_.attention_forward_passes, 2),
           backward / rate + stream(operands * kernels_.attention_backward_passes, 4)};
 }
@@ -117,6 +129,12 @@ AttentionTime Operators::unfused_attention(const Attention& attention) const {
               stream(scores * unfused_backward_bytes, 2)};
 }
 
+FlopRate Operators::scan_rate(bool chunked) const {
+  const FlopRate matrix = std::max(gpu_.bf16, gpu_.fp16) * shares_.portable_attention_share;
+  return (chunked ? std::max(matrix, gpu_.fp32) : (gpu_.fp32.value > 0 ? gpu_.fp32 : matrix)) *
+         std::min(1.0, power_scale_);
+}
+
 Seconds Operators::stream(Bytes bytes, double kernels) const {
   return bytes.value > 0 ? kernels_.stream_floor * kernels + bytes / memory_rate() : Seconds{};
 }
@@ -127,7 +145,7 @@ Seconds Operators::strided(Bytes bytes, double kernels) const {
 }
 
 Seconds Operators::in_mix(ProductTime products, Seconds streaming, Seconds waiting) const {
-  const auto unspent = [&](double draw) { return std::max(0.0, 1 - draw * (gpu_.rated_power / gpu_.power)); };
+  const auto unspent = [&](double draw) { return std::max(0.0, 1 - draw * (sustaining_power(gpu_) / gpu_.power)); };
   const Seconds credit = streaming * unspent(kernels_.streaming_power) + waiting * unspent(kernels_.waiting_power);
   return std::max(products.burst, products.sustained - credit);
 }

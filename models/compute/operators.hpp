@@ -11,6 +11,7 @@ struct Product {
   Precision precision = Precision::bf16;
   double count = 1;
   double output_bytes = 0;  // moved for each output value; 0 for an ordinary write
+  bool block_scaled = false;
 };
 
 // A power-capped GPU runs products at its burst rate only while other work leaves power unspent.
@@ -36,6 +37,7 @@ struct Attention {
   double qk_dim = 0, v_dim = 0;
   AttentionKernel kernel = AttentionKernel::tuned;
   Precision precision = Precision::bf16;
+  bool in_fp8 = false;  // otherwise it stays in 16 bits when the products around it are narrower
 };
 
 struct AttentionTime {
@@ -59,12 +61,15 @@ class Operators {
   // Products that alternate with memory-bound kernels and with waiting, and run on the power that those leave.
   Seconds in_mix(ProductTime products, Seconds streaming, Seconds waiting) const;
 
+  // Arithmetic inside a scan: in small matrix products where it is `chunked`, and otherwise value by value.
+  FlopRate scan_rate(bool chunked) const;
+
   const Gpu& gpu() const { return gpu_; }
   DataRate memory_rate() const { return gpu_.memory_rate * shares_.memory_share; }
   const KernelParameters& kernels() const { return kernels_; }
 
  private:
-  FlopRate burst_rate(Precision precision) const;
+  FlopRate burst_rate(const Product& product) const;
   double tiled_work(const Product& product) const;
   AttentionTime unfused_attention(const Attention& attention) const;
 

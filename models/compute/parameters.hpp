@@ -14,9 +14,12 @@ struct GpuParameters {
   double burst_share = 0;
   double sustained_share = 0;
   double narrow_share = 0;
+  double fp4_share = 0;
+  double block_scaled_share = 0;
   double memory_share = 0;
   double tuned_attention_share = 0;
   double portable_attention_share = 0;
+  double fp8_attention_speed = 0;
   double scale_up_share = 0;
   double switch_reduction_share = 0;
   Seconds hop_latency;
@@ -37,7 +40,10 @@ struct KernelParameters {
   double power_exponent = 0;
   double streaming_power = 0;
   double waiting_power = 0;
-  double speed_spread = 0;
+  double gpu_spread = 0;
+  double router_skew = 0;
+  double scan_traffic = 0;
+  double exponential_share = 0;
   double overlap_slowdown = 0;
   double misaligned_slowdown = 0;
 };

@@ -4,12 +4,13 @@ namespace rackcast::training {
 namespace {
 
 // Each adapted matrix gains rank x (inputs + outputs) parameters.
-double adapter_parameters(const TrainingJob& job, const layers::LayerSteps& layer) {
+double adapter_parameters(const TrainingJob& job, const Trainer& trainer, const layers::LayerSteps& layer) {
   double widths = 0;
   for (const layers::Step& step : layer.steps) {
     const auto* projection = std::get_if<layers::Projection>(&step);
     if (projection == nullptr || !is_adapted(job, projection->role)) continue;
-    for (const layers::Matrix& matrix : projection->matrices) widths += (matrix.inputs + matrix.outputs) * matrix.count;
+    for (const layers::Matrix& matrix : projection->products(trainer.joins_projections))
+      widths += (matrix.inputs + matrix.outputs) * matrix.count;
   }
   return job.lora->rank * widths;
 }
@@ -17,13 +18,17 @@ double adapter_parameters(const TrainingJob& job, const layers::LayerSteps& laye
 }  // namespace
 
 bool is_adapted(const TrainingJob& job, layers::Role role) {
-  return job.lora && role != layers::Role::expert && role != layers::Role::router;
+  using layers::Role;
+  if (!job.lora || role == Role::expert || role == Role::router) return false;
+  if (role == Role::mlp) return job.lora->targets == Lora::Targets::all;
+  return role != Role::mixer_output || job.lora->targets != Lora::Targets::qkv;
 }
 
-Blueprint::Blueprint(const TrainingJob& whole_job, const Profile& profile)
-    : job(whole_job), trainer(trainer_for(job, profile)), stack(job.model, job.mtp_layers) {
+Blueprint::Blueprint(const TrainingJob& whole_job, const Profile& profile, const Node& node)
+    : job(whole_job), trainer(trainer_for(job, profile, node)), stack(job.model, job.mtp_layers) {
   if (!job.lora) return;
-  for (const layers::LayerSteps& layer : stack.describe({})) adapters_.push_back(adapter_parameters(job, layer));
+  for (const layers::LayerSteps& layer : stack.describe({}))
+    adapters_.push_back(adapter_parameters(job, trainer, layer));
 }
 
 const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
@@ -34,7 +39,9 @@ const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
   for (layers::LayerSteps& steps : stack.describe(split)) {
     const Weights held = steps.weights();
     const Weights trained = job.lora ? Weights{adapters_[shares.size()] / plan.tensor} : held;
-    shares.push_back({std::move(steps), held, trained});
+    const bool quantized = job.lora && job.lora->quantized_base;
+    const Weights matrices{held.dense - steps.vectors.dense, held.expert - steps.vectors.expert};
+    shares.push_back({std::move(steps), held, trained, quantized ? matrices : Weights{}});
   }
   return shares;
 }

@@ -17,13 +17,14 @@ using layers::Weights;
 struct LayerShare {
   layers::LayerSteps steps;
   Weights held, trained;
+  Weights quantized;  // of those held, the ones that QLoRA stores in 4 bits
 };
 
 // A job apart from any hardware. The plans of a search share most of their layouts, so each is worked out once.
 class Blueprint {
  public:
   // The job must outlive it.
-  Blueprint(const TrainingJob& whole_job, const Profile& profile);
+  Blueprint(const TrainingJob& whole_job, const Profile& profile, const Node& node);
 
   // By type.
   const std::vector<LayerShare>& layers(const Plan& plan) const;

@@ -31,7 +31,8 @@ struct TrainingSoftware {
   std::optional<bool> fp8_weights;  // kept and gathered in fp8
   Fp8Scaling fp8_scaling = Fp8Scaling::tensor;
   Optimizer optimizer = Optimizer::adam;
-  double host_speed = 1;  // at launching kernels, of the reference host's
+  std::optional<bool> fp32_gradients;  // as they are summed over ranks
+  double host_speed = 1;               // at launching kernels, of the reference host's
 };
 
 struct TrainerEntry {

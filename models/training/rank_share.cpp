@@ -1,9 +1,11 @@
 #include "models/training/rank_share.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "sim/arithmetic.hpp"
+#include "sim/random.hpp"
 
 namespace rackcast::training {
 namespace {
@@ -53,6 +55,25 @@ AxisLayout axis_layout(const Plan& plan, Axis axis) {
   }
 }
 
+int stage_stride(const Plan& plan) {
+  const int replica = plan.tensor * plan.context;
+  if (plan.rank_order == RankOrder::data_first) return replica * plan.data;
+  return std::lcm(replica, plan.expert * plan.expert_tensor);
+}
+
+int gpu_of(const Plan& plan, int rank) {
+  if (plan.rank_order == RankOrder::data_first) return rank;
+  const int stride = stage_stride(plan);
+  const int stage_ranks = plan.tensor * plan.context * plan.data;
+  return (rank % stage_ranks / stride * plan.pipeline + rank / stage_ranks) * stride + rank % stride;
+}
+
+Group on_gpus(const Plan& plan, Group ranks) {
+  if (plan.rank_order == RankOrder::data_first) return ranks;
+  for (int& rank : ranks) rank = gpu_of(plan, rank);
+  return ranks;
+}
+
 RankShare::RankShare(const Blueprint& blueprint, const Plan& job_plan)
     : job(blueprint.job),
       trainer(blueprint.trainer),
@@ -77,6 +98,8 @@ RankShare::RankShare(const Blueprint& blueprint, const Plan& job_plan)
   // Tied tables are one tensor, unless a pipeline parts them.
   tables_ = {Weights{input + 1.0 * model.learned_positions * model.hidden},
              Weights{model.tied_embeddings && plan.pipeline == 1 && !model.patches ? 0 : table}};
+  // Multi-token prediction embeds the following tokens, so the last stage has that table too.
+  if (job.mtp_layers > 0 && plan.pipeline > 1 && !model.tied_embeddings) tables_[1] += Weights{input};
 }
 
 Weights RankShare::trained(Block block) const {
@@ -96,9 +119,32 @@ Weights RankShare::trained(const BlockCounts& counts) const {
   return sum;
 }
 
+Weights RankShare::quantized(const BlockCounts& counts) const {
+  Weights sum;
+  counts.each([&](Block block, int count) {
+    if (block.is_layer()) sum += layers_[block.type()].quantized * count;
+  });
+  return sum;
+}
+
+double RankShare::gathered_bytes() const {
+  if (job.lora) return job.lora->quantized_base && plan.zero == 3 ? quantized_weight_bytes : value_bytes;
+  return trainer.narrow_weights ? 1 : value_bytes;
+}
+
 double RankShare::routed_rows(const layers::Routed& routed) const {
-  return tokens / plan.tensor * routed.active * plan.expert_tensor *
-         std::min<double>(plan.expert, job.expert_imbalance);
+  double imbalance = job.expert_imbalance;
+  // A rank's experts average out their own skews, and all ranks wait for the one with the most tokens.
+  if (trainer.router_skew > 0) {
+    imbalance *= 1 + trainer.router_skew / std::sqrt(routed.local) * expected_largest(plan.expert);
+  }
+  return tokens / plan.tensor * routed.active * plan.expert_tensor * std::min<double>(plan.expert, imbalance);
+}
+
+bool RankShare::recomputes(RecomputedModule module) const {
+  if (plan.recompute != Recompute::selective) return false;
+  if (!plan.recompute_modules.empty()) return plan.recompute_modules.has(module);
+  return module == RecomputedModule::attention_core && !trainer.recomputes_products;
 }
 
 double RankShare::micro_batches_in(ShardPeriod period) const {

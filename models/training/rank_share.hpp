@@ -24,6 +24,18 @@ struct AxisLayout {
 
 AxisLayout axis_layout(const Plan& plan, Axis axis);
 
+// Ranks are numbered tensor first, then context, data and pipeline. `rank_order` says which GPU each stands on.
+int gpu_of(const Plan& plan, int rank);
+Group on_gpus(const Plan& plan, Group ranks);
+// GPUs from a rank to the same replica's rank in the next stage.
+int stage_stride(const Plan& plan);
+
+// QLoRA: four bits, and a one-byte scale for 64 weights.
+constexpr double quantized_weight_bytes = 0.5 + 1.0 / 64;
+
+// Models with biases and a position table are of the generation that uses LayerNorm.
+inline bool uses_layer_norm(const Transformer& model) { return norm_parameters(model) > model.hidden; }
+
 // How long gathered weights and unreduced gradients last.
 enum class ShardPeriod { round, step };
 
@@ -35,10 +47,19 @@ struct RankShare {
   Weights held(Block block) const { return block.is_layer() ? layers_[block.type()].held : tables_[block.index]; }
   Weights trained(Block block) const;
   Weights held(const BlockCounts& counts) const;
+  Weights quantized(const BlockCounts& counts) const;
   Weights trained(const BlockCounts& counts) const;
 
   // That the busiest rank's experts take.
   double routed_rows(const layers::Routed& routed) const;
+  // Under selective recomputation: a module, or else as PyTorch does, every second product.
+  bool recomputes(RecomputedModule module) const;
+  bool recomputes_products() const {
+    return plan.recompute == Recompute::selective && plan.recompute_modules.empty() && trainer.recomputes_products;
+  }
+  // Of an activation that a narrow product takes, and of a weight as ZeRO gathers it.
+  double narrow_bytes() const { return bytes_per_value(job.precision); }
+  double gathered_bytes() const;
   // Micro-batches that share one gather, or one reduction.
   double micro_batches_in(ShardPeriod period) const;
 

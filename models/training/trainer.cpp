@@ -8,61 +8,22 @@
 namespace rackcast {
 namespace {
 
-// PyTorch's two follow its profiler's kernel tables, from an H200 under release 2.11. The Megatron ones are counted
-// from the kernels that Transformer Engine and Apex run.
-constexpr Fusion eager_kernels{.hidden = {23, 63},
-                               .rotary = {20, 20},
-                               .strided_rotary = true,
-                               .gated_activation = {10, 18},
-                               .plain_activation = {5.5, 8},
-                               .loss = {22, 28},
-                               .kept_gated = 4,
-                               .kept_logit_bytes = 12,
-                               .split_logit_bytes = 4};
-constexpr Fusion compiled_kernels{.hidden = {18, 38},
-                                  .rotary = {4.5, 4.5},
-                                  .gated_activation = {6, 12},
-                                  .plain_activation = {5.5, 8},
-                                  .loss = {4, 6},
-                                  .kept_gated = 3,
-                                  .kept_logit_bytes = 4,
-                                  .split_logit_bytes = 6};
-constexpr Fusion transformer_engine_kernels{.hidden = {20, 28},
-                                            .rotary = {4.5, 4.5},
-                                            .gated_activation = {6, 10},
-                                            .plain_activation = {4, 6},
-                                            .loss = {8, 6},
-                                            .kept_gated = 3,
-                                            .kept_logit_bytes = 4};
-constexpr Fusion apex_kernels{.hidden = {22, 46},
-                              .rotary = {4, 8},
-                              .gated_activation = {10, 18},
-                              .plain_activation = {4, 8},
-                              .loss = {38, 14},
-                              .kept_gated = 4,
-                              .kept_logit_bytes = 8};
-// Eager PyTorch with the FlashAttention package's rotary and loss kernels.
-constexpr Fusion flash_package_kernels{.hidden = {23, 45},
-                                       .rotary = {4.5, 4.5},
-                                       .gated_activation = {10, 18},
-                                       .plain_activation = {5.5, 8},
-                                       .loss = {8, 8},
-                                       .kept_gated = 4,
-                                       .kept_logit_bytes = 6};
-
 Trainer megatron_core() {
   return {.fusion = transformer_engine_kernels,
           .attention = AttentionKernel::tuned,
           .usual_sequence_parallel = true,
           .usual_overlap_tensor = true,
           .usual_overlap_data = true,
+          .gradient_bytes = 2,
           .reduced_bytes = 2,
           .accumulates_in_product = true,
           .overlaps_input_gradient = true,
           .sends = Sends::overlapped_if_interleaved,
-          .dispatches_once = true,
           .keeps_narrow_weights = true,
-          .gathers_narrow = true};
+          .gathers_narrow_inputs = true,
+          .copies_gradient_shard = true,
+          .keeps_narrow_inputs = true,
+          .narrow_weights = true};
 }
 
 Trainer early_megatron() {
@@ -90,15 +51,25 @@ Trainer pytorch() {
           .usual_sequence_parallel = true,
           .usual_overlap_data = true,
           .master_weights = false,
-          .reduced_bytes = 2,
           .joins_projections = false,
           .sends = Sends::overlapped,
           .recomputes_products = true,
           .recomputes_only_needed = true,
           .shards_once_in_pipelines = true,
-          .gathers_narrow = true,
+          .gathers_narrow_inputs = true,
           .gathers_context = true,
-          .context_merge = {30, 150}};
+          .context_merge = {30, 150},
+          .joins_expert_projections = false,
+          .narrow_weights = true};
+}
+
+Trainer transformers() {
+  Trainer trainer = pytorch();
+  trainer.fusion = transformers_kernels;
+  trainer.usual_sequence_parallel = trainer.recomputes_products = trainer.narrow_weights = false;
+  trainer.waits_for_counts = false;
+  trainer.joins_expert_projections = true;
+  return trainer;
 }
 
 Trainer llm_foundry() {
@@ -106,7 +77,6 @@ Trainer llm_foundry() {
           .usual_zero = 3,
           .usual_overlap_data = true,
           .master_weights = false,
-          .reduced_bytes = 2,
           .recomputes_only_needed = true};
 }
 
@@ -125,8 +95,8 @@ struct KnownTrainer {
   Trainer (*make)();
 };
 
-const std::array<KnownTrainer, 6>& trainer_list() {
-  static const std::array<KnownTrainer, 6> trainers{
+const std::array<KnownTrainer, 7>& trainer_list() {
+  static const std::array<KnownTrainer, 7> trainers{
       {{{{"megatron-core", false, true},
          "Megatron Core with Transformer Engine, as under NeMo and Megatron-Bridge",
          "github.com/NVIDIA/Megatron-LM"},
@@ -143,12 +113,45 @@ const std::array<KnownTrainer, 6>& trainer_list() {
          "PyTorch's FSDP2, tensor and pipeline parallelism, as in torchtitan",
          "github.com/pytorch/torchtitan"},
         pytorch},
+       {{{"transformers", false, true},
+         "Hugging Face's model classes under its Trainer, TRL, Axolotl or LLaMA-Factory, with PEFT's LoRA",
+         "github.com/huggingface/transformers"},
+        transformers},
        {{{"llm-foundry", false, true},
          "MosaicML's LLM Foundry on Composer and FSDP",
          "github.com/mosaicml/llm-foundry"},
         llm_foundry},
        {{{"nanotron", false, true}, "Hugging Face's Nanotron", "github.com/huggingface/nanotron"}, nanotron}}};
   return trainers;
+}
+
+// A trainer with a master copy has one buffer of gradients, which it both adds to and sends. The others' weights are in
+// fp32, and so are the gradients that they keep.
+void set_gradient_width(Trainer& trainer, bool fp32) {
+  trainer.reduced_bytes = fp32 ? 4 : 2;
+  if (!trainer.master_weights) return;
+  trainer.gradient_bytes = trainer.reduced_bytes;
+  trainer.copies_gradient_shard = !fp32;
+  trainer.spare_gradient_bytes = fp32 && !trainer.accumulates_in_product ? 2 : 0;
+}
+
+void set_switches(Trainer& trainer, const TrainingJob& job) {
+  const TrainingSoftware& software = job.software;
+  const bool narrow = bytes_per_value(job.precision) < 2;
+  trainer.graphs = software.cuda_graphs.value_or(CudaGraphs::none);
+  trainer.dispatcher = software.dispatcher.value_or(Dispatcher::alltoall);
+  trainer.narrow_attention = narrow && software.fp8_attention.value_or(false);
+  // Scales by block differ between a matrix's two orientations, so such weights usually travel in bf16.
+  const bool one_scale = job.precision == Precision::fp8 && software.fp8_scaling == Fp8Scaling::tensor;
+  trainer.narrow_weights = narrow && software.fp8_weights.value_or(trainer.narrow_weights && one_scale);
+
+  if (trainer.widens_bf16_gradients && job.precision != Precision::fp16) set_gradient_width(trainer, true);
+  if (software.fp32_gradients) set_gradient_width(trainer, *software.fp32_gradients);
+  if (software.optimizer == Optimizer::adam_bf16 && !software.fp32_gradients.value_or(false)) {
+    set_gradient_width(trainer, false);
+    trainer.gradient_bytes = 2;
+    trainer.copies_gradient_shard = false;
+  }
 }
 
 }  // namespace
@@ -172,12 +175,26 @@ Trainer trainer_for(const TrainingJob& job, const Profile& profile) {
   Trainer trainer = known->make();
   if (software.compiled && trainer.attention != AttentionKernel::tuned) trainer.fusion = compiled_kernels;
   if (!software.flash_attention) trainer.attention = AttentionKernel::unfused;
-  if (trainer.widens_bf16_gradients && job.precision != Precision::fp16) {
-    trainer.gradient_bytes = trainer.reduced_bytes = 4;
-    trainer.spare_gradient_bytes = 2;
-    trainer.copies_gradient_shard = false;
-  }
+  set_switches(trainer, job);
   trainer.fitted = trainer_parameters(profile, software.base);
+  if (job.expert_routing == ExpertRouting::learned) trainer.router_skew = kernel_parameters(profile).router_skew;
+  return trainer;
+}
+
+Trainer trainer_for(const TrainingJob& job, const Profile& profile, const Node& node) {
+  Trainer trainer = trainer_for(job, profile);
+  const TrainingSoftware& software = job.software;
+  const bool hopper_or_later = node.gpu.architecture == "hopper" || node.gpu.architecture == "blackwell";
+  // There PyTorch's own choice of attention kernel is cuDNN's.
+  if (software.base == "transformers" && software.flash_attention && hopper_or_later) {
+    trainer.attention = AttentionKernel::tuned;
+  }
+  // As in NVIDIA's and NeMo AutoModel's recipes.
+  if (!software.dispatcher && hopper_or_later) {
+    const bool rack = node.scale_up.domain > node.gpus;
+    if (software.base == "megatron-core" && rack) trainer.dispatcher = Dispatcher::hybridep;
+    if (software.base == "pytorch") trainer.dispatcher = Dispatcher::deepep;
+  }
   return trainer;
 }
 

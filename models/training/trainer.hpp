@@ -4,26 +4,10 @@
 
 #include "models/compute/operators.hpp"
 #include "models/training/job.hpp"
-#include "models/training/parameters.hpp"
+#include "models/training/trainers/fusion.hpp"
+#include "models/training/trainers/parameters.hpp"
 
 namespace rackcast {
-
-// Bytes that element-wise kernels move for each value of an activation in 16 bits.
-struct PassBytes {
-  double forward = 0, backward = 0;
-};
-
-// What a trainer's kernels fuse, counted kernel by kernel.
-struct Fusion {
-  PassBytes hidden;  // a layer's norms, residual additions and dropout
-  PassBytes rotary;  // over queries and keys
-  bool strided_rotary = false;
-  PassBytes gated_activation, plain_activation;  // over the feed-forward's width
-  PassBytes loss;                                // over the logits
-  double kept_gated = 3;                         // tensors of the feed-forward's width kept for backward
-  double kept_logit_bytes = 4;
-  double split_logit_bytes = 0;  // further, where tensor ranks split the vocabulary
-};
 
 // Whether compute goes on while activations travel between stages.
 enum class Sends { blocking, overlapped_if_interleaved, overlapped };
@@ -47,9 +31,8 @@ struct Trainer {
   bool recomputes_only_needed = false;    // full recomputation stops before a layer's last product
   bool reduces_whole_gradients = false;   // ZeRO 1 all-reduces, though each rank needs only its shard
   bool shards_once_in_pipelines = false;  // weights stay gathered, and gradients unreduced, for the whole step
-  bool dispatches_once = false;           // a token crosses to another node once, however many experts it visits there
   bool keeps_narrow_weights = false;      // fp8 copies last for the step
-  bool gathers_narrow = false;            // weights and inputs are cast to fp8 before they are gathered
+  bool gathers_narrow_inputs = false;     // they are cast to fp8 before tensor ranks gather them
   bool gathers_context = false;  // all keys and values at once, repeated for every query head, instead of in a ring
   // Rescaling attention's running output in fp32 after each block of keys, and adding up gradients likewise.
   PassBytes context_merge{8, 12};
@@ -58,10 +41,26 @@ struct Trainer {
   bool widens_bf16_gradients = false;  // under bf16 it keeps, and sends, an fp32 copy of the gradients
   bool copies_gradient_shard = false;  // to fp32, for the optimizer
   double spare_gradient_bytes = 0;     // of a 16-bit gradient beside the one kept
+  bool waits_for_counts = true;        // of each expert's tokens, before the host launches their products
+  bool joins_expert_projections = true;
+  bool keeps_narrow_inputs = false;  // a narrow product saves its input as it used it
+
+  // The job's switches, with the trainer's usual for those left out.
+  CudaGraphs graphs = CudaGraphs::none;
+  Dispatcher dispatcher = Dispatcher::alltoall;
+  bool narrow_attention = false;
+  bool narrow_weights = false;  // gathered in fp8, and kept so where `keeps_narrow_weights`
+
   TrainerParameters fitted;
+  double router_skew = 0;  // see KernelParameters; 0 under balanced routing
+
+  // With the step in one graph, the GPU sizes and launches the experts' kernels itself, fused and on padded buffers.
+  bool fuses_experts() const { return graphs == CudaGraphs::step; }
 };
 
 // Throws InputError for an unknown name.
 Trainer trainer_for(const TrainingJob& job, const Profile& profile);
+// With what is usual on that kind of node.
+Trainer trainer_for(const TrainingJob& job, const Profile& profile, const Node& node);
 
 }  // namespace rackcast

@@ -49,6 +49,13 @@ void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
   if (gpu.rated_power.value == 0) keys.assume(gpu.rated_power, gpu.power);
   if (!keys.writing()) gpu.pcie_rate = gigabytes_per_second(64);
   keys.quantity({"pcie_rate", "To its host and its NICs"}, gpu.pcie_rate, link_rates);
+  keys.quantity({"host_link_rate", "To its host's memory, for offloading", "`pcie_rate`"}, gpu.host_link_rate,
+                link_rates);
+  keys.quantity(
+      {"sustaining_power", "The cap at which it sustains its architecture's usual share of its rates", "`rated_power`"},
+      gpu.sustaining_power, processor_powers);
+  keys.number({"exponential_speed", "How fast it runs softmax's exponentials, of its architecture's first GPU's"},
+              gpu.exponential_speed, {0.1, 100});
   if (keys.writing()) return;
   keys.choice({"board", "Its usual `scale_up.kind`; `hgx` is a mesh for up to four GPUs, else a switch",
                "`hgx` with a `link_rate`, else `pcie`"},

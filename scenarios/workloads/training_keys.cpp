@@ -34,6 +34,9 @@ void declare_trainer(Keys& keys, TrainingSoftware& software) {
               software.fp8_scaling, {"tensor", "block"});
   keys.choice({"optimizer", "`adam-bf16` keeps gradients and moments in bf16"}, software.optimizer,
               {"adam", "adam-bf16", "muon"});
+  keys.flag(
+      {"fp32_gradients", "Whether gradients are summed over ranks in fp32, and not in 16 bits", "the trainer's usual"},
+      software.fp32_gradients);
   keys.number({"host_speed", "How fast the host launches kernels, of the reference host's; the kit measures it"},
               software.host_speed, {0.05, 20});
 }

@@ -20,6 +20,11 @@ struct Gpu {
   Watts power;        // the cap in force
   Watts rated_power;  // the cap at which the rates above hold
   DataRate pcie_rate;
+  // The cap at which it sustains its architecture's usual share of those rates; 0 for `rated_power`. Parts of one chip
+  // that differ in power often share a datasheet.
+  Watts sustaining_power;
+  double exponential_speed = 1;  // in softmax, of its architecture's first GPU's
+  DataRate host_link_rate;       // to its host's memory; 0 for `pcie_rate`
 
   void scale_arithmetic(double factor) {
     for (FlopRate* rate : {&fp32, &tf32, &bf16, &fp16, &fp8, &fp4}) *rate *= factor;

@@ -68,6 +68,7 @@ void Folding::open_axis(int stage, Axis axis) {
     if (opened[head] == absent) {
       opened[head] = static_cast<int>(communicators_.size());
       communicators_.push_back({.first_group = led[head].front()});
+      for (Group& group : led[head]) group = on_gpus(step_.plan(), std::move(group));
       communicators_.back().id = transfers_.open(std::move(led[head]));
     }
     communicators_[opened[head]].units.push_back(unit);
@@ -81,15 +82,16 @@ double Folding::sends_a_step(int stage, Heading heading) const {
 
 bool Folding::sends_on(int stage, Heading heading) const { return sends_a_step(stage, heading) > 0; }
 
-int Folding::peer_of(int rank, Heading heading) const {
+Send Folding::send_of(int rank, Heading heading) const {
   const int gpus = step_.setup.job.gpus;
-  return (rank + (heading == Heading::up ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
+  const int peer = (rank + (heading == Heading::up ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
+  return {gpu_of(step_.plan(), rank), gpu_of(step_.plan(), peer)};
 }
 
 std::vector<Send> Folding::sends_of(int first_rank, int ranks, Heading heading) const {
   std::vector<Send> sends;
   sends.reserve(ranks);
-  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.emplace_back(rank, peer_of(rank, heading));
+  for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.push_back(send_of(rank, heading));
   return sends;
 }
 
@@ -111,7 +113,10 @@ Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_p
     for (const Heading heading : both_headings) {
       if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + replica * replica_ranks_;
-      for (int rank = first; rank < first + replica_ranks_; ++rank) traffic.send(rank, peer_of(rank, heading), bytes);
+      for (int rank = first; rank < first + replica_ranks_; ++rank) {
+        const auto [from, to] = send_of(rank, heading);
+        traffic.send(from, to, bytes);
+      }
       const Demand demand = traffic.take(sends_a_step(stage, heading));
       for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
       alone += demand.time_alone({1});

@@ -48,7 +48,7 @@ class Folding {
  private:
   bool sends_on(int stage, Heading heading) const;
   double sends_a_step(int stage, Heading heading) const;
-  int peer_of(int rank, Heading heading) const;
+  Send send_of(int rank, Heading heading) const;
   std::vector<Send> sends_of(int first_rank, int ranks, Heading heading) const;
   Seconds add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const;
   void open_axis(int stage, Axis axis);

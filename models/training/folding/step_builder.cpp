@@ -55,7 +55,7 @@ bool StepBuilder::sends_slow_layers() const {
   if (folding_.level() == FoldLevel::replica && replicas_meet_in_layers()) return true;
   if (plan.pipeline == 1) return false;
   const int domain = step_.setup.network.interior().domain_size();
-  const bool local_sends = step_.setup.job.gpus / plan.pipeline < domain;
+  const bool local_sends = stage_stride(plan) < domain;
   const Block layer = step_.main_layer();
   Seconds shared;
   for (const Segment& segment : step_.blocks.work(layer, {})) {

@@ -93,6 +93,18 @@ class Unfolder {
   UnfoldedStep step_;
 };
 
+// A trace numbers its ranks as the GPUs stand.
+UnfoldedStep by_gpu(UnfoldedStep step, const Plan& plan) {
+  std::vector<std::vector<UnfoldedStep::Op>> ranks(step.ranks.size());
+  for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+    for (UnfoldedStep::Op& op : step.ranks[rank]) op.peer = gpu_of(plan, op.peer);
+    ranks[gpu_of(plan, rank)] = std::move(step.ranks[rank]);
+  }
+  step.ranks = std::move(ranks);
+  for (Group& group : step.groups) std::ranges::sort(group = on_gpus(plan, std::move(group)));
+  return step;
+}
+
 }  // namespace
 
 UnfoldedStep unfold_step(const TrainingJob& job, const Plan& plan, const Cluster& cluster, const Profile& profile,
@@ -104,7 +116,7 @@ UnfoldedStep unfold_step(const TrainingJob& job, const Plan& plan, const Cluster
   check_unfolded_size(builder, 4 * planned.share.micro_batches);
   const StepGraph graph = builder.build(static_cast<int>(planned.share.micro_batches));
   const Execution execution = execute(graph.tasks, builder.folding().transfers().demands());
-  return Unfolder(graph, builder.notes(), builder.folding(), execution).unfold();
+  return by_gpu(Unfolder(graph, builder.notes(), builder.folding(), execution).unfold(), plan);
 }
 
 }  // namespace rackcast

@@ -4,13 +4,17 @@
 
 namespace rackcast::training {
 
-// What one layer keeps of one micro-batch for its backward pass.
+// What one layer saves of one micro-batch for its backward pass.
 struct LayerActivations {
   Bytes all;
-  Bytes kept;     // after recomputation has dropped its part
-  Bytes scratch;  // gradients in flight while it runs backward
+  Bytes kept;       // on the GPU, after recomputation and offloading have taken their parts
+  Bytes offloaded;  // to the host
+  Bytes scratch;    // gradients and buffers in flight while it runs backward
 };
 
-LayerActivations layer_activations(const RankShare& share, const layers::LayerSteps& layer);
+LayerActivations layer_activations(const RankShare& share, Block layer);
+
+// Whether the modules of selective recomputation run that step of the layer again.
+bool is_recomputed(const RankShare& share, const layers::LayerSteps& layer, const layers::Step& step);
 
 }  // namespace rackcast::training

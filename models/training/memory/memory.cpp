@@ -10,11 +10,13 @@ namespace {
 
 constexpr double allocator_slack = 0.06;
 constexpr Bytes cuda_and_nccl = gibibytes(2);
-constexpr double adam_moment_bytes = 8;
 constexpr double fp32_bytes = 4;
 
+// Adam has two moments, in fp32 or bf16, and Muon one in fp32.
+double moment_bytes(const TrainingJob& job) { return job.software.optimizer == Optimizer::adam ? 8 : 4; }
+
 struct StageContents {
-  Weights held, trained;
+  Weights held, trained, quantized;
   double largest_chunk = 0, largest_layer = 0;
   Bytes activations;  // of one micro-batch, over the stage's chunks
   bool embedding = false, head = false;
@@ -41,9 +43,16 @@ void add_model_state(TrainingMemory& memory, const RankShare& share, const Stage
     memory.weights +=
         Bytes{(share.gather_period == ShardPeriod::round ? live : stage.held.total()) * share.value_bytes};
   }
-  if (share.narrow && trainer.keeps_narrow_weights && plan.zero < 3) {
-    // The fp8 copy takes the 16-bit one's place, and is kept in both orientations.
-    memory.weights *= bytes_per_value(share.job.precision);
+  if (stage.quantized.total() > 0) {
+    // One matrix at a time is unpacked for its product.
+    memory.weights += Bytes{kept(stage.quantized, weights_sharded) * (quantized_weight_bytes - share.value_bytes) +
+                            layer * share.value_bytes / 3};
+  } else if (share.narrow && trainer.keeps_narrow_weights && !weights_sharded) {
+    // The tables stay in 16 bits. Frozen matrices are cast once, and trained ones are kept in both orientations.
+    const double matrices = stage.held.total() - embedding - head;
+    const bool replaced = trainer.narrow_weights || share.job.lora;
+    memory.weights +=
+        Bytes{matrices * ((share.job.lora ? 1 : 2) * share.narrow_bytes() - (replaced ? share.value_bytes : 0))};
   }
 
   const double gradient_bytes = mixed ? trainer.gradient_bytes : fp32_bytes;
@@ -64,9 +73,11 @@ void add_model_state(TrainingMemory& memory, const RankShare& share, const Stage
     memory.weights += Bytes{unit * share.value_bytes};
     memory.gradients += Bytes{unit * share.value_bytes};
   }
-  const double copies = (master ? 1 : 0) + (master && trainer.copies_gradient_shard ? 1 : 0);
-  memory.optimizer = Bytes{kept(stage.trained, plan.zero >= 1) * (adam_moment_bytes + copies * fp32_bytes)} +
-                     gibibytes(trainer.fitted.buffer_gibibytes);
+  // Adapters beside 16-bit weights are kept in fp32.
+  const double copies =
+      (master || (mixed && share.job.lora) ? 1 : 0) + (master && trainer.copies_gradient_shard ? 1 : 0);
+  const double state = plan.offload.has(Offloaded::optimizer) ? 0 : moment_bytes(share.job) + copies * fp32_bytes;
+  memory.optimizer = Bytes{kept(stage.trained, plan.zero >= 1) * state} + gibibytes(trainer.fitted.buffer_gibibytes);
 }
 
 }  // namespace
@@ -77,7 +88,7 @@ Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
   const Transformer& model = share.job.model;
   const double parameters =
       share.job.lora ? share.trained(layout.whole).total() * share.plan.tensor : total_parameters(model);
-  return {parameters * (fp32_bytes + adam_moment_bytes)};
+  return {parameters * (fp32_bytes + moment_bytes(share.job))};
 }
 
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
@@ -88,13 +99,14 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
   double largest_layer = 0;
   layout.whole.each([&](Block block, int /*count*/) {
     if (!block.is_layer()) return;
-    const LayerActivations layer = layer_activations(share, share.steps(block));
+    const LayerActivations layer = layer_activations(share, block);
     kept[block.index] = layer.kept;
-    running = std::max(running, layer.all - layer.kept + layer.scratch);
+    // The next layer's offloaded tensors come back while this one runs.
+    running = std::max(running, layer.all - layer.kept + layer.offloaded + layer.scratch);
     largest_layer = std::max(largest_layer, share.held(block).total());
   });
   const Fusion& fusion = share.trainer.fusion;
-  const Bytes logits{share.head_rows * share.vocab *
+  const Bytes logits{share.head_rows * share.vocab * (1 + share.job.mtp_layers) *
                      (fusion.kept_logit_bytes + (plan.tensor > 1 ? fusion.split_logit_bytes : 0))};
 
   const bool keeps_output = share.trainer.keeps_stage_outputs && plan.pipeline > 1;
@@ -108,6 +120,7 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
     }
     StageContents stage{.held = share.held(all),
                         .trained = share.trained(all),
+                        .quantized = share.quantized(all),
                         .largest_layer = largest_layer,
                         .activations = output * plan.virtual_stages,
                         .embedding = all[Block::embedding()] > 0,

@@ -6,14 +6,21 @@
 
 namespace rackcast::training {
 
-int Chunk::layers() const { return static_cast<int>(std::ranges::count_if(blocks, &Block::is_layer)); }
+int Chunk::layers() const { return static_cast<int>(std::ranges::count_if(blocks, &Block::is_layer)) - mtp_layers; }
 
 PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches)
     : schedule(plan, micro_batches),
       chunks(static_cast<std::size_t>(plan.pipeline) * plan.virtual_stages),
       stages(plan.pipeline) {
   const auto count = static_cast<int>(chunks.size());
-  const int end_slots = stack.layers() % count == 0 ? 0 : 1;
+  const int layers = stack.layers();
+  const int first_slots = layers % count == 0 && stack.mtp_layers() == 0 ? 0 : 1;
+  // The last chunk has no more slots to give than its own.
+  int last_slots = first_slots + 2 * stack.mtp_layers();
+  while (last_slots > 1 && last_slots > (layers + first_slots + last_slots) / count) --last_slots;
+  const bool full = plan.recompute == Recompute::full;
+  const int recomputed = !full ? 0 : (plan.recompute_layers > 0 ? std::min(plan.recompute_layers, layers) : layers);
+
   for (int index = 0, layer = 0; index < count; ++index) {
     const auto add = [&](Block block) {
       chunks[index].blocks.push_back(block);
@@ -21,12 +28,15 @@ PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan
     };
     const bool first = index == 0;
     const bool last = index == count - 1;
-    const int slots = divide_up(stack.layers() + 2 * end_slots - index, count);
+    const int slots = divide_up(layers + first_slots + last_slots - index, count);
+    const int end = layer + slots - (first ? first_slots : 0) - (last ? last_slots : 0);
+    const int kept_from = layer + divide_up(recomputed * end, layers) - divide_up(recomputed * layer, layers);
     if (first) add(Block::embedding());
-    for (int left = slots - (first ? end_slots : 0) - (last ? end_slots : 0); left > 0; --left) {
-      add(Block::layer(stack.type_of(layer++)));
-    }
-    if (last) add(Block::head());
+    for (; layer < end; ++layer) add(Block::layer(stack.type_of(layer), layer < kept_from));
+    if (!last) continue;
+    chunks[index].mtp_layers = stack.mtp_layers();
+    for (int depth = 0; depth < stack.mtp_layers(); ++depth) add(Block::layer(stack.mtp_type(), recomputed == layers));
+    add(Block::head());
   }
 }
 

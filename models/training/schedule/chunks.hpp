@@ -15,11 +15,13 @@ struct Block {
 
   static constexpr Block embedding() { return {0}; }
   static constexpr Block head() { return {1}; }
-  static constexpr Block layer(int type) { return {2 + type}; }
-  static constexpr int most = 2 + layers::LayerStack::most_types;
+  static constexpr Block layer(int type, bool recomputed) { return {2 + 2 * type + (recomputed ? 1 : 0)}; }
+  static constexpr int most = 2 + 2 * layers::LayerStack::most_types;
 
   bool is_layer() const { return index >= 2; }
-  int type() const { return index - 2; }
+  int type() const { return (index - 2) / 2; }
+  // Whether the whole layer runs again before its backward pass.
+  bool recomputed() const { return is_layer() && index % 2 == 1; }
 
   friend bool operator==(Block, Block) = default;
 };
@@ -46,15 +48,17 @@ struct BlockCounts {
 struct Chunk {
   std::vector<Block> blocks;  // in the order of a forward pass
   BlockCounts counts;
+  int mtp_layers = 0;
 
   bool has(Block block) const { return counts[block] > 0; }
-  int layers() const;
+  int layers() const;  // but for those of multi-token prediction
 };
 
 // The model cut into chunks, and those dealt to a pipeline's stages.
 struct PipelineLayout {
   // Layers that divide evenly are dealt evenly. Otherwise the embedding and the loss take a layer's slot each, and the
-  // earliest chunks take the slots left over.
+  // earliest chunks take the slots left over. Multi-token prediction stands beside the loss, and takes two slots for
+  // each of its layers. Recomputed layers are spread evenly over the chunks.
   PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches);
 
   Schedule schedule;

@@ -59,7 +59,7 @@ TrainingMemory memory_of(const Plan& plan, const Blueprint& blueprint, const Gpu
   for (larger.gpus *= 2; larger.gpus <= 1 << 17; larger.gpus *= 2) {
     // The batch must not be what rules a size out.
     larger.global_batch *= 2;
-    const Blueprint blueprint(larger, profile);
+    const Blueprint blueprint(larger, profile, node);
     const auto fits = [&](const Plan& plan) { return memory_of(plan, blueprint, node.gpu).fits; };
     if (std::ranges::any_of(plan_space(freed, larger, node), fits)) {
       remedy = fmt::format("{} GPUs would do", larger.gpus);

@@ -11,7 +11,6 @@ namespace rackcast::training {
 struct CollectiveTask {
   Task task;
   Seconds alone;
-  Seconds estimate;  // see CallMethod; unlike `alone`, the same under any folding
   int communicator = absent;
 };
 

@@ -23,7 +23,7 @@ JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const P
                    const SimulationOptions& how)
     : job(whole_job),
       options(how),
-      blueprint(job, profile),
+      blueprint(job, profile, cluster.node),
       operators(cluster.node.gpu, profile),
       network(cluster, link_efficiency(profile, cluster), options.seed),
       tuner(cluster, profile),
@@ -32,12 +32,17 @@ JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const P
   ensure(job.gpus >= 1 && job.gpus <= cluster.gpus(), "a job uses GPUs that the cluster lacks");
 }
 
-double JobSetup::lag_among(int gpus) const { return operators.kernels().speed_spread * expected_largest(gpus); }
+double JobSetup::lag_among(int gpus) const { return operators.kernels().gpu_spread * expected_largest(gpus); }
 
 double JobSetup::slowdown_beside(double channels) const {
   // A product beside a copy on 8 and 16 thread blocks of an H200 took about 12% and 22% longer, and no more on 32.
   constexpr double full_channels = 16;
   return operators.kernels().overlap_slowdown * std::min(1.0, std::sqrt(channels / full_channels));
+}
+
+double JobSetup::slowdown_without(int multiprocessors) const {
+  const double share = std::min(0.5, 1.0 * multiprocessors / operators.gpu().multiprocessors);
+  return share / (1 - share);
 }
 
 AxisShapes::AxisShapes(const JobSetup& setup, const Plan& plan) {
@@ -46,10 +51,11 @@ AxisShapes::AxisShapes(const JobSetup& setup, const Plan& plan) {
   for (int index = 0; index < axis_count; ++index) {
     const AxisLayout layout = axis_layout(plan, static_cast<Axis>(index));
     if (layout.size == 1 || (static_cast<Axis>(index) >= Axis::expert_shard && !setup.job.model.experts)) continue;
-    GroupShape& shape = shapes_[index] = shape_of(setup.network, layout.group_from(0));
+    GroupShape& shape = shapes_[index] = shape_of(setup.network, on_gpus(plan, layout.group_from(0)));
     shape.switches = std::min(1.0, shape.switches);
     // Where the stage's groups fill whole domains alike, each has its share of the NICs.
-    if (shape.domains > 1 && layout.size * layout.stride % domain == 0) {
+    if (shape.domains > 1 && stage_stride(plan) == setup.job.gpus / plan.pipeline &&
+        layout.size * layout.stride % domain == 0) {
       const DataRate fair = setup.network.nic_rate() * node.nics * shape.per_domain / node.gpus;
       shape.network_rate = std::min(shape.network_rate, fair);
     }

@@ -15,6 +15,7 @@ struct JobSetup {
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;
+  double slowdown_without(int multiprocessors) const;
   // How much longer the kernels of the slowest of that many healthy GPUs take than a mean one's.
   double lag_among(int gpus) const;
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "models/training/schedule/busiest_stage.hpp"
+#include "models/training/work/optimizer.hpp"
 
 namespace rackcast::training {
 namespace {
@@ -23,9 +24,9 @@ Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchange
 
 // A send's time within a domain or on one NIC, whichever is less, unless every stage boundary crosses the network.
 Seconds least_send_time(const StepModel& step) {
-  const int stage_ranks = step.setup.job.gpus / step.plan().pipeline;
-  if (step.plan().pipeline == 1 || stage_ranks < step.setup.network.interior().domain_size()) return {};
-  GroupShape shape = shape_of_send(step.setup.network, 0, stage_ranks);
+  const int stride = stage_stride(step.plan());
+  if (step.plan().pipeline == 1 || stride < step.setup.network.interior().domain_size()) return {};
+  GroupShape shape = shape_of_send(step.setup.network, 0, stride);
   shape.switches = 1;
   return step.setup.tuner.choose(shape, step.send()).estimate;
 }
@@ -36,7 +37,7 @@ Seconds least_time_on_nics(const StepModel& step) {
   const Node& node = network.cluster().node;
   const Plan& plan = step.plan();
   const int domain = network.interior().domain_size();
-  if (plan.pipeline == 1 || step.setup.job.gpus / plan.pipeline % domain != 0) return {};
+  if (plan.pipeline == 1 || stage_stride(plan) % domain != 0) return {};
   int most = 0;
   for (int stage = 0; stage < plan.pipeline; ++stage) {
     most = std::max(most, step.schedule().sends(stage, Heading::up) + step.schedule().sends(stage, Heading::down));
@@ -61,14 +62,16 @@ Block StepModel::main_layer() const {
 std::vector<Exchange> StepModel::gathers(Weights weights) const {
   std::vector<Exchange> all;
   if (plan().zero == 0) return all;
-  const double bytes = share.narrow && setup.trainer.gathers_narrow ? 1 : share.value_bytes;
+  const double bytes = share.gathered_bytes();
   add_exchange(all, shapes, Axis::shard, Operation::all_gather, weights.dense * bytes);
   add_exchange(all, shapes, Axis::expert_shard, Operation::all_gather, weights.expert * bytes);
   return all;
 }
 
 std::vector<Exchange> StepModel::reductions(Weights weights, bool last) const {
-  const bool whole = plan().zero == 0 || (plan().zero == 1 && setup.trainer.reduces_whole_gradients);
+  // Muon deals whole matrices to the ranks, so each needs whole gradients.
+  const bool needs_whole = setup.trainer.reduces_whole_gradients || setup.job.software.optimizer == Optimizer::muon;
+  const bool whole = plan().zero == 0 || (plan().zero == 1 && needs_whole);
   const Operation operation = whole ? Operation::all_reduce : Operation::reduce_scatter;
   const double bytes = std::max(setup.trainer.reduced_bytes, share.value_bytes);
   std::vector<Exchange> all;
@@ -89,6 +92,11 @@ double StepModel::further_lag(int stage) const {
   const int gpus = setup.job.gpus;
   if (stage != (plan().pipeline - 1) / 2) return 0;
   return setup.lag_among(gpus) - setup.lag_among(gpus / plan().pipeline);
+}
+
+Seconds StepModel::pass_gap() const {
+  if (plan().pipeline == 1 || setup.trainer.graphs == CudaGraphs::step) return {};
+  return setup.trainer.fitted.micro_batch_gap / setup.job.software.host_speed;
 }
 
 Call StepModel::send() const {
@@ -123,7 +131,8 @@ Seconds StepModel::least_step_time() const {
   Seconds passes = busiest_stage_time(plan(), schedule(), count, cost_of, blocked);
   Seconds optimizer;
   for (int stage = 0; stage < stages; ++stage) {
-    optimizer = std::max(optimizer, optimizer_step(setup, share, held_by(stage), trained_by(stage)).total());
+    if (stage > 0 && layout.stages[stage] == layout.stages[stage - 1]) continue;
+    optimizer = std::max(optimizer, optimizer_step(setup, share, layout.stages[stage]).total());
   }
   passes = std::max({passes, through, least_time_on_nics(*this)});
 

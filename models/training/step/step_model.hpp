@@ -32,7 +32,7 @@ struct StepModel {
   double further_lag(int stage) const;
   Call send() const;
   bool sends_block() const;
-  Seconds pass_gap() const { return plan().pipeline > 1 ? setup.trainer.fitted.micro_batch_gap : Seconds{}; }
+  Seconds pass_gap() const;
 
   // No simulation of the step on GPUs of normal speed, is quicker.
   Seconds least_step_time() const;

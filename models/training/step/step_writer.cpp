@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/training/work/optimizer.hpp"
 #include "sim/random.hpp"
 
 namespace rackcast::training {
@@ -73,8 +74,8 @@ class UnitWriter {
     }
     await(data_.last);
     compute_.push(assembly_.graph.barrier);
-    const TaskId optimizer = graph_.add(
-        tasks_.kernels(unit_, optimizer_step(step_.setup, share, step_.held_by(stage_), step_.trained_by(stage_))));
+    const TaskId optimizer =
+        graph_.add(tasks_.kernels(unit_, optimizer_step(step_.setup, share, step_.layout.stages[stage_])));
     compute_.push(optimizer);
     mark(StepMark::Lane::compute, {}, optimizer, optimizer);
   }
@@ -98,16 +99,10 @@ class UnitWriter {
     return calls[made->second++];
   }
 
-  // Puts data-parallel calls on their stream, to start once `after` has ended. They lose speed to the kernels
-  // that run `beside` them for that long. Returns the last.
-  TaskId issue(const std::vector<Exchange>& exchanges, TaskId after, Seconds beside = {}) {
-    const double speed = step_.setup.trainer.fitted.overlapped_speed;
+  // Puts data-parallel calls on their stream, to start once `after` has ended. Returns the last.
+  TaskId issue(const std::vector<Exchange>& exchanges, TaskId after) {
     for (const Exchange& exchange : exchanges) {
-      CollectiveTask call = tasks_.collective(unit_, exchange, plan_.overlap_data);
-      const Seconds slowed = plan_.overlap_data ? std::min(beside, call.estimate / speed) : Seconds{};
-      call.task.fixed = call.task.fixed + Time::from(slowed * (1 - speed));
-      beside -= slowed;
-      const TaskId task = join(call);
+      const TaskId task = join(tasks_.collective(unit_, exchange, plan_.overlap_data));
       graph_.enqueue(data_, task);
       graph_.order(after, task);
       mark(StepMark::Lane::data, {}, task, task);
@@ -188,20 +183,13 @@ class UnitWriter {
     const std::vector<Bucket> buckets =
         fill_buckets(step_.layout.chunks[pass.chunk], pass.kind.forward(), step_.bucket_size(),
                      [&](Block block) { return share.trained(block); });
-    // A gather and a reduction in the same pass take turns beside the kernels.
-    const auto kernel_time = [&](const Bucket& bucket) {
-      Seconds time;
-      for (const Block block : bucket.blocks) time += step_.blocks.least_time(block, pass.kind);
-      return gathering && reducing ? time / 2 : time;
-    };
     const auto gather = [&](const Bucket& bucket) {
       const Block block = bucket.blocks.front();
       // The tables stay gathered from forward to backward. Weights that stay for the step need not wait for room.
       if (!pass.kind.forward() && !block.is_layer()) return TaskId{absent};
       const bool waits = share.gather_period == ShardPeriod::round;
       return issue(step_.gathers(plan_.zero == 3 ? share.held(block) : bucket.weights),
-                   waits ? compute_.last() : absent,
-                   &bucket == buckets.data() ? Seconds{} : kernel_time(*(&bucket - 1)));
+                   waits ? compute_.last() : absent);
     };
 
     TaskId gathered = gathering ? gather(buckets.front()) : absent;
@@ -215,8 +203,7 @@ class UnitWriter {
       }
       if (reducing) {
         const bool last = pass.micro_batch == assembly_.micro_batches - 1;
-        const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last(),
-                                     index + 1 < buckets.size() ? kernel_time(buckets[index + 1]) : Seconds{});
+        const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last());
         // Sharded gradients have room for one bucket in flight.
         if (!plan_.overlap_data) await(reduced);
         if (share.reduce_period == ShardPeriod::round) await(std::exchange(reduced_before_, reduced));

@@ -33,12 +33,17 @@ CollectiveTask UnitTasks::collective(int unit, const Exchange& exchange, bool ov
   const Folding::Communicator& communicator = folding_.communicators()[index];
   Transfer transfer = folding_.transfers().make(communicator.id, exchange.call);
   transfer.task.label = note({TaskNote::Kind::collective, {}, part_of(exchange.axis), exchange.call, index});
+  if (exchange.least > transfer.alone) {
+    transfer.task.fixed = transfer.task.fixed + Time::from(exchange.least - transfer.alone);
+    transfer.alone = exchange.least;
+  }
   if (overlapped) {
     transfer.task.drag = static_cast<DragId>(drags_.size());
-    drags_.push_back({communicator.units, step_.setup.slowdown_beside(transfer.channels)});
+    drags_.push_back({communicator.units, exchange.multiprocessors > 0
+                                              ? step_.setup.slowdown_without(exchange.multiprocessors)
+                                              : step_.setup.slowdown_beside(transfer.channels)});
   }
-  const Seconds estimate = step_.setup.tuner.choose(step_.shapes[exchange.axis], exchange.call).estimate;
-  return place->second = {transfer.task, transfer.alone, estimate, index};
+  return place->second = {transfer.task, transfer.alone, index};
 }
 
 const Task& UnitTasks::send(int unit, Heading heading) {

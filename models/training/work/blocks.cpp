@@ -8,13 +8,6 @@
 namespace rackcast::training {
 namespace {
 
-// Of the host's time for a layer.
-constexpr double forward_host_share = 0.4;
-constexpr double weight_gradient_host_share = 0.15;
-// A dense layer's launches queue far ahead of the GPU. Routing makes the host wait for the GPU's token counts.
-constexpr double dense_host_sharpness = 8;
-constexpr double expert_host_sharpness = 3;
-
 // Bytes that FSDP moves for a parameter, from the profiler's kernel tables. To gather: cast the shard, then copy the
 // whole out of the collective's buffer. To reduce: pack the whole, then scale and copy the shard.
 constexpr double shard_cast_bytes = 6;
@@ -31,40 +24,27 @@ class BlockWriter {
     WorkWriter out(setup_, shapes_);
     move_weights(out, block, kind);
     if (!block.is_layer()) {
-      block == Block::embedding() ? embed(out, kind) : predict(out, kind);
-      return std::move(out).finish({}, dense_host_sharpness, lag_);
+      // Each multi-token prediction layer passes through the shared head too.
+      for (int pass = block == Block::head() ? setup_.job.mtp_layers + 1 : 0; pass > 0; --pass) predict(out, kind);
+      if (block == Block::embedding()) embed(out, kind);
+    } else {
+      LayerWriter(setup_, share_, shapes_, out).write(block, kind);
     }
-    const layers::LayerSteps& layer = share_.steps(block);
-    LayerWriter(setup_, share_, shapes_, out).write(layer, kind.phase);
-    const auto* routed = layer.find<layers::Routed>();
-    return std::move(out).finish(layer_host_time(routed) * host_share(kind.phase),
-                                 routed != nullptr ? expert_host_sharpness : dense_host_sharpness, lag_);
+    return std::move(out).finish(lag_);
   }
 
  private:
-  double host_share(Phase phase) const {
-    if (phase == Phase::forward) return forward_host_share;
-    if (phase == Phase::weight_gradient) return weight_gradient_host_share;
-    const double backward = share_.plan.recompute == Recompute::full ? 1 : 1 - forward_host_share;
-    return backward - (phase == Phase::input_gradient ? weight_gradient_host_share : 0);
-  }
-
-  Seconds layer_host_time(const layers::Routed* routed) const {
-    const TrainerParameters& fitted = setup_.trainer.fitted;
-    const Seconds split = setup_.job.software.compiled ? fitted.tensor_host_time : fitted.eager_tensor_host_time;
-    const Seconds dense = fitted.layer_host_time + (share_.plan.tensor > 1 ? split : Seconds{});
-    if (routed == nullptr) return dense;
-    return dense + fitted.expert_host_time + fitted.local_expert_host_time * routed->local;
-  }
-
   void embed(WorkWriter& out, PassKind kind) const {
     if (!kind.travels()) return;
     const bool forward = kind.forward();
     Linears linears(setup_, share_, out);
     const Transformer& model = setup_.job.model;
     if (model.patches) {
-      const Linear patches{
-          share_.tokens, static_cast<double>(model.patches->values_per_patch()), 1.0 * model.hidden, 1, true, false};
+      const Linear patches{.rows = share_.tokens,
+                           .inputs = static_cast<double>(model.patches->values_per_patch()),
+                           .outputs = 1.0 * model.hidden,
+                           .full_precision = true,
+                           .is_table = true};
       linears.local(patches, Phase::forward);
       return;
     }
@@ -80,9 +60,13 @@ class BlockWriter {
     const bool forward = kind.forward();
     const Fusion& fusion = setup_.trainer.fusion;
     const double hidden = setup_.job.model.hidden;
-    const std::array<Linear, 1> logits{{{share_.head_rows, hidden, share_.vocab, 1, true, false}}};
+    const std::array<Linear, 1> logits{{{.rows = share_.head_rows,
+                                         .inputs = hidden,
+                                         .outputs = share_.vocab,
+                                         .full_precision = true,
+                                         .is_table = true}}};
     if (kind.travels()) {
-      out.stream(share_.norm_tokens * hidden, forward ? 4 : 8, 1);
+      out.stream(share_.norm_tokens * hidden, of_phase(fusion.inner_norm, kind.phase), 1);
       out.stream(share_.head_rows * share_.vocab, forward ? fusion.loss.forward : fusion.loss.backward, 4);
     }
     Linears(setup_, share_, out).column(logits, kind.phase);
@@ -100,8 +84,11 @@ class BlockWriter {
     const bool gathers_again = share_.gather_period == ShardPeriod::round && block.is_layer() && kind.travels();
     // Megatron gathers straight into its weights' buffer.
     const bool copies = share_.plan.zero == 3 && !trainer.master_weights;
+    if (copies && block.is_layer() && kind.travels()) out.launch(trainer.fitted.shard_host_time, kind.phase);
+    // On one rank, frozen weights are used where they lie.
+    const double copied_out = (share_.dense_shards > 1 ? held : trained).total();
     if (copies && (kind.forward() || gathers_again)) {
-      streamed += Bytes{share_.sharded(held) * shard_cast_bytes + held.total() * gather_copy_bytes} *
+      streamed += Bytes{share_.sharded(trained) * shard_cast_bytes + copied_out * gather_copy_bytes} *
                   per_micro_batch(share_.gather_period);
     }
     if (kind.finds_weight_gradients() && copies) {
@@ -153,22 +140,6 @@ Blocks::Least Blocks::least(const BlockCounts& counts) const {
     sum.backward += least_[block.index].backward * count;
   });
   return sum;
-}
-
-PartTimes optimizer_step(const JobSetup& setup, const RankShare& share, Weights held, Weights trained) {
-  const Trainer& trainer = setup.trainer;
-  Bytes moved{(share.plan.zero == 0 ? trained.total() : share.sharded(trained)) * trainer.fitted.optimizer_bytes};
-  // Megatron's gradient buffer is cleared, and scaled before it is reduced.
-  if (trainer.master_weights && share.reduce_period == ShardPeriod::step) {
-    moved += Bytes{trained.total() * 3 * trainer.gradient_bytes};
-  }
-  if (share.narrow && trainer.keeps_narrow_weights && !setup.job.lora) {
-    moved += Bytes{held.total() * trainer.fitted.cast_bytes};
-  }
-  PartTimes times;
-  times[Part::optimizer] = setup.operators.stream(moved, 20);
-  times[Part::host] = trainer.fitted.step_gap;
-  return times;
 }
 
 }  // namespace rackcast::training

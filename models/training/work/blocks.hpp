@@ -35,7 +35,4 @@ class Blocks {
   std::array<Least, Block::most> least_;
 };
 
-// Clipping and Adam for the weights that a rank trains, with the step's own idle time.
-PartTimes optimizer_step(const JobSetup& setup, const RankShare& share, Weights held, Weights trained);
-
 }  // namespace rackcast::training

@@ -1,26 +1,48 @@
 #include "models/training/work/layer_writer.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include "models/training/memory/activations.hpp"
 
 namespace rackcast::training {
 namespace {
 
 using Parallel = layers::Projection::Parallel;
 
-double of_phase(PassBytes bytes, Phase phase) { return phase == Phase::forward ? bytes.forward : bytes.backward; }
+// What each step costs the host, where a dense layer's nine steps count one each.
+constexpr double dense_layer_launches = 9;
+
+double launches_of(const layers::Step& step) {
+  const layers::Overloaded launches{
+      [](const layers::Elementwise& elementwise) { return elementwise.is_norm ? 2.0 : 1.0; },
+      [](const layers::Scan& /*five_kernels*/) { return 3.0; },
+      [](const layers::Routed& /*its_router*/) { return 3.0; }, [](const auto& /*plain*/) { return 1.0; }};
+  return std::visit(launches, step);
+}
+
+PassBytes activation_bytes(const Fusion& fusion, const layers::Activation& activation) {
+  return activation.gated ? fusion.gated_activation : fusion.plain_activation;
+}
 
 }  // namespace
 
 LayerWriter::LayerWriter(const JobSetup& setup, const RankShare& share, const AxisShapes& shapes, WorkWriter& out)
-    : setup_(setup), share_(share), shapes_(shapes), trainer_(share.trainer), out_(out), linears_(setup, share, out) {}
+    : setup_(setup),
+      share_(share),
+      shapes_(shapes),
+      trainer_(share.trainer),
+      out_(out),
+      linears_(setup, share, out),
+      mixing_(setup, share, out) {}
 
 std::vector<Linear> LayerWriter::linears_of(const layers::Projection& projection) const {
   const double rows = projection.parallel == Parallel::whole ? share_.norm_tokens : share_.tokens;
+  const bool joins =
+      projection.role == layers::Role::expert ? trainer_.joins_expert_projections : trainer_.joins_projections;
+  const Biases biases = share_.job.model.biases;
+  const bool biased = biases == Biases::all || (biases == Biases::qkv && projection.role == layers::Role::mixer_input);
   std::vector<Linear> linears;
-  for (const layers::Matrix& matrix : projection.products(trainer_.joins_projections)) {
+  for (const layers::Matrix& matrix : projection.products(joins)) {
     linears.push_back(
-        {rows, matrix.inputs, matrix.outputs, matrix.count, false, is_adapted(share_.job, projection.role)});
+        {rows, matrix.inputs, matrix.outputs, matrix.count, false, is_adapted(share_.job, projection.role), biased});
   }
   return linears;
 }
@@ -30,12 +52,16 @@ std::vector<Linear> LayerWriter::linears_of(const layers::Routed& routed, const 
   for (Linear& linear : linears) {
     linear.rows = share_.routed_rows(routed) / routed.local;
     linear.count = routed.local;
+    linear.grouped = true;
+    linear.inner = &projection == &routed.down;
   }
   return linears;
 }
 
 void LayerWriter::run(const layers::Norm& norm, Phase phase) {
-  out_.stream(share_.norm_tokens * norm.width, of_phase(trainer_.fusion.hidden, phase) * norm.count / 2, 2);
+  const Fusion& fusion = trainer_.fusion;
+  const bool fused = fusion.layer_norm.forward > 0 && uses_layer_norm(share_.job.model);
+  out_.stream(share_.norm_tokens * norm.width * norm.count / 2, fused ? fusion.layer_norm : fusion.hidden, phase, 2);
 }
 
 void LayerWriter::run(const layers::Projection& projection, Phase phase) {
@@ -47,116 +73,89 @@ void LayerWriter::run(const layers::Projection& projection, Phase phase) {
 }
 
 void LayerWriter::run(const layers::Rotary& rotary, Phase phase) {
-  const double values = share_.tokens * rotary.values;
-  const double bytes = of_phase(trainer_.fusion.rotary, phase);
-  if (trainer_.fusion.strided_rotary) {
-    out_.run(Part::elementwise, setup_.operators.strided({values * bytes * share_.value_bytes / 2}, 10));
-  } else {
-    out_.stream(values, bytes, 2);
-  }
+  if (share_.job.model.patches) return;
+  out_.stream(share_.tokens * rotary.values, trainer_.fusion.rotary, phase,
+              trainer_.fusion.rotary.strided > 0 ? 10 : 2);
 }
 
-void LayerWriter::activate(const layers::Activation& activation, double rows, Phase phase) {
-  const Fusion& fusion = trainer_.fusion;
-  out_.stream(rows * activation.width,
-              of_phase(activation.gated ? fusion.gated_activation : fusion.plain_activation, phase), 1);
-}
-
-AttentionTime LayerWriter::attention_time(const layers::Attend& attend) const {
-  // Windowed and full layers alternate, so every layer is given their mean. Unfused kernels mask after multiplying.
-  const auto length = static_cast<double>(share_.job.sequence_length);
-  const double keys =
-      trainer_.attention == AttentionKernel::unfused ? length : attend.keys_seen(length, !share_.job.model.patches);
-  // Under context parallelism each rank's block of keys is a kernel of its own.
-  const double blocks = share_.plan.context;
-  const AttentionTime time =
-      setup_.operators.attention({1.0 * share_.plan.micro_batch, attend.heads, length / blocks, keys / blocks,
-                                  attend.qk_dim, attend.v_dim, trainer_.attention, share_.job.precision});
-  const double count = blocks / trainer_.fitted.attention_speed;
-  return {time.forward * count, time.backward * count};
-}
-
-void LayerWriter::run(const layers::Attend& attend, Phase phase) {
-  const bool forward = phase == Phase::forward;
-  const double context = share_.plan.context;
-  const AttentionTime both = attention_time(attend);
-  const Seconds kernels = forward ? both.forward : both.backward;
-  const double heads = trainer_.gathers_context ? attend.heads : attend.kv_heads;
-  const Bytes keys_and_values{share_.tokens * context * heads * (attend.qk_dim + attend.v_dim) * share_.value_bytes};
-  const auto run_beside = [&](Bytes travelling, Seconds time) {
-    if (travelling.value > 0) out_.fork(Axis::context, {Operation::all_gather, travelling, {Algorithm::ring}}, 0);
-    out_.run(Part::attention, time);
-    out_.join();
-  };
-  if (trainer_.gathers_context) {
-    // Only the rank's own block hides the gather. Backward, fp32 gradients then go round the ring.
-    run_beside(keys_and_values, kernels / context);
-    run_beside(forward ? Bytes{} : keys_and_values * (4 / share_.value_bytes), kernels - kernels / context);
-  } else {
-    // Backward, their gradients travel with them.
-    run_beside(keys_and_values * (forward ? 1 : 2), kernels);
-  }
-  if (context == 1) return;
-  out_.stream(share_.tokens * attend.heads * attend.v_dim * context, of_phase(trainer_.context_merge, phase),
-              3 * context);
-}
-
-void LayerWriter::run(const layers::Index& index, Phase phase) {
-  const auto length = static_cast<double>(share_.job.sequence_length);
-  const double entries = causal_keys(length, length) / index.compression;
-  const double pairs =
-      share_.tokens * (phase == Phase::forward ? entries : 2 * std::min<double>(entries, index.selected));
-  out_.run(Part::attention, setup_.operators.product({pairs, index.heads, index.dim}).burst);
-}
-
-void LayerWriter::run(const layers::Scan& scan, Phase phase) {
-  out_.stream(share_.tokens * (scan.inputs + scan.outputs), phase == Phase::forward ? 8 : 24, 5);
-}
-
+// Backward reads the operands again, and writes a gradient for each.
 void LayerWriter::run(const layers::Elementwise& elementwise, Phase phase) {
   const double tokens = elementwise.on_own_tokens ? share_.norm_tokens : share_.tokens;
-  out_.stream(tokens * elementwise.values, 2 * (1 + elementwise.operands * (phase == Phase::forward ? 1 : 2)), 1);
+  const PassBytes plain{2 + 2 * elementwise.operands, 2 + 4 * elementwise.operands};
+  const PassBytes norm = trainer_.fusion.inner_norm;
+  out_.stream(tokens * elementwise.values, elementwise.is_norm && norm.backward > plain.backward ? norm : plain, phase,
+              2);
+}
+
+void LayerWriter::run(const layers::Activation& activation, Phase phase) {
+  out_.stream(share_.tokens * activation.width, activation_bytes(trainer_.fusion, activation), phase, 1);
+}
+
+void LayerWriter::activate_experts(const layers::Routed& routed, Phase phase) {
+  const Fusion& fusion = trainer_.fusion;
+  const double values = share_.routed_rows(routed) * routed.activation.width;
+  out_.stream(values, activation_bytes(fusion, routed.activation), phase, 1);
+  out_.stream(values, fusion.expert_activation, phase, 3);
 }
 
 // Backward runs the same collectives in the same order, on gradients.
 void LayerWriter::run(const layers::Routed& routed, Phase phase) {
   const Plan& plan = share_.plan;
-  const double rows = share_.routed_rows(routed);
-  const double domains = shapes_[Axis::expert].domains;
-  Call call{Operation::all_to_all, {rows / plan.expert_tensor * routed.width() * share_.value_bytes}};
-  if (trainer_.dispatches_once) {
-    // The chance that a token visits a given domain at all, over the visits that it pays there on average.
-    call.remote_share = (1 - std::pow(1 - 1 / domains, routed.active)) / (routed.active / domains);
-  }
+  const TrainerParameters& fitted = trainer_.fitted;
+  const Dispatch dispatch = plan_dispatch(setup_, share_, shapes_, routed);
+  const Bytes gathered{share_.routed_rows(routed) * routed.width() * share_.value_bytes};
   const bool travels = phase != Phase::weight_gradient;
+  // A recomputed layer's further exchanges have nothing left to hide behind.
+  const bool hidden = pairing_ && !pairing_->dispatch;
   const auto sort = [&] {
     out_.run(Part::elementwise,
-             setup_.operators.stream({rows * routed.width() * trainer_.fitted.routing_bytes / 2}, 6));
+             setup_.operators.stream({dispatch.sorted_rows * routed.width() * fitted.routing_bytes / 2}, 6));
   };
-  const auto dispatch = [&] {
-    if (domains > 1) out_.run(Part::expert_parallel, trainer_.fitted.dispatch_wait);
-    out_.exchange(Axis::expert, call);
+  const auto exchange = [&] {
+    if (hidden) return;
+    out_.run(Part::expert_parallel, dispatch.wait);
+    out_.exchange(dispatch.exchange);
   };
-  const Bytes gathered = call.size * plan.expert_tensor;
-  linears_.local({share_.tokens / plan.tensor, routed.router.inputs, routed.router.outputs, 1, true, false}, phase);
+
+  const bool counts_on_host = trainer_.dispatcher == Dispatcher::alltoall && plan.expert > 1;
+  out_.launch(fitted.expert_host_time + fitted.local_expert_host_time * routed.local +
+                  (counts_on_host ? fitted.alltoall_host_time : Seconds{}),
+              phase, WorkWriter::Shapes::routed);
+  linears_.local({share_.tokens / plan.tensor, routed.router.inputs, routed.router.outputs, 1, true}, phase);
   if (travels) {
     sort();
-    dispatch();
+    exchange();
     out_.exchange(Axis::expert_tensor, {Operation::all_gather, gathered});
   }
+  if (hidden) out_.set_aside(&pairing_->experts);
   for (const Linear& up : linears_of(routed, routed.up)) linears_.local(up, phase);
-  if (travels) activate(routed.activation, rows, phase);
+  if (travels && !trainer_.fuses_experts()) activate_experts(routed, phase);
   linears_.local(linears_of(routed, routed.down).front(), phase);
+  if (hidden) {
+    out_.set_aside(&pairing_->around);
+    pairing_->dispatch = dispatch;
+  }
   if (!travels) return;
   out_.exchange(Axis::expert_tensor, {Operation::reduce_scatter, gathered});
-  dispatch();
+  exchange();
   sort();
+}
+
+void LayerWriter::run_step(const layers::Step& step, Phase phase) {
+  const TrainerParameters& fitted = trainer_.fitted;
+  const Seconds split = share_.job.software.compiled ? fitted.tensor_host_time : fitted.eager_tensor_host_time;
+  const Seconds layer = fitted.layer_host_time + (share_.plan.tensor > 1 ? split : Seconds{});
+  out_.launch(layer * launches_of(step) / dense_layer_launches, phase);
+  std::visit([&](const auto& known) { run(known, phase); }, step);
 }
 
 void LayerWriter::forward(const layers::LayerSteps& layer, bool to_the_end) {
   for (const layers::Step& step : layer.steps) {
-    if (!to_the_end && &step == &layer.steps.back() && std::holds_alternative<layers::Projection>(step)) return;
-    std::visit([&](const auto& known) { run(known, Phase::forward); }, step);
+    const auto* projection = std::get_if<layers::Projection>(&step);
+    // Nothing needs the last product's result again, unless an adapter's saved input lies beyond it.
+    const bool last =
+        &step == &layer.steps.back() && projection != nullptr && !is_adapted(share_.job, projection->role);
+    if (to_the_end || !last) run_step(step, Phase::forward);
   }
 }
 
@@ -171,30 +170,65 @@ void LayerWriter::recompute_second_products(const layers::LayerSteps& layer) {
                                     linears_.local(linears_of(projection).front(), Phase::forward);
                                 },
                                 [&](const layers::Routed& routed) {
-                                  redo_last(linears_of(routed, routed.up));
-                                  activate(routed.activation, share_.routed_rows(routed), Phase::forward);
+                                  linears_.local(linears_of(routed, routed.up).back(), Phase::forward);
+                                  activate_experts(routed, Phase::forward);
                                 },
-                                [](const layers::Attend& /*kept*/) {},
+                                [](const layers::Attend& /*kept*/) {}, [](const layers::Index& /*kept*/) {},
                                 [&](const auto& elementwise) { run(elementwise, Phase::forward); }};
   for (const layers::Step& step : layer.steps) std::visit(redo, step);
 }
 
-void LayerWriter::recompute(const layers::LayerSteps& layer) {
-  if (share_.plan.recompute == Recompute::full) forward(layer, !trainer_.recomputes_only_needed);
+void LayerWriter::recompute(Block block) {
+  const layers::LayerSteps& layer = share_.steps(block);
+  if (block.recomputed()) {
+    out_.launch(trainer_.fitted.checkpoint_host_time, Phase::forward);
+    out_.launch(trainer_.fitted.checkpoint_host_time, Phase::backward);
+    return forward(layer, !trainer_.recomputes_only_needed);
+  }
+  if (share_.recomputes_products()) return recompute_second_products(layer);
   if (share_.plan.recompute != Recompute::selective) return;
-  if (trainer_.recomputes_products) return recompute_second_products(layer);
-  if (const auto* attend = layer.find<layers::Attend>()) run(*attend, Phase::forward);
+  for (const layers::Step& step : layer.steps) {
+    const auto* routed = std::get_if<layers::Routed>(&step);
+    if (is_recomputed(share_, layer, step)) {
+      run_step(step, Phase::forward);
+    } else if (routed != nullptr && share_.recomputes(RecomputedModule::expert_activation)) {
+      activate_experts(*routed, Phase::forward);
+    }
+  }
 }
 
-void LayerWriter::write(const layers::LayerSteps& layer, Phase phase) {
-  if (phase == Phase::forward) return forward(layer, true);
-  if (phase != Phase::weight_gradient) recompute(layer);
+void LayerWriter::backward(const layers::LayerSteps& layer, Phase phase) {
   for (auto step = layer.steps.rbegin(); step != layer.steps.rend(); ++step) {
     const bool has_weights =
         std::holds_alternative<layers::Projection>(*step) || std::holds_alternative<layers::Routed>(*step);
-    if (has_weights || phase != Phase::weight_gradient)
-      std::visit([&](const auto& known) { run(known, phase); }, *step);
+    if (has_weights || phase != Phase::weight_gradient) run_step(*step, phase);
   }
+}
+
+void LayerWriter::hide_dispatches() {
+  out_.set_aside(nullptr);
+  for (const PartTimes& cover : {pairing_->around, pairing_->experts}) {
+    out_.fork(pairing_->dispatch->exchange, trainer_.fitted.exposed_dispatch_share);
+    for (int part = 0; part < part_count; ++part) out_.run(static_cast<Part>(part), cover.times[part]);
+    out_.join();
+  }
+}
+
+void LayerWriter::write(Block block, PassKind kind) {
+  const layers::LayerSteps& layer = share_.steps(block);
+  if (kind.paired && share_.plan.expert > 1 && layer.find<layers::Routed>() != nullptr) {
+    out_.set_aside(&pairing_.emplace().around);
+  }
+  if (kind.travels() && share_.plan.offload.has(Offloaded::activations)) {
+    out_.copy_with_host(layer_activations(share_, block).offloaded);
+  }
+  if (kind.forward()) {
+    forward(layer, true);
+  } else {
+    if (kind.travels()) recompute(block);
+    backward(layer, kind.phase);
+  }
+  if (pairing_) hide_dispatches();
 }
 
 }  // namespace rackcast::training

@@ -2,6 +2,12 @@
 
 namespace rackcast::training {
 
+double cast_bytes(const RankShare& share) {
+  const TrainerParameters& fitted = share.trainer.fitted;
+  if (share.job.precision == Precision::fp4) return fitted.fp4_cast_bytes;
+  return share.job.software.fp8_scaling == Fp8Scaling::block ? fitted.block_cast_bytes : fitted.cast_bytes;
+}
+
 Linears::Linears(const JobSetup& setup, const RankShare& share, WorkWriter& out)
     : setup_(setup),
       share_(share),
@@ -11,7 +17,7 @@ Linears::Linears(const JobSetup& setup, const RankShare& share, WorkWriter& out)
       exposed_(setup.trainer.fitted.exposed_tensor_share) {}
 
 Call Linears::gather(bool may_be_narrow) const {
-  const bool narrow = may_be_narrow && share_.narrow && setup_.trainer.gathers_narrow;
+  const bool narrow = may_be_narrow && share_.narrow && setup_.trainer.gathers_narrow_inputs;
   return {Operation::all_gather, {share_.tokens * setup_.job.model.hidden * (narrow ? 1 : share_.value_bytes)}};
 }
 
@@ -20,42 +26,62 @@ Call Linears::sum() const {
 }
 
 ProductTime Linears::product(const Linear& linear, double m, double n, double k, double output_bytes) const {
+  const Trainer& trainer = setup_.trainer;
   const Precision precision = share_.narrow && linear.full_precision ? Precision::bf16 : setup_.job.precision;
-  const ProductTime time = setup_.operators.product({m, n, k, precision, linear.count, output_bytes});
-  return linear.count > 1 ? time * (1 / setup_.trainer.fitted.grouped_speed) : time;
+  const bool block_scaled = setup_.job.software.fp8_scaling == Fp8Scaling::block;
+  double speed = trainer.fitted.product_speed;
+  if (linear.grouped && linear.count > 1) {
+    speed *= trainer.fuses_experts() ? trainer.fitted.fused_grouped_speed : trainer.fitted.grouped_speed;
+  }
+  return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed);
+}
+
+// Down to the adapter's rank and up again, in 16 bits whatever the run's precision.
+ProductTime Linears::adapter(const Linear& linear, double inputs, double outputs) const {
+  if (!linear.adapted) return {};
+  const double rank = setup_.job.lora->rank;
+  const Linear wide{.count = linear.count, .full_precision = true};
+  return product(wide, linear.rows, rank, inputs) + product(wide, linear.rows, outputs, rank);
 }
 
 ProductTime Linears::output(const Linear& linear) const {
-  ProductTime time = product(linear, linear.rows, linear.outputs, linear.inputs);
-  if (setup_.job.lora && linear.adapted) {
-    const double rank = setup_.job.lora->rank;
-    // The adapter's result is added into the output, which is read and written once more.
-    time = time + product(linear, linear.rows, rank, linear.inputs) +
-           product(linear, linear.rows, linear.outputs, rank, 2 * share_.value_bytes);
-  }
-  return time;
+  return product(linear, linear.rows, linear.outputs, linear.inputs) + adapter(linear, linear.inputs, linear.outputs);
 }
 
 ProductTime Linears::input_gradient(const Linear& linear) const {
-  return output({linear.rows, linear.outputs, linear.inputs, linear.count, linear.full_precision, linear.adapted});
+  return product(linear, linear.rows, linear.inputs, linear.outputs) + adapter(linear, linear.outputs, linear.inputs);
 }
 
 ProductTime Linears::weight_gradient(const Linear& linear) const {
   if (setup_.job.lora) {
     const double rank = linear.adapted ? setup_.job.lora->rank : 0;
-    return product(linear, linear.inputs, rank, linear.rows) + product(linear, rank, linear.outputs, linear.rows);
+    const Linear wide{.count = linear.count, .full_precision = true};
+    return product(wide, linear.inputs, rank, linear.rows) + product(wide, rank, linear.outputs, linear.rows);
   }
   const Trainer& trainer = setup_.trainer;
   return product(linear, linear.inputs, linear.outputs, linear.rows,
                  trainer.accumulates_in_product ? 2 * trainer.gradient_bytes : 0);
 }
 
-void Linears::cast(const Linear& linear, double activations) {
-  if (!share_.narrow || linear.full_precision) return;
+void Linears::prepare(const Linear& linear, double activations, Phase phase) {
   const Trainer& trainer = setup_.trainer;
-  const double weights = trainer.keeps_narrow_weights ? 0 : linear.inputs * linear.outputs / 2;
-  out_.run(Part::elementwise,
-           setup_.operators.stream({(activations + weights) * linear.count * trainer.fitted.cast_bytes}, 2));
+  const double weights = linear.inputs * linear.outputs * linear.count;
+  if (linear.adapted) {
+    const Fusion& fusion = trainer.fusion;
+    out_.stream(
+        linear.rows * linear.count,
+        linear.inputs * of_phase(fusion.adapter_input, phase) + linear.outputs * of_phase(fusion.adapter_output, phase),
+        4);
+    out_.launch(trainer.fitted.adapter_host_time, phase);
+  }
+  if (setup_.job.lora && setup_.job.lora->quantized_base && !linear.is_table) {
+    out_.run(Part::elementwise, setup_.operators.stream({weights * (quantized_weight_bytes + share_.value_bytes)}, 2));
+  }
+  if (!share_.narrow || linear.full_precision) return;
+  // A frozen matrix needs no gradient, and so no transposed copy of what it meets.
+  const double bytes = cast_bytes(share_) - (setup_.job.lora ? share_.narrow_bytes() : 0);
+  const double values = activations * linear.count + (trainer.keeps_narrow_weights ? 0 : weights / 2);
+  out_.run(Part::elementwise, setup_.operators.stream({values * bytes}, 2));
 }
 
 // A collective splits its buffer along the first dimension. Where that is the batch, the sequence is put first by a
@@ -78,7 +104,10 @@ void Linears::fork(const Call& call, double exposed_share) {
 
 void Linears::local(const Linear& linear, Phase phase) {
   if (phase == Phase::weight_gradient) return out_.run(weight_gradient(linear));
-  cast(linear, linear.rows * (phase == Phase::forward ? linear.inputs : linear.outputs));
+  // Fused expert kernels cast what they hand each other as they write it.
+  const bool fused = linear.grouped && setup_.trainer.fuses_experts();
+  const double width = phase == Phase::forward ? linear.inputs : linear.outputs;
+  prepare(linear, fused && linear.inner == (phase == Phase::forward) ? 0 : linear.rows * width, phase);
   if (phase == Phase::forward) return out_.run(output(linear));
   out_.run(input_gradient(linear) + (phase == Phase::backward ? weight_gradient(linear) : ProductTime{}));
 }
@@ -98,7 +127,7 @@ void Linears::row(const Linear& linear, Phase phase) {
 void Linears::column_forward(std::span<const Linear> linears) {
   // The linears share their input, which is cast once, before it is gathered.
   for (const Linear& linear : linears) {
-    cast(linear, &linear == linears.data() ? share_.norm_tokens * linear.inputs : 0);
+    prepare(linear, &linear == linears.data() ? share_.norm_tokens * linear.inputs : 0, Phase::forward);
   }
   const Call input = gather(!linears.front().full_precision);
   if (pipelined_) {
@@ -111,23 +140,26 @@ void Linears::column_forward(std::span<const Linear> linears) {
 }
 
 void Linears::column_backward(std::span<const Linear> linears, bool with_weights) {
-  const bool beside = setup_.trainer.overlaps_input_gradient;
-  for (const Linear& linear : linears) cast(linear, linear.rows * linear.outputs);
+  // Without a weight's gradient, the input is not gathered again, and there is no product to hide the sum behind.
+  const bool trains = with_weights && !setup_.job.lora;
+  const bool beside = setup_.trainer.overlaps_input_gradient && trains;
+  for (const Linear& linear : linears) prepare(linear, linear.rows * linear.outputs, Phase::backward);
   if (beside && split_sequence_) out_.fork(Axis::tensor, gather(!linears.front().full_precision), 0);
+  if (pipelined_ && !trains) fork(sum(), exposed_);
   for (const Linear& linear : linears) out_.run(input_gradient(linear));
   out_.join();
-  if (!with_weights) return exchange(sum());
-  if (beside || pipelined_) {
+  if (trains && (beside || pipelined_)) {
     fork(sum(), beside ? 0 : exposed_);
-  } else {
+  } else if (!pipelined_) {
     exchange(sum());
   }
+  if (!with_weights) return;
   for (const Linear& linear : linears) out_.run(weight_gradient(linear));
   out_.join();
 }
 
 void Linears::row_forward(const Linear& linear) {
-  cast(linear, linear.rows * linear.inputs);
+  prepare(linear, linear.rows * linear.inputs, Phase::forward);
   if (pipelined_) fork(sum(), exposed_);
   out_.run(output(linear));
   out_.join();
@@ -135,7 +167,7 @@ void Linears::row_forward(const Linear& linear) {
 }
 
 void Linears::row_backward(const Linear& linear, bool with_weights) {
-  cast(linear, share_.norm_tokens * linear.outputs);
+  prepare(linear, share_.norm_tokens * linear.outputs, Phase::backward);
   if (pipelined_) {
     fork(gather(true), exposed_);
   } else if (split_sequence_) {

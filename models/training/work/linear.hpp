@@ -10,8 +10,15 @@ struct Linear {
   double inputs = 0, outputs = 0;
   double count = 1;
   bool full_precision = false;  // stays in 16 bits in an fp8 run
-  bool adapted = true;          // gets a LoRA adapter
+  bool adapted = false;         // gets a LoRA adapter
+  bool biased = false;
+  bool grouped = false;   // the experts' matrices
+  bool inner = false;     // of those, the one whose input has an expert's inner width
+  bool is_table = false;  // the head or the patches' projection, which QLoRA leaves in 16 bits
 };
+
+// Traffic to make the narrow copies of one value.
+double cast_bytes(const RankShare& share);
 
 // The products and tensor-parallel collectives of linear layers. A column-parallel layer gathers its input, and a
 // row-parallel one sums its output; backward they swap.
@@ -35,13 +42,15 @@ class Linears {
   void row_backward(const Linear& linear, bool with_weights);
 
   ProductTime product(const Linear& linear, double m, double n, double k, double output_bytes = 0) const;
+  ProductTime adapter(const Linear& linear, double inputs, double outputs) const;
   ProductTime output(const Linear& linear) const;
   ProductTime input_gradient(const Linear& linear) const;
   ProductTime weight_gradient(const Linear& linear) const;
   void relayout(const Call& call);
   void fork(const Call& call, double exposed_share);
   void exchange(const Call& call);
-  void cast(const Linear& linear, double activations);
+  // What comes before a product: casting `activations` and the weights, unpacking, and the work around an adapter.
+  void prepare(const Linear& linear, double activations, Phase phase);
 
   const JobSetup& setup_;
   const RankShare& share_;

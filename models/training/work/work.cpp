@@ -9,7 +9,7 @@ std::string_view part_name(Part part) {
   static constexpr std::array<std::string_view, part_count> names{
       "matrix",        "attention",        "elementwise",     "optimizer",        "host",
       "slowest_gpu",   "overlap_slowdown", "tensor_parallel", "context_parallel", "expert_parallel",
-      "data_parallel", "pipeline_sends",   "pipeline_bubble"};
+      "data_parallel", "pipeline_sends",   "pipeline_bubble", "offload"};
   return names.at(static_cast<std::size_t>(part));
 }
 

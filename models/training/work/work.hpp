@@ -24,9 +24,10 @@ enum class Part {
   expert_parallel,
   data_parallel,
   pipeline_sends,
-  pipeline_bubble
+  pipeline_bubble,
+  offload
 };
-constexpr int part_count = 13;
+constexpr int part_count = 14;
 
 std::string_view part_name(Part part);
 Part part_of(Axis axis);
@@ -44,6 +45,9 @@ struct PartTimes {
 struct Exchange {
   Axis axis = Axis::tensor;
   Call call;
+  // Where a library other than NCCL runs it, on that many multiprocessors: the time that those need for the bytes.
+  int multiprocessors = 0;
+  Seconds least;
 };
 
 // Kernels, and a collective that runs after them or, if `overlapped`, beside them.
