@@ -147,6 +147,13 @@ def release() -> None:
     torch.cuda.empty_cache()
 
 
+def new_record(name: str, family: str, gpu: str, scenario: Json, measured: Json) -> Json:
+    source = f"measured for this project on one {torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
+    about = {"id": name, "family": family, "grade": "A", "year": time.gmtime().tm_year, "source": source}
+    cluster = {"nodes": 1, "node": {"gpu": gpu, "gpus": 1}}
+    return {**about, "scenario": {**scenario, "cluster": cluster}, "measured": measured}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=Path, help="measurement records, one a line")
@@ -157,16 +164,12 @@ def main() -> None:
     options = parser.parse_args()
 
     dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
-    source = f"measured for this project on one {torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
     for record in map(json.loads, options.records.read_text().splitlines()):
         if not record["id"].startswith(options.select):
             continue
-        scenario = record["scenario"]
-        scenario["cluster"] = {"nodes": 1, "node": {"gpu": options.gpu, "gpus": 1}}
-        measured = measure(build_step(scenario["workload"]), options.seconds)
+        measured = measure(build_step(record["scenario"]["workload"]), options.seconds)
         name = options.family + record["id"].removeprefix(record["family"])
-        about = {"id": name, "family": options.family, "grade": "A", "year": time.gmtime().tm_year, "source": source}
-        print(json.dumps({**about, "scenario": scenario, "measured": measured}), flush=True)
+        print(json.dumps(new_record(name, options.family, options.gpu, record["scenario"], measured)), flush=True)
         release()
     dist.destroy_process_group()
 
