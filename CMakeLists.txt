@@ -6,7 +6,7 @@ option(RACKCAST_INSTALL "Define what is installed and packaged" ${PROJECT_IS_TOP
 option(RACKCAST_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RACKCAST_KIT "Build rackcast-measure where there is a CUDA Toolkit" ${PROJECT_IS_TOP_LEVEL})
 option(RACKCAST_WERROR "Treat compiler warnings as errors" OFF)
-option(RACKCAST_UNITY "Compile sim, topologies and models by folder: quicker from cold, slower after one edit" ON)
+option(RACKCAST_UNITY "Compile each folder as one file: quicker from cold, slower after one edit" ON)
 option(RACKCAST_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 set(RACKCAST_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
@@ -25,22 +25,23 @@ find_package(Boost 1.74 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 include(cmake/Targets.cmake)
 if(RACKCAST_SANITIZE)
   include(cmake/Sanitize.cmake)
 endif()
 
-# Each folder may use only those listed before it.
+# Each folder may use only those listed before it, and its CMakeLists.txt says which it does.
 add_subdirectory(sim)
 add_subdirectory(topologies)
 add_subdirectory(models)
 add_subdirectory(scenarios)
+add_subdirectory(calibrate)
 add_subdirectory(library)
 if(RACKCAST_PROGRAM OR RACKCAST_TESTS)
-  find_package(Eigen3 REQUIRED NO_MODULE)
   find_package(CLI11 REQUIRED)
-  add_subdirectory(calibrate)
+  add_subdirectory(calibrate/kit)
   add_subdirectory(tools)
 endif()
 

@@ -21,7 +21,11 @@ endfunction()
 
 # Compiles the sources of each of the target's folders as one file. Code that includes nlohmann_json or doctest spends
 # most of its build, and of its lint, on those headers. The price: a folder's file-local names must all differ.
+# Does nothing without RACKCAST_UNITY.
 function(rackcast_compile_by_folder target)
+  if(NOT RACKCAST_UNITY)
+    return()
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)

@@ -1,6 +1,8 @@
 rackcast_library(tools FOLDERS report)
 rackcast_compile_by_folder(rackcast_tools)
-target_link_libraries(rackcast_tools PUBLIC rackcast_calibrate PRIVATE Boost::headers)
+target_link_libraries(rackcast_tools
+  PUBLIC rackcast_calibrate rackcast_scenarios rackcast_models rackcast_topologies rackcast_sim
+  PRIVATE fmt::fmt Boost::headers nlohmann_json::nlohmann_json)
 target_compile_definitions(rackcast_tools PUBLIC RACKCAST_VERSION="${PROJECT_VERSION}")
 rackcast_optimise_lightly(rackcast_tools)
 
@@ -8,5 +10,6 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rackcast ${cli_sources})
 rackcast_configure(rackcast)
 rackcast_compile_by_folder(rackcast)
-target_link_libraries(rackcast PRIVATE rackcast_tools CLI11::CLI11)
+target_link_libraries(rackcast
+  PRIVATE rackcast_tools rackcast_commands rackcast_scenarios rackcast_sim fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 rackcast_optimise_lightly(rackcast)

@@ -82,8 +82,10 @@ void note_what_was_measured(const std::vector<Measurement>& measurements, const 
       continue;
     }
     LeftOutError entry = measurement.description();
-    if (entry.workload == "training" && lone_step) entry.workload = "step";
-    if (entry.workload == "training" || entry.workload == "serving" || entry.architecture.empty()) continue;
+    const bool only_step = lone_step && measurement.subject() == Subject::training;
+    if (only_step) entry.workload = "step";
+    // Whole jobs have errors of their own.
+    if ((measurement.subject() > Subject::collective && !only_step) || entry.architecture.empty()) continue;
     entry.gpus = std::max(1, entry.gpus);
     entry.weight = own_run_weight;
     if (noted.emplace(entry.workload, entry.architecture, entry.technology).second) errors.push_back(entry);
@@ -112,10 +114,16 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   const std::vector<Measurement>& measurements = evidence.measurements;
   const auto [source, folds] = plan.own_cluster ? std::pair(Source::one_cluster, Folds::records)
                                                 : std::pair(Source::many_clusters, Folds::families);
-  const Predictions before = predict_all(measurements, plan.start, plan.threads);
-  const Fit fit(measurements, plan.start, source, plan.threads);
-  Predictions after = predict_all(measurements, fit.profile(), plan.threads);
+  for (Measurement& measurement : evidence.measurements) measurement.checkpoint = plan.control.checkpoint();
+  const int threads = plan.control.threads;
+  const std::size_t pass = measurements.size();
+  WorkTally tally(plan.control, 4 * pass);
+  const Predictions before = predict_all(measurements, plan.start, threads, false, &tally);
+  const Fit fit(measurements, plan.start, source, threads, &tally);
+  tally.reach(2 * pass);
+  Predictions after = predict_all(measurements, fit.profile(), threads, false, &tally);
   const Predictions left_out = fit.cross_validate(folds);
+  tally.reach(4 * pass);
 
   Calibration calibration{.fitted = fit.fitted(),
                           .before = score(measurements, before, false),
@@ -136,12 +144,17 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
   return calibration;
 }
 
-Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads,
+Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, const StudyControl& control,
                     bool every_rank) {
-  Predictions predictions = folds ? Fit(evidence.measurements, profile,
-                                        profile.values.empty() ? Source::many_clusters : Source::one_cluster, threads)
-                                        .cross_validate(*folds)
-                                  : predict_all(evidence.measurements, profile, threads, every_rank);
+  for (Measurement& measurement : evidence.measurements) measurement.checkpoint = control.checkpoint();
+  const std::size_t total = (folds ? 2 : 1) * evidence.measurements.size();
+  WorkTally tally(control, total);
+  Predictions predictions =
+      folds ? Fit(evidence.measurements, profile, profile.values.empty() ? Source::many_clusters : Source::one_cluster,
+                  control.threads, &tally)
+                  .cross_validate(*folds)
+            : predict_all(evidence.measurements, profile, control.threads, every_rank, &tally);
+  tally.reach(total);
   for (std::size_t index = predictions.size(); index-- > 0;) {
     if (!predictions[index].empty()) continue;
     predictions.erase(predictions.begin() + static_cast<std::ptrdiff_t>(index));

@@ -25,13 +25,13 @@ struct CalibrationPlan {
   // ones, and errors are taken with each family left out.
   bool own_cluster = true;
   const Cluster* target = nullptr;
-  int threads = 0;
+  StudyControl control{};
 };
 
 Calibration calibrate(Evidence evidence, const CalibrationPlan& plan);
 
 // Predicted against measured: under `profile`, or with `folds` under fits that start from it.
-Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, int threads,
+Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, const StudyControl& control,
                     bool every_rank = false);
 
 // The profile file's text.

@@ -17,7 +17,8 @@ struct Evidence {
 
 // Reads records, the kit's output, logs and traces. `context` says what ran, and where, for files that cannot tell.
 // Throws InputError for a file that holds nothing to compare with.
-Evidence gather_evidence(const std::vector<std::string>& paths, const std::optional<Scenario>& context);
+Evidence gather_evidence(const std::vector<std::string>& paths, const std::optional<Scenario>& context,
+                         const SharedFiles& files = system_files());
 
 // The measurements that ship with the program. Whole steps on one GPU are held out, as the check of the kernels' sum.
 Evidence built_in_evidence();

@@ -30,7 +30,7 @@ std::vector<const Parameter*> uncovered(std::vector<const Parameter*> open,
 
 int nodes_of(const Measurement& measurement) {
   const auto& scenario = std::get<Scenario>(measurement.run);
-  return divide_up(std::get<TrainingWorkload>(scenario.workload).job.gpus, scenario.cluster.node.gpus);
+  return divide_up(measurement.description().gpus, scenario.cluster.node.gpus);
 }
 
 // The fold of each member.
@@ -51,8 +51,9 @@ std::vector<int> deal_folds(const std::vector<Measurement>& measurements, const 
 
 bool FittedParameter::on_bound() const { return after <= parameter->low * 1.001 || after >= parameter->high * 0.999; }
 
-Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads)
-    : measurements_(measurements), threads_(threads), profile_{start.values} {
+Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads,
+         WorkTally* tally)
+    : measurements_(measurements), threads_(threads), tally_(tally), profile_{start.values} {
   std::vector<const Parameter*> open;
   for (const Parameter& parameter : all_parameters()) open.push_back(&parameter);
   for (const bool scored : {true, false}) {
@@ -74,6 +75,7 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Sou
         profile_.values[parameter->name] = value;
         std::erase(open, parameter);
       }
+      if (tally_ != nullptr) tally_->advance(members.size());
       stages_.push_back(std::move(stage));
     }
   }
@@ -101,6 +103,7 @@ Predictions Fit::extrapolate() const {
       for (std::size_t index = small.size(); index < runs.size(); ++index) {
         predictions[runs[index]] = predict(measurements_[runs[index]], own.profile());
       }
+      if (tally_ != nullptr) tally_->advance(runs.size());
     }
   }
   return predictions;
@@ -119,6 +122,7 @@ Predictions Fit::cross_validate(Folds folds) const {
       for (std::size_t index = 0; index < left_out.size(); ++index) {
         if (left_out[index]) predictions[stage.members[index]] = predict(measurements_[stage.members[index]], profile);
       }
+      if (tally_ != nullptr) tally_->advance(std::ranges::count(fold_of, fold));
     }
   }
   return predictions;

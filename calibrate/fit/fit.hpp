@@ -24,7 +24,9 @@ enum class Folds { records, families, sizes };
 class Fit {
  public:
   // `measurements` must outlive the fit. Parameters start from, and are drawn toward, their values in `start`.
-  Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads);
+  // Fitting advances `tally` by at most one for each measurement, and so does `cross_validate`.
+  Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads,
+      WorkTally* tally = nullptr);
 
   // `start`'s values, with the fitted ones rounded to five digits.
   const Profile& profile() const { return profile_; }
@@ -47,6 +49,7 @@ class Fit {
 
   const std::vector<Measurement>& measurements_;
   int threads_;
+  WorkTally* tally_;
   std::vector<Stage> stages_;
   Profile profile_;
   std::vector<FittedParameter> fitted_;

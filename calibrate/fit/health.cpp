@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "calibrate/fit/kinds/measured_kind.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/median.hpp"
 #include "topologies/fabrics/switch_fabric.hpp"
@@ -122,8 +123,7 @@ std::vector<std::string> not_measured(const std::vector<Measurement>& measuremen
     const auto* scenario = std::get_if<Scenario>(&measurement.run);
     if (scenario == nullptr) continue;
     longest = std::max(longest, longest_path(scenario->cluster));
-    const auto* job = std::get_if<CollectiveJob>(&scenario->workload);
-    scale_up = scale_up || (job != nullptr ? job->ranks_per_node > 1 : scenario->cluster.node.gpus > 1);
+    scale_up = scale_up || find_measured_kind(*scenario).uses_scale_up(*scenario);
   }
   constexpr int leaf_spine_leaf = 3;
   const int wanted = std::max(leaf_spine_leaf, target != nullptr ? longest_path(*target) : 0);

@@ -4,11 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "calibrate/fit/kinds/measured_kind.hpp"
 #include "models/compute/operators.hpp"
-#include "models/training/sketch.hpp"
 #include "scenarios/study/parallel.hpp"
-#include "scenarios/study/uncertainty.hpp"
-#include "scenarios/workloads/serving_study.hpp"
 
 namespace rackcast {
 namespace {
@@ -39,36 +37,6 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
   return {time.forward.value};
 }
 
-std::vector<double> training_figures(const TrainingResult& result, const std::vector<MeasuredFigure>& figures) {
-  std::vector<double> predicted;
-  predicted.reserve(figures.size());
-  for (const MeasuredFigure& figure : figures) {
-    predicted.push_back(figure.kind == FigureKind::step_time ? result.step_time.value : result.memory.peak().value);
-  }
-  return predicted;
-}
-
-std::vector<double> predict_scenario(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
-                                     const Profile& profile, bool every_rank) {
-  const SimulationOptions options{scenario.seed, every_rank};
-  std::vector<double> predicted;
-  if (const auto* job = std::get_if<CollectiveJob>(&scenario.workload)) {
-    for (const CollectivePoint& point : simulate_collective(*job, scenario.cluster, profile, options).points) {
-      predicted.push_back(point.time.value);
-    }
-  } else if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
-    const Plan plan = complete_plan(workload->plan, workload->job);
-    return training_figures(simulate_training(workload->job, plan, scenario.cluster, profile, options), figures);
-  } else if (const auto* serving = std::get_if<ServingWorkload>(&scenario.workload)) {
-    const ServingResult result = simulate_serving(serving->job, scenario.cluster, profile, options);
-    for (const MeasuredFigure& figure : figures) {
-      const Latency& latency = figure.kind == FigureKind::ttft ? result.ttft : result.tpot;
-      predicted.push_back(figure.kind == FigureKind::throughput ? result.output_tokens_per_s : latency.mean.value);
-    }
-  }
-  return predicted;
-}
-
 }  // namespace
 
 std::string_view subject_name(Subject subject) {
@@ -84,28 +52,13 @@ std::string_view figure_name(FigureKind kind) {
 
 Subject Measurement::subject() const {
   const auto* scenario = std::get_if<Scenario>(&run);
-  if (scenario == nullptr) return Subject::kernel;
-  if (std::holds_alternative<CollectiveJob>(scenario->workload)) return Subject::collective;
-  return std::holds_alternative<TrainingWorkload>(scenario->workload) ? Subject::training : Subject::serving;
+  return scenario == nullptr ? Subject::kernel : find_measured_kind(*scenario).subject();
 }
 
 LeftOutError Measurement::description() const {
-  LeftOutError described{.workload = std::string(subject_name(subject()))};
+  if (const auto* scenario = std::get_if<Scenario>(&run)) return find_measured_kind(*scenario).describe(*scenario);
+  LeftOutError described{.workload = std::string(subject_name(Subject::kernel))};
   if (const auto* kernel = std::get_if<KernelRun>(&run)) described.architecture = kernel->gpu.architecture;
-  const auto* scenario = std::get_if<Scenario>(&run);
-  if (scenario == nullptr) return described;
-  const Cluster& cluster = scenario->cluster;
-  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario->workload)) {
-    return describe_run(workload->job, cluster);
-  }
-  if (const auto* workload = std::get_if<ServingWorkload>(&scenario->workload)) {
-    return describe_run(workload->job, cluster);
-  }
-  described.architecture = cluster.node.gpu.architecture;
-  described.gpus = cluster.gpus();
-  if (cluster.has_fabric() && cluster.gpus() > cluster.node.scale_up.domain) {
-    described.technology = cluster.fabric.technology.name;
-  }
   return described;
 }
 
@@ -119,10 +72,13 @@ std::vector<std::string> Measurement::homes() const {
 }
 
 std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank) {
+  if (measurement.checkpoint) measurement.checkpoint();
   try {
     if (const auto* kernel = std::get_if<KernelRun>(&measurement.run)) return predict_kernel(*kernel, profile);
     if (const auto* scenario = std::get_if<Scenario>(&measurement.run)) {
-      return predict_scenario(*scenario, measurement.figures, profile, every_rank);
+      return find_measured_kind(*scenario).predict(
+          *scenario, measurement.figures, profile,
+          {.seed = scenario->seed, .every_rank = every_rank, .checkpoint = measurement.checkpoint});
     }
     return {1 + kernel_parameters(profile).overlap_slowdown};
   } catch (const InputError& error) {
@@ -131,19 +87,23 @@ std::vector<double> predict(const Measurement& measurement, const Profile& profi
 }
 
 std::vector<double> predict_roughly(const Measurement& measurement, const Profile& profile) {
-  if (measurement.subject() != Subject::training) return predict(measurement, profile);
-  const auto& scenario = std::get<Scenario>(measurement.run);
-  const auto& workload = std::get<TrainingWorkload>(scenario.workload);
-  const Plan plan = complete_plan(workload.plan, workload.job);
-  return training_figures(sketch_training(workload.job, plan, scenario.cluster, profile, scenario.seed),
-                          measurement.figures);
+  const auto* scenario = std::get_if<Scenario>(&measurement.run);
+  if (scenario == nullptr) return predict(measurement, profile);
+  if (measurement.checkpoint) measurement.checkpoint();
+  try {
+    return find_measured_kind(*scenario).predict_roughly(*scenario, measurement.figures, profile);
+  } catch (const InputError& error) {
+    throw error.in_file(measurement.file);
+  }
 }
 
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
-                        bool every_rank) {
+                        bool every_rank, WorkTally* tally) {
   Predictions predictions(measurements.size());
-  for_each_index(measurements.size(), threads,
-                 [&](std::size_t index) { predictions[index] = predict(measurements[index], profile, every_rank); });
+  for_each_index(measurements.size(), threads, [&](std::size_t index) {
+    predictions[index] = predict(measurements[index], profile, every_rank);
+    if (tally != nullptr) tally->advance();
+  });
   return predictions;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "calibrate/readers/kernel_timing.hpp"
 #include "scenarios/schema/scenario.hpp"
+#include "scenarios/study/parallel.hpp"
 
 namespace rackcast {
 
@@ -48,6 +50,8 @@ struct Measurement {
   bool held_out = false;  // checks the model, and is never fitted to
   std::variant<KernelRun, OverlapRun, Scenario> run;
   std::vector<MeasuredFigure> figures;
+  std::function<void()>
+      checkpoint;  // called before each prediction of it, which is all that a fit spends time on; it throws to cancel
 
   Subject subject() const;
   // Grade C is reported apart, and fitted to only where nothing better is.
@@ -66,6 +70,6 @@ std::vector<double> predict_roughly(const Measurement& measurement, const Profil
 
 using Predictions = std::vector<std::vector<double>>;  // by measurement, then by figure
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
-                        bool every_rank = false);
+                        bool every_rank = false, WorkTally* tally = nullptr);
 
 }  // namespace rackcast

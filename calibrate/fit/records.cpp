@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/fit/gpu_names.hpp"
+#include "calibrate/fit/kinds/measured_kind.hpp"
 #include "calibrate/readers/json_fields.hpp"
-#include "scenarios/keys/names.hpp"
 #include "scenarios/keys/text.hpp"
 
 namespace rackcast {
@@ -15,68 +15,14 @@ namespace {
 
 constexpr int record_version = 1;
 
-void refuse_unknown_keys(const Json& object, const std::string& path, const Names& known) {
-  for (const auto& item : object.items()) {
-    if (std::ranges::find(known, item.key()) != known.end()) continue;
-    refuse(path + scan::excerpt(item.key()), "", "there is no such key", suggest_name(item.key(), known));
-  }
-}
-
-double measured_value(const Json& value, const std::string& key) {
-  if (value.is_string()) {
-    refuse("measured." + key, scan::excerpt(value.dump()), "it is text",
-           "write a bare number, in the unit that ends the key");
-  }
-  if (!value.is_number() || value.get<double>() <= 1e-15 || value.get<double>() >= 1e18) {
-    refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero",
-           "give it in the unit that ends the key");
-  }
-  return value.get<double>();
-}
-
-std::vector<MeasuredFigure> curve_figures(const Json& measured, const CollectiveJob& job) {
-  refuse_unknown_keys(measured, "measured.", {"times_s"});
-  const std::vector<Json>& times = field::list(measured, "times_s");
-  if (times.size() != job.sizes.size()) {
-    refuse("measured.times_s", "", fmt::format("it has {} times for {} sizes", times.size(), job.sizes.size()),
-           "give one for each of workload.sizes");
-  }
-  std::vector<MeasuredFigure> figures;
-  figures.reserve(times.size());
-  for (std::size_t index = 0; index < times.size(); ++index) {
-    figures.push_back({FigureKind::collective_time, measured_value(times[index], "times_s"), job.sizes[index]});
-  }
-  return figures;
-}
-
 std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& scenario) {
   if (!measured.is_object() || measured.empty()) {
     refuse("measured", "", "the record has no figures", R"(add, say, "measured": {"step_time_s": 4.2})");
   }
-  if (const auto* job = std::get_if<CollectiveJob>(&scenario.workload)) return curve_figures(measured, *job);
-  std::vector kinds{FigureKind::throughput, FigureKind::ttft, FigureKind::tpot};
-  if (const auto* workload = std::get_if<TrainingWorkload>(&scenario.workload)) {
-    if (workload->plan.needs_search()) {
-      refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
-    }
-    kinds = {FigureKind::step_time, FigureKind::peak_memory};
-  } else if (workload_kind(scenario.workload) != "serving") {
-    refuse("scenario.workload.kind", std::string(workload_kind(scenario.workload)),
-           "there is nothing to fit to such a run", "give a training, collective or serving workload");
-  }
-  Names known;
-  std::vector<MeasuredFigure> figures;
-  for (const FigureKind kind : kinds) {
-    const std::string key(figure_name(kind));
-    known.emplace_back(figure_name(kind));
-    if (field::has(measured, key)) figures.push_back({kind, measured_value(measured.at(key), key)});
-  }
-  refuse_unknown_keys(measured, "measured.", known);
-  if (figures.empty()) refuse("measured", "", "every figure is null", "give at least one");
-  return figures;
+  return find_measured_kind(scenario).read_figures(measured, scenario);
 }
 
-Measurement read_record(const Json& record, const std::string& file) {
+Measurement read_record(const Json& record, const std::string& file, const SharedFiles& files) {
   if (!record.is_object() || !field::has(record, "scenario")) {
     refuse("scenario", "", "the record does not say what ran", R"(write {"scenario": {...}, "measured": {...}})");
   }
@@ -92,7 +38,7 @@ Measurement read_record(const Json& record, const std::string& file) {
     refuse("grade", scan::excerpt(record.at("grade").dump()), "it is no grade",
            R"(use "A", "B" or "C", or leave it out)");
   }
-  const Scenario& scenario = measurement.run.emplace<Scenario>(read_scenario(record.at("scenario"), file));
+  const Scenario& scenario = measurement.run.emplace<Scenario>(read_scenario(record.at("scenario"), file, files));
   measurement.figures = read_figures(field::member(record, "measured"), scenario);
   return measurement;
 }
@@ -150,7 +96,7 @@ bool holds_records(std::string_view text) {
 }
 
 std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family,
-                                      const Gpu* gpu) {
+                                      const Gpu* gpu, const SharedFiles& files) {
   std::vector<Measurement> measurements;
   std::map<std::string, Gpu> gpus;
   for (const auto& [line, record] : split_records(text, file)) {
@@ -162,7 +108,7 @@ std::vector<Measurement> read_records(std::string_view text, const std::string& 
         if (!gpus.contains(timing.device)) gpus[timing.device] = gpu != nullptr ? *gpu : gpu_of_device(timing.device);
         measurements.push_back(kernel_measurement(timing, gpus[timing.device]));
       } else {
-        measurements.push_back(read_record(record, file));
+        measurements.push_back(read_record(record, file, files));
       }
     } catch (const InputError& error) {
       Fault fault = error.fault();

@@ -14,7 +14,7 @@ bool holds_records(std::string_view text);
 // Throws InputError with the file and line. Records without a family take `family`. Kernels ran on `gpu` where it is
 // given, and otherwise on the catalog's GPU for their `device`.
 std::vector<Measurement> read_records(std::string_view text, const std::string& file, const std::string& family,
-                                      const Gpu* gpu);
+                                      const Gpu* gpu, const SharedFiles& files = no_files());
 
 Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu);
 

@@ -12,7 +12,6 @@
 #include "scenarios/import/model_config.hpp"
 #include "scenarios/import/slurm_topology.hpp"
 #include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
@@ -159,13 +158,13 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
 
 }  // namespace
 
-Inspection inspect(const std::string& path) {
+Inspection inspect(const std::string& path, const FileStore& files) {
   const std::string file = path == "-" ? "standard input" : path;
   // A trace's prefix stands for all of its ranks, and a rank's file for itself.
-  if (!path_exists(path) && (path_exists(path + ".0.et") || path_exists(path + ".0.et.gz"))) {
-    return {file, summarise_trace(load_chakra(path))};
+  if (!files.exists(path) && (files.exists(path + ".0.et") || files.exists(path + ".0.et.gz"))) {
+    return {file, summarise_trace(load_chakra(path, files))};
   }
-  std::string content = read_bytes(path, largest_inspected_file);
+  std::string content = files.read_bytes(path, largest_inspected_file);
   if (path.ends_with(".et") || path.ends_with(".et.gz") || starts_like_chakra(content)) {
     return {file, summarise_trace({read_chakra(content, file)})};
   }

@@ -12,6 +12,7 @@
 #include "calibrate/readers/profiler_trace.hpp"
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
+#include "scenarios/io/file_store.hpp"
 
 namespace rackcast {
 
@@ -39,7 +40,7 @@ struct Inspection {
 };
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
-Inspection inspect(const std::string& path);
+Inspection inspect(const std::string& path, const FileStore& files = *system_files());
 Inspection inspect_text(std::string_view text, const std::string& file);
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/trace/trace.hpp"
+#include "scenarios/io/file_store.hpp"
 
 // MLCommons Chakra execution traces: a file PREFIX.RANK.et, or PREFIX.RANK.et.gz, for each rank.
 
@@ -27,8 +28,8 @@ bool starts_like_chakra(std::string_view bytes);
 std::string chakra_prefix(std::string_view path);
 
 // The files of a trace, by rank. Throws InputError where there are none, or a rank is missing among them.
-std::vector<std::string> chakra_files(const std::string& prefix);
-Trace load_chakra(const std::string& prefix);
+std::vector<std::string> chakra_files(const std::string& prefix, const FileStore& store);
+Trace load_chakra(const std::string& prefix, const FileStore& store = *system_files());
 
 // Durations become whole microseconds; what is rounded off one is added to the next.
 std::string write_chakra(const RankTrace& trace, int rank);
@@ -37,6 +38,6 @@ std::string write_chakra_groups(const Trace& trace);
 
 // Writes the ranks' files, and PREFIX.groups.json as ASTRA-sim reads it. Returns their size. Where one cannot be
 // written, removes those that were.
-Bytes save_chakra(const Trace& trace, const std::string& prefix);
+Bytes save_chakra(const Trace& trace, const std::string& prefix, FileStore& store = *system_files());
 
 }  // namespace rackcast

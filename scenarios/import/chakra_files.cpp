@@ -1,11 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <map>
 
 #include "scenarios/import/chakra.hpp"
-#include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
@@ -45,13 +43,11 @@ std::string chakra_prefix(std::string_view path) {
   return name ? std::string(name->prefix) : "";
 }
 
-std::vector<std::string> chakra_files(const std::string& prefix) {
+std::vector<std::string> chakra_files(const std::string& prefix, const FileStore& store) {
   const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
   std::map<std::int64_t, std::string> found;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::string path = folder + entry->path().filename().string();
+  for (const std::string& entry : store.names_in(folder)) {
+    const std::string path = folder + entry;
     const std::optional<RankFileName> name = split_rank_file(path);
     // A plain file wins over its packed twin.
     if (name && name->prefix == prefix && (!found.contains(name->rank) || path < found[name->rank])) {
@@ -69,14 +65,14 @@ std::vector<std::string> chakra_files(const std::string& prefix) {
   return files;
 }
 
-Trace load_chakra(const std::string& prefix) {
-  std::vector<std::string> files = chakra_files(prefix);
+Trace load_chakra(const std::string& prefix, const FileStore& store) {
+  std::vector<std::string> files = chakra_files(prefix, store);
   Trace trace;
   std::size_t nodes_left = most_trace_nodes;
   Bytes bytes_left = largest_trace;
   while (trace.size() < files.size()) {
     const std::string& file = files[trace.size()];
-    const std::string bytes = read_bytes(file, bytes_left);
+    const std::string bytes = store.read_bytes(file, bytes_left);
     const RankTrace& rank = trace.emplace_back(read_chakra(bytes, file, nodes_left, files.size() > 1));
     bytes_left -= Bytes{static_cast<double>(bytes.size())};
     nodes_left -= rank.nodes.size();
@@ -90,11 +86,11 @@ Trace load_chakra(const std::string& prefix) {
   return trace;
 }
 
-Bytes save_chakra(const Trace& trace, const std::string& prefix) {
+Bytes save_chakra(const Trace& trace, const std::string& prefix, FileStore& store) {
   std::vector<std::string> written;
   Bytes size;
   const auto save = [&](const std::string& path, const std::string& content) {
-    write_atomically(path, content);
+    store.write(path, content);
     written.push_back(path);
     size += Bytes{static_cast<double>(content.size())};
   };
@@ -102,7 +98,7 @@ Bytes save_chakra(const Trace& trace, const std::string& prefix) {
     for (int rank = 0; rank < std::ssize(trace); ++rank) save(rank_file(prefix, rank), write_chakra(trace[rank], rank));
     save(prefix + ".groups.json", write_chakra_groups(trace));
   } catch (const InputError&) {
-    for (const std::string& path : written) remove_file(path);
+    for (const std::string& path : written) store.remove(path);
     throw;
   }
   return size;

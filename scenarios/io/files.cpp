@@ -9,11 +9,12 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <system_error>
 
-#include "sim/error.hpp"
+#include "scenarios/io/file_faults.hpp"
 
 namespace rackcast {
 namespace {
@@ -33,33 +34,6 @@ class OpenFile {
  private:
   int descriptor_;
 };
-
-[[noreturn]] void refuse_path(const std::string& path, std::string problem, std::string remedy) {
-  throw InputError({path == "-" ? "standard input" : path, {}, {}, std::move(problem), std::move(remedy)});
-}
-
-[[noreturn]] void refuse_size(const std::string& path, Bytes limit, const char* when) {
-  const bool small = limit < mebibytes(1);
-  refuse_path(path,
-              fmt::format("{}it is larger than the limit of {:g} {} for this kind of file", when,
-                          limit / (small ? kibibytes(1) : mebibytes(1)), small ? "KiB" : "MiB"),
-              "check that it is the right file, or cut it down");
-}
-
-[[noreturn]] void refuse_reading(const std::string& path, int error) {
-  if (error == ENOENT) refuse_path(path, "there is no such file", "check its name and folder");
-  if (error == EISDIR) refuse_path(path, "it is a directory", "name a file inside it");
-  refuse_path(path, "it cannot be read: " + std::generic_category().message(error), "check its path and permissions");
-}
-
-[[noreturn]] void refuse_writing(const std::string& path, int error) {
-  if (error == ENOENT) refuse_path(path, "its folder does not exist", "create the folder, or choose another path");
-  if (error == EISDIR) refuse_path(path, "it is a directory", "name a file inside it");
-  if (error == ENOSPC || error == EDQUOT || error == EIO) {
-    throw std::system_error(error, std::generic_category(), path + ": it cannot be written");
-  }
-  refuse_path(path, "it cannot be written: " + std::generic_category().message(error), "choose another path");
-}
 
 // Hands the file's bytes to `take` in chunks. zlib unpacks gzip, and passes any other file through.
 template <class Take>
@@ -176,6 +150,43 @@ void write_atomically(const std::string& path, std::string_view content) {
   }
   if (exists && ::access(path.c_str(), W_OK) != 0) refuse_writing(path, errno);
   replace_file(path, content, exists ? &old : nullptr);
+}
+
+bool path_exists(const std::string& path) {
+  std::error_code error;
+  return path.find('\0') == std::string::npos && std::filesystem::exists(path, error);
+}
+
+bool is_plain_file(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_regular_file(path, error);
+}
+
+bool same_place(const std::string& a, const std::string& b) {
+  std::error_code error;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  return !resolved(a).empty() && resolved(a) == resolved(b);
+}
+
+bool same_plain_file(const std::string& a, const std::string& b) {
+  std::error_code absent;
+  return is_plain_file(a) && std::filesystem::equivalent(a, b, absent);
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::canonical(path, absent);
+}
+
+std::string why_unwritable(const std::string& folder) {
+  return ::access((std::filesystem::path(folder) / ".").c_str(), W_OK) == 0 ? "" : std::strerror(errno);
+}
+
+void make_folder(const std::string& folder) {
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
 }
 
 }  // namespace rackcast

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/catalog/catalog.hpp"
-#include "scenarios/io/files.hpp"
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/key_notes.hpp"
 #include "scenarios/keys/keys.hpp"
@@ -22,7 +21,11 @@ constexpr int longest_base_chain = 16;
 constexpr std::size_t longest_key_list = 100'000;
 constexpr Bytes largest_named_file = mebibytes(16);
 
-using Directories = std::vector<std::string>;
+// Where the files that keys name are looked for.
+struct SearchPath {
+  const FileStore* files = nullptr;
+  std::vector<std::string> directories;
+};
 
 const Json* given_member(const Json& object, std::string_view name) {
   if (!object.is_object()) return nullptr;
@@ -32,19 +35,23 @@ const Json* given_member(const Json& object, std::string_view name) {
   return nullptr;
 }
 
-std::optional<std::string> find_named_file(const Directories& directories, const std::string& name,
+std::optional<std::string> find_named_file(const SearchPath& search, const std::string& name,
                                            std::string_view suffix = {}) {
-  for (const std::string& directory : directories) {
+  for (const std::string& directory : search.directories) {
     std::string path = join_path(directory, name);
     const std::string whole = path + std::string(suffix);
-    const bool found = path_exists(whole) || (!suffix.empty() && path_exists(whole + ".gz"));
+    const bool found = search.files->exists(whole) || (!suffix.empty() && search.files->exists(whole + ".gz"));
     if (!name.empty() && found) return path == "-" ? "./-" : path;
   }
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_missing_file(const std::string& key, const Json& name, const Directories& directories) {
-  const std::string& first = directories.front();
+[[noreturn]] void refuse_missing_file(const std::string& key, const Json& name, const SearchPath& search) {
+  const std::string& first = search.directories.front();
+  if (!search.files->allows(join_path(first, name.get<std::string>()))) {
+    refuse(key, quote_value(name), "it is outside the folder that Rackcast was given",
+           "name a file inside that folder");
+  }
   refuse(key, quote_value(name), "there is no such file",
          first.empty() ? "give its path from the working directory" : "give its path from " + first);
 }
@@ -54,7 +61,7 @@ struct NameResolver {
   std::string key;
   std::string_view section;
   Importer import;
-  Directories directories;
+  SearchPath search;
   std::string name{};  // of the outermost entry or file
   std::string file{};  // the outermost one
 
@@ -83,23 +90,23 @@ struct NameResolver {
     }
     const bool looks_like_file = scan::lower(text).ends_with(".json") || scan::contains(text, "/");
     if (section == base_is_a_key && !looks_like_file) return Json::object({{"base", value}});
-    if (const auto path = find_named_file(directories, text)) return load(*path, depth);
+    if (const auto path = find_named_file(search, text)) return load(*path, depth);
     // A model's name on the Hub, "meta-llama/Llama-3.1-8B", looks like a path.
     const std::string last_part = text.substr(text.rfind('/') + 1);
     const Names known = catalog_names(section);
     if (known.empty() || (looks_like_file && find_in_catalog(section, last_part) == nullptr)) {
-      refuse_missing_file(key, value, directories);
+      refuse_missing_file(key, value, search);
     }
     refuse(key, quote_value(value), fmt::format("it is neither among the catalog's {} nor a file", section),
            suggest_name(last_part, known));
   }
 
   Json load(std::string path, int depth) {
-    if (is_folder(path)) path = join_path(path, "config.json");
-    const Json document = parse_json(read_text(path, largest_named_file), path);
+    if (search.files->is_folder(path)) path = join_path(path, "config.json");
+    const Json document = parse_json(search.files->read_text(path, largest_named_file), path);
     if (name.empty()) name = path_stem(path);
     if (file.empty()) file = path;
-    directories.insert(directories.begin(), parent_path(path));
+    search.directories.insert(search.directories.begin(), parent_path(path));
     Json keys;
     return import != nullptr && import(document, path, keys) ? keys : resolve(document, depth + 1);
   }
@@ -121,12 +128,8 @@ std::string nested_key_path(const std::vector<KeyNote>& notes, const std::string
 // Reads one object, or one item of a list or a map.
 class KeyReader final : public Keys {
  public:
-  KeyReader(const Json& value, std::string path, const Directories& directories, std::string usual_name = {})
-      : Keys(Mode::read),
-        value_(value),
-        path_(std::move(path)),
-        directories_(directories),
-        usual_name_(std::move(usual_name)) {}
+  KeyReader(const Json& value, std::string path, const SearchPath& search, std::string usual_name = {})
+      : Keys(Mode::read), value_(value), path_(std::move(path)), search_(search), usual_name_(std::move(usual_name)) {}
 
   void read_object(const Declare& declare) {
     if (!value_.is_object()) refuse_non_object(declare);
@@ -145,13 +148,13 @@ class KeyReader final : public Keys {
     const Json* value = take(key);
     if (value == nullptr || section.empty()) {
       const Json nothing = Json::object();
-      KeyReader(value != nullptr ? *value : nothing, path_of(key.name), directories_).read_object(declare);
+      KeyReader(value != nullptr ? *value : nothing, path_of(key.name), search_).read_object(declare);
       return value != nullptr;
     }
-    NameResolver resolver{path_of(key.name), section, import, directories_};
+    NameResolver resolver{path_of(key.name), section, import, search_};
     const Json resolved = resolver.resolve(*value);
     try {
-      KeyReader(resolved, resolver.key, resolver.directories, resolver.name).read_object(declare);
+      KeyReader(resolved, resolver.key, resolver.search, resolver.name).read_object(declare);
     } catch (const InputError& error) {
       throw error.in_file(value->is_string() ? resolver.file : "");
     }
@@ -164,10 +167,10 @@ class KeyReader final : public Keys {
     value = value == nullptr || value->is_string() ? take(key) : given_member(*value, patched_text_key);
     if (value == nullptr || !value->is_string()) return std::nullopt;
     const auto& name = value->get_ref<const std::string&>();
-    const std::optional<std::string> path = find_named_file(directories_, name, suffix);
-    if (!path) refuse_missing_file(path_of(key.name), *value, directories_);
+    const std::optional<std::string> path = find_named_file(search_, name, suffix);
+    if (!path) refuse_missing_file(path_of(key.name), *value, search_);
     if (keep != nullptr) *keep = *path;
-    return NamedFile{name, *path};
+    return NamedFile{name, *path, search_.files};
   }
 
   Shape shape(const Key& key) override {
@@ -221,8 +224,7 @@ class KeyReader final : public Keys {
     resize(size);
     for (std::size_t index = 0; index < size; ++index) {
       KeyReader item(list->is_array() ? (*list)[index] : *list,
-                     list->is_array() ? fmt::format("{}.{}", path_of(key.name), index) : path_of(key.name),
-                     directories_);
+                     list->is_array() ? fmt::format("{}.{}", path_of(key.name), index) : path_of(key.name), search_);
       declare(item, index);
     }
     return true;
@@ -235,7 +237,7 @@ class KeyReader final : public Keys {
     if (!object->is_object()) reject(key.name, "it must be an object", R"(write {"NAME": value})");
     for (const auto& [name, value] : object->get_ref<const Json::object_t&>()) {
       if (value.is_null() || name == patched_text_key) continue;
-      KeyReader member(value, fmt::format("{}.{}", path_of(key.name), name), directories_);
+      KeyReader member(value, fmt::format("{}.{}", path_of(key.name), name), search_);
       declare(member, name);
     }
     return true;
@@ -304,7 +306,7 @@ class KeyReader final : public Keys {
 
   const Json& value_;
   std::string path_;
-  const Directories& directories_;
+  const SearchPath& search_;
   std::string usual_name_;  // of the catalog entry or file that this object came from
   std::vector<std::string> read_;
   std::vector<std::string> unmet_conditions_;
@@ -313,10 +315,10 @@ class KeyReader final : public Keys {
 }  // namespace
 
 void read_keys(const Json& document, const std::string& path, const std::string& directory,
-               const Keys::Declare& declare) {
-  const Directories directories{directory, ""};
+               const Keys::Declare& declare, const FileStore& files) {
+  const SearchPath search{&files, {directory, ""}};
   try {
-    KeyReader(document, path, directories).read_object(declare);
+    KeyReader(document, path, search).read_object(declare);
   } catch (const InputError& error) {
     // One brace closed too late puts "cost" inside "cluster".
     Fault fault = error.fault();

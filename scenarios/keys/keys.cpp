@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "scenarios/io/paths.hpp"
 #include "scenarios/keys/key_notes.hpp"
 #include "scenarios/keys/names.hpp"
 
@@ -32,14 +31,14 @@ Json scalar_json(const Key& key, const ScalarType& type, const Scalar& value) {
 
 class KeyWriter final : public Keys {
  public:
-  explicit KeyWriter(Json& target) : Keys(Mode::write), target_(target) {}
+  KeyWriter(Json& target, const FileStore& files) : Keys(Mode::write), target_(target), files_(files) {}
 
   bool named(const Key& key, std::string_view /*section*/, const Declare& declare, Importer /*import*/) override {
-    return put(key, write_keys(declare));
+    return put(key, write_keys(declare, files_));
   }
 
   std::optional<NamedFile> file(const Key& key, std::string* keep, std::string_view /*suffix*/) override {
-    if (keep != nullptr && !keep->empty()) put(key, absolute_path(*keep));
+    if (keep != nullptr && !keep->empty()) put(key, files_.absolute(*keep));
     return std::nullopt;
   }
 
@@ -52,7 +51,7 @@ class KeyWriter final : public Keys {
              const std::function<void(Keys&, std::size_t)>& declare) override {
     Json list = Json::array();
     for (std::size_t index = 0; index < size; ++index) {
-      KeyWriter item(list[index]);
+      KeyWriter item(list[index], files_);
       declare(item, index);
     }
     return put(key, std::move(list));
@@ -62,7 +61,7 @@ class KeyWriter final : public Keys {
                const std::function<void(Keys&, const std::string&)>& declare) override {
     Json object = Json::object();
     for (const std::string& name : names) {
-      KeyWriter member(object[name]);
+      KeyWriter member(object[name], files_);
       declare(member, name);
     }
     return put(key, std::move(object));
@@ -77,6 +76,7 @@ class KeyWriter final : public Keys {
   }
 
   Json& target_;
+  const FileStore& files_;
 };
 
 class KeyDescriber final : public Keys {
@@ -155,9 +155,9 @@ void Keys::object_or_auto(const Key& key, const Declare& declare) {
   if (!reading() || shape(key) != Shape::absent) object(key, declare);
 }
 
-Json write_keys(const Keys::Declare& declare) {
+Json write_keys(const Keys::Declare& declare, const FileStore& files) {
   Json object = Json::object();
-  KeyWriter writer(object);
+  KeyWriter writer(object, files);
   declare(writer);
   return object;
 }

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "scenarios/io/file_store.hpp"
 #include "scenarios/keys/json.hpp"
 #include "scenarios/keys/units.hpp"
 #include "sim/quantity.hpp"
@@ -74,7 +75,10 @@ struct Scalar {
 // A file that a scenario names.
 struct NamedFile {
   std::string written;  // as the user wrote it
-  std::string path;     // as it can be opened
+  std::string path;     // in `store`
+  const FileStore* store = nullptr;
+
+  std::string text(Bytes limit) const { return store->read_text(path, limit); }
 };
 
 // Turns a file in another format into the keys of a `named` object; returns false where the file is not its kind.
@@ -252,11 +256,12 @@ class Keys {
 // The `problem` of the InputError for a key that nothing declares.
 inline constexpr std::string_view unknown_key_problem = "there is no such key";
 
-// Reads `document` by a declaration. `path` prefixes the keys in messages; files are looked for in `directory`.
+// Reads `document` by a declaration. `path` prefixes the keys in messages; files are looked for in `directory`
+// of `files`.
 void read_keys(const Json& document, const std::string& path, const std::string& directory,
-               const Keys::Declare& declare);
+               const Keys::Declare& declare, const FileStore& files = *no_files());
 
 // Every key with its value: what `read_keys` reads back to the same fields.
-Json write_keys(const Keys::Declare& declare);
+Json write_keys(const Keys::Declare& declare, const FileStore& files = *no_files());
 
 }  // namespace rackcast

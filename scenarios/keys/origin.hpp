@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/io/file_store.hpp"
 #include "scenarios/keys/json.hpp"
 #include "sim/error.hpp"
 
@@ -16,6 +17,7 @@ struct Origin {
   std::shared_ptr<const KeyPositions> positions;
   std::vector<std::string> set_keys;  // given on the command line
   bool swept = false;                 // whether it is a point of the file's sweep
+  SharedFiles files = no_files();     // that hold whatever the scenario names
 
   // Where the files that the scenario names are looked for; empty for the working directory.
   std::string directory() const;

@@ -5,7 +5,6 @@
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/import/price_sheet.hpp"
-#include "scenarios/io/files.hpp"
 #include "scenarios/keys/names.hpp"
 
 namespace rackcast {
@@ -22,7 +21,7 @@ void declare_quotes(Keys& keys, Quotes& quotes, const Cluster& cluster) {
                 "none"};
   const std::string& gpu = cluster.node.gpu.name;
   if (const std::optional<NamedFile> sheet = keys.file(key)) {
-    quotes = read_price_sheet(read_text(sheet->path, largest_price_sheet), sheet->written, gpu);
+    quotes = read_price_sheet(sheet->text(largest_price_sheet), sheet->written, gpu);
   }
   // Where they are patched onto a sheet, these override its rows.
   Quotes written = keys.reading() ? Quotes{} : quotes;

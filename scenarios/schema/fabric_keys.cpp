@@ -5,8 +5,6 @@
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/import/slurm_topology.hpp"
-#include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
 #include "sim/error.hpp"
 
@@ -72,12 +70,13 @@ void declare_graph(Keys& keys, CustomFabric& graph) {
             });
 }
 
-CustomFabric load_graph(const std::string& path) {
-  const std::string text = read_text(path, largest_topology_file);
+CustomFabric load_graph(const NamedFile& file) {
+  const std::string& path = file.path;
+  const std::string text = file.text(largest_topology_file);
   if (is_slurm_topology(text)) return import_slurm_topology(text, path);
   CustomFabric graph;
   try {
-    read_keys(parse_json(text, path), "", parent_path(path), [&](Keys& keys) { declare_graph(keys, graph); });
+    read_keys(parse_json(text, path), "", "", [&](Keys& keys) { declare_graph(keys, graph); });
   } catch (const InputError& error) {
     throw error.in_file(path);
   }
@@ -93,7 +92,7 @@ void declare_topology(Keys& keys, Fabric& fabric) {
   if (drawn || in_file) fabric.topology = Topology::custom;
   if (fabric.topology != Topology::custom) keys.choice(key, fabric.topology, regular_topologies());
   if (in_file || keys.describing()) {
-    if (const auto file = keys.file(key)) fabric.custom = load_graph(file->path);
+    if (const auto file = keys.file(key)) fabric.custom = load_graph(*file);
   }
   if (fabric.topology == Topology::custom || keys.describing()) {
     keys.object(key, [&](Keys& inner) { declare_graph(inner, fabric.custom); });

@@ -5,8 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/catalog/embedded_file.hpp"
-#include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/origin.hpp"
 
@@ -83,9 +81,9 @@ const std::shared_ptr<const Profile>& shipped_profile() {
   return shipped;
 }
 
-Profile load_profile(const std::string& path) {
+Profile load_profile(const std::string& path, const FileStore& files) {
   const auto positions = std::make_shared<KeyPositions>();
-  const Json document = parse_json(read_text(path, largest_profile_file), path, positions.get());
+  const Json document = parse_json(files.read_text(path, largest_profile_file), path, positions.get());
   return read_located_profile(document, {path, "", positions});
 }
 

@@ -15,7 +15,7 @@ namespace rackcast {
 const std::shared_ptr<const Profile>& shipped_profile();
 
 // The file's own values and errors. Throws InputError for an unknown parameter or a value beyond its bounds.
-Profile load_profile(const std::string& path);
+Profile load_profile(const std::string& path, const FileStore& files = *system_files());
 Profile read_profile(const Json& document, const std::string& file);
 Json profile_json(const Profile& profile);
 

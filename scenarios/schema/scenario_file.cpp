@@ -6,7 +6,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/io/files.hpp"
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/merge.hpp"
 #include "scenarios/keys/text.hpp"
@@ -197,14 +196,14 @@ std::string Setting::shown() const {
 }
 
 ScenarioFile ScenarioFile::load(const std::string& path, const LoadOptions& options) {
-  return parse(read_text(path, largest_scenario_file), path == "-" ? "standard input" : path, options);
+  return parse(options.files->read_text(path, largest_scenario_file), path == "-" ? "standard input" : path, options);
 }
 
 ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path, const LoadOptions& options) {
   auto contents = std::make_shared<Contents>();
   const auto positions = std::make_shared<KeyPositions>();
   contents->base = parse_json(text, path, positions.get());
-  contents->origin = {path, "", positions};
+  contents->origin = {.file = path, .positions = positions, .files = options.files};
   contents->fingerprint = hash_text(compact_json(contents->base), contents->fingerprint);
   if (options.seed) {
     if (static_cast<double>(*options.seed) > largest_seed) {
@@ -214,7 +213,7 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
     contents->fingerprint = hash_text(std::to_string(*options.seed), contents->fingerprint);
   }
   if (!options.profile.empty()) {
-    contents->profile = std::make_shared<const Profile>(load_profile(options.profile));
+    contents->profile = std::make_shared<const Profile>(load_profile(options.profile, *options.files));
     contents->fingerprint = hash_text(compact_json(profile_json(*contents->profile)), contents->fingerprint);
   }
   try {

@@ -20,6 +20,7 @@ struct LoadOptions {
   std::vector<std::string> sets;  // "path.to.key=value"; the value is JSON, or else text
   std::optional<std::uint64_t> seed;
   std::string profile;  // a file; it replaces any `cluster.profile`
+  SharedFiles files = system_files();
 };
 
 struct SweepAxis {

@@ -15,24 +15,21 @@ namespace {
 
 // The kind of workload, with its model where it has one and `with_model` holds.
 std::string work_name(const Scenario& scenario, bool with_model) {
-  const Workload& workload = scenario.workload;
-  if (const auto* pipeline = std::get_if<DataflowJob>(&workload)) return "pipeline of " + pipeline->item;
-  const Transformer* model = nullptr;
-  if (const auto* serving = std::get_if<ServingWorkload>(&workload)) model = &serving->job.model;
-  if (const auto* training = std::get_if<TrainingWorkload>(&workload)) model = &training->job.model;
-  return std::string(workload_kind(workload)) + (with_model && model != nullptr ? " " + model->name : "");
+  const WorkloadKind& kind = kind_of(scenario);
+  const std::string model = with_model ? kind.model_name(scenario) : "";
+  return kind.work_name(scenario) + (model.empty() ? "" : " " + model);
 }
 
 // Whether workloads like this one run several models, each in several ways. Otherwise the models are what is compared.
 bool runs_models_apart(const std::vector<Scenario>& scenarios, const Scenario& like) {
   std::map<std::string, int> ways;
   for (const Scenario& scenario : scenarios) {
-    if (scenario.workload.index() == like.workload.index()) ++ways[work_name(scenario, true)];
+    if (&kind_of(scenario) == &kind_of(like)) ++ways[work_name(scenario, true)];
   }
   return ways.size() > 1 && std::ranges::all_of(ways, [](const auto& entry) { return entry.second > 1; });
 }
 
-// Scenarios are like when they have one kind of workload and, for pipelines, count one kind of item.
+// Scenarios are like when their work has one name.
 std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenarios) {
   std::vector<ComparisonGroup> groups;
   for (std::size_t index = 0; index < scenarios.size(); ++index) {
@@ -44,9 +41,9 @@ std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenar
   }
   if (groups.size() < 2 || groups.size() < scenarios.size()) return groups;
   const Scenario& other = scenarios[1];
-  const bool one_kind = other.workload.index() == scenarios[0].workload.index();
+  const bool one_kind = &kind_of(other) == &kind_of(scenarios[0]);
   throw other.origin.locate(InputError(
-      {"", one_kind ? "workload.item" : "workload.kind", fmt::format("\"{}\"", groups[1].name),
+      {"", one_kind ? kind_of(other).work_key() : "workload.kind", fmt::format("\"{}\"", groups[1].name),
        fmt::format("it cannot be compared with the {} workload of \"{}\"", groups[0].name, scenarios[0].name),
        "compare workloads of one kind, or give two variants of some kind"}));
 }
@@ -98,12 +95,16 @@ std::vector<Scenario> variants_of(const std::vector<ScenarioFile>& files) {
   return scenarios;
 }
 
-Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options, int threads) {
+Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options,
+                   const StudyControl& control) {
   std::vector<ComparisonGroup> groups = group_like_work(scenarios);
   Comparison comparison;
   comparison.results.resize(scenarios.size());
-  for_each_index(scenarios.size(), threads,
-                 [&](std::size_t index) { comparison.results[index] = evaluate(scenarios[index], options); });
+  WorkTally tally(control, scenarios.size());
+  for_each_index(scenarios.size(), control.threads, [&](std::size_t index) {
+    comparison.results[index] = evaluate(scenarios[index], options);
+    tally.advance();
+  });
   if (groups.size() > 1) {
     comparison.groups = std::move(groups);
     judge_groups(comparison);

@@ -5,6 +5,7 @@
 
 #include "scenarios/schema/scenario_file.hpp"
 #include "scenarios/study/decisions.hpp"
+#include "scenarios/study/parallel.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/verdict/verdict.hpp"
 
@@ -28,8 +29,9 @@ struct ComparisonGroup {
 // The variants of all the files, in order, with names made distinct.
 std::vector<Scenario> variants_of(const std::vector<ScenarioFile>& files);
 
-// Each scenario gets its own best plan. `threads` is 0 for one for each core. Scenarios of different work
-// are judged in groups; throws InputError where no two are like.
-Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options = {}, int threads = 0);
+// Each scenario gets its own best plan. Scenarios of different work are judged in groups; throws InputError where no
+// two are like.
+Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions& options = {},
+                   const StudyControl& control = {});
 
 }  // namespace rackcast

@@ -3,29 +3,16 @@
 #include <algorithm>
 
 namespace rackcast {
-namespace {
-
-[[noreturn]] TrainingOutcome evaluate_workload(std::monostate /*workload*/, const Scenario& /*scenario*/,
-                                               const Profile& /*profile*/, const EvaluateOptions& /*options*/,
-                                               Summary& /*summary*/) {
-  refuse("workload", "", "it is missing",
-         R"(add one, like {"model": "llama-3.1-8b", "sequence_length": 8192, "global_batch": 128})");
-}
-
-}  // namespace
 
 Result evaluate(const Scenario& scenario, const EvaluateOptions& options) {
   return evaluate(scenario, *profile_of(scenario), options);
 }
 
 Result evaluate(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options) {
+  if (options.checkpoint) options.checkpoint();
   Result result{scenario};
   try {
-    std::visit(
-        [&](auto& workload) {
-          result.outcome = evaluate_workload(workload, scenario, profile, options, result.summary);
-        },
-        result.scenario.workload);
+    kind_of(scenario).evaluate(result, scenario, profile, options);
     add_economics(result);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);

@@ -14,8 +14,8 @@ struct ExportedTrace {
   std::vector<std::string> warnings;
 };
 
-// Writes one step of a training scenario as PREFIX.RANK.et and PREFIX.groups.json. Throws InputError for any other
-// workload, and for a step with more nodes than a trace may have.
-ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix);
+// Writes one step as PREFIX.RANK.et and PREFIX.groups.json, among the scenario's files. Throws InputError for a
+// workload that does not export, and for a step with more nodes than a trace may have.
+ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix, const EvaluateOptions& options = {});
 
 }  // namespace rackcast

@@ -160,10 +160,8 @@ void add_bill(Bill& whole, const Bill& more) {
 
 Bill bill_with_pools(const Scenario& scenario) {
   Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
-  if (const auto* pipeline = std::get_if<DataflowJob>(&scenario.workload)) {
-    for (const auto& entry : pipeline->pools) {
-      add_bill(bill, bill_of_materials(entry.second.cluster, scenario.economics));
-    }
+  for (const Cluster* other : kind_of(scenario).other_clusters(scenario)) {
+    add_bill(bill, bill_of_materials(*other, scenario.economics));
   }
   return bill;
 }

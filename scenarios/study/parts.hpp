@@ -15,7 +15,7 @@ Bill bill_of_materials(const Cluster& cluster, const Economics& economics);
 // Adds another pool's bill. A rack's size, power and cooling are then those of the fullest.
 void add_bill(Bill& whole, const Bill& more);
 
-// The bill of the scenario's cluster and, for a pipeline, of its other pools.
+// The bill of the scenario's cluster and of any others that its workload uses.
 Bill bill_with_pools(const Scenario& scenario);
 
 // Adds `switches`, `links`, `network_usd`, `capital_usd`, `items` and the rest to a JSON object; `warnings` too.

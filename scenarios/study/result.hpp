@@ -1,21 +1,13 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "scenarios/workloads/collective_study.hpp"
-#include "scenarios/workloads/dataflow_study.hpp"
-#include "scenarios/workloads/serving_study.hpp"
-#include "scenarios/workloads/trace_study.hpp"
-#include "scenarios/workloads/training_study.hpp"
+#include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
 
 constexpr int result_version = 1;
-
-// One for each kind of workload: what its `evaluate_workload` returns and its `add_outcome_json` writes.
-using Outcome = std::variant<TrainingOutcome, CollectiveResult, ServingOutcome, ReplayResult, DataflowResult>;
 
 struct Result {
   Scenario scenario;  // resolved: it carries the plan that was found

@@ -24,8 +24,9 @@ Json results_json(const std::vector<Result>& results) {
 
 Json result_json(const Result& result) {
   Json document = versioned_document(result.name());
-  document["kind"] = workload_kind(result.scenario.workload);
-  std::visit([&](const auto& outcome) { add_outcome_json(document, outcome, result.scenario); }, result.outcome);
+  const WorkloadKind& kind = kind_of(result.scenario);
+  document["kind"] = kind.name();
+  kind.add_json(document, result);
   add_economics_json(document, result.economics);
   document["warnings"] = result.warnings;
   document["scenario"] = scenario_json(result.scenario);

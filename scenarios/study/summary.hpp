@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,11 @@ namespace rackcast {
 struct EvaluateOptions {
   bool every_rank = false;
   bool record_timeline = false;
+  std::function<void()> checkpoint{};  // called before the work and within its searches; it throws to cancel
+
+  SimulationOptions simulation(std::uint64_t seed) const { return {seed, every_rank, record_timeline, checkpoint}; }
+  // A search is always folded, and records nothing.
+  SimulationOptions search(std::uint64_t seed) const { return {.seed = seed, .checkpoint = checkpoint}; }
 };
 
 // What every kind of workload reports in the same terms, so that comparisons and searches need not know the kinds.

@@ -93,12 +93,10 @@ std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
 
 // A searched plan dodges its cluster's weakness, and so hides it. The winner's plan shows what it was dodging.
 std::string under_winners_plan(const Result& fast, const Result& slow) {
-  const auto* winner = std::get_if<TrainingWorkload>(&fast.scenario.workload);
-  if (winner == nullptr || !std::get<TrainingOutcome>(slow.outcome).searched) return "";
-  Scenario borrowed = slow.scenario;
-  std::get<TrainingWorkload>(borrowed.workload).plan = winner->plan;
+  const std::optional<Scenario> borrowed = kind_of(slow.scenario).borrow_plan(fast, slow);
+  if (!borrowed) return "";
   try {
-    const Summary summary = evaluate(borrowed).summary;
+    const Summary summary = evaluate(*borrowed).summary;
     if (!summary.fits) {
       return fmt::format("The plan of {} would not fit in the memory of {}.", fast.name(), slow.name());
     }

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scenarios/study/uncertainty.hpp"
-#include "scenarios/verdict/dataflow_verdict.hpp"
 #include "scenarios/verdict/explain.hpp"
 #include "scenarios/verdict/ranking.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -22,28 +20,25 @@ constexpr double negligible_gap = 0.005;
 double unshared_model_error(const Result& a, const Result& b) {
   const Cluster& first = a.scenario.cluster;
   const Cluster& second = b.scenario.cluster;
-  const std::shared_ptr<const Profile> profile = profile_of(a.scenario);
-  if (const auto* training = std::get_if<TrainingWorkload>(&a.scenario.workload)) {
-    const auto& other = std::get<TrainingWorkload>(b.scenario.workload);
-    const bool same_plan = complete_plan(training->plan, training->job) == complete_plan(other.plan, other.job);
-    return unshared_error(training->job, first, other.job, second, same_plan, *profile);
-  }
+  const WorkloadKind& kind = kind_of(a.scenario);
+  if (const std::optional<double> own = kind.unshared_error(a, b)) return *own;
   // The same fitted parameters err the same way for both. Others err by the median left-out error of this kind of run.
   if (first.node.gpu.architecture == second.node.gpu.architecture &&
       first.fabric.technology.name == second.fabric.technology.name) {
     return negligible_gap;
   }
+  const std::shared_ptr<const Profile> profile = profile_of(a.scenario);
   std::vector<double> errors;
   for (const LeftOutError& error : profile->errors) {
-    if (error.workload == workload_kind(a.scenario.workload)) errors.push_back(std::abs(error.log_error));
+    if (error.workload == kind.name()) errors.push_back(std::abs(error.log_error));
   }
   constexpr double unmeasured_error = 0.1;
   return errors.empty() ? unmeasured_error : std::expm1(middle_of(errors));
 }
 
 std::string pace_words(const Result& result) {
-  if (std::holds_alternative<ServingOutcome>(result.outcome)) {
-    return fmt::format("{} tokens a second", count_words(result.summary.output.per_second));
+  if (kind_of(result.scenario).paced_by_output()) {
+    return fmt::format("{} {} a second", count_words(result.summary.output.per_second), result.summary.output.unit);
   }
   return fmt::format("{} a {}", time_words(result.summary.time), result.summary.work);
 }
@@ -53,7 +48,7 @@ std::string paces_compared(const Result& slow, const Result& fast) {
     return fmt::format("{} for the run against {}", time_words(*slow.economics.run_time),
                        time_words(*fast.economics.run_time));
   }
-  if (std::holds_alternative<ServingOutcome>(slow.outcome)) {
+  if (kind_of(slow.scenario).paced_by_output()) {
     return fmt::format("{} against {}", pace_words(slow), count_words(fast.summary.output.per_second));
   }
   if (slow.summary.amount != fast.summary.amount) return "for the same work";
@@ -115,7 +110,7 @@ Verdict judge(const std::vector<Result>& results) {
         "There is nothing to compare it with: add variants, or name more files."};
     return verdict;
   }
-  if (std::holds_alternative<DataflowResult>(results.front().outcome)) return judge_dataflows(results);
+  if (std::optional<Verdict> own = kind_of(results.front().scenario).judge(results)) return *own;
   const auto by_time = ranked_by(results, [](const Result& result) { return time_for_work(result).value; });
   const auto by_cost = ranked_by(results, usd_for_work);
   verdict.fastest = by_time[0];

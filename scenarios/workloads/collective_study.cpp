@@ -3,15 +3,22 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "scenarios/study/result.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 
-CollectiveResult evaluate_workload(CollectiveJob& job, const Scenario& scenario, const Profile& profile,
-                                   const EvaluateOptions& options, Summary& summary) {
-  CollectiveResult outcome =
-      simulate_collective(job, scenario.cluster, profile, {scenario.seed, options.every_rank, options.record_timeline});
+void CollectiveKind::declare(Keys& keys, Scenario& scenario) const {
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+}
+
+void CollectiveKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                              const EvaluateOptions& options) const {
+  auto& job = std::get<Job>(result.scenario.workload);
+  Summary& summary = result.summary;
+  CollectiveResult outcome = simulate_collective(job, asked.cluster, profile, options.simulation(asked.seed));
   summary.amount = 0;
   for (const CollectivePoint& point : outcome.points) {
     summary.time += point.time;
@@ -21,14 +28,15 @@ CollectiveResult evaluate_workload(CollectiveJob& job, const Scenario& scenario,
   }
   summary.work = outcome.points.size() == 1 ? "collective" : "pass over the sizes";
   summary.tiers = outcome.tiers;
-  summary.use = {scenario.cluster, job.gpus};
+  summary.use = {asked.cluster, job.gpus};
   summary.warnings = outcome.warnings;
-  return outcome;
+  result.outcome = std::move(outcome);
 }
 
-void add_outcome_json(Json& result, const CollectiveResult& outcome, const Scenario& /*scenario*/) {
-  result["ranks"] = outcome.ranks;
-  result["nodes"] = outcome.nodes;
+void CollectiveKind::add_json(Json& document, const Result& result) const {
+  const auto& outcome = std::get<Outcome>(result.outcome);
+  document["ranks"] = outcome.ranks;
+  document["nodes"] = outcome.nodes;
   Json points = Json::array();
   for (const CollectivePoint& point : outcome.points) {
     Json json;
@@ -40,10 +48,20 @@ void add_outcome_json(Json& result, const CollectiveResult& outcome, const Scena
     json["bus_bytes_per_s"] = point.bus_rate.value;
     points.push_back(std::move(json));
   }
-  result["points"] = std::move(points);
-  result["peak_bus_bytes_per_s"] = outcome.peak_bus_rate.value;
-  result["saturation_bytes"] = std::llround(outcome.saturation_size.value);
-  result["tiers"] = tiers_json(outcome.tiers);
+  document["points"] = std::move(points);
+  document["peak_bus_bytes_per_s"] = outcome.peak_bus_rate.value;
+  document["saturation_bytes"] = std::llround(outcome.saturation_size.value);
+  document["tiers"] = tiers_json(outcome.tiers);
+}
+
+std::vector<SweepFigure> CollectiveKind::sweep_figures(const Json& document) const {
+  std::vector<SweepFigure> figures =
+      figures_at(document, {{nullptr, "peak_bus_bytes_per_s"}, {nullptr, "saturation_bytes"}});
+  const Json& points = document.at("points");
+  if (points.empty()) return figures;
+  const std::vector<SweepFigure> last = figures_at(points.back(), {{nullptr, "time_s"}, {nullptr, "bus_bytes_per_s"}});
+  figures.insert(figures.begin(), last.begin(), last.end());
+  return figures;
 }
 
 }  // namespace rackcast

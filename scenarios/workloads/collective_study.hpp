@@ -1,13 +1,21 @@
 #pragma once
 
-#include "scenarios/schema/scenario.hpp"
-#include "scenarios/study/summary.hpp"
+#include "scenarios/workloads/collective_keys.hpp"
+#include "scenarios/workloads/workload_kind.hpp"
 
 namespace rackcast {
 
-CollectiveResult evaluate_workload(CollectiveJob& job, const Scenario& scenario, const Profile& profile,
-                                   const EvaluateOptions& options, Summary& summary);
+class CollectiveKind final : public WorkloadKind {
+ public:
+  using Job = CollectiveJob;
+  using Outcome = CollectiveResult;
 
-void add_outcome_json(Json& result, const CollectiveResult& outcome, const Scenario& scenario);
+  std::string_view name() const override { return "collective"; }
+  void declare(Keys& keys, Scenario& scenario) const override;
+  void evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                const EvaluateOptions& options) const override;
+  void add_json(Json& document, const Result& result) const override;
+  std::vector<SweepFigure> sweep_figures(const Json& document) const override;
+};
 
 }  // namespace rackcast

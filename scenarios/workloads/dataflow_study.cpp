@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
+
+#include "scenarios/study/result.hpp"
+#include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 namespace {
@@ -37,10 +41,16 @@ Json dataflow_step_json(const DataflowResult::Step& step, bool timed) {
 
 }  // namespace
 
-DataflowResult evaluate_workload(DataflowJob& job, const Scenario& scenario, const Profile& profile,
-                                 const EvaluateOptions& /*options*/, Summary& summary) {
+void DataflowKind::declare(Keys& keys, Scenario& scenario) const {
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+}
+
+void DataflowKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                            const EvaluateOptions& options) const {
+  auto& job = std::get<Job>(result.scenario.workload);
+  Summary& summary = result.summary;
   DataflowResult outcome =
-      simulate_dataflow(job, scenario.cluster, scenario.economics.storage, profile, {scenario.seed});
+      simulate_dataflow(job, asked.cluster, asked.economics.storage, profile, options.search(asked.seed));
   summary.amount = 1e6;
   summary.time = summary.fastest = summary.slowest = {summary.amount / outcome.items_per_s};
   summary.work = "million " + job.item;
@@ -56,15 +66,16 @@ DataflowResult evaluate_workload(DataflowJob& job, const Scenario& scenario, con
         "Stages that are timed from their work have no measurements behind them: give items_per_s where you have one.");
     break;
   }
-  use_pools(summary, job, scenario, outcome);
-  return outcome;
+  use_pools(summary, job, asked, outcome);
+  result.outcome = std::move(outcome);
 }
 
-void add_outcome_json(Json& result, const DataflowResult& outcome, const Scenario& /*scenario*/) {
-  result["items_per_s"] = outcome.items_per_s;
-  result["capacity_items_per_s"] = outcome.capacity_items_per_s;
-  result["offered_items_per_s"] = outcome.offered_items_per_s ? Json(*outcome.offered_items_per_s) : Json();
-  result["overloaded"] = outcome.overloaded;
+void DataflowKind::add_json(Json& document, const Result& result) const {
+  const auto& outcome = std::get<Outcome>(result.outcome);
+  document["items_per_s"] = outcome.items_per_s;
+  document["capacity_items_per_s"] = outcome.capacity_items_per_s;
+  document["offered_items_per_s"] = outcome.offered_items_per_s ? Json(*outcome.offered_items_per_s) : Json();
+  document["overloaded"] = outcome.overloaded;
   Json latency;
   if (outcome.latency) {
     latency["mean"] = outcome.latency->mean.value;
@@ -72,21 +83,35 @@ void add_outcome_json(Json& result, const DataflowResult& outcome, const Scenari
     latency["p90"] = outcome.latency->p90.value;
     latency["p99"] = outcome.latency->p99.value;
   }
-  result["latency_s"] = std::move(latency);
-  result["binding_stage"] = outcome.steps[outcome.binding].stage;
-  result["binding_resource"] = outcome.steps[outcome.binding].resource;
+  document["latency_s"] = std::move(latency);
+  document["binding_stage"] = outcome.steps[outcome.binding].stage;
+  document["binding_resource"] = outcome.steps[outcome.binding].resource;
   Json steps = Json::array();
   for (const DataflowResult::Step& step : outcome.steps) steps.push_back(dataflow_step_json(step, !outcome.overloaded));
-  result["steps"] = std::move(steps);
+  document["steps"] = std::move(steps);
   Json utilization;
   for (const DataflowResult::Resource& resource : outcome.resources) utilization[resource.name] = resource.utilization;
-  result["utilization"] = std::move(utilization);
-  result["memory"]["fits"] = outcome.fits;
+  document["utilization"] = std::move(utilization);
+  document["memory"]["fits"] = outcome.fits;
+}
+
+std::vector<SweepFigure> DataflowKind::sweep_figures(const Json& document) const {
+  return figures_at(document, {{nullptr, "items_per_s"}, {"latency_s", "p99", "latency_p99_s"}});
 }
 
 std::string binding_words(const DataflowResult& outcome) {
   const DataflowResult::Step& step = outcome.steps[outcome.binding];
   return fmt::format("{}, on {}{}", step.stage, step.resource, step.limit.empty() ? "" : " (" + step.limit + ")");
+}
+
+std::vector<const Cluster*> DataflowKind::other_clusters(const Scenario& scenario) const {
+  std::vector<const Cluster*> clusters;
+  for (const auto& entry : std::get<Job>(scenario.workload).pools) clusters.push_back(&entry.second.cluster);
+  return clusters;
+}
+
+std::string DataflowKind::work_name(const Scenario& scenario) const {
+  return "pipeline of " + std::get<Job>(scenario.workload).item;
 }
 
 }  // namespace rackcast

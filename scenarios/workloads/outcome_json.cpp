@@ -34,4 +34,15 @@ Json model_json(const Transformer& model, Precision kv_precision) {
   return json;
 }
 
+std::vector<SweepFigure> figures_at(const Json& result, std::initializer_list<FigurePlace> places) {
+  std::vector<SweepFigure> figures;
+  for (const FigurePlace& place : places) {
+    if (place.object != nullptr && !result.contains(place.object)) continue;
+    const Json& object = place.object == nullptr ? result : result.at(place.object);
+    if (!object.contains(place.key) || !object.at(place.key).is_number()) continue;
+    figures.push_back({place.column != nullptr ? place.column : place.key, object.at(place.key).get<double>()});
+  }
+  return figures;
+}
+
 }  // namespace rackcast

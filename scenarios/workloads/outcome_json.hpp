@@ -1,8 +1,9 @@
 #pragma once
 
+#include <initializer_list>
 #include <vector>
 
-#include "scenarios/study/summary.hpp"
+#include "scenarios/workloads/workload_kind.hpp"
 
 // The pieces of JSON that several kinds of workload write.
 
@@ -19,5 +20,14 @@ Json tiers_json(const std::vector<TierLoad>& tiers);
 
 // {"name", "parameters", "active_parameters", "kv_bytes_per_token"}, with the cache kept in `kv_precision`.
 Json model_json(const Transformer& model, Precision kv_precision = Precision::bf16);
+
+struct FigurePlace {
+  const char* object;  // null for the result itself
+  const char* key;
+  const char* column = nullptr;  // where the key alone would not tell
+};
+
+// Those of the figures that a result's JSON has.
+std::vector<SweepFigure> figures_at(const Json& result, std::initializer_list<FigurePlace> places);
 
 }  // namespace rackcast

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/import/chakra.hpp"
-#include "scenarios/io/files.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
 #include "sim/error.hpp"
 
@@ -24,7 +23,7 @@ void declare_trace_groups(Keys& keys, TraceGroups& groups) {
   };
   if (const std::optional<NamedFile> file = keys.file(key)) {
     Json document;
-    document["groups"] = parse_json(read_text(file->path, largest_groups_file), file->path);
+    document["groups"] = parse_json(file->text(largest_groups_file), file->path);
     try {
       read_keys(document, "", "", declare);
     } catch (const InputError& error) {

@@ -1,36 +1,49 @@
 #include "scenarios/workloads/trace_study.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "scenarios/import/chakra.hpp"
+#include "scenarios/study/result.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 
-ReplayResult evaluate_workload(TraceWorkload& workload, const Scenario& scenario, const Profile& profile,
-                               const EvaluateOptions& options, Summary& summary) {
-  ReplayResult outcome = replay_trace(load_chakra(workload.chakra), workload.replay, scenario.cluster, profile,
-                                      {scenario.seed, options.every_rank, options.record_timeline});
+void TraceKind::declare(Keys& keys, Scenario& scenario) const {
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+}
+
+void TraceKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                         const EvaluateOptions& options) const {
+  auto& workload = std::get<Job>(result.scenario.workload);
+  Summary& summary = result.summary;
+  ReplayResult outcome = replay_trace(load_chakra(workload.chakra, *asked.origin.files), workload.replay, asked.cluster,
+                                      profile, options.simulation(asked.seed));
   summary.time = outcome.step_time;
   summary.fastest = outcome.fastest;
   summary.slowest = outcome.slowest;
   summary.work = "step";
   summary.parts = outcome.breakdown;
   summary.tiers = outcome.tiers;
-  summary.use = {scenario.cluster, outcome.ranks, outcome.busy_share};
+  summary.use = {asked.cluster, outcome.ranks, outcome.busy_share};
   summary.output.per_second = 1 / outcome.step_time.value;
   summary.output.unit = "steps";
   if (workload.steps) summary.output.healthy_run_time = outcome.step_time * *workload.steps;
   summary.warnings = outcome.warnings;
-  return outcome;
+  result.outcome = std::move(outcome);
 }
 
-void add_outcome_json(Json& result, const ReplayResult& outcome, const Scenario& /*scenario*/) {
-  result["step_time_s"] = outcome.step_time.value;
-  result["step_time_over_hashes_s"] = Json::array({outcome.fastest.value, outcome.slowest.value});
-  result["breakdown_s"] = breakdown_json(outcome.breakdown);
-  result["ranks"] = outcome.ranks;
-  result["tiers"] = tiers_json(outcome.tiers);
+void TraceKind::add_json(Json& document, const Result& result) const {
+  const auto& outcome = std::get<Outcome>(result.outcome);
+  document["step_time_s"] = outcome.step_time.value;
+  document["step_time_over_hashes_s"] = Json::array({outcome.fastest.value, outcome.slowest.value});
+  document["breakdown_s"] = breakdown_json(outcome.breakdown);
+  document["ranks"] = outcome.ranks;
+  document["tiers"] = tiers_json(outcome.tiers);
+}
+
+std::vector<SweepFigure> TraceKind::sweep_figures(const Json& document) const {
+  return figures_at(document, {{nullptr, "step_time_s"}});
 }
 
 void add_trace_summary_json(Json& object, const TraceSummary& summary) {

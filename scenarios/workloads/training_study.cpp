@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "scenarios/study/result.hpp"
 #include "scenarios/study/uncertainty.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
 
@@ -36,21 +38,27 @@ Json training_memory_json(const TrainingMemory& memory) {
 
 }  // namespace
 
-TrainingOutcome evaluate_workload(TrainingWorkload& workload, const Scenario& scenario, const Profile& profile,
-                                  const EvaluateOptions& options, Summary& summary) {
+void TrainingKind::declare(Keys& keys, Scenario& scenario) const {
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+}
+
+void TrainingKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                            const EvaluateOptions& options) const {
+  auto& workload = std::get<Job>(result.scenario.workload);
+  Summary& summary = result.summary;
   const TrainingJob& job = workload.job;
-  const SimulationOptions simulation{scenario.seed, options.every_rank, options.record_timeline};
+  const SimulationOptions simulation = options.simulation(asked.seed);
   TrainingResult step;
   if (workload.plan.needs_search()) {
     // The search is always folded; only its winner is worth a timeline or the slow reference.
-    step = std::move(search_plans(job, workload.plan, scenario.cluster, profile, {scenario.seed}).best.front());
+    step = std::move(search_plans(job, workload.plan, asked.cluster, profile, options.search(asked.seed)).best.front());
     if (options.every_rank || options.record_timeline) {
-      step = simulate_training(job, step.plan, scenario.cluster, profile, simulation);
+      step = simulate_training(job, step.plan, asked.cluster, profile, simulation);
     }
   } else {
-    step = simulate_training(job, complete_plan(workload.plan, job), scenario.cluster, profile, simulation);
+    step = simulate_training(job, complete_plan(workload.plan, job), asked.cluster, profile, simulation);
   }
-  return finish_training(std::move(step), workload, scenario, profile, summary);
+  result.outcome = finish_training(std::move(step), workload, asked, profile, summary);
 }
 
 TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload, const Scenario& scenario,
@@ -89,21 +97,53 @@ TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload,
   return outcome;
 }
 
-void add_outcome_json(Json& result, const TrainingOutcome& outcome, const Scenario& scenario) {
+void TrainingKind::add_json(Json& document, const Result& result) const {
+  const auto& outcome = std::get<Outcome>(result.outcome);
   const TrainingResult& step = outcome.step;
-  const TrainingJob& job = std::get<TrainingWorkload>(scenario.workload).job;
-  result["step_time_s"] = step.step_time.value;
-  result["step_time_interval_s"] = Json::array({outcome.low.value, outcome.high.value});
-  result["step_time_over_hashes_s"] = Json::array({step.fastest.value, step.slowest.value});
-  result["tokens_per_s"] = outcome.tokens_per_s;
-  result["mfu"] = step.mfu;
-  result["breakdown_s"] = breakdown_json(step.breakdown);
+  const TrainingJob& job = std::get<TrainingWorkload>(result.scenario.workload).job;
+  document["step_time_s"] = step.step_time.value;
+  document["step_time_interval_s"] = Json::array({outcome.low.value, outcome.high.value});
+  document["step_time_over_hashes_s"] = Json::array({step.fastest.value, step.slowest.value});
+  document["tokens_per_s"] = outcome.tokens_per_s;
+  document["mfu"] = step.mfu;
+  document["breakdown_s"] = breakdown_json(step.breakdown);
   PlanRequest plan = PlanRequest::exactly(step.plan);
-  result["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
-  result["plan_description"] = describe_plan(step.plan);
-  result["memory"] = training_memory_json(step.memory);
-  result["tiers"] = tiers_json(step.tiers);
-  result["model"] = model_json(job.model);
+  document["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
+  document["plan_description"] = describe_plan(step.plan);
+  document["memory"] = training_memory_json(step.memory);
+  document["tiers"] = tiers_json(step.tiers);
+  document["model"] = model_json(job.model);
+}
+
+std::vector<SweepFigure> TrainingKind::sweep_figures(const Json& document) const {
+  return figures_at(document,
+                    {{nullptr, "step_time_s"}, {nullptr, "tokens_per_s"}, {nullptr, "mfu"}, {"memory", "peak_bytes"}});
+}
+
+std::string TrainingKind::model_name(const Scenario& scenario) const {
+  return std::get<Job>(scenario.workload).job.model.name;
+}
+
+std::optional<double> TrainingKind::unshared_error(const Result& a, const Result& b) const {
+  const auto& one = std::get<Job>(a.scenario.workload);
+  const auto& other = std::get<Job>(b.scenario.workload);
+  const bool same_plan = complete_plan(one.plan, one.job) == complete_plan(other.plan, other.job);
+  return rackcast::unshared_error(one.job, a.scenario.cluster, other.job, b.scenario.cluster, same_plan,
+                                  *profile_of(a.scenario));
+}
+
+std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {
+  if (!std::get<Outcome>(slow.outcome).searched) return std::nullopt;
+  Scenario borrowed = slow.scenario;
+  std::get<Job>(borrowed.workload).plan = std::get<Job>(fast.scenario.workload).plan;
+  return borrowed;
+}
+
+std::optional<MatrixWork> TrainingKind::matrix_work(const Scenario& scenario) const {
+  const auto& workload = std::get<Job>(scenario.workload);
+  if (!workload.tokens) return std::nullopt;
+  const TrainingJob& job = workload.job;
+  return MatrixWork{training_flops_per_token(job.model, job.sequence_length) * *workload.tokens, job.precision};
 }
 
 }  // namespace rackcast

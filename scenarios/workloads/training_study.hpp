@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scenarios/schema/scenario.hpp"
-#include "scenarios/study/summary.hpp"
+#include "scenarios/workloads/training_keys.hpp"
+#include "scenarios/workloads/workload_kind.hpp"
 
 namespace rackcast {
 
@@ -13,13 +13,32 @@ struct TrainingOutcome {
   bool searched = false;  // whether the plan was chosen rather than stated
 };
 
-// Replaces a request for a search, in `workload`, with the plan that was found.
-TrainingOutcome evaluate_workload(TrainingWorkload& workload, const Scenario& scenario, const Profile& profile,
-                                  const EvaluateOptions& options, Summary& summary);
-// The second half of `evaluate_workload`, for a step that has been simulated already.
+// The second half of evaluating, for a step that has been simulated already.
 TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload, const Scenario& scenario,
                                 const Profile& profile, Summary& summary);
 
-void add_outcome_json(Json& result, const TrainingOutcome& outcome, const Scenario& scenario);
+class TrainingKind final : public WorkloadKind {
+ public:
+  using Job = TrainingWorkload;
+  using Outcome = TrainingOutcome;
+
+  std::string_view name() const override { return "training"; }
+  void declare(Keys& keys, Scenario& scenario) const override;
+  void evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                const EvaluateOptions& options) const override;
+  void add_json(Json& document, const Result& result) const override;
+  std::vector<SweepFigure> sweep_figures(const Json& document) const override;
+
+  std::string model_name(const Scenario& scenario) const override;
+  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
+  std::optional<Scenario> borrow_plan(const Result& fast, const Result& slow) const override;
+  std::optional<MatrixWork> matrix_work(const Scenario& scenario) const override;
+
+  bool has_plans() const override { return true; }
+  PlanRanking rank_plans(const Scenario& asked, int keep, const EvaluateOptions& options) const override;
+
+  bool exports() const override { return true; }
+  StepTrace trace_step(const Scenario& scenario, const EvaluateOptions& options) const override;
+};
 
 }  // namespace rackcast

@@ -81,7 +81,7 @@ TEST_CASE("NICs at a quarter of their rating are found, and NVLink is not blamed
     const std::vector<double> exact = predict(run, truth);
     for (std::size_t at = 0; at < exact.size(); ++at) run.figures[at].measured = exact[at];
   }
-  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .threads = 1});
+  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .control = {1}});
   const Profile profile = lay_over(*shipped_profile(), calibration.profile);
   CHECK(profile.values.at("network.verbs.nic_share") == doctest::Approx(0.25).epsilon(0.03).scale(0));
   CHECK(profile.values.at("gpu.hopper.scale_up_share") ==
@@ -93,24 +93,24 @@ TEST_CASE("a step in milliseconds is named, and narrows no interval") {
   Evidence evidence = built_in_of({"dgxc-2504-llama"});
   evidence.measurements.resize(1);
   evidence.measurements.front().figures.front().measured *= 1000;
-  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .threads = 1});
+  const Calibration calibration = calibrate(evidence, {.start = *shipped_profile(), .control = {1}});
   REQUIRE(calibration.after.warnings.size() == 1);
   CHECK(calibration.after.warnings.front().find("check its units") != std::string::npos);
   CHECK(calibration.profile.errors.empty());
 }
 
 TEST_CASE("whole steps on one GPU follow from its kernels, with nothing fitted to them") {
-  const Validation h100 = validate(built_in_of({"own-h100"}), *shipped_profile(), {}, 1);
+  const Validation h100 = validate(built_in_of({"own-h100"}), *shipped_profile(), {}, {1});
   CHECK(std::ranges::all_of(h100.measurements, &Measurement::held_out));
   CHECK(scored(h100, "step_time").median <= 0.03);
   CHECK(scored(h100, "peak_memory").median <= 0.05);
-  CHECK(scored(validate(built_in_of({"own-h200"}), *shipped_profile(), {}, 1), "step_time").median <= 0.05);
+  CHECK(scored(validate(built_in_of({"own-h200"}), *shipped_profile(), {}, {1}), "step_time").median <= 0.05);
 }
 
 TEST_CASE("a profile from the kit alone predicts whole steps, and narrows their interval") {
-  const Calibration alone = calibrate(built_in_of({"kit-h100"}), {.start = *shipped_profile(), .threads = 1});
+  const Calibration alone = calibrate(built_in_of({"kit-h100"}), {.start = *shipped_profile(), .control = {1}});
   const Profile profile = lay_over(*shipped_profile(), alone.profile);
-  CHECK(scored(validate(built_in_of({"own-h100"}), profile, {}, 1), "step_time").median <= 0.03);
+  CHECK(scored(validate(built_in_of({"own-h100"}), profile, {}, {1}), "step_time").median <= 0.03);
 
   const LeftOutError run{"training", "hopper", "megatron-core", "infiniband", "bf16", false, 1024};
   const double before = uncertainty_of(run, shipped_profile()->errors).high_factor;
@@ -122,7 +122,7 @@ TEST_CASE("a profile from one slow run reproduces that run") {
   evidence.measurements.resize(1);
   Measurement& run = evidence.measurements.front();
   run.figures.front().measured = 1.25 * predict(run, *shipped_profile()).front();
-  CHECK(scored(calibrate(evidence, {.start = *shipped_profile(), .threads = 1}).after, "step_time").median < 0.03);
+  CHECK(scored(calibrate(evidence, {.start = *shipped_profile(), .control = {1}}).after, "step_time").median < 0.03);
 }
 
 TEST_CASE("the interval is wider, with a warning, for what no measured run is like") {

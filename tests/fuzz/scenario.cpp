@@ -41,7 +41,7 @@ void read_scenario_file(std::string_view text, const LoadOptions& options) {
     scenario = file.variant(file.variant_names().size() - 1, settings_at(file.sweep(), last_point));
   });
   // Outside `accepts`: a resolved scenario must never be refused.
-  if (scenario) read_scenario(scenario_json(*scenario), input_name);
+  if (scenario) read_scenario(scenario_json(*scenario), input_name, options.files);
 }
 
 void read_kit_arguments(const std::string& line) {

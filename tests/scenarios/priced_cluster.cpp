@@ -11,9 +11,12 @@ namespace rackcast {
 
 PricedCluster priced_cluster(std::string_view cluster, std::string_view economics) {
   PricedCluster priced;
-  read_keys(parse_json(cluster, "cluster"), "cluster", ".", [&](Keys& keys) { declare_cluster(keys, priced.cluster); });
-  read_keys(parse_json(economics, "economics"), "", ".",
-            [&](Keys& keys) { declare_economics(keys, priced.economics, priced.cluster); });
+  read_keys(
+      parse_json(cluster, "cluster"), "cluster", ".", [&](Keys& keys) { declare_cluster(keys, priced.cluster); },
+      *system_files());
+  read_keys(
+      parse_json(economics, "economics"), "", ".",
+      [&](Keys& keys) { declare_economics(keys, priced.economics, priced.cluster); }, *system_files());
   return priced;
 }
 

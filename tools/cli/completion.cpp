@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "library/commands/scenario_input.hpp"
 #include "scenarios/catalog/catalog.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
-#include "tools/cli/scenario_input.hpp"
 
 namespace rackcast {
 namespace {
@@ -20,7 +20,7 @@ std::string argument_words(const Command& command) {
   }
   for (const std::string_view name : {"run", "compare", "plan", "sweep", "design", "parts", "examples"}) {
     if (command.name != name) continue;
-    for (const Example& example : all_examples()) add(example.name);
+    for (const auto& example : rackcast::command::all_examples()) add(example.name);
   }
   return words;
 }

@@ -1,14 +1,10 @@
 #include "tools/cli/output_checks.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/io/files.hpp"
+#include "scenarios/io/paths.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/schema/scenario_file.hpp"
 #include "sim/error.hpp"
@@ -32,19 +28,9 @@ std::vector<OutputFile> output_files(const Options& options) {
   return files;
 }
 
-// Neither needs to exist yet.
-bool same_file(const std::string& a, const std::string& b) {
-  std::error_code error;
-  const auto resolved = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  };
-  return !resolved(a).empty() && resolved(a) == resolved(b);
-}
-
 // Catches `compare --html a.json b.json`, where the flag's own file was forgotten.
 bool holds_a_scenario(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) return false;
+  if (!is_plain_file(path)) return false;
   std::string text;
   try {
     text = read_text(path, largest_scenario_file);
@@ -59,7 +45,7 @@ void check_distinct(const OutputFile& earlier, const OutputFile& later) {
   if (earlier.path == "-" && later.path == "-") {
     refuse(later.flag, "", "standard output is already taken by " + earlier.flag, "give it to only one of them");
   }
-  if (same_file(earlier.path, later.path)) {
+  if (same_place(earlier.path, later.path)) {
     refuse(later.flag, later.path, earlier.flag + " writes the same file", "give each a file of its own");
   }
 }
@@ -68,20 +54,16 @@ void check_spares_inputs(const OutputFile& file, const Options& options) {
   std::vector<std::string> inputs = options.arguments;
   inputs.push_back(options.scenario);
   if (file.flag != "--output") inputs.push_back(options.profile);  // calibrate may refine a profile in place
-  const auto is_input = [&](const std::string& input) {
-    std::error_code absent;
-    return std::filesystem::is_regular_file(input, absent) && std::filesystem::equivalent(input, file.path, absent);
-  };
+  const auto is_input = [&](const std::string& input) { return same_plain_file(input, file.path); };
   if (std::ranges::any_of(inputs, is_input) || holds_a_scenario(file.path)) {
     refuse(file.flag, file.path, "writing there would destroy an input", "give the flag a file of its own");
   }
 }
 
 void check_folder(const OutputFile& file) {
-  const std::filesystem::path folder = std::filesystem::path(file.path).parent_path() / ".";
-  if (access(file.path.c_str(), F_OK) == 0 || access(folder.c_str(), W_OK) == 0) return;
-  refuse(file.flag, file.path, std::string("its folder cannot be written to (") + std::strerror(errno) + ")",
-         "create the folder, or choose another");
+  const std::string why = path_exists(file.path) ? "" : why_unwritable(parent_path(file.path));
+  if (why.empty()) return;
+  refuse(file.flag, file.path, "its folder cannot be written to (" + why + ")", "create the folder, or choose another");
 }
 
 }  // namespace

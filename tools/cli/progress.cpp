@@ -31,10 +31,12 @@ Progress::~Progress() {
   if (on_screen_) std::fputs("\r\x1b[K", stderr);
 }
 
-StudyControl Progress::control(int threads) {
-  StudyControl control{.threads = threads, .cancelled = [] { return stop_requested.load(); }};
-  if (isatty(STDERR_FILENO) == 1) control.progress = [this](std::size_t done, std::size_t total) { draw(done, total); };
-  return control;
+command::Context Progress::watching(command::Context context) {
+  context.control.cancelled = [] { return stop_requested.load(); };
+  if (isatty(STDERR_FILENO) == 1) {
+    context.control.progress = [this](std::size_t done, std::size_t total) { draw(done, total); };
+  }
+  return context;
 }
 
 void Progress::draw(std::size_t done, std::size_t total) {

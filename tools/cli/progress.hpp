@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "scenarios/study/parallel.hpp"
+#include "library/commands/context.hpp"
 
 namespace rackcast {
 
@@ -17,7 +17,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  StudyControl control(int threads);
+  command::Context watching(command::Context context);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -1,16 +1,14 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "library/commands/scenario_input.hpp"
+#include "library/commands/studies.hpp"
 #include "scenarios/import/price_sheet.hpp"
-#include "scenarios/study/evaluate.hpp"
-#include "scenarios/study/parts.hpp"
-#include "scenarios/study/result_json.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/context_of.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/scenario_input.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/workloads/trace_view.hpp"
 
 namespace rackcast {
 namespace {
@@ -26,20 +24,14 @@ void mention_variants(Document& document, const ScenarioFile& file, const Option
       format_counted(static_cast<std::int64_t>(file.variant_names().size()), "variant"), options.arguments[0])});
 }
 
-// A search records no timelines, so its winner is simulated once more where one is wanted.
-void record_winner(Result& winner, const Options& options, Answer& answer) {
-  if (!evaluate_options(options).record_timeline) return;
-  winner.outcome = evaluate(winner.scenario, evaluate_options(options)).outcome;
-  if (!options.timeline.empty()) answer.trace = trace_of({&winner, 1});
-}
-
 }  // namespace
 
 Answer perform_run(const Options& options) {
-  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
-  const Result result = evaluate(chosen_scenario(file, options), evaluate_options(options));
+  const command::Context context = context_of(options);
+  const ScenarioFile file = command::open_scenario(options.arguments[0], context);
+  const Result result = command::run(file, context);
   Answer answer;
-  if (options.json) answer.json = json_text(result_json(result));
+  if (options.json) answer.json = command::json_of(result);
   if (!options.timeline.empty()) answer.trace = trace_of({&result, 1});
   if (options.wants_document()) answer.document = run_view(result, detail_of(options));
   mention_variants(answer.document, file, options);
@@ -47,58 +39,65 @@ Answer perform_run(const Options& options) {
 }
 
 Answer perform_compare(const Options& options) {
+  const command::Context context = context_of(options);
   std::vector<ScenarioFile> files;
   std::string title;
   for (const std::string& path : options.arguments) {
-    files.push_back(load_scenario_file(path, options));
+    files.push_back(command::open_scenario(path, context));
     title += (title.empty() ? "" : " against ") + files.back().name();
   }
   if (files.size() > 3) title = fmt::format("{} scenarios compared", files.size());
-  const Comparison comparison = compare(variants_of(files), evaluate_options(options), threads_of(options));
+  const Comparison comparison = command::compare(files, context);
   Answer answer;
-  if (options.json) answer.json = json_text(comparison_json(comparison));
+  if (options.json) answer.json = command::json_of(comparison);
   if (!options.timeline.empty()) answer.trace = trace_of(comparison.results);
   if (options.wants_document()) answer.document = comparison_view(title, comparison, detail_of(options));
   return answer;
 }
 
 Answer perform_plan(const Options& options) {
-  const auto keep = static_cast<int>(whole_number("--top", options.top, 5, 1, 1000));
-  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
-  PlanRanking ranking = rank_plans(chosen_scenario(file, options), keep, {.every_rank = options.every_rank});
+  const auto top =
+      static_cast<int>(whole_number("--top", options.top, command::usual_plans_shown, 1, command::most_plans_shown));
+  const command::Context context = context_of(options);
+  const ScenarioFile file = command::open_scenario(options.arguments[0], context);
+  PlanRanking ranking = command::plan(file, top, context);
   Answer answer;
-  if (options.json) answer.json = json_text(ranking_json(ranking));
-  record_winner(ranking.results.front(), options, answer);
+  if (options.json) answer.json = command::json_of(ranking);
+  command::record_timeline(ranking.results.front(), context);
+  if (!options.timeline.empty()) answer.trace = trace_of({ranking.results.data(), 1});
   if (options.wants_document()) answer.document = ranking_view(ranking, detail_of(options));
   mention_variants(answer.document, file, options);
   return answer;
 }
 
 Answer perform_design(const Options& options) {
-  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
-  Design design = design_cluster(file, {.every_rank = options.every_rank}, Progress().control(threads_of(options)));
+  const command::Context context = context_of(options);
+  const ScenarioFile file = command::open_scenario(options.arguments[0], context);
+  Design design = command::design(file, Progress().watching(context));
   Answer answer{.status = design.complete ? 0 : 1};
-  if (options.json) answer.json = json_text(design_json(design));
-  record_winner(design.points.front().result, options, answer);
+  if (options.json) answer.json = command::json_of(design);
+  command::record_timeline(design.points.front().result, context);
+  if (!options.timeline.empty()) answer.trace = trace_of({&design.points.front().result, 1});
   if (options.wants_document()) answer.document = design_view(design, detail_of(options));
   return answer;
 }
 
 Answer perform_parts(const Options& options) {
-  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
-  const Scenario scenario = chosen_scenario(file, options);
-  try {
-    Bill bill = bill_of_materials(scenario.cluster, scenario.economics);
-    if (const auto* job = std::get_if<DataflowJob>(&scenario.workload); job != nullptr && !job->pools.empty()) {
-      bill.warnings.emplace_back("This is the bill of `cluster` alone; rackcast run prices the pipeline's pools too.");
-    }
-    Answer answer{.document = bill_view(scenario, bill), .csv = write_price_sheet(bill)};
-    if (options.json) answer.json = json_text(parts_json(scenario, bill));
-    mention_variants(answer.document, file, options);
-    return answer;
-  } catch (const InputError& error) {
-    throw scenario.origin.locate(error);
-  }
+  const command::Context context = context_of(options);
+  const ScenarioFile file = command::open_scenario(options.arguments[0], context);
+  const command::Parts parts = command::parts(file, context);
+  Answer answer{.document = bill_view(parts.scenario, parts.bill), .csv = write_price_sheet(parts.bill)};
+  if (options.json) answer.json = command::json_of(parts);
+  mention_variants(answer.document, file, options);
+  return answer;
+}
+
+Answer perform_export(const Options& options) {
+  command::check_trace_prefix(options.output);
+  const command::Context context = context_of(options);
+  const command::Export exported =
+      command::export_trace(command::open_scenario(options.arguments[0], context), options.output, context);
+  return {export_view(exported.name, exported.prefix, exported.trace), command::json_of(exported)};
 }
 
 }  // namespace rackcast

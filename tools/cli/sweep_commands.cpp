@@ -1,14 +1,15 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 
+#include "library/commands/scenario_input.hpp"
+#include "library/commands/studies.hpp"
+#include "scenarios/io/files.hpp"
 #include "sim/error.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/context_of.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/scenario_input.hpp"
 #include "tools/report/views/study_views.hpp"
 
 namespace rackcast {
@@ -21,9 +22,8 @@ std::string usual_progress_file(const ScenarioFile& file, Shard shard) {
   const bool has_cache = cache != nullptr && *cache != '\0';
   if (!has_cache && home == nullptr) return "";
   const std::string folder = (has_cache ? cache : std::string(home) + "/.cache") + "/rackcast";
-  std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
-  if (access(folder.c_str(), W_OK) != 0) return "";
+  make_folder(folder);
+  if (!why_unwritable(folder).empty()) return "";
   return fmt::format("{}/sweep-{:016x}-{}-of-{}.json", folder, file.fingerprint(), shard.index, shard.count);
 }
 
@@ -38,9 +38,8 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
     throw InputError(
         {file.path(), "sweep", "", "the file has none", R"(add one: "sweep": {"cluster.nodes": [8, 16]})"});
   }
-  SlurmArray array{std::filesystem::read_symlink("/proc/self/exe"),
-                   {path},
-                   static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
+  SlurmArray array{
+      real_path("/proc/self/exe"), {path}, static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
   const auto pass_on = [&array](const char* flag, const std::string& value) {
     if (!value.empty()) array.arguments.insert(array.arguments.end(), {flag, value});
   };
@@ -54,7 +53,7 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
 
 Answer sweep_answer(const Sweep& sweep, const Options& options) {
   Answer answer{.status = sweep.complete ? 0 : 1};
-  if (options.json) answer.json = sweep_json_text(sweep);
+  if (options.json) answer.json = command::json_of(sweep);
   if (options.wants_document()) answer.document = sweep_view(sweep);
   return answer;
 }
@@ -62,13 +61,13 @@ Answer sweep_answer(const Sweep& sweep, const Options& options) {
 }  // namespace
 
 Answer perform_sweep(const Options& options) {
-  const ScenarioFile file = load_scenario_file(options.arguments[0], options);
+  const command::Context context = context_of(options);
+  const ScenarioFile file = command::open_scenario(options.arguments[0], context);
   if (!options.slurm.empty()) return {.verbatim = sweep_as_slurm_script(file, options)};
 
   const Shard shard = options.shard.empty() ? Shard{} : parse_shard(options.shard);
   const std::string saved = options.progress_file.empty() ? usual_progress_file(file, shard) : options.progress_file;
-  const Sweep sweep =
-      run_sweep(file, {{.every_rank = options.every_rank}, Progress().control(threads_of(options)), shard, saved});
+  const Sweep sweep = command::sweep(file, shard, saved, Progress().watching(context));
   if (sweep.resumed > 0) tell_user(fmt::format("resumed with {} points from {}", sweep.resumed, saved));
   if (!sweep.complete) {
     tell_user(fmt::format("stopped after {} points; {}", sweep.rows.size(),
@@ -77,6 +76,8 @@ Answer perform_sweep(const Options& options) {
   return sweep_answer(sweep, options);
 }
 
-Answer perform_merge(const Options& options) { return sweep_answer(merge_shards(options.arguments), options); }
+Answer perform_merge(const Options& options) {
+  return sweep_answer(command::merge(options.arguments, context_of(options)), options);
+}
 
 }  // namespace rackcast

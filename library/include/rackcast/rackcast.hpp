@@ -1,9 +1,13 @@
 #pragma once
 
-// Rackcast as a library: what `rackcast run` and `rackcast compare` answer, in process. It needs C++17, and every
-// function may be called from any thread.
+// Rackcast as a library: what the program answers, in process. It needs C++17, and every function may be called from
+// any thread.
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -65,6 +69,112 @@ Prediction predict(const Source& source, const Request& request = {});
 
 // All the sources' variants, each with its own best plan. Throws ScenarioError.
 Ranking rank_variants(const std::vector<Source>& sources, const Request& request = {});
+
+// `Watcher::cancelled` asked for it.
+class CommandCancelled : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Where commands find the files that they and their scenarios name, and where they write. Copies share the same files.
+class Workspace {
+ public:
+  // Every file that the process may open.
+  Workspace();
+  // The plain files inside `folder`, from which paths are taken. One that leads outside, by ".." or a link, is refused.
+  static Workspace within(const std::string& folder);
+  // Contents by path. Nothing on disk is read or written.
+  static Workspace in_memory(const std::map<std::string, std::string>& contents = {});
+
+  // Such as a profile that `calibrate` wrote. Throws ScenarioError.
+  std::string read(const std::string& path) const;
+
+ private:
+  friend class Commands;
+  struct Store;
+  std::shared_ptr<const Store> store_;
+};
+
+// Follows a command, and can end it. An exception from either function ends the command too, and reaches its caller.
+struct Watcher {
+  // `done` never falls, and ends at `total`. Called from any of the command's threads, but one at a time.
+  std::function<void(std::size_t done, std::size_t total)> progress{};
+  // Polled often, from several threads at once. Once it has been true, the command throws CommandCancelled.
+  std::function<bool()> cancelled{};
+};
+
+// The flags that the commands share.
+struct CommandFlags {
+  std::vector<std::string> sets{};  // "path.to.key=value", for every variant
+  std::string profile{};            // a file from `calibrate`
+  std::optional<std::uint64_t> seed{};
+  std::string variant{};  // for `run`, `plan`, `parts` and `export_trace`
+  int threads = 0;        // 0: one for each core
+  bool every_rank = false;
+};
+
+struct SweepFlags {
+  std::string shard{};          // "I/N"
+  std::string progress_file{};  // keeps the points of a cancelled sweep, for the next to resume from
+};
+
+// The measurements for `calibrate` and `validate`.
+struct MeasurementFlags {
+  std::vector<std::string> files{};  // none: the built-in ones
+  std::string scenario{};            // what ran, and where, for files that cannot tell
+  std::vector<std::string> families{}, without_families{};
+  bool from_priors = false;
+};
+
+// Whatever is empty takes its usual value.
+struct InitFlags {
+  std::string model{}, gpu{};
+  std::optional<std::int64_t> gpus{}, gpus_per_node{};
+  std::string technology{}, sequence_length{}, global_batch{}, tokens{};
+};
+
+// The program's commands. Each returns exactly what it prints with --json, and throws ScenarioError or
+// CommandCancelled. Where no file has a source's path, it may be the name of an example.
+class Commands {
+ public:
+  explicit Commands(Workspace workspace = {}, Watcher watcher = {});
+
+  std::string run(const Source& source, const CommandFlags& flags = {}) const;
+  std::string compare(const std::vector<Source>& sources, const CommandFlags& flags = {}) const;
+  std::string plan(const Source& source, const CommandFlags& flags = {}, int top = 5) const;
+  std::string sweep(const Source& source, const CommandFlags& flags = {}, const SweepFlags& part = {}) const;
+  std::string merge(const std::vector<std::string>& shard_files) const;
+  std::string design(const Source& source, const CommandFlags& flags = {}) const;
+  std::string parts(const Source& source, const CommandFlags& flags = {}) const;
+  // Writes PREFIX.RANK.et and PREFIX.groups.json.
+  std::string export_trace(const Source& source, const std::string& prefix, const CommandFlags& flags = {}) const;
+
+  std::string inspect(const std::string& path) const;
+  // Writes the profile to `output`.
+  std::string calibrate(const MeasurementFlags& measurements, const std::string& output,
+                        const CommandFlags& flags = {}) const;
+  // `cross_validate` is "records", "families", "sizes" or empty.
+  std::string validate(const MeasurementFlags& measurements = {}, const std::string& cross_validate = "",
+                       const CommandFlags& flags = {}) const;
+
+  // Of an entry, a section or everything.
+  static std::string catalog(const std::string& name = "");
+  static std::string examples();
+  static std::string schema();
+
+  // These are text, as the program prints it without --json.
+  std::string price_sheet(const Source& source, const CommandFlags& flags = {}) const;  // `parts --csv`
+  std::string init(const InitFlags& flags = {}) const;
+  static std::string example(const std::string& name);
+  static std::string reference();
+
+ private:
+  template <class Work>
+  std::string answer(const CommandFlags& flags, Work work) const;
+
+  Workspace workspace_;
+  Watcher watcher_;
+};
 
 // "MAJOR.MINOR.PATCH"
 const char* library_version();

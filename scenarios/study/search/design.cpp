@@ -48,7 +48,7 @@ DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candi
       return {DesignTrial::over_budget, bill.capital_usd()};
     }
     if (limits.power && bill.power() > *limits.power) return {DesignTrial::over_power, bill.power().value};
-    *point = {evaluate(scenario, {options.every_rank}), candidate.settings, bill.capital_usd(), {}, bill.power()};
+    *point = {evaluate(scenario, options), candidate.settings, bill.capital_usd(), {}, bill.power()};
     require_as_asked(point->result.summary);
   } catch (const InputError& error) {
     return {.fate = DesignTrial::invalid, .fault = file.origin().locate(error).fault()};
@@ -175,13 +175,23 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
     throw file.origin().locate(InputError({"", "design", "", "there is neither a limit nor a sweep",
                                            R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
   }
-  const std::vector<DesignCandidate> candidates = design_candidates(file);
+  const EvaluateOptions each{.every_rank = options.every_rank, .checkpoint = control.checkpoint()};
+  std::vector<DesignCandidate> candidates;
+  try {
+    candidates = design_candidates(file, each.checkpoint);
+  } catch (const StudyCancelled&) {
+    refuse_empty_design(file, {});
+  }
   std::vector<DesignTrial> trials(candidates.size());
   std::mutex reporting;
   std::size_t done = 0;
   for_each_index(candidates.size(), control.threads, [&](std::size_t index) {
     if (control.cancelled && control.cancelled()) return;
-    trials[index] = try_candidate(file, candidates[index], options);
+    try {
+      trials[index] = try_candidate(file, candidates[index], each);
+    } catch (const StudyCancelled&) {
+      return;  // the clusters that are done still count
+    }
     const std::scoped_lock lock(reporting);
     ++done;
     if (control.progress) control.progress(done, candidates.size());

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "scenarios/keys/names.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/search/sweep.hpp"
 
@@ -104,12 +105,10 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
   const Scenario smallest = at(ladder.front());
   const bool limits_capital = limits.budget_usd && smallest.economics.cost.owned;
   const bool capped = limits_capital || limits.power;
-  const auto* training = std::get_if<TrainingWorkload>(&smallest.workload);
-  if (limits.deadline && training != nullptr && training->tokens && (!capped || limits.goal != DesignGoal::fastest)) {
+  const std::optional<MatrixWork> run = kind_of(smallest).matrix_work(smallest);
+  if (limits.deadline && run && (!capped || limits.goal != DesignGoal::fastest)) {
     // From the size that would do at 60% of the datasheet's rate to one that would at 20%.
-    const TrainingJob& job = training->job;
-    const Flops work = training_flops_per_token(job.model, job.sequence_length) * *training->tokens;
-    const double least = (work / *limits.deadline) / (peak_rate(smallest.cluster.node.gpu, job.precision) * 0.6);
+    const double least = (run->work / *limits.deadline) / (peak_rate(smallest.cluster.node.gpu, run->precision) * 0.6);
     return rungs(std::ranges::partition_point(ladder, [&](int gpus) { return gpus < least; }), {0, 1, 2, 3, 4, 5});
   }
   if (!capped) return {8, 32, 128, 512, 2048};
@@ -126,24 +125,29 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
   return rungs(std::ranges::partition_point(ladder, within), {-1, -2, -3, -4, -5, -7});
 }
 
-// A trace has its ranks, and a pipeline its pools, so the built-in range of GPU clusters suits neither.
 void require_scalable_workload(const ScenarioFile& file, std::size_t variant) {
-  Workload workload;
+  const WorkloadKind* kind = nullptr;
   try {
-    workload = read_candidate(file, usual_candidate(file, variant, usual_servers[0], usual_networks[0], 8)).workload;
+    kind = &kind_of(read_candidate(file, usual_candidate(file, variant, usual_servers[0], usual_networks[0], 8)));
   } catch (const InputError&) {
     return;  // each candidate reports it
   }
-  if (!std::holds_alternative<TraceWorkload>(workload) && !std::holds_alternative<DataflowJob>(workload)) return;
-  throw file.origin().locate(InputError({"", "workload.kind", std::string(workload_kind(workload)),
-                                         "the built-in range of clusters is not for traces or pipelines",
+  if (kind->suits_any_cluster()) return;
+  std::vector<std::string> unsuited;
+  for (const WorkloadKind* each : workload_kinds()) {
+    if (!each->suits_any_cluster()) unsuited.push_back(each->plural());
+  }
+  throw file.origin().locate(InputError({"", "workload.kind", std::string(kind->name()),
+                                         "the built-in range of clusters is not for " + join_words(unsuited, "or"),
                                          R"(list the clusters in a sweep, like {"cluster.nodes": [2, 4, 8]})"}));
 }
 
-void add_usual_candidates(const ScenarioFile& file, std::size_t variant, std::vector<DesignCandidate>& candidates) {
+void add_usual_candidates(const ScenarioFile& file, std::size_t variant, const std::function<void()>& checkpoint,
+                          std::vector<DesignCandidate>& candidates) {
   std::set<std::string> names;
   for (const UsualServer& server : usual_servers) {
     for (const UsualNetwork& network : usual_networks) {
+      if (checkpoint) checkpoint();
       const auto at = [&](int gpus) { return usual_candidate(file, variant, server, network, gpus); };
       std::vector<int> sizes;
       try {
@@ -161,12 +165,12 @@ void add_usual_candidates(const ScenarioFile& file, std::size_t variant, std::ve
 
 }  // namespace
 
-std::vector<DesignCandidate> design_candidates(const ScenarioFile& file) {
+std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const std::function<void()>& checkpoint) {
   std::vector<DesignCandidate> candidates;
   for (std::size_t variant = 0; variant < file.variant_names().size(); ++variant) {
     if (file.sweep().empty()) {
       require_scalable_workload(file, variant);
-      add_usual_candidates(file, variant, candidates);
+      add_usual_candidates(file, variant, checkpoint, candidates);
       continue;
     }
     for (std::size_t combination = 0; combination < count_combinations(file.sweep()); ++combination) {

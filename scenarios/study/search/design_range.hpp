@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,8 @@ struct DesignCandidate {
 };
 
 // The file's variants at every point of its sweep. Without a sweep: the usual servers and networks, each at the few
-// sizes that the limits point to.
-std::vector<DesignCandidate> design_candidates(const ScenarioFile& file);
+// sizes that the limits point to; finding those takes time, and `checkpoint` may throw to end it.
+std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const std::function<void()>& checkpoint = {});
 
 Scenario read_candidate(const ScenarioFile& file, const DesignCandidate& candidate);
 

@@ -14,7 +14,7 @@ struct PlanRanking {
   std::vector<std::string> megatron_flags;  // of the winner
 };
 
-// The best `keep` plans of a training or serving scenario. Where the plan has some "auto" keys the others hold; a plan
+// The best `keep` plans of a workload that has plans. Where the plan has some "auto" keys the others hold; a plan
 // with none is set aside and searched whole.
 PlanRanking rank_plans(const Scenario& scenario, int keep = 5, const EvaluateOptions& options = {});
 

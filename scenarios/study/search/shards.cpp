@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "scenarios/io/files.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/study/search/sweep.hpp"
@@ -38,12 +37,12 @@ Shard parse_shard(std::string_view text) {
   return {static_cast<int>(*index), static_cast<int>(*count)};
 }
 
-Sweep merge_shards(const std::vector<std::string>& paths) {
+Sweep merge_shards(const std::vector<std::string>& paths, const FileStore& files) {
   if (paths.empty()) refuse("", "", "there are no shards to merge", "name the files that the shards wrote");
   Sweep whole;
   std::vector<const std::string*> sources;
   for (const std::string& path : paths) {
-    Sweep part = read_sweep(read_text(path, largest_sweep_file), path);
+    Sweep part = read_sweep(files.read_text(path, largest_sweep_file), path);
     if (sources.empty()) {
       whole = {part.name, part.keys, part.points, part.shard, part.fingerprint};
       sources.resize(static_cast<std::size_t>(part.shard.count));

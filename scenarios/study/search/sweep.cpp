@@ -7,8 +7,6 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
@@ -57,7 +55,7 @@ SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const
   try {
     Scenario scenario = read_sweep_point(file, index);
     scenario.name = name;
-    json = result_json(evaluate(scenario, {options.every_rank}));
+    json = result_json(evaluate(scenario, options));
   } catch (const InputError& error) {
     // Without the file's path, which may differ from one shard's machine to the next.
     Fault fault = error.fault();
@@ -80,9 +78,9 @@ bool in_shard(std::size_t index, Shard shard) {
 }
 
 // Progress of another sweep, or of this one before an edit, is of no use and is written over.
-void resume_sweep(Sweep& sweep, const std::string& path) {
-  if (path.empty() || !path_exists(path)) return;
-  Sweep saved = read_sweep(read_bytes(path, largest_sweep_file), path);
+void resume_sweep(Sweep& sweep, const std::string& path, const FileStore& files) {
+  if (path.empty() || !files.exists(path)) return;
+  Sweep saved = read_sweep(files.read_bytes(path, largest_sweep_file), path);
   if (saved.fingerprint != sweep.fingerprint || saved.points != sweep.points) return;
   for (SweepRow& row : saved.rows) {
     if (in_shard(row.index, sweep.shard)) sweep.rows.push_back(std::move(row));
@@ -129,22 +127,29 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
   sweep.shard = options.shard;
   sweep.fingerprint = sweep_fingerprint(file, options.evaluate, sweep.points);
   sweep.complete = false;
-  resume_sweep(sweep, options.progress_file);
+  FileStore& files = *file.origin().files;
+  resume_sweep(sweep, options.progress_file, files);
   const std::vector<std::size_t> to_do = points_to_do(sweep);
   const std::size_t total = sweep.rows.size() + to_do.size();
 
   const StudyControl& control = options.control;
+  const EvaluateOptions each{.every_rank = options.evaluate.every_rank, .checkpoint = control.checkpoint()};
   std::mutex finishing;
   SweepClock::time_point next_save = SweepClock::now() + least_save_interval;
   const auto save = [&] {
     const SweepClock::time_point start = SweepClock::now();
-    if (!options.progress_file.empty()) write_atomically(options.progress_file, sweep_json_text(sweep));
+    if (!options.progress_file.empty()) files.write(options.progress_file, sweep_json_text(sweep));
     // Saving takes at most a twentieth of the time.
     next_save = start + std::max<SweepClock::duration>(least_save_interval, 20 * (SweepClock::now() - start));
   };
   for_each_index(to_do.size(), control.threads, [&](std::size_t turn) {
     if (control.cancelled && control.cancelled()) return;
-    SweepRow row = evaluate_sweep_point(file, to_do[turn], options.evaluate);
+    SweepRow row;
+    try {
+      row = evaluate_sweep_point(file, to_do[turn], each);
+    } catch (const StudyCancelled&) {
+      return;  // the points that are done still count
+    }
     const std::scoped_lock lock(finishing);
     sweep.rows.push_back(std::move(row));
     if (control.progress) control.progress(sweep.rows.size(), total);
@@ -157,7 +162,7 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
     save();
     return sweep;
   }
-  if (!options.progress_file.empty()) remove_file(options.progress_file);
+  if (!options.progress_file.empty()) files.remove(options.progress_file);
   const bool none_valid = std::ranges::none_of(sweep.rows, [](const SweepRow& row) { return row.error.empty(); });
   // Evaluating the first point again throws its error, with the file and line.
   if (none_valid && sweep.shard.count == 1) evaluate(read_sweep_point(file, 0), options.evaluate);

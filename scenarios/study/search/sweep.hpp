@@ -24,11 +24,6 @@ constexpr Bytes largest_sweep_file = gibibytes(2);
 // "I/N". Throws InputError.
 Shard parse_shard(std::string_view text);
 
-struct SweepFigure {
-  std::string key;  // the result's own, such as "step_time_s" or "usd_per_million_tokens"
-  double value = 0;
-};
-
 // A point is kept as its result's JSON, so that one read back from a shard or a progress file is the same in every way.
 struct SweepRow {
   std::size_t index = 0;  // among all the points: by variant, then by each key in turn, the last changing fastest
@@ -75,7 +70,7 @@ SweepRow sweep_row(const Json& point);
 
 // The whole sweep, from files that hold its shards' JSON. Throws InputError naming the shards that are missing,
 // unfinished or of another sweep.
-Sweep merge_shards(const std::vector<std::string>& paths);
+Sweep merge_shards(const std::vector<std::string>& paths, const FileStore& files = *system_files());
 
 struct SlurmArray {
   std::string program = "rackcast";

@@ -2,55 +2,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/result_json.hpp"
 #include "scenarios/study/search/sweep.hpp"
+#include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 namespace {
 
-struct HeadlineFigure {
-  const char* object;  // null for the result itself
-  const char* key;
-  const char* column = nullptr;  // where the key alone would not tell
-};
-
-constexpr auto headline_figures = std::to_array<HeadlineFigure>({
-    {nullptr, "step_time_s"},
-    {nullptr, "tokens_per_s"},
-    {nullptr, "output_tokens_per_s"},
-    {nullptr, "items_per_s"},
-    {"ttft_s", "p99", "ttft_p99_s"},
-    {"tpot_s", "p99", "tpot_p99_s"},
-    {"latency_s", "p99", "latency_p99_s"},
-    {nullptr, "mfu"},
-    {"memory", "peak_bytes"},
-    {nullptr, "peak_bus_bytes_per_s"},
-    {nullptr, "saturation_bytes"},
-    {nullptr, "goodput"},
-    {nullptr, "run_time_s"},
-    {"cost", "usd_per_hour"},
-    {"cost", "usd_per_million_tokens"},
-    {"cost", "usd_per_million_items"},
-    {"cost", "run_usd"},
-    {"cost", "capital_usd"},
-    {"cost", "network_usd"},
-});
-
 std::vector<SweepFigure> headline_figures_of(const Json& result) {
-  std::vector<SweepFigure> figures;
-  if (result.contains("points") && !result.at("points").empty()) {
-    const Json& last = result.at("points").at(result.at("points").size() - 1);
-    for (const char* key : {"time_s", "bus_bytes_per_s"}) figures.push_back({key, last.at(key).get<double>()});
-  }
-  for (const HeadlineFigure& figure : headline_figures) {
-    if (figure.object != nullptr && !result.contains(figure.object)) continue;
-    const Json& object = figure.object == nullptr ? result : result.at(figure.object);
-    if (!object.contains(figure.key) || !object.at(figure.key).is_number()) continue;
-    figures.push_back({figure.column != nullptr ? figure.column : figure.key, object.at(figure.key).get<double>()});
-  }
+  const WorkloadKind* kind = find_workload_kind(result.value("kind", ""));
+  std::vector<SweepFigure> figures = kind != nullptr ? kind->sweep_figures(result) : std::vector<SweepFigure>{};
+  std::ranges::move(figures_at(result, {{nullptr, "goodput"},
+                                        {nullptr, "run_time_s"},
+                                        {"cost", "usd_per_hour"},
+                                        {"cost", "usd_per_million_tokens"},
+                                        {"cost", "usd_per_million_items"},
+                                        {"cost", "run_usd"},
+                                        {"cost", "capital_usd"},
+                                        {"cost", "network_usd"}}),
+                    std::back_inserter(figures));
   return figures;
 }
 

@@ -168,9 +168,9 @@ TEST_CASE("compare ranks each model's deployments apart, unless the models are t
     return scenario;
   };
   std::vector<Scenario> scenarios{variant("llama-3.1-8b", 1), variant("mistral-7b", 1)};
-  CHECK(compare(scenarios, {}, 1).groups.empty());
+  CHECK(compare(scenarios, {}, {1}).groups.empty());
   scenarios.insert(scenarios.end(), {variant("llama-3.1-8b", 2), variant("mistral-7b", 2)});
-  const Comparison apart = compare(scenarios, {}, 1);
+  const Comparison apart = compare(scenarios, {}, {1});
   REQUIRE(apart.groups.size() == 2);
   CHECK(apart.groups[1].places == std::vector<std::size_t>{1, 3});
 }

@@ -147,7 +147,7 @@ TEST_CASE("a trace's resolved scenario gives the same figures, and clusters comp
       "workload": {"kind": "trace", "chakra": "step", "groups": {"2": []}, "recorded_on": "a100-sxm-80gb", "steps": 1e6},
       "variants": {"Slow": {"cluster": {"node": {"nics": 1}}}, "Fast": {}}})",
                                                 folder.path("offers.json"));
-  const Json comparison = comparison_json(compare(file.variants(), {}, 1));
+  const Json comparison = comparison_json(compare(file.variants(), {}, {1}));
   CHECK(comparison["verdict"]["fastest"] == "Fast");
   const Json& slow = comparison["results"][0];
   CHECK(slow["run_time_s"].get<double>() >= 1e6 * slow["step_time_s"].get<double>());

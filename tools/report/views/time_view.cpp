@@ -39,7 +39,7 @@ std::string trace_of(std::span<const Result> results) {
     timelines.push_back({results.size() > 1 ? result.name() : "", timeline});
   }
   if (timelines.empty()) {
-    refuse("--timeline", "", fmt::format("a {} workload has no timeline", workload_kind(results[0].scenario.workload)),
+    refuse("--timeline", "", fmt::format("a {} workload has no timeline", kind_of(results[0].scenario).name()),
            "leave the flag out, or use --html for its charts");
   }
   return render_chrome_trace(timelines);

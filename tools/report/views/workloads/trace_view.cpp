@@ -60,4 +60,16 @@ void add_trace_summary(Document& document, const TraceSummary& summary) {
   document.add(std::move(calls));
 }
 
+Document export_view(const std::string& name, const std::string& prefix, const ExportedTrace& exported) {
+  Document document{
+      .title = name,
+      .subtitle = fmt::format("One step of {}, with {}.", format_duration(exported.step_time), exported.plan),
+      .warnings = exported.warnings};
+  add_trace_summary(document, exported.summary);
+  document.verdict = fmt::format("Wrote {0}.RANK.et for {1}, and {0}.groups.json: {2} in {3}.", prefix,
+                                 format_counted(exported.summary.files, "rank"),
+                                 format_counted(exported.summary.nodes, "node"), format_bytes(exported.size));
+  return document;
+}
+
 }  // namespace rackcast

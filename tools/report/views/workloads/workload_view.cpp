@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <stdexcept>
 
 namespace rackcast {
 namespace {
@@ -101,6 +102,17 @@ WorkloadView view_result(const Result& result) {
   add_network_figures(view.figures, result.summary);
   add_cost_figures(view, result.economics);
   return view;
+}
+
+PlansView view_ranking(const PlanRanking& ranking) {
+  const auto view = [&ranking](const auto& best) -> PlansView {
+    if constexpr (requires { view_plans(best, ranking); }) {
+      return view_plans(best, ranking);
+    } else {
+      throw std::logic_error("a kind that has plans needs a view of them");
+    }
+  };
+  return std::visit(view, ranking.results.front().outcome);
 }
 
 Cell peak_memory_cell(Bytes peak, bool fits) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/study/result.hpp"
+#include "scenarios/study/search/plans.hpp"
 #include "tools/report/document.hpp"
 
 namespace rackcast {
@@ -48,15 +48,27 @@ struct WorkloadView {
   std::vector<std::vector<Cell>> assumptions;  // subject, what is assumed, source
 };
 
-// A kind of workload is one line here, and a file of its own.
+// What the report of `plan` needs to know of a kind that has plans.
+struct PlansView {
+  std::string noun;  // that numbers them: "Plan"
+  std::string verdict, reason;
+  std::string heading;  // of the table
+  Table table;
+  std::string launch_heading, launch;  // how to start the winner, where the kind can tell
+};
+
+// A kind of workload is one line here, or two if it has plans, and files of its own.
 WorkloadView view_outcome(const TrainingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const CollectiveResult& outcome, const Result& result);
 WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
 WorkloadView view_outcome(const DataflowResult& outcome, const Result& result);
+PlansView view_plans(const TrainingOutcome& best, const PlanRanking& ranking);
+PlansView view_plans(const ServingOutcome& best, const PlanRanking& ranking);
 
 // The kind's own view, with the figures of cost added. It points into `result`.
 WorkloadView view_result(const Result& result);
+PlansView view_ranking(const PlanRanking& ranking);
 
 // A result to a row, named in the first column, with every figure that any of them has.
 Table figures_table(const std::vector<std::string>& names, const std::vector<WorkloadView>& views, bool headlines_only);

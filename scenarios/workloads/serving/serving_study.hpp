@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "models/serving/serving.hpp"
-#include "scenarios/schema/scenario.hpp"
-#include "scenarios/study/summary.hpp"
-#include "scenarios/workloads/serving_keys.hpp"
+#include "scenarios/workloads/serving/serving_keys.hpp"
+#include "scenarios/workloads/workload_kind.hpp"
 
 namespace rackcast {
 
@@ -26,13 +25,10 @@ struct ServingOutcome {
   std::vector<LoadPoint> curve;      // under more and more clients; only with a timeline
 };
 
-// Replaces an open plan or load, in `workload`, with what was found.
-ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
-                                 const EvaluateOptions& options, Summary& summary);
 // A search is always folded; only what it found is worth a timeline or the slow reference.
 void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
                     const EvaluateOptions& options);
-// The second half of `evaluate_workload`, for a deployment that has been simulated already.
+// The second half of evaluating, for a deployment that has been simulated already.
 ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scenario& scenario, const Profile& profile,
                               const EvaluateOptions& options, Summary& summary);
 
@@ -42,6 +38,23 @@ LeftOutError describe_run(const ServingJob& job, const Cluster& cluster);
 // "compute", "hbm", "network" or "host".
 std::string_view limit_name(ServingLimit limit);
 
-void add_outcome_json(Json& result, const ServingOutcome& outcome, const Scenario& scenario);
+class ServingKind final : public WorkloadKind {
+ public:
+  using Job = ServingWorkload;
+  using Outcome = ServingOutcome;
+
+  std::string_view name() const override { return "serving"; }
+  void declare(Keys& keys, Scenario& scenario) const override;
+  void evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                const EvaluateOptions& options) const override;
+  void add_json(Json& document, const Result& result) const override;
+  std::vector<SweepFigure> sweep_figures(const Json& document) const override;
+
+  std::string model_name(const Scenario& scenario) const override;
+  bool paced_by_output() const override { return true; }
+
+  bool has_plans() const override { return true; }
+  PlanRanking rank_plans(const Scenario& asked, int keep, const EvaluateOptions& options) const override;
+};
 
 }  // namespace rackcast

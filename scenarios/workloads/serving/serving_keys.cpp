@@ -1,11 +1,10 @@
-#include "scenarios/workloads/serving_keys.hpp"
+#include "scenarios/workloads/serving/serving_keys.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "scenarios/import/arrivals.hpp"
-#include "scenarios/io/files.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
 #include "scenarios/schema/model_keys.hpp"
 
@@ -54,7 +53,7 @@ void declare_arrivals(Keys& keys, ServingWorkload& workload) {
                 required};
   if (keys.may_be(key, Shape::text) || !workload.arrivals_file.empty()) {
     if (const std::optional<NamedFile> file = keys.file(key, &workload.arrivals_file)) {
-      arrivals = read_arrivals(read_text(file->path, largest_arrivals_file), file->written);
+      arrivals = read_arrivals(file->text(largest_arrivals_file), file->written);
       if (arrivals.size() <= most_inline_arrivals) workload.arrivals_file.clear();
     }
     if (!keys.describing()) return;

@@ -1,4 +1,4 @@
-#include "scenarios/workloads/serving_study.hpp"
+#include "scenarios/workloads/serving/serving_study.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,9 @@
 #include <array>
 #include <utility>
 
+#include "scenarios/study/result.hpp"
 #include "scenarios/study/uncertainty.hpp"
+#include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 namespace {
@@ -16,10 +18,10 @@ LoadPoint load_point(const ServingResult& served) {
 }
 
 std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& served, const Scenario& scenario,
-                                      const Profile& profile) {
+                                      const Profile& profile, const EvaluateOptions& options) {
   if (job.load.kind != LoadKind::poisson && job.load.kind != LoadKind::closed_loop) return std::nullopt;
   job.load = {job.load.kind};
-  const ServingResult highest = simulate_serving(job, scenario.cluster, profile, {scenario.seed});
+  const ServingResult highest = simulate_serving(job, scenario.cluster, profile, options.search(scenario.seed));
   // The search is only good to 1%, and may end just below a load that is known to do.
   const bool beyond =
       served.load.concurrency > highest.load.concurrency || served.load.requests_per_s > highest.load.requests_per_s;
@@ -28,7 +30,8 @@ std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& serve
 }
 
 // Doubles the clients of each replica until that no longer pays.
-std::vector<LoadPoint> load_curve(ServingJob job, const Scenario& scenario, const Profile& profile) {
+std::vector<LoadPoint> load_curve(ServingJob job, const Scenario& scenario, const Profile& profile,
+                                  const EvaluateOptions& options) {
   constexpr int most_clients = 2048;
   constexpr int longest_request = 1 << 18;
   std::vector<LoadPoint> curve;
@@ -38,7 +41,7 @@ std::vector<LoadPoint> load_curve(ServingJob job, const Scenario& scenario, cons
   job.length_spread = std::max(job.length_spread, 0.1);
   for (int clients = 1; clients <= most_clients; clients *= 2) {
     job.load = {.kind = LoadKind::closed_loop, .concurrency = clients};
-    LoadPoint point = load_point(simulate_serving(job, scenario.cluster, profile, {scenario.seed}));
+    LoadPoint point = load_point(simulate_serving(job, scenario.cluster, profile, options.search(scenario.seed)));
     point.output_tokens_per_s *= replicas;
     if (!curve.empty() && point.output_tokens_per_s < curve.back().output_tokens_per_s * 1.02) break;
     curve.push_back(point);
@@ -70,8 +73,8 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
   if (outcome.load_searched && served.meets_target) outcome.highest = load_point(served);
-  if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, served, scenario, profile);
-  if (options.record_timeline) outcome.curve = load_curve(job, scenario, profile);
+  if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, served, scenario, profile, options);
+  if (options.record_timeline) outcome.curve = load_curve(job, scenario, profile, options);
 
   std::vector<std::string> novelties;
   if (job.plan.pipeline > 1) novelties.emplace_back("has pipeline stages");
@@ -108,8 +111,7 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
   job.plan = served.plan;
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
-  ServingResult again =
-      simulate_serving(job, scenario.cluster, profile, {scenario.seed, options.every_rank, options.record_timeline});
+  ServingResult again = simulate_serving(job, scenario.cluster, profile, options.simulation(scenario.seed));
   if (options.every_rank) {
     served = std::move(again);
   } else {
@@ -117,16 +119,21 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
   }
 }
 
-ServingOutcome evaluate_workload(ServingWorkload& workload, const Scenario& scenario, const Profile& profile,
-                                 const EvaluateOptions& options, Summary& summary) {
+void ServingKind::declare(Keys& keys, Scenario& scenario) const {
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+}
+
+void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                           const EvaluateOptions& options) const {
+  auto& workload = std::get<Job>(result.scenario.workload);
+  Summary& summary = result.summary;
   ServingJob& job = workload.job;
-  job.pays_for_own_gpus = !scenario.economics.cost.charge_idle_gpus;
+  job.pays_for_own_gpus = !asked.economics.cost.charge_idle_gpus;
   const bool searches = job.plan.open() || job.load.open();
-  ServingResult served =
-      simulate_serving(job, scenario.cluster, profile,
-                       {scenario.seed, options.every_rank && !searches, options.record_timeline && !searches});
-  if (searches) simulate_again(served, job, scenario, profile, options);
-  return finish_serving(std::move(served), job, scenario, profile, options, summary);
+  ServingResult served = simulate_serving(job, asked.cluster, profile,
+                                          searches ? options.search(asked.seed) : options.simulation(asked.seed));
+  if (searches) simulate_again(served, job, asked, profile, options);
+  result.outcome = finish_serving(std::move(served), job, asked, profile, options, summary);
 }
 
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {
@@ -145,6 +152,10 @@ LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {
 std::string_view limit_name(ServingLimit limit) {
   constexpr std::array<std::string_view, 4> names{"compute", "hbm", "network", "host"};
   return names.at(static_cast<std::size_t>(limit));
+}
+
+std::string ServingKind::model_name(const Scenario& scenario) const {
+  return std::get<Job>(scenario.workload).job.model.name;
 }
 
 }  // namespace rackcast

@@ -1,13 +1,10 @@
-#include "tools/cli/scenario_input.hpp"
-
-#include <unistd.h>
+#include "library/commands/scenario_input.hpp"
 
 #include "scenarios/catalog/embedded_file.hpp"
 #include "scenarios/keys/names.hpp"
 #include "sim/error.hpp"
-#include "tools/cli/output.hpp"
 
-namespace rackcast {
+namespace rackcast::command {
 namespace {
 
 std::string_view without_json_suffix(std::string_view name) {
@@ -39,16 +36,17 @@ Example find_example(const std::string& name) {
   refuse(name, "", "there is no such example", suggest_name(without_json_suffix(name), example_names()));
 }
 
-ScenarioFile load_scenario_file(const std::string& path, const Options& options) {
-  LoadOptions load{.sets = options.sets, .profile = options.profile};
-  if (!options.seed.empty()) load.seed = seed_of(options);
+ScenarioFile open_scenario(const std::string& path, const Context& context) {
+  const LoadOptions& load = context.load;
   const bool bare_name = path != "-" && path.find('/') == std::string::npos;
-  if (!bare_name || access(path.c_str(), F_OK) == 0) return ScenarioFile::load(path, load);
+  if (!bare_name || context.files().exists(path)) return ScenarioFile::load(path, load);
 
   for (const Example& example : all_examples()) {
     if (!same_name(example.name, without_json_suffix(path))) continue;
     // "budget.json" may well be the user's own file, in another folder.
-    if (path.ends_with(".json")) tell_user("there is no file " + path + " here, so this is the built-in example");
+    if (path.ends_with(".json") && context.notice) {
+      context.notice("there is no file " + path + " here, so this is the built-in example");
+    }
     return ScenarioFile::parse(example.text, example.name + ".json", load);
   }
   const std::string nearest(nearest_name(without_json_suffix(path), example_names()));
@@ -58,9 +56,9 @@ ScenarioFile load_scenario_file(const std::string& path, const Options& options)
                                               : "did you mean the example " + nearest + "?"});
 }
 
-Scenario chosen_scenario(const ScenarioFile& file, const Options& options) {
+Scenario chosen_scenario(const ScenarioFile& file, const Context& context) {
   const std::vector<std::string>& names = file.variant_names();
-  if (options.variant.empty()) {
+  if (context.variant.empty()) {
     try {
       return file.base();
     } catch (const InputError& error) {
@@ -73,15 +71,11 @@ Scenario chosen_scenario(const ScenarioFile& file, const Options& options) {
   }
   for (const bool exactly : {true, false}) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (exactly ? names[i] == options.variant : same_name(names[i], options.variant)) return file.variant(i);
+      if (exactly ? names[i] == context.variant : same_name(names[i], context.variant)) return file.variant(i);
     }
   }
-  throw InputError({file.path(), "--variant", options.variant, "the file has no such variant",
-                    suggest_name(options.variant, {names.begin(), names.end()})});
+  throw InputError({file.path(), "--variant", context.variant, "the file has no such variant",
+                    suggest_name(context.variant, {names.begin(), names.end()})});
 }
 
-EvaluateOptions evaluate_options(const Options& options) {
-  return {.every_rank = options.every_rank, .record_timeline = !options.timeline.empty() || !options.html.empty()};
-}
-
-}  // namespace rackcast
+}  // namespace rackcast::command

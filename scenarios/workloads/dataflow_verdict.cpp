@@ -1,11 +1,11 @@
-#include "scenarios/verdict/dataflow_verdict.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "scenarios/verdict/ranking.hpp"
+#include "scenarios/verdict/verdict.hpp"
 #include "scenarios/verdict/wording.hpp"
+#include "scenarios/workloads/dataflow_study.hpp"
 
 namespace rackcast {
 namespace {
@@ -60,7 +60,7 @@ std::string item_price_words(const Result& result) {
 
 }  // namespace
 
-Verdict judge_dataflows(const std::vector<Result>& results) {
+std::optional<Verdict> DataflowKind::judge(const std::vector<Result>& results) const {
   const bool by_latency =
       std::ranges::all_of(results,
                           [](const Result& result) { return dataflow_of(result).offered_items_per_s.has_value(); }) &&

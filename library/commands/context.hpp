@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "scenarios/schema/scenario_file.hpp"
+#include "scenarios/study/parallel.hpp"
+
+namespace rackcast::command {
+
+// The commands with typed answers, for the program's reports. rackcast.hpp offers the same ones as JSON. Each throws
+// InputError for bad input, and StudyCancelled when cancelled unless it says otherwise.
+
+// What the commands share: the usual flags, the files, and who is watching.
+struct Context {
+  LoadOptions load;
+  std::string variant;  // for the commands that take one scenario; empty for the file's base
+  bool every_rank = false;
+  bool record_timeline = false;
+  StudyControl control;
+  std::function<void(const std::string&)> notice;  // for remarks that belong to no answer
+
+  FileStore& files() const { return *load.files; }
+  EvaluateOptions evaluation() const { return {every_rank, record_timeline, control.checkpoint()}; }
+
+  // For work that has no parts to count.
+  template <class Work>
+  auto in_one_step(Work work) const {
+    if (control.cancelled && control.cancelled()) throw StudyCancelled();
+    WorkTally tally(control, 1);
+    auto answer = work();
+    tally.advance();
+    return answer;
+  }
+};
+
+// Throws InputError.
+void require_within(std::string_view flag, std::int64_t value, std::int64_t least, std::int64_t most);
+
+}  // namespace rackcast::command

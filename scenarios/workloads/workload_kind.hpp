@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/trace/trace.hpp"
+#include "scenarios/keys/keys.hpp"
+#include "scenarios/study/summary.hpp"
+
+namespace rackcast {
+
+struct PlanRanking;
+struct Result;
+struct Scenario;
+struct Verdict;
+
+// A figure that a sweep tabulates.
+struct SweepFigure {
+  std::string key;  // such as "step_time_s" or "usd_per_million_tokens"
+  double value = 0;
+};
+
+// The matrix products of a whole run.
+struct MatrixWork {
+  Flops work;
+  Precision precision = Precision::bf16;
+};
+
+struct StepTrace {
+  Trace trace;
+  Seconds step_time;
+  std::string plan;
+  std::vector<std::string> warnings;
+};
+
+// All that shared code may ask of a kind of workload. A kind derives from this, names its `Job` and `Outcome` types,
+// and is listed in kinds.hpp. It is only ever handed scenarios and results of its own kind. Whatever it leaves out
+// follows from its `Summary`.
+class WorkloadKind {
+ public:
+  WorkloadKind() = default;
+  WorkloadKind(const WorkloadKind&) = delete;
+  WorkloadKind& operator=(const WorkloadKind&) = delete;
+  virtual ~WorkloadKind() = default;
+
+  // The value of `workload.kind`.
+  virtual std::string_view name() const = 0;
+  virtual std::string plural() const { return std::string(name()) + "s"; }
+
+  // The keys of `workload`. The scenario holds a `Job`, and its cluster is complete.
+  virtual void declare(Keys& keys, Scenario& scenario) const = 0;
+  // Fills in the result's outcome and summary. Its scenario starts as a copy of `asked`, and takes what a search finds.
+  virtual void evaluate(Result& result, const Scenario& asked, const Profile& profile,
+                        const EvaluateOptions& options) const = 0;
+  virtual void add_json(Json& document, const Result& result) const = 0;
+  // From what `add_json` wrote, since a shard keeps nothing else. Those of cost follow.
+  virtual std::vector<SweepFigure> sweep_figures(const Json& document) const = 0;
+
+  // Paid for beside `cluster`.
+  virtual std::vector<const Cluster*> other_clusters(const Scenario& /*scenario*/) const { return {}; }
+
+  // Comparing. Only scenarios whose work has one name are set side by side; `work_key` is where such names part.
+  virtual std::string work_name(const Scenario& /*scenario*/) const { return std::string(name()); }
+  virtual std::string work_key() const { return "workload"; }
+  // Empty where it runs none.
+  virtual std::string model_name(const Scenario& /*scenario*/) const { return {}; }
+  // Whether people speak of its output a second, rather than of its time.
+  virtual bool paced_by_output() const { return false; }
+  // The error of the model that two results do not share, as a gap in time, where the kind can tell.
+  virtual std::optional<double> unshared_error(const Result& /*a*/, const Result& /*b*/) const { return std::nullopt; }
+  // `slow` under the plan of `fast`, where its own plan was searched.
+  virtual std::optional<Scenario> borrow_plan(const Result& fast, const Result& slow) const;
+  // Of two or more results, where time for the work is not what decides.
+  virtual std::optional<Verdict> judge(const std::vector<Result>& results) const;
+
+  // `design`. Whether it can run on the built-in range of clusters, and the work from which a deadline gives a size.
+  virtual bool suits_any_cluster() const { return true; }
+  virtual std::optional<MatrixWork> matrix_work(const Scenario& /*scenario*/) const { return std::nullopt; }
+
+  // `plan`. Only a kind that has plans is asked to rank them.
+  virtual bool has_plans() const { return false; }
+  virtual PlanRanking rank_plans(const Scenario& scenario, int keep, const EvaluateOptions& options) const;
+
+  // `export`, likewise.
+  virtual bool exports() const { return false; }
+  virtual StepTrace trace_step(const Scenario& scenario, const EvaluateOptions& options) const;
+};
+
+// In the order of kinds.hpp.
+std::span<const WorkloadKind* const> workload_kinds();
+// Null where there is none.
+const WorkloadKind* find_workload_kind(std::string_view name);
+// The names of the kinds that can do something, for a message to those that cannot.
+std::vector<std::string> kinds_that(bool (WorkloadKind::*can)() const);
+
+// Without a workload, a kind with no name that can do nothing.
+const WorkloadKind& kind_of(const Scenario& scenario);
+
+// The scenario's `workload`, of any kind.
+void declare_any_workload(Keys& keys, Scenario& scenario);
+
+}  // namespace rackcast
