@@ -32,7 +32,8 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
   const AttentionTime time = operators.attention(
       {real(kernel.batch), real(kernel.heads), length, kernel.causal ? causal_keys(length, length) : length,
        real(kernel.head_dim), real(kernel.head_dim),
-       kernel.backend == "flash2" ? AttentionKernel::portable : AttentionKernel::tuned, kernel.precision});
+       kernel.backend == "flash2" ? AttentionKernel::portable : AttentionKernel::tuned, kernel.precision, false,
+       kernel.causal});
   if (kernel.backward_time.value > 0) return {time.forward.value, time.backward.value};
   return {time.forward.value};
 }

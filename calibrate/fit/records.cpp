@@ -22,12 +22,21 @@ std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& s
   return find_measured_kind(scenario).read_figures(measured, scenario);
 }
 
+// A record may carry any notes, but a slip in a key that counts must not pass for one.
+void refuse_slips(const Json& record) {
+  static const Names counted{"version", "family", "grade", "scenario", "measured"};
+  for (const auto& item : record.items()) {
+    const std::string_view meant = nearest_name(item.key(), counted);
+    if (meant.empty() || record.contains(std::string(meant))) continue;
+    refuse(scan::excerpt(item.key()), "", "there is no such key", suggest_name(item.key(), counted));
+  }
+}
+
 Measurement read_record(const Json& record, const std::string& file, const SharedFiles& files) {
   if (!record.is_object() || !field::has(record, "scenario")) {
     refuse("scenario", "", "the record does not say what ran", R"(write {"scenario": {...}, "measured": {...}})");
   }
-  refuse_unknown_keys(
-      record, "", {"version", "id", "family", "grade", "year", "source", "assumed", "note", "scenario", "measured"});
+  refuse_slips(record);
   if (field::count(record, "version") > record_version) {
     refuse("version", record.at("version").dump(), "a later Rackcast wrote this record", "upgrade Rackcast");
   }

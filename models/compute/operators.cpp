@@ -101,9 +101,13 @@ AttentionTime Operators::attention(const Attention& attention) const {
   const double speed = attention.in_fp8 ? shares_.fp8_attention_speed : 1;
 
   const double rows = attention.sequences * attention.heads * attention.queries;
-  const double tail_rows = std::min(rows, kernels_.attention_tail * gpu_.multiprocessors * attention_block);
-  // Blocks on the edge of the mask are computed whole.
-  const double scores = (rows + tail_rows) * (attention.keys + attention_block / 2);
+  // Blocks on the edge of the mask are computed whole, and so are those at a sequence's end.
+  const double paid_rows =
+      attention.masked ? rows : rows / attention.queries * padded(attention.queries, attention_block);
+  const double paid_keys =
+      attention.masked ? attention.keys + attention_block / 2 : padded(attention.keys, attention_block);
+  const double tail_rows = std::min(paid_rows, kernels_.attention_tail * gpu_.multiprocessors * attention_block);
+  const double scores = (paid_rows + tail_rows) * paid_keys;
   const Bytes operands{rows * 2 * (attention.qk_dim + attention.v_dim) * bytes_per_activation(format)};
   // Backward has five products to forward's two, since it computes the scores again.
   const Flops forward{scores * (2 * (attention.qk_dim + attention.v_dim) / speed + softmax)};

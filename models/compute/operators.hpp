@@ -38,6 +38,7 @@ struct Attention {
   AttentionKernel kernel = AttentionKernel::tuned;
   Precision precision = Precision::bf16;
   bool in_fp8 = false;  // otherwise it stays in 16 bits when the products around it are narrower
+  bool masked = true;
 };
 
 struct AttentionTime {

@@ -33,8 +33,8 @@ int stage_stride(const Plan& plan);
 // QLoRA: four bits, and a one-byte scale for 64 weights.
 constexpr double quantized_weight_bytes = 0.5 + 1.0 / 64;
 
-// Models with biases and a position table are of the generation that uses LayerNorm.
-inline bool uses_layer_norm(const Transformer& model) { return norm_parameters(model) > model.hidden; }
+// Vision models use LayerNorm, and so does the generation with biases and a position table.
+inline bool uses_layer_norm(const Transformer& model) { return model.patches || norm_parameters(model) > model.hidden; }
 
 // How long gathered weights and unreduced gradients last.
 enum class ShardPeriod { round, step };

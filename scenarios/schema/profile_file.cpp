@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/retired_parameters.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/origin.hpp"
@@ -42,6 +43,7 @@ void declare_profile(Keys& keys, Profile& profile) {
 void declare_checked_profile(Keys& keys, Profile& profile) {
   declare_profile(keys, profile);
   if (!keys.reading()) return;
+  migrate_parameters(profile);
   for (const auto& [name, value] : profile.values) {
     const Parameter* parameter = find_parameter(name);
     if (parameter == nullptr) {

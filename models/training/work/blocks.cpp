@@ -57,7 +57,6 @@ class BlockWriter {
   }
 
   void predict(WorkWriter& out, PassKind kind) const {
-    const bool forward = kind.forward();
     const Fusion& fusion = setup_.trainer.fusion;
     const double hidden = setup_.job.model.hidden;
     const std::array<Linear, 1> logits{{{.rows = share_.head_rows,
@@ -66,8 +65,8 @@ class BlockWriter {
                                          .full_precision = true,
                                          .is_table = true}}};
     if (kind.travels()) {
-      out.stream(share_.norm_tokens * hidden, of_phase(fusion.inner_norm, kind.phase), 1);
-      out.stream(share_.head_rows * share_.vocab, forward ? fusion.loss.forward : fusion.loss.backward, 4);
+      out.stream(share_.norm_tokens * hidden, fusion.inner_norm, kind.phase, 1);
+      out.stream(share_.head_rows * share_.vocab, fusion.loss, kind.phase, 4);
     }
     Linears(setup_, share_, out).column(logits, kind.phase);
   }

@@ -68,11 +68,12 @@ void Linears::prepare(const Linear& linear, double activations, Phase phase) {
   const double weights = linear.inputs * linear.outputs * linear.count;
   if (linear.adapted) {
     const Fusion& fusion = trainer.fusion;
-    out_.stream(
-        linear.rows * linear.count,
-        linear.inputs * of_phase(fusion.adapter_input, phase) + linear.outputs * of_phase(fusion.adapter_output, phase),
-        4);
+    out_.stream(linear.rows * linear.count * linear.inputs, fusion.adapter_input, phase, 3);
+    out_.stream(linear.rows * linear.count * linear.outputs, fusion.adapter_output, phase, 3);
     out_.launch(trainer.fitted.adapter_host_time, phase);
+  }
+  if (linear.biased && phase != Phase::forward && !setup_.job.lora) {
+    out_.stream(linear.rows * linear.count * linear.outputs, trainer.fusion.bias_gradient_bytes, 1);
   }
   if (setup_.job.lora && setup_.job.lora->quantized_base && !linear.is_table) {
     out_.run(Part::elementwise, setup_.operators.stream({weights * (quantized_weight_bytes + share_.value_bytes)}, 2));

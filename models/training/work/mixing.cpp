@@ -24,9 +24,9 @@ Seconds Mixing::attention_time(const layers::Attend& attend, Phase phase, double
   // Unfused kernels mask after multiplying.
   const bool unfused = trainer_.attention == AttentionKernel::unfused;
   const double keys = unfused ? length : attend.keys_seen(length, !share_.job.model.patches);
-  const AttentionTime time =
-      setup_.operators.attention({1.0 * share_.plan.micro_batch, heads, length / blocks, keys / blocks, attend.qk_dim,
-                                  attend.v_dim, trainer_.attention, share_.job.precision, trainer_.narrow_attention});
+  const AttentionTime time = setup_.operators.attention(
+      {1.0 * share_.plan.micro_batch, heads, length / blocks, keys / blocks, attend.qk_dim, attend.v_dim,
+       trainer_.attention, share_.job.precision, trainer_.narrow_attention, !share_.job.model.patches});
   return (phase == Phase::forward ? time.forward : time.backward) * blocks / trainer_.fitted.attention_speed;
 }
 
@@ -57,8 +57,7 @@ void Mixing::attend_in_ring(const layers::Attend& attend, Phase phase) {
     // Backward, their gradients travel with them.
     run_beside(keys_and_values * (forward ? 1 : 2), kernels);
   }
-  out_.stream(share_.tokens * attend.heads * attend.v_dim * context, of_phase(trainer_.context_merge, phase),
-              3 * context);
+  out_.stream(share_.tokens * attend.heads * attend.v_dim * context, trainer_.context_merge, phase, 3 * context);
   out_.launch(trainer_.fitted.context_host_time * context, phase);
 }
 

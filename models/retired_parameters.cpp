@@ -1,0 +1,25 @@
+#include "models/retired_parameters.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace rackcast {
+namespace {
+
+// Each stood for mechanisms that have parameters of their own, so its value would count them twice.
+constexpr std::array<std::string_view, 6> retired{"kernels.speed_spread",
+                                                  "software.megatron-legacy.overlapped_speed",
+                                                  "software.megatron-deepspeed.overlapped_speed",
+                                                  "software.pytorch.overlapped_speed",
+                                                  "software.llm-foundry.overlapped_speed",
+                                                  "software.nanotron.overlapped_speed"};
+
+}  // namespace
+
+void migrate_parameters(Profile& profile) {
+  std::erase_if(profile.values,
+                [](const auto& entry) { return std::ranges::find(retired, entry.first) != retired.end(); });
+}
+
+}  // namespace rackcast
