@@ -8,6 +8,7 @@
 #include "calibrate/fit/gpu_names.hpp"
 #include "calibrate/fit/kinds/measured_kind.hpp"
 #include "calibrate/readers/json_fields.hpp"
+#include "scenarios/keys/names.hpp"
 #include "scenarios/keys/text.hpp"
 
 namespace rackcast {
