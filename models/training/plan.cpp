@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
+#include "models/training/schedule/schedule.hpp"
 #include "models/training/trainer.hpp"
 #include "sim/arithmetic.hpp"
 
@@ -38,6 +40,15 @@ void for_each_choice(PlanRequest& request, const Plan& plan, Visit visit) {
 
 Fault plan_key_fault(const char* key, std::int64_t value, std::string problem, std::string remedy) {
   return {{}, fmt::format("workload.plan.{}", key), std::to_string(value), std::move(problem), std::move(remedy)};
+}
+
+template <class Enum>
+std::vector<std::string_view> names_in(EnumSet<Enum> set, std::span<const std::string_view> names) {
+  std::vector<std::string_view> members;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (set.has(static_cast<Enum>(index))) members.push_back(names[index]);
+  }
+  return members;
 }
 
 // "use 4 or 8": the divisors of `whole` on either side of `value`.
@@ -92,17 +103,29 @@ std::optional<Fault> model_fault(const Plan& plan, const TrainingJob& job) {
     return plan_key_fault("context", plan.context, "a sequence has fewer tokens",
                           fmt::format("use at most {}", job.sequence_length));
   }
+  if (const int heads = model.heads / plan.tensor;
+      plan.context_exchange == ContextExchange::all_to_all && heads % plan.context != 0) {
+    return plan_key_fault(
+        "context", plan.context,
+        fmt::format("an all-to-all exchange deals out a tensor rank's {} heads, which it does not divide", heads),
+        use_nearest_divisor(heads, plan.context) + ", or set context_exchange to \"ring\"");
+  }
+  if (plan.schedule == PipelineSchedule::dualpipe_v && plan.virtual_stages > 2) {
+    return plan_key_fault("virtual_stages", plan.virtual_stages, "dualpipe-v gives each stage two chunks",
+                          "use 2, or another schedule");
+  }
   if (plan.virtual_stages > 1 && plan.pipeline == 1) {
     return plan_key_fault("virtual_stages", plan.virtual_stages, "there is no pipeline to interleave",
                           "use 1, or raise pipeline");
   }
   const int slots = model.layers + 2;
   if (std::int64_t{plan.pipeline} * plan.virtual_stages > slots) {
-    const bool too_deep = plan.pipeline > slots;
+    const int least_chunks = plan.schedule == PipelineSchedule::dualpipe_v ? 2 : 1;
+    const bool too_deep = plan.pipeline * least_chunks > slots;
     return plan_key_fault(
         too_deep ? "pipeline" : "virtual_stages", too_deep ? plan.pipeline : plan.virtual_stages,
         fmt::format("{} layers, the embedding and the loss fill at most {} stages", model.layers, slots),
-        fmt::format("use at most {}", too_deep ? slots : slots / plan.pipeline));
+        fmt::format("use at most {}", slots / (too_deep ? least_chunks : plan.pipeline)));
   }
   return {};
 }
@@ -130,6 +153,40 @@ std::optional<Fault> expert_fault(const Plan& plan, const TrainingJob& job) {
   return {};
 }
 
+std::optional<Fault> schedule_fault(const Plan& plan, const TrainingJob& job) {
+  if (plan.schedule != PipelineSchedule::dualpipe_v || plan.pipeline == 1) return {};
+  const std::int64_t unit = std::int64_t{plan.data} * plan.micro_batch;
+  const std::int64_t least = std::int64_t{2} * plan.pipeline;
+  if (job.global_batch / unit >= least) return {};
+  return Fault{{},
+               "workload.plan.schedule",
+               "\"dualpipe-v\"",
+               fmt::format("{} stages need {} micro-batches a step to fill, and each replica has {}", plan.pipeline,
+                           least, job.global_batch / unit),
+               fmt::format("use another schedule, or a global_batch of at least {}", least * unit)};
+}
+
+std::optional<Fault> recompute_fault(const Plan& plan, const TrainingJob& job) {
+  if (plan.recompute_layers > 0 && plan.recompute != Recompute::full) {
+    return plan_key_fault("recompute_layers", plan.recompute_layers, "only full recomputation takes a count of layers",
+                          "set recompute to \"full\", or leave it out");
+  }
+  if (plan.recompute_layers > job.model.layers) {
+    return plan_key_fault("recompute_layers", plan.recompute_layers,
+                          fmt::format("the model has {} layers", job.model.layers),
+                          fmt::format("use at most {}", job.model.layers));
+  }
+  if (!plan.recompute_modules.empty() && plan.recompute != Recompute::selective) {
+    return Fault{
+        {},
+        "workload.plan.recompute_modules",
+        fmt::format("[\"{}\"]", fmt::join(names_in(plan.recompute_modules, recomputed_module_names), "\", \"")),
+        "only selective recomputation takes a list of modules",
+        "set recompute to \"selective\", or leave it out"};
+  }
+  return {};
+}
+
 }  // namespace
 
 PlanRequest PlanRequest::whole_search() {
@@ -137,6 +194,7 @@ PlanRequest PlanRequest::whole_search() {
   for_each_choice(request, {}, [](auto& choice, auto /*value*/) { choice.kind = choice.searched; });
   // What a trainer overlaps is a property of the trainer.
   request.sequence_parallel = request.overlap_tensor = request.overlap_data = {};
+  request.rank_order = {};
   return request;
 }
 
@@ -157,9 +215,19 @@ int usual_expert_tensor(const Plan& plan, const TrainingJob& job) {
   return job.model.experts && (plan.data * plan.context) % plan.expert == 0 ? plan.tensor : 1;
 }
 
+Plan settled(Plan plan) {
+  if (plan.schedule == PipelineSchedule::dualpipe_v && plan.virtual_stages <= 2) {
+    plan.virtual_stages = plan.pipeline > 1 ? 2 : 1;
+  }
+  if (plan.expert == 1) plan.overlap_experts = false;
+  return plan;
+}
+
 std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job) {
   if (auto fault = model_fault(plan, job)) return fault;
   if (auto fault = layout_fault(plan, job)) return fault;
+  if (auto fault = schedule_fault(plan, job)) return fault;
+  if (auto fault = recompute_fault(plan, job)) return fault;
   return expert_fault(plan, job);
 }
 
@@ -185,6 +253,7 @@ Plan complete_plan(const PlanRequest& request, const TrainingJob& job) {
   plan.recompute_layers = request.recompute_layers.value_or(0);
   plan.recompute_modules = request.recompute_modules.value_or({});
   plan.offload = request.offload.value_or({});
+  plan = settled(plan);
   // The sizes below derive from those above, which must be sound first.
   if (auto fault = plan_fault(plan, job)) throw InputError(*fault);
   plan.expert_tensor = request.expert_tensor.value_or(usual_expert_tensor(plan, job));
@@ -200,9 +269,19 @@ std::string describe_plan(const Plan& plan) {
   };
   above_one("tensor", plan.tensor);
   above_one("context", plan.context);
-  above_one("pipeline", plan.pipeline);
-  if (plan.virtual_stages > 1) parts.back() += fmt::format(" x {} virtual", plan.virtual_stages);
+  if (plan.context > 1 && plan.context_exchange == ContextExchange::all_to_all) parts.back() += " by all-to-all";
+  if (plan.pipeline > 1) {
+    above_one("pipeline", plan.pipeline);
+    if (plan.schedule == PipelineSchedule::dualpipe_v) {
+      parts.emplace_back("DualPipeV");
+    } else if (plan.virtual_stages > 1) {
+      parts.back() += fmt::format(" x {} virtual", plan.virtual_stages);
+    }
+    if (plan.schedule == PipelineSchedule::zero_bubble) parts.emplace_back("zero-bubble");
+    if (plan.rank_order == RankOrder::pipeline_first) parts.emplace_back("stages side by side");
+  }
   above_one("expert", plan.expert);
+  if (plan.expert > 1 && plan.overlap_experts && training::schedule_kind(plan).can_pair) parts.back() += " overlapped";
   if (plan.expert > 1) above_one("expert tensor", plan.expert_tensor);
   parts.push_back(fmt::format("data {}", plan.data));
   above_one("micro-batch", plan.micro_batch);
@@ -212,6 +291,16 @@ std::string describe_plan(const Plan& plan) {
   }
   if (plan.recompute != Recompute::none) {
     parts.emplace_back(plan.recompute == Recompute::full ? "full recompute" : "selective recompute");
+    if (plan.recompute_layers > 0) {
+      parts.back() += fmt::format(" of {} layer{}", plan.recompute_layers, plan.recompute_layers > 1 ? "s" : "");
+    }
+    if (!plan.recompute_modules.empty()) {
+      parts.back() +=
+          fmt::format(" of {}", fmt::join(names_in(plan.recompute_modules, recomputed_module_names), " + "));
+    }
+  }
+  if (!plan.offload.empty()) {
+    parts.push_back(fmt::format("{} offloaded", fmt::join(names_in(plan.offload, offloaded_names), " and ")));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/training/job.hpp"
@@ -17,6 +19,11 @@ enum class ContextExchange { ring, all_to_all };
 enum class RankOrder { data_first, pipeline_first };
 enum class RecomputedModule { attention_core, latent_up, mlp, experts, expert_activation, norms };
 enum class Offloaded { optimizer, activations };
+
+constexpr std::array<std::string_view, 3> schedule_names{"1f1b", "zero-bubble", "dualpipe-v"};
+constexpr std::array<std::string_view, 6> recomputed_module_names{"attention_core", "latent_up",         "mlp",
+                                                                  "experts",        "expert_activation", "norms"};
+constexpr std::array<std::string_view, 2> offloaded_names{"optimizer", "activations"};
 
 template <class Enum>
 class EnumSet {
@@ -93,6 +100,8 @@ struct PlanRequest {
 
 // The usual `expert_tensor` beside the plan's other sizes.
 int usual_expert_tensor(const Plan& plan, const TrainingJob& job);
+// With what its other keys imply: DualPipeV's two chunks, and no overlap of experts where they have no traffic.
+Plan settled(Plan plan);
 // What keeps the plan from running the job, if anything.
 std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job);
 // Fills in the usual values of a request that needs no search. Throws InputError where the plan cannot run the job.

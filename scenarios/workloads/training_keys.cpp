@@ -1,6 +1,7 @@
 #include "scenarios/workloads/training_keys.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "scenarios/schema/cluster_keys.hpp"
 #include "scenarios/schema/model_keys.hpp"
@@ -50,7 +51,14 @@ void declare_plan_choice(Keys& keys, Key key, Choice<T>& choice, DeclareValue de
 }
 
 template <class Enum>
-void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice, const Names& names) {
+void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice,
+                      std::span<const std::string_view> member_names) {
+  if (keys.writing() ? choice.kind == choice.searched : keys.describing() || keys.written(key) == "auto") {
+    std::string word = keys.writing() ? "auto" : "";
+    if (keys.choice(key, word, {"auto"})) choice = {choice.searched};
+    if (!keys.describing()) return;
+  }
+  const Names names(member_names.begin(), member_names.end());
   std::vector<Enum> members;
   for (int index = 0; index < std::ssize(names); ++index) {
     if (choice.value.has(static_cast<Enum>(index))) members.push_back(static_cast<Enum>(index));
@@ -84,7 +92,8 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
   count({"tensor", "GPUs that split each matrix", "`1`"}, plan.tensor);
   count({"context", "GPUs that split each sequence", "`1`"}, plan.context);
   count({"pipeline", "Stages that split the layers", "`1`"}, plan.pipeline, {1, 1 << 14});
-  count({"virtual_stages", "Interleaved chunks of layers in each stage", "`1`"}, plan.virtual_stages, {1, 1 << 14});
+  count({"virtual_stages", "Interleaved chunks of layers in each stage", "`1`; `2` under `dualpipe-v`"},
+        plan.virtual_stages, {1, 1 << 14});
   count({"data", "Replicas that split the batch", "GPUs ÷ tensor ÷ context ÷ pipeline"}, plan.data);
   count({"expert", "Ranks that split the experts", "`1`"}, plan.expert);
   count({"expert_tensor", "GPUs that split each expert", "`tensor` where that fits, else 1"}, plan.expert_tensor);
@@ -96,13 +105,12 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
   count({"recompute_layers", "With `full`: how many of the model's layers; 0 is all", "all"}, plan.recompute_layers,
         {0, 10'000});
   declare_plan_set(keys, {"recompute_modules", "With `selective`: the parts of each layer", "the trainer's usual"},
-                   plan.recompute_modules,
-                   {"attention_core", "latent_up", "mlp", "experts", "expert_activation", "norms"});
+                   plan.recompute_modules, recomputed_module_names);
   declare_plan_set(
       keys, {"offload", "What is kept in the host's memory: Adam's state, or the feed-forwards' saved inputs", "none"},
-      plan.offload, {"optimizer", "activations"});
+      plan.offload, offloaded_names);
   choose({"schedule", "The order of a pipeline's passes", "`1f1b`"}, plan.schedule,
-         {"1f1b", "zero-bubble", "dualpipe-v"});
+         {schedule_names.begin(), schedule_names.end()});
   choose({"context_exchange", "How context ranks attend to the whole sequence", "`ring`"}, plan.context_exchange,
          {"ring", "all-to-all"});
   choose(

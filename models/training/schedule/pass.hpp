@@ -11,8 +11,9 @@ enum class Phase : std::uint8_t { forward, backward, input_gradient, weight_grad
 // Which work a pass does.
 struct PassKind {
   Phase phase = Phase::forward;
-  bool paired =
-      false;  // with a pass of the other direction, so that each one's kernels hide the other's expert traffic
+  // A paired forward pass is followed by its partner, a backward pass. Each one's kernels hide the other's expert
+  // traffic.
+  bool paired = false;
 
   static constexpr int count = 8;
   int index() const { return 2 * static_cast<int>(phase) + (paired ? 1 : 0); }

@@ -5,13 +5,18 @@
 
 namespace rackcast::training {
 
-const ScheduleKind& schedule_kind(const Plan& /*plan*/) { return one_forward_one_backward; }
+const ScheduleKind& schedule_kind(const Plan& plan) {
+  static constexpr std::array kinds{&one_forward_one_backward, &zero_bubble, &dualpipe_v};
+  return plan.pipeline == 1 ? one_forward_one_backward : *kinds[static_cast<int>(plan.schedule)];
+}
 
 std::vector<PassKind> pass_kinds(const Plan& plan) {
   std::vector<PassKind> kinds{{Phase::forward}, {Phase::backward}};
-  if (schedule_kind(plan).splits_backward)
-    kinds.insert(kinds.end(), {{Phase::input_gradient}, {Phase::weight_gradient}});
-  if (plan.overlap_experts) kinds.insert(kinds.end(), {{Phase::forward, true}, {Phase::backward, true}});
+  const ScheduleKind& kind = schedule_kind(plan);
+  if (kind.splits_backward) kinds.insert(kinds.end(), {{Phase::input_gradient}, {Phase::weight_gradient}});
+  if (plan.overlap_experts && kind.can_pair) {
+    kinds.insert(kinds.end(), {{Phase::forward, true}, {Phase::backward, true}});
+  }
   return kinds;
 }
 

@@ -20,11 +20,13 @@ struct ScheduleKind {
   // Micro-batches in a round, at least.
   std::int64_t (*round_length)(const Plan& plan, std::int64_t micro_batches);
   bool splits_backward = false;  // whether any pass leaves its weights' gradient for later
+  bool can_pair = false;         // whether it has couples of a forward and a whole backward pass, for `overlap_experts`
 };
 
 // Each stands in a file of its own.
-extern const ScheduleKind one_forward_one_backward;
+extern const ScheduleKind one_forward_one_backward, zero_bubble, dualpipe_v;
 
+// Without a pipeline, every schedule is 1F1B.
 const ScheduleKind& schedule_kind(const Plan& plan);
 
 // The kinds of pass that the plan's schedule can run.
