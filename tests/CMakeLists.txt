@@ -5,6 +5,9 @@ add_library(rackcast_test_main STATIC main.cpp)
 target_link_libraries(rackcast_test_main PUBLIC doctest::doctest)
 target_compile_options(rackcast_test_main PUBLIC -O0)
 
+# Their cases that need ../shared/samples are a test of their own, so that CTest can report it as skipped.
+set(folders_with_samples scenarios calibrate)
+
 # One test program for each folder of the source tree, so that a change relinks little.
 foreach(folder sim topologies models scenarios library calibrate tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -14,7 +17,13 @@ foreach(folder sim topologies models scenarios library calibrate tools)
     rackcast_compile_by_folder(test_${folder})
     target_link_libraries(test_${folder} PRIVATE rackcast_${folder} rackcast_test_main)
     # Tests run from the root of the checkout, and name fixtures by their path from there.
-    add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set(filter)
+    if(folder IN_LIST folders_with_samples)
+      set(filter --test-suite-exclude=samples)
+      add_test(NAME ${folder}_samples COMMAND test_${folder} --test-suite=samples WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+      set_tests_properties(${folder}_samples PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
+    endif()
+    add_test(NAME ${folder} COMMAND test_${folder} ${filter} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${folder} PROPERTIES ENVIRONMENT RACKCAST_BUILD=${PROJECT_BINARY_DIR})
   endif()
 endforeach()

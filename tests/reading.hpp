@@ -20,19 +20,20 @@ inline std::string refusal(const std::function<void()>& read) {
   return {};
 }
 
-// Other people's files are kept outside the repository. Empty, with a report of the skip, where they are absent.
-inline std::string samples(const std::string& folder) {
-  std::string path = "../shared/samples/" + folder + "/";
-  if (::access(path.c_str(), R_OK) == 0) return path;
-  MESSAGE("skipped: the samples in " << folder << " are absent");
-  return {};
-}
+// Other people's files are kept outside the repository.
+inline std::string samples(const std::string& folder) { return "../shared/samples/" + folder + "/"; }
+
+inline bool samples_are_absent() { return ::access(samples(".").c_str(), F_OK) != 0; }
 
 inline doctest::Approx near(double value, double tolerance = 1e-9) {
   return doctest::Approx(value).epsilon(tolerance).scale(1e-30);
 }
 
 }  // namespace rackcast::reading
+
+// A case that reads the samples, and is skipped without them. CTest runs this suite on its own, to report the skip.
+#define SAMPLE_CASE(name) \
+  TEST_CASE((name) * doctest::test_suite("samples") * doctest::skip(rackcast::reading::samples_are_absent()))
 
 // The lambda keeps alive a temporary that `text` is part of.
 #define CHECK_MENTIONS(text, part) \

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/io/files.hpp"
-#include "scenarios/io/paths.hpp"
+#include "tests/reading.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {
@@ -47,12 +47,23 @@ TEST_CASE("GPT-3 175B has the parameters of its shape") {
   CHECK(total_parameters(catalog_model("gpt3-175b")) == 96 * (12 * hidden * hidden + 2 * hidden) + 51201 * hidden);
 }
 
-TEST_CASE("the catalog's models have their published sizes") {
-  const std::string path = "../shared/samples/models/expected.json";
-  if (!path_exists(path)) {
-    MESSAGE("skipped: the sample models are absent");
-    return;
-  }
+TEST_CASE("Llama 3.1 8B and Mixtral 8x7B have the parameters of their shapes") {
+  // Both have 32 layers with q and o of 4,096^2, k and v of 4,096 x 1,024 and two norms, and a final norm.
+  const double attention = 2.0 * 4096 * 4096 + 2.0 * 4096 * 1024 + 2 * 4096;
+  const double feed_forward = 3.0 * 4096 * 14'336;
+  const Transformer llama = catalog_model("llama-3.1-8b");
+  CHECK(total_parameters(llama) == 32 * (attention + feed_forward) + (2.0 * 128'256 + 1) * 4096);
+  CHECK(kv_values_per_token(llama) == 32 * 2 * 1024);
+
+  // A token visits two of eight experts, which a router of 8 x 4,096 chooses.
+  const Transformer mixtral = catalog_model("mixtral-8x7b");
+  const double but_experts = 32 * (attention + 8 * 4096) + (2.0 * 32'000 + 1) * 4096;
+  CHECK(total_parameters(mixtral) == but_experts + 32 * 8 * feed_forward);
+  CHECK(active_parameters(mixtral) == but_experts + 32 * 2 * feed_forward);
+}
+
+SAMPLE_CASE("the catalog's models have their published sizes") {
+  const std::string path = reading::samples("models") + "expected.json";
   const Json expected = parse_json(read_text(path, mebibytes(1)), path);
   for (const auto& item : expected.at("models").items()) {
     INFO(item.key());

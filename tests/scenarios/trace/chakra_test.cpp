@@ -121,9 +121,8 @@ TEST_CASE("a trace needs the file of every rank") {
   CHECK(load_chakra(folder.path("step")).size() == 2);
 }
 
-TEST_CASE("ASTRA-sim's sample traces replay") {
+SAMPLE_CASE("ASTRA-sim's sample traces replay") {
   const std::string samples = reading::samples("chakra/astra-sim");
-  if (samples.empty()) return;
   for (const std::string operation : {"all_reduce", "all_gather", "all_to_all", "reduce_scatter"}) {
     CAPTURE(operation);
     const Result result = replay_files(fmt::format("{0}{1}_4npus_1MB/{1}", samples, operation));
@@ -143,9 +142,8 @@ TEST_CASE("ASTRA-sim's sample traces replay") {
                 "8 ranks, and the cluster 4 GPUs");
 }
 
-TEST_CASE("MLCommons' recorded trace replays by its data dependencies") {
+SAMPLE_CASE("MLCommons' recorded trace replays by its data dependencies") {
   const std::string samples = reading::samples("chakra/mlcommons-chakra");
-  if (samples.empty()) return;
   const TraceSummary summary = summarise_trace(load_chakra(samples + "chakra"));
   CHECK(summary.version == "1.0.1");
   CHECK(summary.nodes == 3664);

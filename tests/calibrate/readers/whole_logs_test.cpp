@@ -15,11 +15,16 @@ namespace {
 
 using SampleCheck = std::function<void(const std::string& text, const Json& expected)>;
 
-void for_each_sample_log(const SampleCheck& check) {
-  const std::string folder = reading::samples("logs");
-  if (folder.empty()) return;
+// A folder whose expected.json lists its logs.
+struct LogFolder {
+  std::string path;
+  std::size_t least_files = 0;
+};
+
+void for_each_sample_log(const LogFolder& logs, const SampleCheck& check) {
+  const std::string& folder = logs.path;
   const Json files = parse_json(read_text(folder + "expected.json", mebibytes(1)), "expected.json").at("files");
-  REQUIRE(files.size() >= 44);
+  REQUIRE(files.size() >= logs.least_files);
   for (const auto& entry : files.items()) {
     const std::string& file = entry.key();
     CAPTURE(file);
@@ -92,10 +97,10 @@ void check_sample(const std::string& text, const Json& want) {
 }
 
 // Checks every sample with each line put into `form`.
-void check_samples_as(const char* form) {
+void check_samples_as(const LogFolder& logs, const char* form) {
   const std::string shown = form;
   CAPTURE(shown);
-  for_each_sample_log([&](std::string_view text, const Json& want) {
+  for_each_sample_log(logs, [&](std::string_view text, const Json& want) {
     std::string changed;
     while (!text.empty()) changed += fmt::format(fmt::runtime(form), scan::take_until(text, '\n'));
     check_sample(changed, want);
@@ -126,32 +131,8 @@ void check_cut_sample(const Inspection& cut, const Inspection& whole) {
   }
 }
 
-}  // namespace
-
-TEST_CASE("every sample log gives its expected values") { for_each_sample_log(check_sample); }
-
-TEST_CASE("sample logs read the same with CRLF and colour codes") {
-  check_samples_as("{}\r\n");
-  check_samples_as("\x1b[1;32m{}\x1b[0m\n");
-}
-
-TEST_CASE("sample logs read the same behind rank tags") {
-  for (const char* form : {"[1,0]<stdout>:{}\n", " 0: {}\n", "[rank0]:{}\n", "node01: {}\n"}) check_samples_as(form);
-}
-
-TEST_CASE("sample logs read the same behind time stamps") {
-  for (const char* form :
-       {"2026-01-02T03:04:05.678901Z {}\n", "[2026-01-02 03:04:05] {}\n", "Jan 02 03:04:05 {}\n", "1767323045 {}\n"}) {
-    check_samples_as(form);
-  }
-}
-
-TEST_CASE("sample logs read the same among NCCL's debug lines") {
-  check_samples_as("{}\nhost:11:12 [0] NCCL INFO Channel 00/02 : 0 1 2 3 4 5 6 7 [send] via P2P/IPC\n");
-}
-
-TEST_CASE("a sample log that is cut short gives its first figures, or says what is missing") {
-  for_each_sample_log([](const std::string& text, const Json& /*want*/) {
+void check_logs_cut_short(const LogFolder& logs) {
+  for_each_sample_log(logs, [](const std::string& text, const Json& /*want*/) {
     const Inspection whole = inspect_text(text, "log");
     for (std::size_t part = 1; part < 60; ++part) {
       const std::size_t length = text.size() * part / 60;
@@ -161,4 +142,39 @@ TEST_CASE("a sample log that is cut short gives its first figures, or says what 
       if (!message.empty()) CHECK_MENTIONS(message, "cut short");
     }
   });
+}
+
+// As terminals, launchers, log collectors and NCCL's debug output leave them.
+void check_logs_as_captured(const LogFolder& logs) {
+  for (const char* form :
+       {"{}\r\n", "\x1b[1;32m{}\x1b[0m\n", "[1,0]<stdout>:{}\n", " 0: {}\n", "[rank0]:{}\n", "node01: {}\n",
+        "2026-01-02T03:04:05.678901Z {}\n", "[2026-01-02 03:04:05] {}\n", "Jan 02 03:04:05 {}\n", "1767323045 {}\n",
+        "{}\nhost:11:12 [0] NCCL INFO Channel 00/02 : 0 1 2 3 4 5 6 7 [send] via P2P/IPC\n"}) {
+    check_samples_as(logs, form);
+  }
+}
+
+LogFolder invented_logs() { return {"tests/calibrate/readers/fixtures/logs/", 6}; }
+LogFolder sample_logs() { return {reading::samples("logs"), 44}; }
+
+}  // namespace
+
+TEST_CASE("a log of each format gives its expected values") { for_each_sample_log(invented_logs(), check_sample); }
+
+TEST_CASE("a log reads the same with CRLF, colour codes, rank tags, time stamps or debug lines") {
+  check_logs_as_captured(invented_logs());
+}
+
+TEST_CASE("a log that is cut short gives its first figures, or says what is missing") {
+  check_logs_cut_short(invented_logs());
+}
+
+SAMPLE_CASE("every sample log gives its expected values") { for_each_sample_log(sample_logs(), check_sample); }
+
+SAMPLE_CASE("sample logs read the same with CRLF, colour codes, rank tags, time stamps or debug lines") {
+  check_logs_as_captured(sample_logs());
+}
+
+SAMPLE_CASE("a sample log that is cut short gives its first figures, or says what is missing") {
+  check_logs_cut_short(sample_logs());
 }
