@@ -13,3 +13,6 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT RACKCAST_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "Ran 0 tests.*skipped")
 endforeach()
+
+# These refit the profile or search hundreds of clusters, so tools/test runs them only with --long.
+set_tests_properties(tools_accuracy tools_design_examples PROPERTIES LABELS long)

@@ -92,6 +92,13 @@ class ProgramTest(unittest.TestCase):
         for phrase in phrases:
             self.assertIn(phrase, done.stderr)
 
+    def assert_example_answered(self, example: dict[str, str]) -> None:
+        """`example` is an entry of `examples --json`."""
+        text = self.answer(example["command"], example["name"], "--html", "report.html")
+        self.assert_readable(text)
+        self.assertIn(example["title"], " ".join(text.split()))
+        self.assertIn("data-value", self.read("report.html"))
+
     def assert_readable(self, text: str) -> None:
         for line in text.splitlines():
             self.assertLessEqual(len(line), 100, line)

@@ -14,10 +14,8 @@ class Examples(ProgramTest):
         for example in listed:
             with self.subTest(example["name"]):
                 self.assertEqual(self.answer("examples", example["name"]), files[example["name"]].read_text("utf-8"))
-                text = self.answer(example["command"], example["name"], "--html", "report.html")
-                self.assert_readable(text)
-                self.assertIn(example["title"], " ".join(text.split()))
-                self.assertIn("data-value", self.read("report.html"))
+                if example["command"] != "design":  # those are long, and have a test of their own
+                    self.assert_example_answered(example)
 
     def test_a_misspelt_example(self) -> None:
         self.assert_refused(["compare", "node-sise"], "node-size")
