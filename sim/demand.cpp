@@ -12,16 +12,16 @@ namespace {
 
 // For each link, a hash of which demands load it and how much; zero where they could not fill it, even
 // with each as fast as its tightest link allows.
-std::vector<std::uint64_t> link_signatures(std::span<const Demand> demands) {
+std::vector<std::uint64_t> link_signatures(std::span<const Demand* const> demands) {
   LinkId links = 0;
-  for (const Demand& demand : demands) {
-    for (const LinkLoad& load : demand.loads) links = std::max(links, load.link + 1);
+  for (const Demand* demand : demands) {
+    for (const LinkLoad& load : demand->loads) links = std::max(links, load.link + 1);
   }
   std::vector<std::uint64_t> signatures(links);
   std::vector<float> fills(links);
   for (std::size_t id = 0; id < demands.size(); ++id) {
-    const double fastest = 1 / demands[id].time_alone({1}).value;
-    for (const LinkLoad& load : demands[id].loads) {
+    const double fastest = 1 / demands[id]->time_alone({1}).value;
+    for (const LinkLoad& load : demands[id]->loads) {
       fills[load.link] += static_cast<float>(load.seconds_per_byte * fastest);
       // Loads that differ only by rounding count as equal.
       const std::uint64_t rounded = std::bit_cast<std::uint32_t>(static_cast<float>(load.seconds_per_byte));
@@ -34,7 +34,7 @@ std::vector<std::uint64_t> link_signatures(std::span<const Demand> demands) {
   return signatures;
 }
 
-std::vector<Constraint> distinct_constraints(std::span<const Demand> demands) {
+std::vector<Constraint> distinct_constraints(std::span<const Demand* const> demands) {
   // Each signature gives way to its constraint's number, from 1, on the first link that has it, and to 0 on the rest.
   std::vector<std::uint64_t> slots = link_signatures(demands);
   std::unordered_set<std::uint64_t> seen;
@@ -47,7 +47,7 @@ std::vector<Constraint> distinct_constraints(std::span<const Demand> demands) {
   }
   std::vector<Constraint> constraints(seen.size());
   for (std::size_t id = 0; id < demands.size(); ++id) {
-    for (const LinkLoad& load : demands[id].loads) {
+    for (const LinkLoad& load : demands[id]->loads) {
       if (slots[load.link] == 0) continue;
       constraints[slots[load.link] - 1].terms.push_back({static_cast<DemandId>(id), load.seconds_per_byte});
     }
@@ -69,7 +69,7 @@ Seconds Demand::time_alone(Bytes bytes) const {
   return {tightest * bytes.value};
 }
 
-std::vector<Constraint> binding_constraints(std::span<const Demand> demands) {
+std::vector<Constraint> binding_constraints(std::span<const Demand* const> demands) {
   std::vector<std::vector<Constraint>> kept;  // grouped by the demands that they carry
   std::unordered_map<std::uint64_t, std::size_t> group_of;
   for (Constraint& constraint : distinct_constraints(demands)) {
@@ -90,6 +90,13 @@ std::vector<Constraint> binding_constraints(std::span<const Demand> demands) {
   std::vector<Constraint> constraints;
   for (std::vector<Constraint>& group : kept) std::ranges::move(group, std::back_inserter(constraints));
   return constraints;
+}
+
+std::vector<const Demand*> addresses_of(std::span<const Demand> demands) {
+  std::vector<const Demand*> addresses;
+  addresses.reserve(demands.size());
+  for (const Demand& demand : demands) addresses.push_back(&demand);
+  return addresses;
 }
 
 }  // namespace rackcast

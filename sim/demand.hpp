@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,9 +17,28 @@ struct LinkLoad {
   double seconds_per_byte = 0;  // the transfer's flows on this link, over the link's capacity
 };
 
+// A GPU or a NIC, in the hardware's own numbering.
+struct FlowEnd {
+  enum class Kind : std::uint8_t { gpu, nic };
+  Kind kind = Kind::gpu;
+  int node = 0;
+  int index = 0;  // within the node
+
+  friend bool operator==(const FlowEnd&, const FlowEnd&) = default;
+};
+
+// The part of a transfer that goes from one GPU to another in its domain, or over one queue pair between two NICs.
+struct Flow {
+  FlowEnd from, to;
+  double weight = 1;           // it carries this many times the transfer's bytes a flow
+  std::vector<LinkLoad> path;  // its part of the demand's loads; between NICs, the sender's first, the receiver's last
+};
+
 // What a transfer asks of the links. Its flows advance in lock step, so one flow's rate describes it.
 struct Demand {
   std::vector<LinkLoad> loads;
+  // Routes the transfer again, flow by flow, for a network model that needs more than the sums in `loads`.
+  std::function<std::vector<Flow>()> list_flows;
 
   // How long each flow takes to carry `bytes` with the links to themselves.
   Seconds time_alone(Bytes bytes) const;
@@ -35,6 +55,7 @@ struct Constraint {
 
 // The limits that can bind. Links with equal loads become one, and a link is dropped where another carries the same
 // demands and at least as much of each.
-std::vector<Constraint> binding_constraints(std::span<const Demand> demands);
+std::vector<Constraint> binding_constraints(std::span<const Demand* const> demands);
+std::vector<const Demand*> addresses_of(std::span<const Demand> demands);
 
 }  // namespace rackcast

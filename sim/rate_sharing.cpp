@@ -22,7 +22,7 @@ std::uint64_t bit_of(DemandId demand) { return std::uint64_t{1} << static_cast<u
 
 }  // namespace
 
-RateSharing::RateSharing(std::span<const Demand> demands)
+RateSharing::RateSharing(std::span<const Demand* const> demands)
     : constraints_(binding_constraints(demands)), users_(demands.size()), fillings_(constraints_.size()) {
   std::vector<int> tightest_of(demands.size(), -1);
   for (int index = 0; index < std::ssize(constraints_); ++index) {
@@ -110,6 +110,11 @@ std::span<const DemandId> RateSharing::change(DemandId demand, int transfers) {
     for (const DemandId id : touched_) known_rates_.push_back(users_[id].rate);
   }
   return touched_;
+}
+
+void RateSharing::resume(DemandId demand, int transfers) {
+  users_[demand].running = transfers;
+  unreached_[demand / word_bits] |= bit_of(demand);
 }
 
 void RateSharing::find_touched(DemandId changed) {

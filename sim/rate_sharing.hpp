@@ -14,12 +14,31 @@ namespace rackcast {
 //
 //   for every link l:  sum over d of  n[d] * x[d] * seconds_per_byte[d][l]  <=  1.
 //
-// All rates rise together; when a link fills, the demands on it keep their rate and the rest go on. A large hashed
-// fabric has many distinct links of which few ever bind, so a link is admitted only once a solution overfills it.
+// All rates rise together; when a link fills, the demands on it keep their rate and the rest go on. For example, one
+// transfer each of three demands runs on two links:
+//
+//                      flows of A   of B   of C
+//   link 1, 12 GB/s         2         1      -
+//   link 2, 10 GB/s         -         1      1
+//
+//   Round 1. Link 1 would fill at 12 / (2 + 1) = 4 GB/s a flow, and link 2 at 10 / (1 + 1) = 5. The lower level
+//            comes first, so A and B settle at 4.
+//   Round 2. B leaves 10 - 4 = 6 GB/s of link 2, and only C still rises there. C settles at 6.
+//
+// In `fill`, a link's level is its `free` share over its `rising` load. Three things spare most of that work:
+//
+//   - A change is solved only for the running demands that it reaches through common links. Had B not been running,
+//     starting C would not have touched A.
+//   - Rates are remembered by the set of running transfers, since a step meets the same sets again and again.
+//   - A large hashed fabric has many distinct links of which few ever bind, so there a link is admitted to the problem
+//     only once a solution overfills it.
 class RateSharing {
  public:
-  explicit RateSharing(std::span<const Demand> demands);
+  explicit RateSharing(std::span<const Demand* const> demands);
+  explicit RateSharing(std::span<const Demand> demands) : RateSharing(addresses_of(demands)) {}
 
+  // Takes over transfers that already run. Their rate is solved for when a change next touches them.
+  void resume(DemandId demand, int transfers);
   // Starts (+1) or ends (-1) one transfer. Solves again for the demands that it touches, directly or through others,
   // and returns those. The span holds until the next call.
   std::span<const DemandId> change(DemandId demand, int transfers);

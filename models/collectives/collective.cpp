@@ -9,6 +9,7 @@
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
+#include "sim/simulation.hpp"
 #include "topologies/routing/tier_loads.hpp"
 
 namespace rackcast {
@@ -47,51 +48,67 @@ CommunicatorId open_for(Transfers& transfers, Operation operation, const Group& 
                               operation == Operation::permutation ? Relay::where_needed : Relay::usual);
 }
 
-// The job under each hash. A collective runs alone, so the time of its one transfer needs no events.
+Task joined(Simulation& simulation, Task task, Transfers& transfers) {
+  if (task.demand != absent) task.demand = simulation.add_demand(transfers.demands()[task.demand]);
+  return task;
+}
+
+// Alone, the time of one transfer needs no events.
+Seconds time_among(const Surroundings& surroundings, const Transfer& transfer, Transfers& transfers) {
+  if (surroundings.quiet()) return transfer.alone;
+  Simulation simulation(surroundings);
+  simulation.start(joined(simulation, transfer.task, transfers), [&] { simulation.stop(); });
+  simulation.run();
+  return simulation.now().seconds();
+}
+
+// The job under each hash.
 class HashedRuns {
  public:
-  HashedRuns(const CollectiveJob& job, const Group& group, const Network& network, const Tuner& tuner,
+  HashedRuns(const CollectiveJob& job, const Group& group, const Allocation& allocation, const Tuner& tuner,
              std::uint64_t seed)
       : job_(job), ranks_(static_cast<int>(group.size())) {
-    for (const std::uint64_t hash : hash_seeds(network, seed, ranks_)) {
-      draws_.push_back(std::make_unique<Transfers>(network, tuner, hash));
+    for (const std::uint64_t hash : hash_seeds(allocation, seed, ranks_)) {
+      draws_.push_back(std::make_unique<Transfers>(allocation, tuner, hash));
       communicator_ = open_for(*draws_.back(), job.operation, group, seed);
     }
   }
 
-  CollectivePoint point(Bytes size) {
-    const std::vector<Draw> draws = by_time(size);
-    const Transfer& typical = draws[draws.size() / 2].transfer;
+  CollectivePoint point(Bytes size, const Surroundings& surroundings = {}) {
+    const std::vector<Draw> draws = by_time(size, surroundings);
+    const Draw& typical = draws[draws.size() / 2];
     return {size,
-            typical.alone,
-            draws.front().transfer.alone,
-            draws.back().transfer.alone,
-            typical.algorithm,
-            typical.protocol,
-            size * (ranks_ > 1 ? bus_factor(job_.operation, ranks_) : 0) / typical.alone};
+            typical.time,
+            draws.front().time,
+            draws.back().time,
+            typical.transfer.algorithm,
+            typical.transfer.protocol,
+            size * (ranks_ > 1 ? bus_factor(job_.operation, ranks_) : 0) / typical.time};
   }
 
-  std::vector<TierLoad> tiers(Bytes size) {
-    const std::vector<Draw> draws = by_time(size);
-    const auto& [transfer, transfers] = draws[draws.size() / 2];
+  std::vector<TierLoad> tiers(Bytes size, const Surroundings& surroundings) {
+    const std::vector<Draw> draws = by_time(size, surroundings);
+    const auto& [transfer, transfers, time] = draws[draws.size() / 2];
     if (transfer.task.demand == absent) return {};
-    return tier_loads(transfers->network().links(), {&transfers->demands()[transfer.task.demand], 1},
-                      {&transfer.task.bytes_per_flow, 1}, transfer.alone);
+    return tier_loads(transfers->allocation().links(), {&transfers->demands()[transfer.task.demand], 1},
+                      {&transfer.task.bytes_per_flow, 1}, time);
   }
 
  private:
   struct Draw {
     Transfer transfer;
     Transfers* transfers;
+    Seconds time;
   };
 
-  std::vector<Draw> by_time(Bytes size) {
+  std::vector<Draw> by_time(Bytes size, const Surroundings& surroundings) {
     std::vector<Draw> draws;
     draws.reserve(draws_.size());
     for (const auto& transfers : draws_) {
-      draws.push_back({transfers->make(communicator_, {job_.operation, size, job_.tuning}), transfers.get()});
+      const Transfer transfer = transfers->make(communicator_, {job_.operation, size, job_.tuning});
+      draws.push_back({transfer, transfers.get(), time_among(surroundings, transfer, *transfers)});
     }
-    std::ranges::stable_sort(draws, {}, [](const Draw& draw) { return draw.transfer.alone; });
+    std::ranges::stable_sort(draws, {}, &Draw::time);
     return draws;
   }
 
@@ -105,13 +122,27 @@ class HashedRuns {
 
 CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cluster, const Profile& profile,
                                      const SimulationOptions& options) {
-  const Group group = ranks_of(job, cluster);
-  const Network network(cluster, link_efficiency(profile, cluster), options.seed);
-  const Tuner tuner(cluster, profile);
-  HashedRuns runs(job, group, network, tuner, options.seed);
+  return simulate_collective(job, alone_on(cluster, profile, options.seed), profile, options);
+}
 
-  CollectiveResult result{.ranks = static_cast<int>(group.size()), .nodes = network.node_of(group.back()) + 1};
-  for (const Bytes size : job.sizes) result.points.push_back(runs.point(size));
+Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size, const Allocation& allocation,
+                    const Profile& profile, std::uint64_t seed) {
+  const Group group = ranks_of(job, allocation.cluster());
+  const Tuner tuner(allocation.cluster(), profile);
+  Transfers transfers(allocation, tuner, hash_seeds(allocation, seed, static_cast<int>(group.size())).front());
+  const CommunicatorId id = open_for(transfers, job.operation, group, seed);
+  return joined(simulation, transfers.make(id, {job.operation, size, job.tuning}).task, transfers);
+}
+
+CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation& allocation, const Profile& profile,
+                                     const SimulationOptions& options, const Surroundings& surroundings) {
+  const Cluster& cluster = allocation.cluster();
+  const Group group = ranks_of(job, cluster);
+  const Tuner tuner(cluster, profile);
+  HashedRuns runs(job, group, allocation, tuner, options.seed);
+
+  CollectiveResult result{.ranks = static_cast<int>(group.size()), .nodes = allocation.node_of(group.back()) + 1};
+  for (const Bytes size : job.sizes) result.points.push_back(runs.point(size, surroundings));
   if (result.ranks == 1) {
     result.warnings.emplace_back("one rank has nobody to talk to, so the times are only the launch");
     return result;
@@ -121,7 +152,7 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cl
         fmt::format("in_network_reduction is modelled on InfiniBand's SHARP: check that these {} switches can reduce",
                     cluster.fabric.technology.name));
   }
-  if (!job.sizes.empty()) result.tiers = runs.tiers(*std::ranges::max_element(job.sizes));
+  if (!job.sizes.empty()) result.tiers = runs.tiers(*std::ranges::max_element(job.sizes), surroundings);
   result.peak_bus_rate = runs.point(very_large_buffer).bus_rate;
   result.saturation_size = very_large_buffer;
   while (result.saturation_size.value > 1 &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,9 +8,14 @@
 
 #include "models/profile.hpp"
 #include "models/simulation_options.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "sim/surroundings.hpp"
+#include "topologies/hardware/cluster.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
+
+class Allocation;
+struct Task;
 
 enum class Operation { all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, send_recv, permutation };
 // `collnet` reduces in the network's switches (SHARP); `direct` is point-to-point sends.
@@ -58,5 +64,12 @@ struct CollectiveResult {
 
 CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cluster, const Profile& profile,
                                      const SimulationOptions& options);
+// Each size starts when the neighbours do. The peak rate and the size that reaches it are of the job alone.
+CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation& allocation, const Profile& profile,
+                                     const SimulationOptions& options, const Surroundings& surroundings = {});
+
+// One call of `size`, under the first hash of `seed`, as a task that `simulation` can start any number of times.
+Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size, const Allocation& allocation,
+                    const Profile& profile, std::uint64_t seed);
 
 }  // namespace rackcast

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "topologies/allocation/network.hpp"
+#include "topologies/allocation/allocation.hpp"
 
 namespace rackcast {
 
@@ -21,8 +21,8 @@ struct GroupShape {
   bool through_host = false;
 };
 
-GroupShape shape_of(const Network& network, std::span<const int> group);
+GroupShape shape_of(const Allocation& allocation, std::span<const int> group);
 // Of one GPU sending to another.
-GroupShape shape_of_send(const Network& network, int from, int to);
+GroupShape shape_of_send(const Allocation& allocation, int from, int to);
 
 }  // namespace rackcast

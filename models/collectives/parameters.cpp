@@ -1,5 +1,7 @@
 #include "models/collectives/parameters.hpp"
 
+#include <utility>
+
 #include "models/compute/parameters.hpp"
 #include "models/parameter_table.hpp"
 
@@ -150,6 +152,19 @@ LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster) {
   const NetworkParameters network = network_parameters(profile, cluster);
   return {gpu_parameters(profile, cluster.node.gpu).scale_up_share, nccl_parameters(profile).host_share,
           network.nic_share, network.pcie_share};
+}
+
+std::shared_ptr<const Hardware> build_hardware(Machine machine, const Profile& profile) {
+  Cluster alike = machine.cabled_as();
+  for (NodeGroup& group : machine.groups) {
+    alike.node = group.node;
+    group.efficiency = link_efficiency(profile, alike);
+  }
+  return std::make_shared<const Hardware>(std::move(machine));
+}
+
+Allocation alone_on(const Cluster& cluster, const Profile& profile, std::uint64_t seed) {
+  return {cluster, link_efficiency(profile, cluster), seed};
 }
 
 void list_collective_parameters(std::vector<Parameter>& parameters) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "models/profile.hpp"
-#include "topologies/allocation/network.hpp"
+#include "topologies/allocation/allocation.hpp"
 
 namespace rackcast {
 
@@ -35,6 +37,10 @@ bool uses_verbs(const Technology& technology);
 NcclParameters nccl_parameters(const Profile& profile);
 NetworkParameters network_parameters(const Profile& profile, const Cluster& cluster);
 LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster);
+// The machine, with each group's efficiencies taken from the profile.
+std::shared_ptr<const Hardware> build_hardware(Machine machine, const Profile& profile);
+// A job alone on all of the cluster.
+Allocation alone_on(const Cluster& cluster, const Profile& profile, std::uint64_t seed);
 void list_collective_parameters(std::vector<Parameter>& parameters);
 
 }  // namespace rackcast

@@ -12,11 +12,11 @@ using Domain = std::span<const int>;
 constexpr int connections_per_lane = 2;
 
 // The NICs of `domain[member]`, shared out among the members that use them.
-double nic_share_of(const Network& network, Domain domain, std::size_t member) {
-  const Network::Nics nics = network.nics_of(domain[member]);
+double nic_share_of(const Allocation& allocation, Domain domain, std::size_t member) {
+  const Allocation::Nics nics = allocation.nics_of(domain[member]);
   const auto shares = [&](std::size_t other) {
-    return network.node_of(domain[other]) == network.node_of(domain[member]) &&
-           network.nics_of(domain[other]).first == nics.first;
+    return allocation.node_of(domain[other]) == allocation.node_of(domain[member]) &&
+           allocation.nics_of(domain[other]).first == nics.first;
   };
   std::size_t first = member;
   std::size_t end = member + 1;
@@ -28,15 +28,15 @@ double nic_share_of(const Network& network, Domain domain, std::size_t member) {
 // Every member sends its share to the member in the same position, which is on the same rail. NCCL deals channels to
 // NICs and not to GPUs, which matters where the NICs do not divide evenly.
 void cross(Traffic& traffic, Domain from, Domain to, double bytes, int connections) {
-  const Network& network = traffic.network();
-  const Node& node = network.cluster().node;
+  const Allocation& allocation = traffic.allocation();
+  const Node& node = allocation.cluster().node;
   const bool uneven = from.size() == to.size() && node.nics > 1 && node.nics % node.gpus != 0;
   const std::size_t lanes = std::max(from.size(), to.size());
-  const auto weight = [&](std::size_t lane) { return uneven ? nic_share_of(network, to, lane) : 1; };
+  const auto weight = [&](std::size_t lane) { return uneven ? nic_share_of(allocation, to, lane) : 1; };
   double total = 0;
   for (std::size_t lane = 0; lane < lanes; ++lane) total += weight(lane);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    traffic.send(from[lane % from.size()], to[lane % to.size()], bytes * weight(lane) / total, connections);
+    traffic.send(from[lane % from.size()], to[lane % to.size()], Bytes{bytes * weight(lane) / total}, connections);
   }
 }
 
@@ -87,12 +87,12 @@ int tree_parent(int node, int nodes, bool second_tree) {
 
 void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, const Pattern& pattern) {
   if (algorithm == Algorithm::direct) {
-    traffic.exchange(group, pattern.local, pattern.network);
+    traffic.exchange(group, Bytes{pattern.local}, Bytes{pattern.network});
     return;
   }
-  const Network& network = traffic.network();
-  std::vector<Domain> domains = network.by_domain(group);
-  for (const Domain domain : domains) traffic.circulate(domain, pattern.local);
+  const Allocation& allocation = traffic.allocation();
+  std::vector<Domain> domains = allocation.by_domain(group);
+  for (const Domain domain : domains) traffic.circulate(domain, Bytes{pattern.local});
   if (domains.size() < 2) return;
 
   switch (algorithm) {
@@ -105,7 +105,8 @@ void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, cons
       break;
     case Algorithm::collnet:
       // A switch sends one sum upwards whatever the placement: the load of a ring in the order of the machine room.
-      std::ranges::sort(domains, {}, [&](Domain domain) { return network.place_of(network.node_of(domain.front())); });
+      std::ranges::sort(domains, {},
+                        [&](Domain domain) { return allocation.place_of(allocation.node_of(domain.front())); });
       add_shift(traffic, domains, 1, pattern.network, connections_per_lane);
       break;
     default:

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/collectives/tuner.hpp"
-#include "topologies/routing/traffic.hpp"
+#include "topologies/allocation/traffic.hpp"
 
 namespace rackcast {
 

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "models/collectives/tuner.hpp"
 #include "sim/task_graph.hpp"
-#include "topologies/routing/traffic.hpp"
+#include "topologies/allocation/traffic.hpp"
 
 namespace rackcast {
 
@@ -22,9 +23,10 @@ using CommunicatorId = int;
 using Send = std::pair<int, int>;  // from one GPU to another
 
 // Turns calls into transfers, and keeps their demands for the engine. Calls that load the links alike share a demand.
+// A demand can list its flows for as long as the allocation lives.
 class Transfers {
  public:
-  Transfers(const Network& network, const Tuner& tuner, std::uint64_t hash_seed);
+  Transfers(const Allocation& allocation, const Tuner& tuner, std::uint64_t hash_seed);
 
   // Groups that always make the same call together, and so are one transfer.
   CommunicatorId open(std::vector<Group> groups);
@@ -32,7 +34,8 @@ class Transfers {
   CommunicatorId open_sends(std::vector<Send> sends, Relay relay = Relay::usual);
   Transfer make(CommunicatorId id, const Call& call);
 
-  const Network& network() const { return traffic_.network(); }
+  const Allocation& allocation() const { return traffic_.allocation(); }
+  const Allocation& network() const { return allocation(); }  // the training model's name for it
   std::vector<Demand>& demands() { return demands_; }
 
  private:
@@ -42,10 +45,13 @@ class Transfers {
     DemandId demand;
     Seconds per_byte;
   };
-  struct Communicator {
+  struct Members {
     std::vector<Group> groups;
     std::vector<Send> sends;
     Relay relay = Relay::usual;
+  };
+  struct Communicator {
+    std::shared_ptr<const Members> members;  // its demands keep them, to list their flows
     GroupShape shape;
     std::vector<Routed> routed;
   };
@@ -60,6 +66,6 @@ class Transfers {
 
 // Hash seeds to judge a network by. One ECMP hash can be lucky by a tenth, so results are the median of several;
 // on large clusters the worst collision hardly varies, and fewer do.
-std::vector<std::uint64_t> hash_seeds(const Network& network, std::uint64_t seed, int job_gpus);
+std::vector<std::uint64_t> hash_seeds(const Allocation& allocation, std::uint64_t seed, int job_gpus);
 
 }  // namespace rackcast

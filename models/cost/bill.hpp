@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/cost/cost_settings.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "topologies/fabrics/inventory.hpp"
 
 namespace rackcast {
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "topologies/allocation/allocation.hpp"
+
 namespace rackcast {
 namespace {
 
@@ -53,11 +55,8 @@ void warn_of_dataflow(const DataflowJob& job, DataflowResult& result) {
   }
 }
 
-}  // namespace
-
-DataflowResult simulate_dataflow(const DataflowJob& job, const Cluster& cluster, const Storage& storage,
-                                 const Profile& profile, const SimulationOptions& options) {
-  const DataflowRoute route = route_dataflow(job, cluster, storage, profile, options.seed);
+DataflowResult run_route(const DataflowJob& job, const Cluster& cluster, const DataflowRoute& route,
+                         const SimulationOptions& options) {
   const QueueNetwork& queues = route.queues;
   const double capacity = queues.capacity();
   DataflowResult result{.capacity_items_per_s = capacity, .binding = binding_step(queues)};
@@ -94,6 +93,19 @@ DataflowResult simulate_dataflow(const DataflowJob& job, const Cluster& cluster,
   check_stage_memory(job, cluster, result);
   warn_of_dataflow(job, result);
   return result;
+}
+
+}  // namespace
+
+DataflowResult simulate_dataflow(const DataflowJob& job, const Cluster& cluster, const Storage& storage,
+                                 const Profile& profile, const SimulationOptions& options) {
+  return run_route(job, cluster, route_dataflow(job, cluster, nullptr, storage, profile, options.seed), options);
+}
+
+DataflowResult simulate_dataflow(const DataflowJob& job, const Allocation& allocation, const Storage& storage,
+                                 const Profile& profile, const SimulationOptions& options) {
+  const Cluster& cluster = allocation.cluster();
+  return run_route(job, cluster, route_dataflow(job, cluster, &allocation, storage, profile, options.seed), options);
 }
 
 }  // namespace rackcast

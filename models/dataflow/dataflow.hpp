@@ -41,5 +41,8 @@ struct DataflowResult {
 // `cluster` is the default pool; every pool has `storage` of its own.
 DataflowResult simulate_dataflow(const DataflowJob& job, const Cluster& cluster, const Storage& storage,
                                  const Profile& profile, const SimulationOptions& options);
+// The same, where the default pool is some nodes of a larger machine.
+DataflowResult simulate_dataflow(const DataflowJob& job, const Allocation& allocation, const Storage& storage,
+                                 const Profile& profile, const SimulationOptions& options);
 
 }  // namespace rackcast

@@ -5,8 +5,9 @@
 #include <deque>
 
 #include "sim/error.hpp"
-#include "sim/event_queue.hpp"
 #include "sim/random.hpp"
+#include "sim/simulation.hpp"
+#include "sim/slots.hpp"
 
 namespace rackcast {
 namespace {
@@ -52,22 +53,14 @@ class QueueSimulation {
       for (std::int64_t parcel = 0; parcel < window_; ++parcel) enter(0, {});
       dispatch(network_.steps[0].station);
     } else {
-      events_.schedule({}, {Event::arrival});
+      simulation_.schedule({}, arrival_);
     }
-    while (finished_ < parcels_) {
-      ensure(!events_.empty(), "a pipeline ran dry");
-      handle(events_.pop());
-    }
+    simulation_.run();
+    ensure(finished_ >= parcels_, "a pipeline ran dry");
     return summarise();
   }
 
  private:
-  struct Event {
-    enum Kind : std::uint8_t { arrival, timeout, served, delivered };
-    Kind kind = arrival;
-    std::uint32_t step = 0;
-    std::uint32_t batch = 0;
-  };
   struct Waiting {
     Time born, since;
   };
@@ -106,47 +99,46 @@ class QueueSimulation {
     return clock_time_per_parcel * (sum / parcel_);
   }
 
-  void handle(Event event) {
-    const std::size_t station = network_.steps[event.step].station;
-    Queue& queue = queues_[event.step];
-    switch (event.kind) {
-      case Event::arrival:
-        enter(0, events_.now());
-        if (++arrived_ < 2 * parcels_) events_.schedule(events_.now() + Time::from(next_gap()), event);
-        break;
-      case Event::timeout:
-        queue.timer_set = false;
-        break;
-      case Event::served:
-        queue.held -= queue.gang;
-        free_[station] += queue.gang;
-        if (queue.delay == Time{}) {
-          deliver(event);
-        } else {
-          events_.schedule(events_.now() + queue.delay, {Event::delivered, event.step, event.batch});
-        }
-        break;
-      case Event::delivered:
-        deliver(event);
-        return;
+  void arrive(Event /*event*/) {
+    enter(0, simulation_.now());
+    if (++arrived_ < 2 * parcels_) simulation_.schedule(simulation_.now() + Time::from(next_gap()), arrival_);
+    dispatch(network_.steps[0].station);
+  }
+
+  // An event's subject is a step, and its detail a batch.
+  void time_out(Event event) {
+    queues_[event.subject].timer_set = false;
+    dispatch(network_.steps[event.subject].station);
+  }
+
+  void end_service(Event event) {
+    const std::size_t station = network_.steps[event.subject].station;
+    Queue& queue = queues_[event.subject];
+    queue.held -= queue.gang;
+    free_[station] += queue.gang;
+    if (queue.delay == Time{}) {
+      deliver(event);
+    } else {
+      simulation_.schedule(simulation_.now() + queue.delay, delivery_, event);
     }
     dispatch(station);
   }
 
-  void enter(std::size_t step, Time born) { queues_[step].waiting.push_back({born, events_.now()}); }
+  void enter(std::size_t step, Time born) { queues_[step].waiting.push_back({born, simulation_.now()}); }
 
   void deliver(Event event) {
-    const std::size_t next = (event.step + 1) % queues_.size();
-    for (const Time born : batches_[event.batch]) {
+    const std::size_t next = (event.subject + 1) % queues_.size();
+    for (const Time born : batches_[event.detail]) {
       if (next > 0) {
         enter(next, born);
         continue;
       }
-      if (measuring()) latencies_.push_back(static_cast<float>((events_.now() - born).seconds().value));
-      if (++finished_ == warm_up_) measured_from_ = events_.now();
-      if (backlog_) enter(0, events_.now());
+      if (measuring()) latencies_.push_back(static_cast<float>((simulation_.now() - born).seconds().value));
+      if (++finished_ == warm_up_) measured_from_ = simulation_.now();
+      if (backlog_) enter(0, simulation_.now());
     }
-    spare_batches_.push_back(event.batch);
+    batches_.release(event.detail);
+    if (finished_ >= parcels_) simulation_.stop();
     if (next > 0 || backlog_) dispatch(network_.steps[next].station);
   }
 
@@ -157,9 +149,9 @@ class QueueSimulation {
     if (queue.waiting.size() >= queue.batch_parcels) return true;
     if (!queue.patience) return false;
     const Time due = queue.waiting.front().since + *queue.patience;
-    if (due <= events_.now()) return true;
+    if (due <= simulation_.now()) return true;
     if (!std::exchange(queue.timer_set, true)) {
-      events_.schedule(due, {Event::timeout, static_cast<std::uint32_t>(step)});
+      simulation_.schedule(due, timeout_, {static_cast<std::uint32_t>(step)});
     }
     return false;
   }
@@ -192,23 +184,18 @@ class QueueSimulation {
 
   void start_batch(std::size_t step) {
     Queue& queue = queues_[step];
-    if (spare_batches_.empty()) {
-      spare_batches_.push_back(static_cast<std::uint32_t>(batches_.size()));
-      batches_.emplace_back();
-    }
-    const std::uint32_t batch = spare_batches_.back();
-    spare_batches_.pop_back();
+    const std::uint32_t batch = batches_.take();
     const std::size_t parcels = std::min(queue.waiting.size(), queue.batch_parcels);
     batches_[batch].clear();
     for (std::size_t taken = 0; taken < parcels; ++taken) {
       batches_[batch].push_back(queue.waiting.front().born);
-      if (measuring()) queue.waited += (events_.now() - queue.waiting.front().since).seconds();
+      if (measuring()) queue.waited += (simulation_.now() - queue.waiting.front().since).seconds();
       queue.waiting.pop_front();
     }
     const Seconds time = service_time(step, parcels);
     queue.held += queue.gang;
     free_[network_.steps[step].station] -= queue.gang;
-    events_.schedule(events_.now() + Time::from(time), {Event::served, static_cast<std::uint32_t>(step), batch});
+    simulation_.schedule(simulation_.now() + Time::from(time), service_end_, {static_cast<std::uint32_t>(step), batch});
     if (!measuring()) return;
     queue.parcels += static_cast<double>(parcels);
     queue.batches += static_cast<double>(queue.gang);
@@ -217,7 +204,7 @@ class QueueSimulation {
   }
 
   QueueRun summarise() {
-    const Seconds span = (events_.now() - measured_from_).seconds();
+    const Seconds span = (simulation_.now() - measured_from_).seconds();
     const auto count = static_cast<double>(latencies_.size());
     double sum = 0;
     for (const float latency : latencies_) sum += latency;
@@ -246,12 +233,15 @@ class QueueSimulation {
   double parcel_ = 1;
   double clock_scale_ = 1;  // the engine's seconds in a real one
   std::int64_t window_ = 0, parcels_ = 0, warm_up_ = 0, arrived_ = 0, finished_ = 0;
-  EventQueue<Event> events_;
+  Simulation simulation_;  // its own, since its clock is scaled
+  ListenerId arrival_ = simulation_.listen<&QueueSimulation::arrive>(this);
+  ListenerId timeout_ = simulation_.listen<&QueueSimulation::time_out>(this);
+  ListenerId service_end_ = simulation_.listen<&QueueSimulation::end_service>(this);
+  ListenerId delivery_ = simulation_.listen<&QueueSimulation::deliver>(this);
   std::vector<Queue> queues_;                    // by step
   std::vector<std::vector<std::size_t>> users_;  // the steps of each station
   std::vector<std::int64_t> free_;               // servers, by station
-  std::vector<std::vector<Time>> batches_;       // when each of their parcels arrived
-  std::vector<std::uint32_t> spare_batches_;
+  Slots<std::vector<Time>> batches_;             // when each of their parcels arrived
   std::vector<float> latencies_;
   Time measured_from_;
 };

@@ -26,16 +26,16 @@ struct PoolLinks {
 };
 
 // Times a call on the pool's link graph, under its typical hash. With no `sends`, it is an all-to-all.
-PoolLinks measure_pool(const Cluster& cluster, const std::vector<Send>& sends, const Profile& profile,
+PoolLinks measure_pool(const Allocation& allocation, const std::vector<Send>& sends, const Profile& profile,
                        std::uint64_t seed) {
-  const Network network(cluster, link_efficiency(profile, cluster), seed);
+  const Cluster& cluster = allocation.cluster();
   const Tuner tuner(cluster, profile);
   Group everyone(cluster.gpus());
   std::iota(everyone.begin(), everyone.end(), 0);
   const Call call{sends.empty() ? Operation::all_to_all : Operation::send_recv, gibibytes(1024)};
   std::vector<PoolLinks> draws;
-  for (const std::uint64_t hash : hash_seeds(network, seed, cluster.gpus())) {
-    Transfers transfers(network, tuner, hash);
+  for (const std::uint64_t hash : hash_seeds(allocation, seed, cluster.gpus())) {
+    Transfers transfers(allocation, tuner, hash);
     const Transfer transfer =
         transfers.make(sends.empty() ? transfers.open({everyone}) : transfers.open_sends(sends), call);
     draws.push_back({call.size * cluster.gpus() / transfer.alone, transfer.task.fixed.seconds()});
@@ -43,10 +43,11 @@ PoolLinks measure_pool(const Cluster& cluster, const std::vector<Send>& sends, c
   return middle_of(std::move(draws), &PoolLinks::rate);
 }
 
-// Traffic to or from elsewhere is as hard on a pool's fabric as traffic between its two halves. A pool of one scale-up
-// domain is measured beside a twin.
-PoolLinks measure_uplinks(Cluster cluster, const Profile& profile, std::uint64_t seed) {
+// Traffic to or from elsewhere is as hard on a pool's fabric as traffic between its two halves. A pool of one
+// node, or of racks, cannot send that way by itself, so a stand-in of separate nodes is measured in place of `given`.
+PoolLinks measure_uplinks(Cluster cluster, const Allocation* given, const Profile& profile, std::uint64_t seed) {
   const int gpus = cluster.gpus();
+  const bool as_given = given != nullptr && cluster.nodes > 1 && cluster.node.scale_up.domain == cluster.node.gpus;
   cluster.node.scale_up.domain = std::min(cluster.node.scale_up.domain, cluster.node.gpus);
   if (cluster.nodes == 1) {
     cluster.nodes = 2;
@@ -57,16 +58,16 @@ PoolLinks measure_uplinks(Cluster cluster, const Profile& profile, std::uint64_t
   for (int gpu = 0; gpu < cluster.gpus(); ++gpu) {
     sends.emplace_back(gpu, (gpu + cluster.nodes / 2 * cluster.node.gpus) % cluster.gpus());
   }
-  PoolLinks links = measure_pool(cluster, sends, profile, seed);
+  PoolLinks links = measure_pool(as_given ? *given : alone_on(cluster, profile, seed), sends, profile, seed);
   links.rate *= static_cast<double>(gpus) / cluster.gpus();
   return links;
 }
 
 class RouteBuilder {
  public:
-  RouteBuilder(const DataflowJob& job, const Cluster& cluster, const Storage& storage, const Profile& profile,
-               std::uint64_t seed)
-      : job_(job), cluster_(cluster), storage_(storage), profile_(profile), seed_(seed) {}
+  RouteBuilder(const DataflowJob& job, const Cluster& cluster, const Allocation* allocation, const Storage& storage,
+               const Profile& profile, std::uint64_t seed)
+      : job_(job), cluster_(cluster), allocation_(allocation), storage_(storage), profile_(profile), seed_(seed) {}
 
   DataflowRoute build() && {
     for (index_ = 0; index_ < job_.stages.size(); ++index_) {
@@ -83,6 +84,7 @@ class RouteBuilder {
  private:
   const DataflowStage& stage() const { return job_.stages[index_]; }
   const Cluster& pool(const DataflowStage& of) const { return pool_cluster(job_, cluster_, of.pool); }
+  const Allocation* given_to(const DataflowStage& of) const { return of.pool == default_pool ? allocation_ : nullptr; }
   bool on_gpu(const DataflowStage& of) const { return !is_cpu(stage_node(job_, cluster_, of).gpu); }
   std::string key(std::string_view name) const { return fmt::format("workload.stages.{}.{}", index_, name); }
 
@@ -119,7 +121,7 @@ class RouteBuilder {
       refuse(key("pool"), fmt::format("\"{}\"", stage().pool),
              fmt::format("its items cross the network, but the nodes of {} have no NICs", of.pool), "give them nics");
     }
-    if (!uplinks_.contains(of.pool)) uplinks_[of.pool] = measure_uplinks(cluster, profile_, seed_);
+    if (!uplinks_.contains(of.pool)) uplinks_[of.pool] = measure_uplinks(cluster, given_to(of), profile_, seed_);
     const PoolLinks& links = uplinks_[of.pool];
     add_transfer({fmt::format("the network {} {}", inwards ? "into" : "out of", of.pool),
                   std::int64_t{cluster.nodes} * cluster.node.nics},
@@ -149,7 +151,11 @@ class RouteBuilder {
   void shuffle() {
     const Cluster& cluster = pool(stage());
     if (stage().shuffled.value <= 0 || cluster.gpus() == 1) return;
-    if (!exchanges_.contains(stage().pool)) exchanges_[stage().pool] = measure_pool(cluster, {}, profile_, seed_);
+    if (!exchanges_.contains(stage().pool)) {
+      const Allocation* given = given_to(stage());
+      exchanges_[stage().pool] =
+          measure_pool(given != nullptr ? *given : alone_on(cluster, profile_, seed_), {}, profile_, seed_);
+    }
     const PoolLinks& links = exchanges_[stage().pool];
     add_transfer({"the links within " + stage().pool, cluster.gpus()}, stage().shuffled / links.rate, links.latency,
                  stage().batch, StepKind::shuffle);
@@ -185,6 +191,7 @@ class RouteBuilder {
 
   const DataflowJob& job_;
   const Cluster& cluster_;
+  const Allocation* allocation_;
   const Storage& storage_;
   const Profile& profile_;
   std::uint64_t seed_;
@@ -209,10 +216,10 @@ const Node& stage_node(const DataflowJob& job, const Cluster& cluster, const Dat
   return stage.site == StageSite::host && !is_cpu(node.gpu) ? job.host : node;
 }
 
-DataflowRoute route_dataflow(const DataflowJob& job, const Cluster& cluster, const Storage& storage,
-                             const Profile& profile, std::uint64_t seed) {
+DataflowRoute route_dataflow(const DataflowJob& job, const Cluster& cluster, const Allocation* allocation,
+                             const Storage& storage, const Profile& profile, std::uint64_t seed) {
   ensure(!job.stages.empty(), "a pipeline needs a stage");
-  return RouteBuilder(job, cluster, storage, profile, seed).build();
+  return RouteBuilder(job, cluster, allocation, storage, profile, seed).build();
 }
 
 }  // namespace rackcast

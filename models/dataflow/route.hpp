@@ -9,6 +9,8 @@
 
 namespace rackcast {
 
+class Allocation;
+
 enum class StepKind { compute, pcie, network, shuffle, storage };
 
 // "compute", "pcie", ...
@@ -29,8 +31,9 @@ const Cluster& pool_cluster(const DataflowJob& job, const Cluster& cluster, cons
 // The pool's own, or its hosts' CPUs.
 const Node& stage_node(const DataflowJob& job, const Cluster& cluster, const DataflowStage& stage);
 
-// The route refers to `job`. Throws InputError where a stage cannot run or an item cannot travel.
-DataflowRoute route_dataflow(const DataflowJob& job, const Cluster& cluster, const Storage& storage,
-                             const Profile& profile, std::uint64_t seed);
+// The route refers to `job`. Throws InputError where a stage cannot run or an item cannot travel. `allocation` is
+// the default pool's. Without one, the pool is alone on `cluster`, whose links are built only if items cross them.
+DataflowRoute route_dataflow(const DataflowJob& job, const Cluster& cluster, const Allocation* allocation,
+                             const Storage& storage, const Profile& profile, std::uint64_t seed);
 
 }  // namespace rackcast

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <deque>
+#include <map>
 
 #include "sim/error.hpp"
-#include "sim/event_queue.hpp"
 #include "sim/random.hpp"
+#include "sim/simulation.hpp"
 
 namespace rackcast {
 namespace {
@@ -16,14 +18,15 @@ constexpr std::size_t most_serving_slices = 20'000;
 
 class Fleet {
  public:
-  Fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, const ReplicaLinks& links,
-        const SimulationOptions& options)
+  Fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, ReplicaLinks& links,
+        const SimulationOptions& options, const Surroundings& surroundings)
       : cell_(cell),
         requests_(cell.requests),
         deployment_(deployment),
         model_(model),
         links_(links),
-        options_(options) {
+        options_(options),
+        simulation_(surroundings) {
     const int count = cell.prefill_replicas + cell.decode_replicas;
     servers_.reserve(count);
     for (int index = 0; index < count; ++index) {
@@ -37,18 +40,7 @@ class Fleet {
   FleetTotals run() {
     arrive();
     start_woken();
-    for (std::int64_t events = 0; !queue_.empty(); ++events) {
-      if (events > most_serving_events) {
-        refuse("workload.load", "", "it takes more than 30 million events to simulate",
-               "state fewer or shorter requests, or a larger software.max_batch_tokens");
-      }
-      const Event event = queue_.pop();
-      if (event.kind == Event::arrival) arrive();
-      if (event.kind == Event::cache_sent) finish_send(event.server);
-      if (event.kind == Event::run_end && event.ticket == servers_[event.server].ticket) finish_run(event.server);
-      // Requests that arrive at the same moment join the same iteration.
-      if (queue_.empty() || queue_.next_time() > queue_.now()) start_woken();
-    }
+    if (in_system_ > 0 || next_ < size()) simulation_.run();
     ensure(in_system_ == 0 && next_ == size(), "requests were left unserved");
     for (const Server& server : servers_) {
       totals_.peak_slots = std::max(totals_.peak_slots, server.replica.peak_slots());
@@ -58,11 +50,6 @@ class Fleet {
   }
 
  private:
-  struct Event {
-    enum Kind { arrival, run_end, cache_sent } kind;
-    int server = 0;
-    std::uint32_t ticket = 0;
-  };
   // A replica and the run of iterations that it is in. Their times rise in a line from `first` to `last`.
   struct Server {
     Replica replica;
@@ -99,16 +86,40 @@ class Fleet {
 
   RequestId size() const { return static_cast<RequestId>(requests_.size()); }
 
+  void count_event() {
+    if (events_++ <= most_serving_events) return;
+    refuse("workload.load", "", "it takes more than 30 million events to simulate",
+           "state fewer or shorter requests, or a larger software.max_batch_tokens");
+  }
+  // An event's subject is a server, and its detail the ticket of the run that it ends.
+  void on_arrival(Event /*event*/) {
+    count_event();
+    arrive();
+  }
+  void on_run_end(Event event) {
+    count_event();
+    if (event.detail == servers_[event.subject].ticket) finish_run(static_cast<int>(event.subject));
+  }
+  void on_send_end(Event event) {
+    count_event();
+    finish_send(static_cast<int>(event.subject));
+  }
+  void on_woken(Event /*event*/) { start_woken(); }
+  void end_run_after(int index, std::int64_t iterations) {
+    Server& server = servers_[index];
+    simulation_.schedule(server.end_of(iterations), run_end_, {static_cast<std::uint32_t>(index), ++server.ticket});
+  }
+
   void count_in_system(int change) {
-    totals_.request_seconds += in_system_ * (queue_.now() - totals_.end).seconds().value;
-    totals_.end = queue_.now();
+    totals_.request_seconds += in_system_ * (simulation_.now() - totals_.end).seconds().value;
+    totals_.end = simulation_.now();
     in_system_ += change;
   }
 
   // The router takes the replicas in turn; a closed loop's client stays with its own.
   void submit(int home) {
     const RequestId id = next_++;
-    requests_[id].arrival = queue_.now();
+    requests_[id].arrival = simulation_.now();
     requests_[id].home = home;
     count_in_system(1);
     post(cell_.prefill_replicas > 0 ? id % cell_.prefill_replicas : home, id);
@@ -120,18 +131,22 @@ class Fleet {
       while (next_ < size() && in_system_ < cell_.concurrency) submit_in_turn();
       return;
     }
-    while (next_ < size() && requests_[next_].arrival <= queue_.now()) submit_in_turn();
-    if (next_ < size()) queue_.schedule(requests_[next_].arrival, {Event::arrival});
+    while (next_ < size() && requests_[next_].arrival <= simulation_.now()) submit_in_turn();
+    if (next_ < size()) simulation_.schedule(requests_[next_].arrival, arrival_);
   }
 
   void depart(RequestId id) {
-    requests_[id].end = queue_.now();
+    requests_[id].end = simulation_.now();
     count_in_system(-1);
     if (cell_.kind == LoadKind::closed_loop && next_ < size()) submit(requests_[id].home);
     if (cell_.kind == LoadKind::static_batch && in_system_ == 0) arrive();
+    // Neighbours may never end.
+    if (in_system_ == 0 && next_ == size()) simulation_.stop();
   }
 
+  // Requests that arrive at the same moment join the same iteration.
   void wake(int index) {
+    if (woken_.empty()) simulation_.schedule_last(waking_);
     if (woken_.empty() || woken_.back() != index) woken_.push_back(index);
   }
 
@@ -139,14 +154,14 @@ class Fleet {
     Server& server = servers_[index];
     if (iterations >= server.iterations) return;
     server.iterations = iterations;
-    queue_.schedule(server.end_of(iterations), {Event::run_end, index, ++server.ticket});
+    end_run_after(index, iterations);
   }
 
   void deliver(int index, RequestId id) {
     Server& server = servers_[index];
     server.replica.enqueue(id);
     if (!server.running) return wake(index);
-    if (server.replica.can_admit()) cut_run(index, server.begun_by(queue_.now()));
+    if (server.replica.can_admit()) cut_run(index, server.begun_by(simulation_.now()));
   }
 
   // A scheduler that is busy decoding may look for new requests only now and then, and so reads their prompts together.
@@ -157,7 +172,7 @@ class Fleet {
     server.unseen.push_back(id);
     if (server.unseen.size() > 1) return;
     const bool steps = server.running && server.work.decoding > 0;
-    const auto step = static_cast<double>(server.replica.step() + (steps ? server.begun_by(queue_.now()) : 0));
+    const auto step = static_cast<double>(server.replica.step() + (steps ? server.begun_by(simulation_.now()) : 0));
     server.poll_step += period;
     // After empty polls the phase is drawn, since counting them would make results jump with the period.
     if (server.poll_step < step) server.poll_step = step + period * Random(mix(options_.seed, id)).uniform();
@@ -173,10 +188,10 @@ class Fleet {
         server.unseen.clear();
         server.poll_step = std::min(server.poll_step, static_cast<double>(server.replica.step() + 1));
       }
-      server.work = server.replica.schedule(queue_.now());
+      server.work = server.replica.schedule(simulation_.now());
       if (server.work.tokens() == 0) continue;
       server.running = true;
-      server.start = queue_.now();
+      server.start = simulation_.now();
       server.planned = server.work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
       if (!server.unseen.empty()) server.planned = std::min(server.planned, server.steps_to_poll());
       server.iterations = server.planned;
@@ -186,7 +201,7 @@ class Fleet {
         later.cached += server.replica.growth() * static_cast<double>(server.planned - 1);
         server.last = model_.time(later);
       }
-      queue_.schedule(server.end_of(server.planned), {Event::run_end, index, ++server.ticket});
+      end_run_after(index, server.planned);
     }
     woken_.clear();
   }
@@ -205,7 +220,7 @@ class Fleet {
     server.running = false;
     wake(index);
     leaving_.clear();
-    server.replica.complete(server.iterations, queue_.now(), leaving_);
+    server.replica.complete(server.iterations, simulation_.now(), leaving_);
     for (const RequestId id : leaving_) {
       if (index >= cell_.prefill_replicas) {
         depart(id);
@@ -219,14 +234,27 @@ class Fleet {
     }
   }
 
-  // A prefill replica sends one cache at a time, while it goes on with other prompts.
+  // A prefill replica sends one cache at a time, while it goes on with other prompts. With the links to themselves,
+  // replicas take an estimate that holds for every copy of the cell, and needs no rates to be solved.
   void start_send(int index) {
     const Request& request = requests_[servers_[index].sending.front()];
     const Bytes size = deployment_.cache.slot * deployment_.cache.slots(request.input) * deployment_.stage_share;
-    const Seconds time = links_.cache_time(size, 1.0 * ++senders_ / cell_.prefill_replicas);
+    ++senders_;
     totals_.cache_sent += size;
+    if (cell_.contends) return start_transfer(index, links_.cache_task(index, request.home, size));
+    const Seconds time = links_.cache_time(size, 1.0 * senders_ / cell_.prefill_replicas);
     totals_.cache_send_time += time;
-    queue_.schedule(queue_.now() + Time::from(time), {Event::cache_sent, index});
+    simulation_.schedule(simulation_.now() + Time::from(time), send_end_, {static_cast<std::uint32_t>(index)});
+  }
+
+  void start_transfer(int index, Task task) {
+    const auto [place, fresh] = joined_demands_.try_emplace(task.demand);
+    if (fresh) place->second = simulation_.add_demand(links_.demand(task.demand));
+    task.demand = place->second;
+    simulation_.start(task, [this, index, since = simulation_.now()] {
+      totals_.cache_send_time += (simulation_.now() - since).seconds();
+      on_send_end({static_cast<std::uint32_t>(index)});
+    });
   }
 
   void finish_send(int index) {
@@ -238,7 +266,7 @@ class Fleet {
     wake(index);
     if (!server.sending.empty()) start_send(index);
     // The client hears from the decode replica, so the crossing delays the first token.
-    requests_[id].first_token = queue_.now();
+    requests_[id].first_token = simulation_.now();
     requests_[id].brings_cache = true;
     deliver(requests_[id].home, id);
   }
@@ -252,18 +280,24 @@ class Fleet {
     slices.push_back({work.prompts > 0
                           ? fmt::format("{:.0f} prompt tokens, {:.0f} decoding", work.prompt_tokens, work.decoding)
                           : fmt::format("{:.0f} decoding, {} times", work.decoding, server.iterations),
-                      work.prompts > 0 ? "prefill" : "decode", server.start.seconds(), queue_.now().seconds()});
+                      work.prompts > 0 ? "prefill" : "decode", server.start.seconds(), simulation_.now().seconds()});
   }
 
   ServingCell& cell_;
   std::vector<Request>& requests_;
   const Deployment& deployment_;
   IterationModel& model_;
-  const ReplicaLinks& links_;
+  ReplicaLinks& links_;
   const SimulationOptions& options_;
 
-  EventQueue<Event> queue_;
-  std::vector<Server> servers_;  // prefill replicas first
+  Simulation simulation_;
+  ListenerId arrival_ = simulation_.listen<&Fleet::on_arrival>(this);
+  ListenerId run_end_ = simulation_.listen<&Fleet::on_run_end>(this);
+  ListenerId send_end_ = simulation_.listen<&Fleet::on_send_end>(this);
+  ListenerId waking_ = simulation_.listen<&Fleet::on_woken>(this);
+  std::int64_t events_ = 0;
+  std::map<DemandId, DemandId> joined_demands_;  // the simulation's, by those of `links_`
+  std::vector<Server> servers_;                  // prefill replicas first
   std::vector<int> woken_;
   std::vector<RequestId> leaving_;
   RequestId next_ = 0;
@@ -274,9 +308,9 @@ class Fleet {
 
 }  // namespace
 
-FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, const ReplicaLinks& links,
-                      const SimulationOptions& options) {
-  return Fleet(cell, deployment, model, links, options).run();
+FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, ReplicaLinks& links,
+                      const SimulationOptions& options, const Surroundings& surroundings) {
+  return Fleet(cell, deployment, model, links, options, surroundings).run();
 }
 
 }  // namespace rackcast

@@ -21,7 +21,7 @@ struct FleetTotals {
 
 // Plays the cell's requests through its replicas as events, and fills in their times. Iterations that differ only in
 // the length of the cache are one event, unless `every_rank`.
-FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, const ReplicaLinks& links,
-                      const SimulationOptions& options);
+FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, ReplicaLinks& links,
+                      const SimulationOptions& options, const Surroundings& surroundings);
 
 }  // namespace rackcast

@@ -15,9 +15,11 @@ constexpr std::array<Operation, ReplicaLinks::use_count> replica_operations{
 
 }  // namespace
 
-ReplicaLinks::ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Network& network,
+ReplicaLinks::ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Allocation& allocation,
                            const Tuner& tuner, Seconds reduce_latency, std::uint64_t hash_seed)
-    : transfers_(network, tuner, hash_seed) {
+    : transfers_(allocation, tuner, hash_seed),
+      replica_gpus_(plan.replica_gpus()),
+      cache_stride_(one_rank_holds_cache ? plan.tensor : 1) {
   if (plan.tensor > 1) {
     std::vector<Group> groups(static_cast<std::size_t>(plan.replicas) * plan.pipeline, Group(plan.tensor));
     int first = 0;
@@ -25,9 +27,9 @@ ReplicaLinks::ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, c
     for (Group& group : groups) {
       std::iota(group.begin(), group.end(), first);
       first += plan.tensor;
-      direct = direct && network.domain_of(group.front()) == network.domain_of(group.back());
+      direct = direct && allocation.domain_of(group.front()) == allocation.domain_of(group.back());
     }
-    direct = direct && !shape_of(network, groups.front()).through_host;
+    direct = direct && !shape_of(allocation, groups.front()).through_host;
     const CommunicatorId id = transfers_.open(std::move(groups));
     communicators_[reduce] = communicators_[gather] = communicators_[exchange] = id;
     if (direct) {
@@ -43,20 +45,22 @@ ReplicaLinks::ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, c
     }
     communicators_[stage_send] = transfers_.open_sends(std::move(sends));
   }
-  if (plan.prefill_replicas > 0) open_cache_sends(plan, one_rank_holds_cache);
+  if (plan.prefill_replicas > 0) open_cache_sends(plan);
 }
 
-void ReplicaLinks::open_cache_sends(const ServingPlan& plan, bool one_rank) {
-  const int size = plan.replica_gpus();
+void ReplicaLinks::add_cache_sends(std::vector<Send>& sends, int sender, int receiver) const {
+  for (int rank = 0; rank < replica_gpus_; rank += cache_stride_) {
+    sends.emplace_back(sender * replica_gpus_ + rank, receiver * replica_gpus_ + rank);
+  }
+}
+
+void ReplicaLinks::open_cache_sends(const ServingPlan& plan) {
   const int decoders = plan.replicas - plan.prefill_replicas;
   const auto sends_of = [&](int senders) {
     std::vector<Send> sends;
     for (int sender = 0; sender < senders; ++sender) {
       // The first and the last replica are the farthest apart.
-      const int receiver = plan.replicas - 1 - sender % decoders;
-      for (int rank = 0; rank < size; rank += one_rank ? plan.tensor : 1) {
-        sends.emplace_back(sender * size + rank, receiver * size + rank);
-      }
+      add_cache_sends(sends, sender, plan.replicas - 1 - sender % decoders);
     }
     return transfers_.open_sends(std::move(sends));
   };
@@ -83,6 +87,18 @@ Seconds ReplicaLinks::cache_time(Bytes size, double senders) const {
   return cache_alone_.latency + std::max(cache_alone_.per_byte, cache_together_.per_byte * senders) * size.value;
 }
 
+Task ReplicaLinks::cache_task(int sender, int receiver, Bytes size) {
+  const auto [place, fresh] = bulk_cache_tasks_.try_emplace({sender, receiver});
+  if (fresh) {
+    std::vector<Send> sends;
+    add_cache_sends(sends, sender, receiver);
+    place->second = transfers_.make(transfers_.open_sends(std::move(sends)), {Operation::send_recv, bulk_buffer}).task;
+  }
+  Task task = place->second;
+  task.bytes_per_flow *= size / bulk_buffer;
+  return task;
+}
+
 std::vector<TierLoad> ReplicaLinks::tiers(const Moved& moved, Seconds duration) {
   std::vector<Bytes> flows;
   for (int use = 0; use < use_count; ++use) {
@@ -93,7 +109,7 @@ std::vector<TierLoad> ReplicaLinks::tiers(const Moved& moved, Seconds duration) 
     flows[task.demand] += task.bytes_per_flow * (moved[use] / bulk_buffer);
   }
   flows.resize(transfers_.demands().size());
-  return tier_loads(transfers_.network().links(), transfers_.demands(), flows, duration);
+  return tier_loads(transfers_.allocation().links(), transfers_.demands(), flows, duration);
 }
 
 }  // namespace rackcast

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "models/collectives/transfers.hpp"
@@ -16,13 +18,16 @@ class ReplicaLinks {
   enum Use { reduce, gather, exchange, stage_send, cache_send, use_count };
   using Moved = std::array<Bytes, use_count>;  // the buffers of a mean replica's calls, summed
 
-  ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Network& network, const Tuner& tuner,
+  ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Allocation& allocation, const Tuner& tuner,
                Seconds reduce_latency, std::uint64_t hash_seed);
 
   // Of one call. Zero where the plan makes none.
   Seconds time(Use use, Bytes size);
   // One request's cache, `size` from each GPU that holds it, while `senders` of the prefill replicas (0 to 1) send.
   Seconds cache_time(Bytes size, double senders) const;
+  // The same as a transfer between two replicas, whose demand is this object's.
+  Task cache_task(int sender, int receiver, Bytes size);
+  const Demand& demand(DemandId id) { return transfers_.demands()[id]; }
   std::vector<TierLoad> tiers(const Moved& moved, Seconds duration);
 
  private:
@@ -30,13 +35,17 @@ class ReplicaLinks {
     Seconds latency, per_byte;
   };
 
-  void open_cache_sends(const ServingPlan& plan, bool one_rank);
+  void add_cache_sends(std::vector<Send>& sends, int sender, int receiver) const;
+  void open_cache_sends(const ServingPlan& plan);
   Line line_of(CommunicatorId id, const Call& call);
 
   Transfers transfers_;
+  int replica_gpus_;
+  int cache_stride_;  // between the GPUs of a replica that hold one request's cache
   std::array<std::optional<CommunicatorId>, use_count> communicators_;
   std::optional<Line> own_reduce_;
   Line cache_alone_, cache_together_;
+  std::map<std::pair<int, int>, Task> bulk_cache_tasks_;  // by sender and receiver
 };
 
 }  // namespace rackcast

@@ -90,11 +90,12 @@ std::int64_t usual_requests(const ServingLoad& load, const Deployment& deploymen
 }
 
 ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Deployment& deployment,
-                      const SimulationOptions& options) {
+                      const SimulationOptions& options, bool shares_links) {
   const ServingPlan& plan = deployment.plan;
   const bool stated = load.requests > 0 && load.kind != LoadKind::arrivals;
   const std::int64_t requests = stated ? load.requests : usual_requests(load, deployment);
-  const int copies = options.every_rank ? 1 : copies_of(load, plan, requests);
+  const bool contends = shares_links && plan.prefill_replicas > 0;
+  const int copies = options.every_rank || contends ? 1 : copies_of(load, plan, requests);
   if (requests / copies > most_simulated_requests) {
     refuse(
         "workload.load.requests", std::to_string(requests),
@@ -103,6 +104,7 @@ ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Depl
   }
   ServingCell cell{copies, plan.prefill_replicas / copies, (plan.replicas - plan.prefill_replicas) / copies, load.kind,
                    load.concurrency / copies};
+  cell.contends = contends;
   cell.requests.resize(requests / copies);
   if (load.kind == LoadKind::arrivals) {
     for (std::size_t index = 0; index < load.arrivals.size(); ++index) {

@@ -17,13 +17,15 @@ struct ServingCell {
   int concurrency = 0;
   // In order of arrival. Under a closed loop or static batches, the arrival times are not known yet.
   std::vector<Request> requests;
+  bool contends = false;  // its caches cross the simulation's network, among whatever else runs there
 };
 
 // What a load has where its `requests` are not stated.
 std::int64_t usual_requests(const ServingLoad& load, const Deployment& deployment);
 
 // Replicas that get equal shares of the load behave alike, so only one such group is simulated, unless `every_rank`.
+// Caches that meet other traffic make them differ.
 ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Deployment& deployment,
-                      const SimulationOptions& options);
+                      const SimulationOptions& options, bool shares_links = false);
 
 }  // namespace rackcast

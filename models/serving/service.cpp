@@ -30,9 +30,9 @@ std::unique_ptr<ReplicaLinks> typical_links(const Deployment& deployment, const 
   const ServingPlan& plan = deployment.plan;
   const bool own_requests = deployment.attention_ranks > 1;
   std::vector<std::pair<Seconds, std::unique_ptr<ReplicaLinks>>> draws;
-  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.network, seed, plan.gpus());
+  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.allocation, seed, plan.gpus());
   for (const std::uint64_t hash : hashes) {
-    auto links = std::make_unique<ReplicaLinks>(plan, own_requests, hardware.network, hardware.tuner,
+    auto links = std::make_unique<ReplicaLinks>(plan, own_requests, hardware.allocation, hardware.tuner,
                                                 hardware.server.reduce_latency, hash);
     if (hashes.size() == 1) return links;
     const Bytes bulk = mebibytes(64);
@@ -99,19 +99,21 @@ bool within_target(const ServingResult& result, const LatencyTarget& target) {
 
 }  // namespace
 
-ServingHardware::ServingHardware(const ServingJob& job, const Cluster& cluster, const Profile& profile,
-                                 std::uint64_t seed)
-    : network(cluster, link_efficiency(profile, cluster), seed),
-      tuner(cluster, profile),
-      operators(slowed_gpu(cluster), profile),
-      server(server_parameters(profile, job.software, cluster.node.gpu)),
+ServingHardware::ServingHardware(const ServingJob& job, const Allocation& nodes, const Profile& profile,
+                                 const Surroundings& others)
+    : allocation(nodes),
+      surroundings(others),
+      tuner(nodes.cluster(), profile),
+      operators(slowed_gpu(nodes.cluster()), profile),
+      server(server_parameters(profile, job.software, nodes.cluster().node.gpu)),
       decoding(decoding_parameters(profile)) {}
 
 Service::Service(const ServingJob& job, const ServingPlan& plan, const ServingHardware& hardware,
                  const SimulationOptions& options)
     : job_(job),
       options_(options),
-      deployment_(deploy(job, plan, hardware.network.cluster())),
+      surroundings_(hardware.surroundings),
+      deployment_(deploy(job, plan, hardware.allocation.cluster())),
       links_(typical_links(deployment_, hardware, options.seed)),
       model_(job, deployment_, hardware.operators, hardware.server, hardware.decoding, *links_, options.every_rank) {}
 
@@ -126,8 +128,9 @@ ServingResult Service::serve() {
 }
 
 ServingResult Service::serve(const ServingLoad& load) {
-  ServingCell cell = make_cell(job_, load, deployment_, options_);
-  FleetTotals totals = run_fleet(cell, deployment_, model_, *links_, options_);
+  ServingCell cell = make_cell(job_, load, deployment_, options_, !surroundings_.quiet());
+  FleetTotals totals =
+      run_fleet(cell, deployment_, model_, *links_, options_, cell.contends ? surroundings_ : Surroundings{});
   const auto requests = static_cast<std::int64_t>(cell.requests.size()) * cell.copies;
   ServingResult result{.plan = deployment_.plan,
                        .load = {load.kind, requests, load.concurrency, load.requests_per_s},

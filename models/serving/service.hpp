@@ -6,11 +6,12 @@
 
 namespace rackcast {
 
-// What every deployment on one cluster shares.
+// What every deployment on one allocation shares.
 struct ServingHardware {
-  ServingHardware(const ServingJob& job, const Cluster& cluster, const Profile& profile, std::uint64_t seed);
+  ServingHardware(const ServingJob& job, const Allocation& nodes, const Profile& profile, const Surroundings& others);
 
-  Network network;
+  const Allocation& allocation;
+  const Surroundings& surroundings;
   Tuner tuner;
   Operators operators;
   ServerParameters server;
@@ -40,6 +41,7 @@ class Service {
 
   const ServingJob& job_;
   SimulationOptions options_;
+  const Surroundings& surroundings_;
   Deployment deployment_;
   std::unique_ptr<ReplicaLinks> links_;
   IterationModel model_;

@@ -56,16 +56,16 @@ std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
 
 class DeploymentSearcher {
  public:
-  DeploymentSearcher(const ServingJob& job, const Cluster& cluster, const Profile& profile,
-                     const SimulationOptions& options, int keep)
+  DeploymentSearcher(const ServingJob& job, const Allocation& allocation, const Profile& profile,
+                     const SimulationOptions& options, int keep, const Surroundings& surroundings)
       : job_(job),
-        hardware_(job, cluster, profile, options.seed),
+        hardware_(job, allocation, profile, surroundings),
         options_(options),
         keep_(std::max(1, keep)),
         sizes_(job.seeks_fewest_gpus()) {}
 
   DeploymentSearch run() {
-    const Cluster& cluster = hardware_.network.cluster();
+    const Cluster& cluster = hardware_.allocation.cluster();
     for (const ServingPlan& shape : replica_shapes(job_, job_.gpus)) {
       ++search_.candidates;
       // Without NICs, a replica must stay inside a scale-up domain.
@@ -155,16 +155,27 @@ Seconds Latency::at(Statistic statistic) const {
 
 ServingResult simulate_serving(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                const SimulationOptions& options) {
-  if (job.plan.open()) return std::move(search_deployments(job, cluster, profile, options).best.front());
-  check_serving_job(job, cluster);
-  const ServingHardware hardware(job, cluster, profile, options.seed);
+  return simulate_serving(job, alone_on(cluster, profile, options.seed), profile, options);
+}
+
+ServingResult simulate_serving(const ServingJob& job, const Allocation& allocation, const Profile& profile,
+                               const SimulationOptions& options, const Surroundings& surroundings) {
+  if (job.plan.open())
+    return std::move(search_deployments(job, allocation, profile, options, 1, surroundings).best.front());
+  check_serving_job(job, allocation.cluster());
+  const ServingHardware hardware(job, allocation, profile, surroundings);
   return Service(job, job.plan, hardware, options).serve();
 }
 
 DeploymentSearch search_deployments(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                     const SimulationOptions& options, int keep) {
-  check_serving_job(job, cluster);
-  return DeploymentSearcher(job, cluster, profile, options, keep).run();
+  return search_deployments(job, alone_on(cluster, profile, options.seed), profile, options, keep);
+}
+
+DeploymentSearch search_deployments(const ServingJob& job, const Allocation& allocation, const Profile& profile,
+                                    const SimulationOptions& options, int keep, const Surroundings& surroundings) {
+  check_serving_job(job, allocation.cluster());
+  return DeploymentSearcher(job, allocation, profile, options, keep, surroundings).run();
 }
 
 std::string describe_plan(const ServingPlan& plan) {

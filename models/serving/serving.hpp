@@ -7,10 +7,14 @@
 #include "models/serving/job.hpp"
 #include "models/simulation_options.hpp"
 #include "models/step_part.hpp"
+#include "sim/surroundings.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "topologies/hardware/cluster.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
+
+class Allocation;
 
 // Over requests.
 struct Latency {
@@ -61,6 +65,10 @@ struct ServingResult {
 // stated plan that exceeds memory is timed too, with a warning.
 ServingResult simulate_serving(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                const SimulationOptions& options);
+// The same on some nodes of a larger machine. Caches on their way to a decode replica contend with the neighbours'
+// traffic; the collectives inside an iteration are timed without it.
+ServingResult simulate_serving(const ServingJob& job, const Allocation& allocation, const Profile& profile,
+                               const SimulationOptions& options, const Surroundings& surroundings = {});
 
 struct DeploymentSearch {
   std::vector<ServingResult> best;  // cheapest first, by GPU time a token; never empty
@@ -72,6 +80,9 @@ struct DeploymentSearch {
 // memory, throws an InputError that says how many GPUs would do.
 DeploymentSearch search_deployments(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                     const SimulationOptions& options, int keep = 1);
+DeploymentSearch search_deployments(const ServingJob& job, const Allocation& allocation, const Profile& profile,
+                                    const SimulationOptions& options, int keep = 1,
+                                    const Surroundings& surroundings = {});
 
 // For people: "2 replicas of tensor 4".
 std::string describe_plan(const ServingPlan& plan);

@@ -121,7 +121,7 @@ struct ReplayDraw {
 };
 
 ReplayDraw replay_once(const Trace& trace, const MatchedTrace& matched, const ComputeTimes& compute,
-                       Transfers transfers, bool record_rates) {
+                       Transfers transfers, const Surroundings& surroundings, bool record_rates) {
   std::vector<CommunicatorId> communicators;
   communicators.reserve(matched.channels.size());
   for (const MatchedTrace::Channel& channel : matched.channels) {
@@ -140,7 +140,7 @@ ReplayDraw replay_once(const Trace& trace, const MatchedTrace& matched, const Co
     alone.push_back(std::max(Time{1}, Time::from(transfer.alone)));
   }
   order_streams(graph, alone, matched, trace);
-  Execution execution = execute(graph, transfers.demands(), record_rates);
+  Execution execution = execute(graph, transfers.demands(), surroundings, record_rates);
   return {std::move(execution), std::move(transfers.demands())};
 }
 
@@ -181,7 +181,13 @@ int ranks_to_replay(const Trace& trace, const ReplaySettings& settings, const Cl
 
 ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Cluster& cluster,
                           const Profile& profile, const SimulationOptions& options) {
+  return replay_trace(trace, settings, alone_on(cluster, profile, options.seed), profile, options);
+}
+
+ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Allocation& allocation,
+                          const Profile& profile, const SimulationOptions& options, const Surroundings& surroundings) {
   ensure(!trace.empty(), "a trace needs a rank");
+  const Cluster& cluster = allocation.cluster();
   ReplayResult result;
   result.ranks = ranks_to_replay(trace, settings, cluster, result.warnings);
   if (const auto idle = std::ranges::find_if(trace, [](const RankTrace& rank) { return rank.nodes.empty(); });
@@ -191,12 +197,12 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
   const MatchedTrace matched = match_trace(trace, settings.groups, result.ranks);
   result.warnings.insert(result.warnings.end(), matched.warnings.begin(), matched.warnings.end());
 
-  const Network network(cluster, link_efficiency(profile, cluster), options.seed);
   const Tuner tuner(cluster, profile);
   const ComputeTimes compute(settings, cluster.node.gpu, profile);
   std::vector<ReplayDraw> draws;
-  for (const std::uint64_t hash : hash_seeds(network, options.seed, result.ranks)) {
-    draws.push_back(replay_once(trace, matched, compute, {network, tuner, hash}, options.record_timeline));
+  for (const std::uint64_t hash : hash_seeds(allocation, options.seed, result.ranks)) {
+    draws.push_back(
+        replay_once(trace, matched, compute, {allocation, tuner, hash}, surroundings, options.record_timeline));
   }
   std::ranges::stable_sort(draws, {}, [](const ReplayDraw& draw) { return draw.execution.end; });
   const auto& [execution, demands] = draws[draws.size() / 2];
@@ -212,9 +218,9 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
   result.slowest = draws.back().execution.end.seconds();
   result.breakdown = replay_breakdown(matched, execution);
   if (result.breakdown.front().name == "compute") result.busy_share = result.breakdown.front().time / result.step_time;
-  result.tiers = tier_loads(network.links(), demands, execution.moved, result.step_time);
+  result.tiers = tier_loads(allocation.links(), demands, execution.moved, result.step_time);
   if (options.record_timeline) {
-    result.timeline = {replay_tracks(matched, execution), tier_counters(network.links(), demands, execution)};
+    result.timeline = {replay_tracks(matched, execution), tier_counters(allocation.links(), demands, execution)};
   }
   return result;
 }

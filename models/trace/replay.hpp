@@ -8,10 +8,14 @@
 #include "models/simulation_options.hpp"
 #include "models/step_part.hpp"
 #include "models/trace/trace.hpp"
+#include "sim/surroundings.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "topologies/hardware/cluster.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
+
+class Allocation;
 
 struct ReplaySettings {
   int gpus = 0;        // 0: a rank for each file; a lone file that communicates stands for every GPU
@@ -37,5 +41,8 @@ struct ReplayResult {
 // Rank r runs on GPU r. Throws InputError where the trace cannot finish, or has more ranks than there are GPUs.
 ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Cluster& cluster,
                           const Profile& profile, const SimulationOptions& options);
+ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Allocation& allocation,
+                          const Profile& profile, const SimulationOptions& options,
+                          const Surroundings& surroundings = {});
 
 }  // namespace rackcast

@@ -8,7 +8,8 @@
 #include "models/step_part.hpp"
 #include "models/training/plan.hpp"
 #include "sim/timeline.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "topologies/hardware/cluster.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
 

@@ -53,6 +53,18 @@ TEST_CASE("what a flow cannot use goes to the others") {
   CHECK(sharing.rate(1).value == doctest::Approx(1e9));
 }
 
+TEST_CASE("the example that heads RateSharing") {
+  // A has two flows on a link of 12 GB/s, B one there and one on a link of 10 GB/s, and C one on the second.
+  const std::vector<Demand> demands{{{{1, 2 / 12e9}}}, {{{1, 1 / 12e9}, {2, 1 / 10e9}}}, {{{2, 1 / 10e9}}}};
+  RateSharing sharing(demands);
+  sharing.change(0, 1);
+  CHECK(sharing.change(2, 1).size() == 1);
+  CHECK(sharing.change(1, 1).size() == 3);
+  CHECK(sharing.rate(0).value == doctest::Approx(4e9));
+  CHECK(sharing.rate(1).value == doctest::Approx(4e9));
+  CHECK(sharing.rate(2).value == doctest::Approx(6e9));
+}
+
 TEST_CASE("rates on random links are max-min fair, with few links or with many") {
   for (const int links : {6, 600}) {
     Random random(links);

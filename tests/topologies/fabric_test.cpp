@@ -26,10 +26,10 @@ TEST_CASE("each tier of a three-tier tree has its own oversubscription") {
   // A pod sends 128 GB over 4 x 16 leaf uplinks, and then over 16 spine uplinks.
   CHECK(shift(cluster, 128)[Tier::leaf_spine] == near(40));
   CHECK(shift(cluster, 128)[Tier::spine_core] == near(160));
-  const Network network(cluster, {}, 1);
-  CHECK(network.switches_between(0, 31) == 1);
-  CHECK(network.switches_between(0, 32) == 3);
-  CHECK(network.switches_between(0, 128) == 5);
+  const Allocation allocation(cluster, {}, 1);
+  CHECK(allocation.switches_between(0, 31) == 1);
+  CHECK(allocation.switches_between(0, 32) == 3);
+  CHECK(allocation.switches_between(0, 128) == 5);
 }
 
 TEST_CASE("static routing keeps a shift free of collisions, and hashing does not") {

@@ -12,8 +12,8 @@ Cluster board(ScaleUpKind kind, int gpus) {
 }
 
 double ring_gigabytes(ScaleUpKind kind, int gpus, const std::vector<int>& members) {
-  const Network network(board(kind, gpus), {}, 1);
-  return network.interior().ring_rate(members).value / gigabyte;
+  const Allocation allocation(board(kind, gpus), {}, 1);
+  return allocation.interior().ring_rate(members) / gigabytes_per_second(1);
 }
 
 TEST_CASE("a switch gives any group the GPU's whole rate") {
@@ -61,8 +61,8 @@ TEST_CASE("a rack-scale domain keeps its nodes' traffic off the NICs") {
   CHECK(send(68)[Tier::scale_up] == near(1 / 0.3));
   CHECK(send(72)[Tier::node_leaf] == near(20));
   cluster.placement = Placement::scattered;
-  const Network network(cluster, {}, 3);
-  CHECK(network.place_of(17) == network.place_of(0) + 17);
+  const Allocation allocation(cluster, {}, 3);
+  CHECK(allocation.place_of(17) == allocation.place_of(0) + 17);
 }
 
 TEST_CASE("GPUs share the NICs that there are, behind their PCIe link") {

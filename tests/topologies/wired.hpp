@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "tests/reading.hpp"
-#include "topologies/routing/traffic.hpp"
+#include "topologies/allocation/traffic.hpp"
+#include "topologies/fabrics/inventory.hpp"
 
 namespace rackcast::wired {
 
-constexpr double gigabyte = 1e9;
+constexpr Bytes gigabyte{1e9};
 
 // Round figures and no framing: NICs of 50 GB/s, PCIe of 64 GB/s, and 300 GB/s of scale-up links for each GPU.
 inline Cluster plain_cluster(int nodes, int gpus = 1) {
@@ -33,12 +34,12 @@ inline std::vector<int> first_gpus(int count) {
 using TierTimes = std::map<Tier, double>;
 
 inline TierTimes times_of(const Cluster& cluster, const std::function<void(Traffic&)>& add, std::uint64_t seed = 1) {
-  const Network network(cluster, {}, seed);
-  Traffic traffic(network, seed);
+  const Allocation allocation(cluster, {}, seed);
+  Traffic traffic(allocation, seed);
   add(traffic);
   TierTimes times;
   for (const LinkLoad& load : traffic.take(1).loads) {
-    double& time = times[network.links().tier(load.link)];
+    double& time = times[allocation.links().tier(load.link)];
     time = std::max(time, load.seconds_per_byte * 1e3);
   }
   return times;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "topologies/hardware/cluster.hpp"
 #include "topologies/hardware/links.hpp"
 
 namespace rackcast {
@@ -35,7 +36,7 @@ struct LeafExchange {
   std::uint64_t seed = 0;  // 0 unless flows are hashed
 };
 
-// The switches and the cables between them.
+// The switches and the cables between them: the vertices and the edges of a SwitchGraph.
 struct Wiring {
   enum class Level : std::uint8_t { leaf, spine, core, empty };  // `empty` keeps the place of a leaf not needed
   struct Bundle {

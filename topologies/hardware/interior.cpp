@@ -46,12 +46,9 @@ int checked_domain(const Node& node) {
 
 }  // namespace
 
-Interior::Interior(const Cluster& cluster, DataRate scale_up_rate, DataRate host_rate, Links& links)
-    : links_(links),
-      kind_(cluster.node.scale_up.kind),
-      node_gpus_(cluster.node.gpus),
-      domain_size_(checked_domain(cluster.node)) {
-  const int gpus = cluster.gpus();
+Interior::Interior(const Node& node, int nodes, DataRate scale_up_rate, DataRate host_rate, Links& links)
+    : links_(links), kind_(node.scale_up.kind), node_gpus_(node.gpus), domain_size_(checked_domain(node)) {
+  const int gpus = nodes * node.gpus;
   const bool switched = kind_ == ScaleUpKind::nvswitch;
   out_ =
       links.add(std::int64_t{2} * gpus, switched ? Tier::scale_up : Tier::pcie, switched ? scale_up_rate : host_rate);
@@ -114,6 +111,13 @@ void Interior::visit_ring(std::span<const int> gpus, Visit visit) const {
 
 void Interior::circulate(LoadSheet& sheet, std::span<const int> gpus, double bytes) const {
   visit_ring(gpus, [&](LinkId link, double share) { sheet.add(link, bytes * share); });
+}
+
+void Interior::circulate_hop(LoadSheet& sheet, std::span<const int> gpus, int from, int to, double bytes) const {
+  visit_ring(gpus, [&](LinkId link, double share) {
+    const bool direct = direct_ > 0 && link >= direct_ && (link - direct_) / node_gpus_ == from;
+    if (direct || link == out_ + from || link == in_ + to) sheet.add(link, bytes * share);
+  });
 }
 
 void Interior::exchange(LoadSheet& sheet, std::span<const int> gpus, double bytes) const {

@@ -2,20 +2,24 @@
 
 #include <span>
 
+#include "topologies/hardware/cluster.hpp"
 #include "topologies/hardware/links.hpp"
 
 namespace rackcast {
 
-// The links among the GPUs of each scale-up domain. GPUs that no direct link joins talk over PCIe, through the host.
+// The links among the GPUs of each scale-up domain, in a group of alike nodes; GPUs are numbered from the group's
+// first. GPUs that no direct link joins talk over PCIe, through the host.
 class Interior {
  public:
-  Interior(const Cluster& cluster, DataRate scale_up_rate, DataRate host_rate, Links& links);
+  Interior(const Node& node, int nodes, DataRate scale_up_rate, DataRate host_rate, Links& links);
 
   int domain_size() const { return domain_size_; }
 
   void send(LoadSheet& sheet, int from, int to, double bytes) const;
   // Rings through `gpus`, in which each sends `bytes`. NCCL lays its channels over every link among the members.
   void circulate(LoadSheet& sheet, std::span<const int> gpus, double bytes) const;
+  // The part of that which member `from` sends on, and the next member `to` takes in.
+  void circulate_hop(LoadSheet& sheet, std::span<const int> gpus, int from, int to, double bytes) const;
   // Each of `gpus` sends `bytes` to every other.
   void exchange(LoadSheet& sheet, std::span<const int> gpus, double bytes) const;
 

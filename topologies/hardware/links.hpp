@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sim/demand.hpp"
-#include "topologies/hardware/inventory.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
 

@@ -17,7 +17,7 @@ Timeline::Counter count_tier(Tier tier, const std::vector<Constraint>& constrain
   Timeline::Counter counter{tier_name(tier), {{}}};
   std::vector<double> loads(constraints.size());
   std::vector<DataRate> rates(demands);
-  for (const Execution::RateChange& change : execution.changes) {
+  for (const RateChange& change : execution.changes) {
     if (uses[change.demand].empty()) continue;
     const DataRate rise = change.rate - std::exchange(rates[change.demand], change.rate);
     for (const auto& [index, seconds_per_byte] : uses[change.demand]) loads[index] += rise.value * seconds_per_byte;
@@ -61,7 +61,7 @@ std::vector<Timeline::Counter> tier_counters(const Links& links, std::span<const
       std::ranges::copy_if(demands[id].loads, std::back_inserter(within[id].loads),
                            [&](const LinkLoad& load) { return links.tier(load.link) == tier; });
     }
-    const std::vector<Constraint> constraints = binding_constraints(within);
+    const std::vector<Constraint> constraints = binding_constraints(addresses_of(within));
     if (!constraints.empty()) counters.push_back(count_tier(tier, constraints, demands.size(), execution));
   }
   return counters;

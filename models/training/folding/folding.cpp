@@ -105,7 +105,7 @@ void Folding::open_sends(int ranks) {
 
 // Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone.
 Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const {
-  const double bytes = step_.send().size.value;
+  const Bytes bytes = step_.send().size;
   Seconds alone;
   for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
     for (const Heading heading : both_headings) {

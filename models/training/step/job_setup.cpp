@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sim/random.hpp"
 
@@ -21,13 +22,17 @@ std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std
 
 JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile,
                    const SimulationOptions& how)
+    : JobSetup(whole_job, alone_on(cluster, profile, how.seed), profile, how) {}
+
+JobSetup::JobSetup(const TrainingJob& whole_job, Allocation nodes, const Profile& profile, const SimulationOptions& how)
     : job(whole_job),
       options(how),
       blueprint(job, profile),
-      operators(cluster.node.gpu, profile),
-      network(cluster, link_efficiency(profile, cluster), options.seed),
-      tuner(cluster, profile),
-      speeds(straggler_speeds(cluster.stragglers, job.gpus, options.seed)) {
+      operators(nodes.cluster().node.gpu, profile),
+      network(std::move(nodes)),
+      tuner(network.cluster(), profile),
+      speeds(straggler_speeds(network.cluster().stragglers, job.gpus, options.seed)) {
+  const Cluster& cluster = network.cluster();
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
   ensure(job.gpus >= 1 && job.gpus <= cluster.gpus(), "a job uses GPUs that the cluster lacks");
 }

@@ -9,9 +9,10 @@
 
 namespace rackcast::training {
 
-// A job on its cluster, before any plan: built once, and shared by every plan of a search.
+// A job on its nodes, before any plan: built once, and shared by every plan of a search.
 struct JobSetup {
   JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile, const SimulationOptions& how);
+  JobSetup(const TrainingJob& whole_job, Allocation nodes, const Profile& profile, const SimulationOptions& how);
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;
@@ -23,7 +24,7 @@ struct JobSetup {
   Blueprint blueprint;
   const Trainer& trainer = blueprint.trainer;
   Operators operators;
-  Network network;
+  Allocation network;
   Tuner tuner;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
 };

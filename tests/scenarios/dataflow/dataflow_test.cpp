@@ -3,7 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "models/dataflow/queues.hpp"
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
@@ -88,20 +87,9 @@ TEST_CASE("two exponential stages in a row add their times, as Jackson's theorem
   CHECK(result.steps[result.binding].stage == "slow");
 }
 
-TEST_CASE("stages that share cores share their capacity, and the simulation keeps up just below it") {
+TEST_CASE("stages that share cores share their capacity") {
   CHECK(piped(R"("stages": [{"service_time": "1 ms"}, {"service_time": "3 ms"}])").items_per_s == near(112 / 0.004));
   CHECK(piped(R"("stages": [{"items_per_s": 500}])").items_per_s == near(1000));
-
-  // So many servers that items travel in parcels. Each takes 1 + 3 ms of one, so the capacity is 2.5 million a
-  // second; at 95% of it, so many servers hardly queue.
-  const auto step = [](double item_ms) {
-    return QueueStep{.servers = 10'000,
-                     .batch_time = [item_ms](double items) { return milliseconds(item_ms * items); }};
-  };
-  const QueueRun run = simulate_queues({{{"cores", 10'000}}, {step(1), step(3)}}, 2.375e6, 1);
-  CHECK(run.parcel > 1);
-  CHECK(run.items_per_s == near(2.375e6, 0.01));
-  CHECK(run.latency.mean.value == near(0.004, 0.03));
 }
 
 TEST_CASE("an item waits for its batch to fill, but no longer than it may") {

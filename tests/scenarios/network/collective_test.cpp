@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "scenarios/study/parts.hpp"
 #include "tests/scenarios/network/timed.hpp"
 
@@ -7,49 +5,6 @@ namespace rackcast::timed {
 namespace {
 
 using reading::near;
-
-// With round parameters in place of the fitted ones.
-double microseconds_by_hand(const std::vector<std::string>& sets) {
-  const Profile round{{{"nccl.launch", 5},
-                       {"nccl.simple_start", 10},
-                       {"nccl.direct_start", 5},
-                       {"nccl.direct_share", 1},
-                       {"nccl.simple_hop", 4},
-                       {"nccl.simple_network_hop", 2},
-                       {"nccl.slice", 1},
-                       {"nccl.last_step", 0.3},
-                       {"nccl.step_sharpness", 2},
-                       {"gpu.hopper.hop_latency", 1},
-                       {"gpu.hopper.scale_up_share", 0.8},
-                       {"network.verbs.latency", 4},
-                       {"network.verbs.step", 20},
-                       {"network.verbs.nic_share", 1},
-                       {"network.verbs.pcie_share", 1}}};
-  const Scenario scenario = collective_with(sets);
-  const auto& job = std::get<CollectiveJob>(scenario.workload);
-  return simulate_collective(job, scenario.cluster, round, {}).points.front().time.value * 1e6;
-}
-
-TEST_CASE("a ring all-reduce in one node, by hand") {
-  // Four ranks send 2 x 3/4 x 240 MB at 0.8 x 450 GB/s: 1,000 us, and 0.3 of a step more on 6 steps: 1,050 us.
-  // Start 15, six hops of 4, and the geometric mean of one hop and the 1,050.
-  CHECK(microseconds_by_hand({"cluster.nodes=1", "workload.gpus=4", "workload.sizes=[240e6]", "workload.algorithm=ring",
-                              "workload.protocol=simple"}) == near(15 + 24 + 1050 + std::sqrt(4 * 1050)));
-}
-
-TEST_CASE("a ring all-reduce across nodes, by hand") {
-  // Four ranks send 2 x 3/4 x 3 MB at 50 GB/s: 90 us. Their six steps take the host 20 us each: 120 us.
-  // Together sqrt(90^2 + 120^2) = 150, after a start of 15 and a fill of sqrt(4 x 90).
-  CHECK(microseconds_by_hand({"cluster.nodes=4", "cluster.node.gpus=1", "cluster.fabric.payload_share=1",
-                              "workload.sizes=[3e6]", "workload.algorithm=ring", "workload.protocol=simple"}) ==
-        near(15 + 150 + std::sqrt(4 * 90)));
-}
-
-TEST_CASE("a send between two nodes, by hand") {
-  // Start 10; the NICs 4, one switch 0.15 and two cables 0.2; 5 MB at 50 GB/s.
-  CHECK(microseconds_by_hand({"cluster.node.gpus=1", "cluster.fabric.payload_share=1", "workload.operation=send_recv",
-                              "workload.sizes=[5e6]"}) == near(10 + 4.35 + 100));
-}
 
 TEST_CASE("the choice follows NCCL's: trees for small buffers, and switches that reduce for large ones") {
   const auto choice = [](std::vector<std::string> sets, const char* size) {

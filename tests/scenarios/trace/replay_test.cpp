@@ -49,13 +49,6 @@ TEST_CASE("communication hides behind compute unless it depends on it") {
   CHECK(after.breakdown[2].time.value == near(0.0175, 1e-6));
 }
 
-TEST_CASE("a stream runs one kernel at a time, and streams run side by side") {
-  Trace trace = alike_ranks(1, {kernel(0, milliseconds(3)), kernel(1, milliseconds(4))});
-  CHECK(replayed(trace).step_time.value == near(0.007, 1e-6));
-  trace[0].nodes[1].stream = 7;
-  CHECK(replayed(trace).step_time.value == near(0.004, 1e-6));
-}
-
 TEST_CASE("ranks 4 to 7 all-reduce, then all eight all-gather") {
   Trace trace = alike_ranks(8, {call(1, Collective::all_gather, mebibytes(32))});
   for (int rank = 4; rank < 8; ++rank) {

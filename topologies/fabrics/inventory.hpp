@@ -1,19 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
-#include "topologies/hardware/cluster.hpp"
+#include "topologies/hardware/machine.hpp"
+#include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
-
-// The tiers of links, from the inside of a node outwards.
-enum class Tier : std::uint8_t { scale_up, pcie, node_leaf, leaf_spine, spine_core, group_local, group_global };
-constexpr int tier_count = 7;
-
-// For people: "scale-up", "PCIe", "node-leaf", ...
-std::string tier_name(Tier tier);
 
 struct CableRun {
   Tier tier = Tier::node_leaf;
@@ -34,12 +27,6 @@ struct Inventory {
 
 // Throws InputError where the cluster cannot be wired as described.
 Inventory take_inventory(const Cluster& cluster);
-
-// How hard a tier worked during a job.
-struct TierLoad {
-  Tier tier = Tier::scale_up;
-  double mean = 0;  // of its busiest link, over the whole job: 0 to 1
-  double peak = 0;  // of its busiest link, under the most demanding transfer running alone: 1 where it sets the pace
-};
+Inventory take_inventory(const Machine& machine);
 
 }  // namespace rackcast

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace rackcast {
+
+// The tiers of links, from the inside of a node outwards.
+enum class Tier : std::uint8_t { scale_up, pcie, node_leaf, leaf_spine, spine_core, group_local, group_global };
+constexpr int tier_count = 7;
+
+// For people: "scale-up", "PCIe", "node-leaf", ...
+std::string tier_name(Tier tier);
+
+// How hard a tier worked during a job.
+struct TierLoad {
+  Tier tier = Tier::scale_up;
+  double mean = 0;  // of its busiest link, over the whole job: 0 to 1
+  double peak = 0;  // of its busiest link, under the most demanding transfer running alone: 1 where it sets the pace
+};
+
+}  // namespace rackcast
