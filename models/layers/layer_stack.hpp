@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "models/layers/kinds/kinds.hpp"
+#include "models/layers/layer_order.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast::layers {
 
@@ -27,15 +29,15 @@ class LayerStack {
 
   // By type.
   std::vector<LayerSteps> describe(const Split& split) const;
+  const LayerType& kinds(int type) const { return types_[type]; }
+
+  // Names `workload.plan.tensor`, where that many ranks cannot share some layer's heads or groups.
+  std::optional<Fault> split_fault(const Split& split) const;
 
  private:
-  using Type = std::vector<const Kind*>;
-
-  void add(const Type& type);
-
   const Transformer& model_;
   int mtp_layers_;
-  std::vector<Type> types_;
+  std::vector<LayerType> types_;
   std::vector<int> counts_;
   std::vector<int> order_;
 };

@@ -25,7 +25,13 @@ std::vector<Matrix> Projection::products(bool joins) const {
 
 double Attend::keys_seen(double length, bool causal) const {
   const auto within = [&](double reach) { return causal ? causal_keys(length, reach) : std::min(length, reach); };
-  return std::lerp(within(length), within(window), windowed_share);
+  double keys = within(window);
+  if (chunked) {
+    const double rest = std::fmod(length, window);
+    keys = ((length - rest) * window + rest * rest) / length / (causal ? 2 : 1);
+  }
+  if (compression > 0) keys += within(selected > 0 ? 1.0 * selected * compression : length) / compression;
+  return keys;
 }
 
 Weights LayerSteps::weights() const {

@@ -28,8 +28,8 @@ struct Matrix {
 // Matrix products, with the collective that tensor parallelism puts around them.
 struct Projection {
   // A `column` projection gathers its input and a `row` one sums its output. A `whole` one stands on every rank, which
-  // gives it its own share of the sequence.
-  enum class Parallel { whole, column, row };
+  // gives it its own share of the sequence. A `local` one belongs to a rank's own heads, and needs no collective.
+  enum class Parallel { whole, column, row, local };
 
   Parallel parallel = Parallel::whole;
   Role role = Role::mlp;
@@ -56,8 +56,12 @@ struct Attend {
   double qk_dim = 0, v_dim = 0;
   double cached_values = 0;                        // that a token leaves in a server's cache
   double decoding_qk_dim = 0, decoding_v_dim = 0;  // with which a new token meets that cache
-  int window = 0;                                  // how far back a token sees, in a layer with a window
-  double windowed_share = 0;                       // of the layers
+  // A token sees the latest `window` tokens, and besides them entries that each stand for `compression` tokens of the
+  // whole past. Plain attention has no window, and an entry for every token.
+  int window = 0;
+  bool chunked = false;  // the window starts afresh every `window` tokens
+  int compression = 1;   // 0 where it sees nothing beyond the window
+  int selected = 0;      // the most entries that it sees, which an Index chooses; 0 for all
 
   // Keys that a mean query of a sequence attends to, after masking.
   double keys_seen(double length, bool causal) const;
@@ -79,6 +83,10 @@ struct Scan {
   double inputs = 0, outputs = 0;  // values of one token
   double state = 0;                // values of one sequence
   int chunk = 1;                   // tokens between two states; 0 where states never leave the multiprocessor
+  double recent_inputs = 0;        // values of one sequence that a server keeps for the convolution before it
+
+  // Servers keep the state in 32 bits, and the recent inputs in 16.
+  double served_bytes() const { return 4 * state + 2 * recent_inputs; }
 };
 
 // Any other fused work on each value: a gate, a short convolution, or a norm inside a sublayer.
@@ -86,7 +94,8 @@ struct Elementwise {
   double values = 0;
   double operands = 1;  // tensors of that size that it reads, and keeps for backward
   bool is_norm = false;
-  bool on_own_tokens = false;  // each tensor rank takes whole values of its share of the sequence
+  bool on_own_tokens = false;     // each tensor rank takes whole values of its share of the sequence
+  bool between_products = false;  // it reads one product's output, and writes the next one's input
 };
 
 struct Activation {
@@ -125,6 +134,16 @@ struct LayerSteps {
   int serving_kernels = 0;  // that a server launches beside the products and the routing
 
   Weights weights() const;
+
+  // The sum of `figure` over the steps of that kind.
+  template <class Kind, class Figure>
+  double sum(Figure figure) const {
+    double total = 0;
+    for (const Step& step : steps) {
+      if (const Kind* found = std::get_if<Kind>(&step)) total += figure(*found);
+    }
+    return total;
+  }
 
   // The first step of that kind, or null.
   template <class Kind>

@@ -3,17 +3,29 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sim/quantity.hpp"
 
 namespace rackcast {
 
+// A token chooses its experts within a few of the groups that they form.
+struct ExpertGroups {
+  int count = 1;
+  int visited = 1;
+};
+
 struct Experts {
   int count = 0;
   int active = 0;
   int ffn_hidden = 0;
-  int shared = 0;        // experts of the same width that every token visits
-  int dense_layers = 0;  // leading layers that keep the model's own feed-forward
+  int shared = 0;             // experts that every token visits
+  int dense_layers = 0;       // that keep the model's own feed-forward; they lead, unless `layer_kinds` places them
+  int shared_ffn_hidden = 0;  // of one shared expert; 0 for a routed one's
+  int latent = 0;             // the width in which tokens travel to the routed experts; 0 for the residual stream's
+  std::optional<ExpertGroups> groups{};
+
+  double shared_width() const { return 1.0 * shared * (shared_ffn_hidden > 0 ? shared_ffn_hidden : ffn_hidden); }
 };
 
 struct LatentAttention {
@@ -26,7 +38,50 @@ struct LatentAttention {
 
 struct AttentionWindow {
   int tokens = 0;
-  int layers = 0;  // how many layers have it
+  int layers = 0;        // how many layers have it; they are spread evenly, unless `layer_kinds` places them
+  bool chunked = false;  // a token sees its own chunk of `tokens`, and nothing before it
+  int heads = 0, kv_heads = 0, head_dim = 0, v_head_dim = 0;  // of those layers; 0 for the model's
+  std::optional<bool> rotary{};
+};
+
+// Chooses the earlier entries that sparse attention sees.
+struct Indexer {
+  int heads = 0;
+  int head_dim = 0;
+  int selected = 0;
+};
+
+struct CompressedAttention {
+  int q_lora_rank = 0;
+  int rope_head_dim = 0;
+  int output_groups = 0;
+  int output_rank = 0;   // of one group
+  int ratio = 128;       // tokens for each entry, in a layer that sees all entries
+  int sparse_ratio = 4;  // and in a layer with an indexer
+};
+
+struct Mamba2 {
+  int heads = 0;
+  int head_dim = 64;
+  int state = 128;
+  int groups = 1;
+  int conv = 4;
+  int chunk = 128;
+};
+
+struct Mamba1 {
+  int inner = 0;
+  int state = 16;
+  int step_rank = 0;
+  int conv = 4;
+};
+
+struct DeltaNet {
+  int key_heads = 0;
+  int value_heads = 0;
+  int key_head_dim = 128;
+  int value_head_dim = 128;
+  int conv = 4;
 };
 
 // A vision or video transformer: its tokens are patches, it attends both ways, and `vocab` counts its classes.
@@ -62,6 +117,22 @@ struct Transformer {
   std::optional<LatentAttention> latent_attention;
   std::optional<AttentionWindow> window;
   std::optional<Patches> patches;
+
+  // Each layer's sublayers, as "attention+mlp". The list repeats to fill `layers`. Where it is empty, the keys above
+  // give the order.
+  std::vector<std::string> layer_kinds{};
+  std::string mtp_kinds{};  // of a multi-token prediction layer; empty for the last layer's
+  int v_head_dim = 0;       // 0 for head_dim
+  bool qk_norm = false;
+  bool gated_attention = false;
+  bool rotary = true;           // without a position table; false where attention is told no positions
+  bool keys_as_values = false;  // one matrix gives both, in attention without a window
+  int residual_streams = 1;     // above 1 with hyper-connections
+  std::optional<Indexer> indexer{};
+  std::optional<CompressedAttention> compressed_attention{};
+  std::optional<Mamba2> mamba{};
+  std::optional<Mamba1> mamba1{};
+  std::optional<DeltaNet> delta_net{};
 };
 
 // Throws InputError, naming a key under "workload.model", where the sizes contradict each other.
@@ -70,12 +141,20 @@ void check_model(const Transformer& model);
 // Of one norm of the residual stream.
 double norm_parameters(const Transformer& model);
 
-double total_parameters(const Transformer& model);
+// What the layers are, in words: "23 Mamba-2, 23 expert and 6 attention layers".
+std::string word_layers(const Transformer& model);
+
+// A total takes in as many multi-token prediction layers as it is given.
+double total_parameters(const Transformer& model, int mtp_layers = 0);
 // All but the routed experts that a token does not visit; both embedding tables count.
-double active_parameters(const Transformer& model);
-// Cached values that one more token adds over all layers, before any window is full.
+double active_parameters(const Transformer& model, int mtp_layers = 0);
+// Attention's cached values that one more token adds over all layers, before any window is full.
 double kv_values_per_token(const Transformer& model);
+// Those at `value_bytes` each, and the indexers' keys.
+Bytes kv_bytes_per_token(const Transformer& model, double value_bytes);
+// What the recurrent layers keep for one sequence, whatever its length.
+Bytes state_bytes_per_sequence(const Transformer& model);
 // The arithmetic that the model needs to train on one token, as MFU counts it: no recomputation, masked scores skipped.
-Flops training_flops_per_token(const Transformer& model, std::int64_t sequence_length);
+Flops training_flops_per_token(const Transformer& model, std::int64_t sequence_length, int mtp_layers = 0);
 
 }  // namespace rackcast

@@ -15,6 +15,6 @@ void describe_mtp_merge(const Transformer& model, const Split& /*split*/, LayerS
 
 }  // namespace
 
-const Kind mtp_merge{"mtp_merge", describe_mtp_merge};
+const Kind mtp_merge{"mtp_merge", "prediction", describe_mtp_merge};
 
 }  // namespace rackcast::layers
