@@ -10,7 +10,7 @@
 #include "library/commands/studies.hpp"
 #include "rackcast/rackcast.hpp"
 #include "scenarios/import/price_sheet.hpp"
-#include "scenarios/io/files.hpp"
+#include "scenarios/io/encoding.hpp"
 #include "scenarios/schema/schema.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "sim/error.hpp"

@@ -11,7 +11,7 @@
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/model_config.hpp"
 #include "scenarios/import/slurm_topology.hpp"
-#include "scenarios/io/files.hpp"
+#include "scenarios/io/encoding.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 

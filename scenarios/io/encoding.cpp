@@ -1,3 +1,5 @@
+#include "scenarios/io/encoding.hpp"
+
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -5,7 +7,6 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <string>
 
-#include "scenarios/io/files.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "scenarios/io/encoding.hpp"
 #include "sim/quantity.hpp"
 
 // The machine's own files, for the program's output and for `system_files`. Readers take a FileStore instead.
@@ -11,10 +12,6 @@ namespace rackcast {
 
 // A file's bytes ("-" is standard input), unpacked if gzipped. Throws InputError if unreadable or above `limit`.
 std::string read_bytes(const std::string& path, Bytes limit);
-
-// UTF-8 with plain line feeds, from UTF-8, or from UTF-16 behind its byte-order mark. A stray byte in UTF-8 is kept, so
-// that it spoils only the word that holds it.
-std::string decode_text(std::string_view bytes, const std::string& file);
 
 std::string read_text(const std::string& path, Bytes limit);
 
