@@ -37,7 +37,7 @@ class Clock {
   }
 
   void schedule(Time at, ListenerId listener, Event event = {}) {
-    if (at.seconds() > Time::longest) Time::refuse_duration(at.seconds());
+    if (at.nanoseconds > last_nanosecond) Time::refuse_duration(at.seconds());
     heap_.push_back({at, (scheduled_++ << listener_bits) | listener, event});
     std::push_heap(heap_.begin(), heap_.end(), Later{});
   }
@@ -56,6 +56,7 @@ class Clock {
 
  private:
   static constexpr unsigned listener_bits = 24;
+  static constexpr auto last_nanosecond = static_cast<std::int64_t>(Time::longest.value * 1e9);
 
   struct Listener {
     void* owner;

@@ -73,7 +73,7 @@ inline void GraphRun::end_fixed_time_at(TaskId id, Time at) {
   clock_.schedule(at, own_listener_, {static_cast<std::uint32_t>(id), ++states_[id].version});
 }
 
-void GraphRun::start(TaskId id) {
+inline void GraphRun::start(TaskId id) {
   const Task& task = graph_.tasks[id];
   const Time now = clock_.now();
   result_.spans[id].start = now;
