@@ -106,7 +106,7 @@ void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, cons
     case Algorithm::collnet:
       // A switch sends one sum upwards whatever the placement: the load of a ring in the order of the machine room.
       std::ranges::sort(domains, {},
-                        [&](Domain domain) { return allocation.place_of(allocation.node_of(domain.front())); });
+                        [&](Domain domain) { return allocation.position_of(allocation.node_of(domain.front())); });
       add_shift(traffic, domains, 1, pattern.network, connections_per_lane);
       break;
     default:

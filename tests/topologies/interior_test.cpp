@@ -62,7 +62,7 @@ TEST_CASE("a rack-scale domain keeps its nodes' traffic off the NICs") {
   CHECK(send(72)[Tier::node_leaf] == near(20));
   cluster.placement = Placement::scattered;
   const Allocation allocation(cluster, {}, 3);
-  CHECK(allocation.place_of(17) == allocation.place_of(0) + 17);
+  CHECK(allocation.position_of(17) == allocation.position_of(0) + 17);
 }
 
 TEST_CASE("GPUs share the NICs that there are, behind their PCIe link") {

@@ -52,13 +52,13 @@ Allocation::Allocation(std::shared_ptr<const Hardware> hardware, std::vector<int
 
 Allocation::Allocation(const Cluster& cluster, const LinkEfficiency& efficiency, std::uint64_t seed)
     : cluster_(cluster) {
-  Machine machine = machine_of(cluster, efficiency);
+  // With no other job to agree with, it is the cabling that is scattered and not the numbering. Links then lie in
+  // memory in the order in which the job walks them, which matters on a million GPUs.
+  std::vector<int> positions;
   if (cluster.placement == Placement::scattered && cluster.has_fabric()) {
-    places_ = scattered_nodes(cluster.nodes, std::max(1, cluster.node.scale_up.domain / cluster.node.gpus), seed);
-    // Wherever it stands, the job's first node has the slow link.
-    machine.slow_link_node = places_.front();
+    positions = scattered_nodes(cluster.nodes, std::max(1, cluster.node.scale_up.domain / cluster.node.gpus), seed);
   }
-  hardware_ = std::make_shared<const Hardware>(std::move(machine));
+  hardware_ = std::make_shared<const Hardware>(machine_of(cluster, efficiency), std::move(positions));
   group_ = &hardware_->group(0);
 }
 

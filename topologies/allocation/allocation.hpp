@@ -41,6 +41,9 @@ class Allocation {
   std::span<const int> places_of_gpus(std::span<const int> gpus, std::vector<int>& scratch) const;
   NicPlace place_of_nic(int node, int nic) const { return {group_, place_of(node), nic}; }
 
+  // Where on the fabric it plugs in.
+  int position_of(int node) const { return hardware_->position_of(group_->first_node + place_of(node)); }
+
   // The NICs nearest to a GPU, counted within its node.
   struct Nics {
     int first = 0, count = 0;
@@ -48,9 +51,7 @@ class Allocation {
   Nics nics_of(int gpu) const;
   DataRate nic_rate() const { return group_->nic_rate; }
   // Throws InputError where the nodes have no NICs.
-  Port port(int node, int nic) const {
-    return hardware_->fabric_of(*group_).port(group_->first_node + place_of(node), nic);
-  }
+  Port port(int node, int nic) const { return hardware_->fabric_of(*group_).port(position_of(node), nic); }
   // Whether a sender hands its data to the GPU on the receiver's rail, as NCCL's PXN does.
   bool relays_to_rail() const;
   int switches_between(int from_gpu, int to_gpu) const;

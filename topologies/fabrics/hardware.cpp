@@ -8,7 +8,8 @@
 
 namespace rackcast {
 
-Hardware::Hardware(Machine machine) : machine_(std::move(machine)) {
+Hardware::Hardware(Machine machine, std::vector<int> positions)
+    : machine_(std::move(machine)), positions_(std::move(positions)) {
   const Cluster cabled = machine_.cabled_as();
   for (const NodeGroup& group : machine_.groups) add_group(group, cabled.has_fabric());
   if (!cabled.has_fabric()) return;

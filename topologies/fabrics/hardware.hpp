@@ -29,8 +29,8 @@ class Hardware {
     LinkId nic_in(int node, int nic) const { return nic_out(node + nodes, nic); }
   };
 
-  // Throws InputError where the machine cannot be wired.
-  explicit Hardware(Machine machine);
+  // Throws InputError where the machine cannot be wired. Nodes plug into the fabric in order, or at `positions`.
+  explicit Hardware(Machine machine, std::vector<int> positions = {});
   // Its parts refer to each other.
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;
@@ -41,6 +41,8 @@ class Hardware {
   int nodes() const { return groups_.back().first_node + groups_.back().nodes; }
   const Group& group(int index) const { return groups_.at(index); }
   int group_of(int node) const;
+  // Where a node plugs in: the fabric's number for it.
+  int position_of(int node) const { return positions_.empty() ? node : positions_[node]; }
 
   // Throws InputError where the nodes of `group` have no NICs, or nothing to reach with them.
   const SwitchFabric& fabric_of(const Group& group) const {
@@ -60,6 +62,7 @@ class Hardware {
   [[noreturn]] static void refuse_unjoined();
 
   Machine machine_;
+  std::vector<int> positions_;
   Links links_;
   std::vector<Group> groups_;
   std::unique_ptr<SwitchFabric> fabric_;

@@ -33,8 +33,8 @@ void Router::exchange(const Hardware::Group& group, std::span<const int> gpus, d
 
 void Router::cross_fabric(const NicPlace& from, const NicPlace& to, double bytes, int connections, std::uint64_t name) {
   fabric_ = &hardware_.fabric_of(from.group->nics == 0 ? *from.group : *to.group);
-  const int from_leaf = fabric_->port(from.group->first_node + from.node, from.nic).leaf;
-  const Port port = fabric_->port(to.group->first_node + to.node, to.nic);
+  const int from_leaf = fabric_->port(hardware_.position_of(from.group->first_node + from.node), from.nic).leaf;
+  const Port port = fabric_->port(hardware_.position_of(to.group->first_node + to.node), to.nic);
   if (!listing()) {
     sheet_.add(from.group->nic_out(from.node, from.nic), bytes);
     sheet_.add(to.group->nic_in(to.node, to.nic), bytes);

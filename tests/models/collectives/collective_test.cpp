@@ -90,10 +90,9 @@ TEST_CASE("the flows of any call add up to its demand") {
     for (const Routing routing : {Routing::adaptive, Routing::ecmp}) {
       Cluster cluster = round_cluster(6, 4);
       cluster.node.scale_up.kind = board;
-      cluster.placement = Placement::scattered;
       cluster.fabric.nics_per_leaf = 2;
       cluster.fabric.routing = routing;
-      const Allocation allocation = alone_on(cluster, round_profile(), 1);
+      const Allocation allocation = {build_hardware(machine_of(cluster), round_profile()), {3, 0, 5, 1, 4}};
       const Tuner tuner(cluster, round_profile());
       Transfers transfers(allocation, tuner, 1);
       const CommunicatorId id = transfers.open({{0, 1, 2, 4, 5, 6, 8, 9, 10, 16, 17, 18}});
