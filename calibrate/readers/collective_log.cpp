@@ -184,6 +184,8 @@ class CollectiveLogReader {
     abandon_row();
     // The last word of a file that ends in mid-line may have lost digits.
     if (!terminated && rest.size() < 2 * side_width()) return true;
+    // Half of "1e-07" is no number, and would pass for the N/A that marks a send or an all-to-all.
+    if (!terminated && !is_table_value(rest.back())) rest = rest.first(rest.size() - 1);
     pending_ = std::move(row);
     complete_row(rest);
     return true;

@@ -154,7 +154,7 @@ void check_logs_as_captured(const LogFolder& logs) {
   }
 }
 
-LogFolder invented_logs() { return {"tests/calibrate/readers/fixtures/logs/", 6}; }
+LogFolder invented_logs() { return {"tests/calibrate/readers/fixtures/logs/", 7}; }
 LogFolder sample_logs() { return {reading::samples("logs"), 44}; }
 
 }  // namespace
