@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "scenarios/study/parallel.hpp"
@@ -11,9 +13,13 @@ namespace rackcast {
 namespace {
 
 constexpr double slope_step = 0.02;
-constexpr int most_linearisations = 6;
-constexpr double settled_gain = 0.3;
-constexpr double longest_step = 0.7;
+constexpr int most_linearisations = 8;
+constexpr DescentLimits fit_limits;
+constexpr DescentLimits fold_limits{.steps = 2, .least_gain = 0.3};
+// How far a run may have moved, in units of its noise, before it is simulated again or its slopes are measured again.
+constexpr double fit_drift = 0.05;
+constexpr double fold_drift = 0.5;
+constexpr double slope_drift = 0.5;
 constexpr double scan_step = 0.1;
 constexpr double scan_must_leave = 0.6;
 // The runs of one source share its mistakes, so beyond this many they count for less and less.
@@ -96,14 +102,22 @@ StageFit::StageFit(std::vector<const Measurement*> measurements, const std::vect
 
   move_to(problem_, places(problem_));
   if (source == Source::one_cluster) scan_nic_shares();
-  measure_slopes(true);
+  steepest_.resize(measurements_.size());
+  sloped_at_.resize(measurements_.size());
+  simulated_.resize(measurements_.size());
+  measure_slopes();
   keep_identified();
-  const std::vector<bool> free(parameters_.size(), true);
-  if (!parameters_.empty()) move_to(problem_, solve(problem_, free, longest_step, true));
-  for (int round = 0; round < most_linearisations && !parameters_.empty(); ++round) {
-    measure_slopes(false);
-    if (descend(problem_, free, longest_step, 4) < settled_gain) break;
+  if (parameters_.empty()) {
+    profile_ = start_;
+    return;
   }
+  const std::vector<bool> free(parameters_.size(), true);
+  follow(problem_, solve(problem_, free, fit_limits.longest_step, true), simulated_, fit_drift);
+  minimise(
+      problem_, [&](RobustProblem& trial) { follow(trial, places(trial), simulated_, fit_drift); },
+      [&](RobustProblem& /*problem*/) { measure_slopes(); }, fit_limits, most_linearisations);
+  // The last trial may have been turned down, and the folds start from here.
+  follow(problem_, places(problem_), simulated_, fit_drift);
   profile_ = profile_at(places(problem_));
 }
 
@@ -146,18 +160,45 @@ Profile StageFit::profile_at(const std::vector<double>& logarithms) const {
 }
 
 void StageFit::move_to(RobustProblem& problem, const std::vector<double>& logarithms) const {
+  std::vector<Simulated> never(measurements_.size());
+  follow(problem, logarithms, never, 0);
+}
+
+double StageFit::drift(std::size_t measurement, const std::vector<double>& from, const std::vector<double>& to) const {
+  // Only training is slow enough to be worth the approximation.
+  if (from.empty() || measurements_[measurement]->subject() != Subject::training) {
+    return std::numeric_limits<double>::infinity();
+  }
+  double most = 0;
+  for (const auto& [unknown, slope] : steepest_[measurement]) most += slope * std::abs(to[unknown] - from[unknown]);
+  return most;
+}
+
+void StageFit::follow(RobustProblem& problem, const std::vector<double>& logarithms, std::vector<Simulated>& last,
+                      double tolerance) const {
   const Profile profile = profile_at(logarithms);
   for (std::size_t index = 0; index < logarithms.size(); ++index) problem.unknowns[index].at = logarithms[index];
   for_each_index(measurements_.size(), threads_, [&](std::size_t index) {
-    if (problem.rows[first_row_[index]].weight == 0) return;
-    const std::vector<double> predicted = predict(*measurements_[index], profile);
-    for (std::size_t at = 0; at < predicted.size(); ++at) {
-      problem.rows[first_row_[index] + at].error = std::log(predicted[at] / measurements_[index]->figures[at].measured);
+    const Measurement& measurement = *measurements_[index];
+    const std::span rows(problem.rows.data() + first_row_[index], measurement.figures.size());
+    if (rows.front().weight == 0) return;
+    Simulated& from = last[index];
+    if (drift(index, from.logarithms, logarithms) >= tolerance) {
+      from = {logarithms, predict(measurement, profile)};
+      for (std::size_t at = 0; at < rows.size(); ++at) {
+        from.errors[at] = std::log(from.errors[at] / measurement.figures[at].measured);
+      }
+    }
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      rows[at].error = from.errors[at];
+      for (const auto& [unknown, slope] : rows[at].slopes) {
+        rows[at].error += slope * (logarithms[unknown] - from.logarithms[unknown]);
+      }
     }
   });
 }
 
-void StageFit::measure_slopes(bool first_time) {
+void StageFit::measure_slopes() {
   const std::vector<double> logarithms = places(problem_);
   const auto step_of = [&](std::size_t unknown) {
     return logarithms[unknown] + slope_step > problem_.unknowns[unknown].high ? -slope_step : slope_step;
@@ -166,26 +207,28 @@ void StageFit::measure_slopes(bool first_time) {
   for_each_index(measurements_.size(), threads_, [&](std::size_t index) {
     const Measurement& measurement = *measurements_[index];
     const std::span rows(problem_.rows.data() + first_row_[index], measurement.figures.size());
-    if (rows.front().weight == 0) return;
+    if (drift(index, sloped_at_[index], logarithms) < slope_drift) return;
     const std::vector<std::string> homes = measurement.homes();
-    // Training and serving are slow to predict, and a parameter that did nothing to a run goes on doing nothing.
-    const bool known_only = !first_time && measurement.subject() >= Subject::training;
-    std::vector<RobustProblem::Slope> known;
-    for (RobustProblem::Row& row : rows) std::ranges::move(std::exchange(row.slopes, {}), std::back_inserter(known));
+    // Training and serving are slow to predict, so a parameter that did nothing to a run at first is not tried again.
+    // One that did is, even after a slope of zero: it may only have stood on a plateau.
+    const bool known_only = !sloped_at_[index].empty() && measurement.subject() >= Subject::training;
+    sloped_at_[index] = logarithms;
+    for (RobustProblem::Row& row : rows) row.slopes.clear();
     const std::vector<double> unmoved = predict_roughly(measurement, here);
     Profile moved = here;
     for (std::size_t unknown = 0; unknown < parameters_.size(); ++unknown) {
       const Parameter& parameter = *parameters_[unknown];
       if (std::ranges::find(homes, parameter.home) == homes.end()) continue;
-      if (known_only &&
-          std::ranges::find(known, static_cast<int>(unknown), &RobustProblem::Slope::unknown) == known.end())
-        continue;
+      if (known_only && !steepest_[index].contains(static_cast<int>(unknown))) continue;
       moved.values[parameter.name] = std::exp(logarithms[unknown] + step_of(unknown));
       const std::vector<double> predicted = predict_roughly(measurement, moved);
       moved.values[parameter.name] = here.value(parameter);
       for (std::size_t at = 0; at < rows.size(); ++at) {
         const double slope = std::log(predicted[at] / unmoved[at]) / step_of(unknown);
-        if (std::abs(slope) > 1e-5) rows[at].slopes.push_back({static_cast<int>(unknown), slope});
+        if (std::abs(slope) <= 1e-5) continue;
+        rows[at].slopes.push_back({static_cast<int>(unknown), slope});
+        double& steepest = steepest_[index][static_cast<int>(unknown)];
+        steepest = std::max(steepest, std::abs(slope) / rows[at].noise);
       }
     }
   });
@@ -207,19 +250,12 @@ void StageFit::keep_identified() {
     for (RobustProblem::Slope& slope : row.slopes) slope.unknown = new_index[slope.unknown];
     std::erase_if(row.slopes, [](const RobustProblem::Slope& slope) { return slope.unknown < 0; });
   }
-}
-
-double StageFit::descend(RobustProblem& problem, const std::vector<bool>& free, double reach, int steps) const {
-  const double first_cost = robust_cost(problem);
-  for (int step = 0; step < steps; ++step) {
-    RobustProblem trial = problem;
-    move_to(trial, solve(problem, free, reach, false));
-    const double gain = robust_cost(problem) - robust_cost(trial);
-    if (gain > 0) problem = std::move(trial);
-    if (gain <= 0) reach /= 4;
-    if (std::abs(gain) < settled_gain / 3) break;
+  for (std::map<int, double>& slopes : steepest_) {
+    for (const auto& [unknown, slope] : std::exchange(slopes, {})) {
+      if (new_index[unknown] >= 0) slopes[new_index[unknown]] = slope;
+    }
   }
-  return first_cost - robust_cost(problem);
+  std::ranges::fill(sloped_at_, places(problem_));
 }
 
 Profile StageFit::without(const std::vector<bool>& left_out) const {
@@ -231,8 +267,9 @@ Profile StageFit::without(const std::vector<bool>& left_out) const {
   }
   const std::vector<bool> free = identified(rest);
   constexpr double anywhere = 100;
-  move_to(rest, solve(rest, free, anywhere, true));
-  descend(rest, free, longest_step, 2);
+  std::vector<Simulated> last = simulated_;
+  follow(rest, solve(rest, free, anywhere, true), last, fold_drift);
+  descend(rest, free, [&](RobustProblem& trial) { follow(trial, places(trial), last, fold_drift); }, fold_limits);
   return profile_at(places(rest));
 }
 

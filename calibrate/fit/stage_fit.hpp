@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "calibrate/fit/least_squares.hpp"
@@ -20,19 +21,28 @@ class StageFit {
 
   const Profile& profile() const { return profile_; }
   const std::vector<const Parameter*>& fitted() const { return parameters_; }
-  // The fit again without the measurements that `left_out` marks, in their order. It starts from the priors and reuses
-  // only the slopes.
+  // The fit again without the measurements that `left_out` marks, in their order. It starts from the priors, and
+  // reuses only the slopes and the other runs' simulations.
   Profile without(const std::vector<bool>& left_out) const;
 
  private:
+  // Where a measurement was last simulated, and its errors there.
+  struct Simulated {
+    std::vector<double> logarithms, errors;
+  };
+
   Profile profile_at(const std::vector<double>& logarithms) const;
   // Sets the rows' errors and the unknowns' places; rows of no weight are not predicted.
   void move_to(RobustProblem& problem, const std::vector<double>& logarithms) const;
-  void measure_slopes(bool first_time);
+  // The same, but a run that cannot have moved by `tolerance` of its noise since it was `last` simulated follows its
+  // slopes from there.
+  void follow(RobustProblem& problem, const std::vector<double>& logarithms, std::vector<Simulated>& last,
+              double tolerance) const;
+  // The most that the move can change a figure of the run, in units of its noise; infinite unless it is training.
+  double drift(std::size_t measurement, const std::vector<double>& from, const std::vector<double>& to) const;
+  void measure_slopes();
   void scan_nic_shares();
   void keep_identified();
-  // Steps until the cost stops falling. Returns by how much it fell.
-  double descend(RobustProblem& problem, const std::vector<bool>& free, double reach, int steps) const;
 
   std::vector<const Measurement*> measurements_;
   std::vector<std::size_t> first_row_;  // by measurement, and one more
@@ -40,6 +50,10 @@ class StageFit {
   Profile start_;
   int threads_;
   RobustProblem problem_;
+  // By measurement. The first is the steepest slope that each unknown ever had on it, over the figure's noise.
+  std::vector<std::map<int, double>> steepest_;
+  std::vector<std::vector<double>> sloped_at_;
+  std::vector<Simulated> simulated_;
   Profile profile_;
 };
 
