@@ -7,7 +7,7 @@ namespace {
 
 const ParameterTable<GpuParameters>& gpu_table() {
   using P = GpuParameters;
-  // The burst priors follow the best products in Stas Bekman's "Machine Learning Engineering"; the rest are estimates.
+  // The burst and narrow priors follow the best products in Stas Bekman's "Machine Learning Engineering"; the rest are estimates.
   static const ParameterTable<P> table{
       {{&P::burst_share,
         "burst_share",
@@ -22,7 +22,7 @@ const ParameterTable<GpuParameters>& gpu_table() {
        {&P::narrow_share,
         "narrow_share",
         "share",
-        {0.5, 1.15, 0.08},
+        {0.5, 1.15, 0.03},
         "what fp8 and fp4 reach of their datasheet rate, relative to bf16"},
        {&P::fp4_share,
         "fp4_share",
@@ -97,7 +97,7 @@ const ParameterTable<GpuParameters>& gpu_table() {
        {"gpu.blackwell",
         {.burst_share = 0.79,
          .sustained_share = 0.86,
-         .narrow_share = 0.92,
+         .narrow_share = 0.97,
          .fp4_share = 0.9,
          .block_scaled_share = 0.92,
          .memory_share = 0.86,
@@ -203,7 +203,7 @@ const ParameterTable<KernelParameters>& kernel_table() {
        {&P::scan_traffic,
         "scan_traffic",
         "multiple",
-        {0.5, 8, 0.5},
+        {0.3, 8, 0.5},
         "traffic of a chunked scan, of what its kernels must read and write"},
        {&P::exponential_share,
         "exponential_share",
@@ -237,7 +237,7 @@ const ParameterTable<KernelParameters>& kernel_table() {
          .waiting_power = 0.4,
          .gpu_spread = 0.015,
          .router_skew = 0.3,
-         .scan_traffic = 1.5,
+         .scan_traffic = 1,
          .exponential_share = 0.6,
          .overlap_slowdown = 0.2,
          .misaligned_slowdown = 2.5}}}};

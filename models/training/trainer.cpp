@@ -139,7 +139,7 @@ void set_switches(Trainer& trainer, const TrainingJob& job) {
   const TrainingSoftware& software = job.software;
   const bool narrow = bytes_per_value(job.precision) < 2;
   trainer.graphs = software.cuda_graphs.value_or(CudaGraphs::none);
-  trainer.dispatcher = software.dispatcher.value_or(Dispatcher::alltoall);
+  trainer.dispatcher = trainer.network_dispatcher = software.dispatcher.value_or(Dispatcher::alltoall);
   trainer.narrow_attention = narrow && software.fp8_attention.value_or(false);
   // Scales by block differ between a matrix's two orientations, so such weights usually travel in bf16.
   const bool one_scale = job.precision == Precision::fp8 && software.fp8_scaling == Fp8Scaling::tensor;
@@ -163,6 +163,10 @@ std::span<const TrainerEntry> known_trainers() {
     return all;
   }();
   return entries;
+}
+
+Dispatcher dispatcher_of(const Trainer& trainer, const Plan& plan, const Node& node) {
+  return plan.expert * plan.expert_tensor > node.scale_up.domain ? trainer.network_dispatcher : trainer.dispatcher;
 }
 
 Trainer trainer_for(const TrainingJob& job, const Profile& profile) {
@@ -192,8 +196,11 @@ Trainer trainer_for(const TrainingJob& job, const Profile& profile, const Node& 
   // As in NVIDIA's and NeMo AutoModel's recipes.
   if (!software.dispatcher && hopper_or_later) {
     const bool rack = node.scale_up.domain > node.gpus;
-    if (software.base == "megatron-core" && rack) trainer.dispatcher = Dispatcher::hybridep;
-    if (software.base == "pytorch") trainer.dispatcher = Dispatcher::deepep;
+    if (software.base == "megatron-core") {
+      trainer.dispatcher = rack ? Dispatcher::hybridep : Dispatcher::alltoall;
+      trainer.network_dispatcher = rack ? Dispatcher::hybridep : Dispatcher::deepep;
+    }
+    if (software.base == "pytorch") trainer.dispatcher = trainer.network_dispatcher = Dispatcher::deepep;
   }
   return trainer;
 }

@@ -6,6 +6,7 @@
 #include "models/training/job.hpp"
 #include "models/training/trainers/fusion.hpp"
 #include "models/training/trainers/parameters.hpp"
+#include "models/training/plan.hpp"
 
 namespace rackcast {
 
@@ -47,7 +48,8 @@ struct Trainer {
 
   // The job's switches, with the trainer's usual for those left out.
   CudaGraphs graphs = CudaGraphs::none;
-  Dispatcher dispatcher = Dispatcher::alltoall;
+  Dispatcher dispatcher = Dispatcher::alltoall;  // among the GPUs of one scale-up domain
+  Dispatcher network_dispatcher = Dispatcher::alltoall;  // where the experts span several
   bool narrow_attention = false;
   bool narrow_weights = false;  // gathered in fp8, and kept so where `keeps_narrow_weights`
 
@@ -57,6 +59,9 @@ struct Trainer {
   // With the step in one graph, the GPU sizes and launches the experts' kernels itself, fused and on padded buffers.
   bool fuses_experts() const { return graphs == CudaGraphs::step; }
 };
+
+// The one that the plan's expert ranks use on that node.
+Dispatcher dispatcher_of(const Trainer& trainer, const Plan& plan, const Node& node);
 
 // Throws InputError for an unknown name.
 Trainer trainer_for(const TrainingJob& job, const Profile& profile);

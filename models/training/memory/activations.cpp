@@ -11,6 +11,12 @@ using layers::Role;
 // Under a graph of the whole step, an expert's buffers have room for that many times its mean load.
 constexpr double padded_capacity = 1.5;
 
+// A rotation or a copy saves nothing, and hands on what the step before it made.
+bool only_rearranges(const layers::Step& step) {
+  const auto* elementwise = std::get_if<layers::Elementwise>(&step);
+  return std::holds_alternative<layers::Rotary>(step) || (elementwise != nullptr && elementwise->operands == 0);
+}
+
 // Walks a layer's steps, each of which saves the inputs that its backward pass needs. An input that recomputation makes
 // again is not kept.
 class Saver {
@@ -22,8 +28,7 @@ class Saver {
     for (const layers::Step& step : layer_.steps) {
       recomputed_ = is_recomputed(share_, layer_, step);
       std::visit([&](const auto& known) { visit(known); }, step);
-      // A rotation works in place, so the tensor is still that of the step before.
-      if (std::holds_alternative<layers::Rotary>(step)) continue;
+      if (only_rearranges(step)) continue;
       remade_ = recomputed_;
       previous_ = &step;
     }
@@ -115,9 +120,8 @@ class Saver {
   }
 
   void visit(const layers::Scan& scan) {
-    save(values(share_.tokens * scan.inputs), input_fate());
     second_products += values(share_.tokens * scan.inputs);
-    // Backward makes each chunk's state again, and its gradient, in fp32.
+    // Backward makes its inputs again from the convolution's, and each chunk's state and its gradient in fp32.
     if (scan.chunk > 0) sum_.scratch += Bytes{8 * share_.tokens * scan.state / scan.chunk};
   }
 
@@ -164,6 +168,7 @@ class Saver {
 
 bool is_recomputed(const RankShare& share, const layers::LayerSteps& layer, const layers::Step& step) {
   if (share.plan.recompute != Recompute::selective) return false;
+  if (only_rearranges(step)) return share.job.model.latent_attention && share.recomputes(RecomputedModule::latent_up);
   // Shared experts belong to the experts' module.
   const RecomputedModule feed_forward =
       layer.find<layers::Routed>() != nullptr ? RecomputedModule::experts : RecomputedModule::mlp;
@@ -172,9 +177,6 @@ bool is_recomputed(const RankShare& share, const layers::LayerSteps& layer, cons
       [&](const layers::Attend& /*attend*/) { return share.recomputes(RecomputedModule::attention_core); },
       [&](const layers::Activation& /*activation*/) { return share.recomputes(feed_forward); },
       [&](const layers::Routed& /*routed*/) { return share.recomputes(RecomputedModule::experts); },
-      [&](const layers::Rotary& /*rotary*/) {
-        return share.job.model.latent_attention && share.recomputes(RecomputedModule::latent_up);
-      },
       [&](const Projection& projection) {
         return (projection.role == Role::latent_up && share.recomputes(RecomputedModule::latent_up)) ||
                (projection.role == Role::mlp && share.recomputes(feed_forward));

@@ -119,6 +119,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
         "bytes",
         {4, 80, 0.5},
         "traffic to sort and restore one routed value, each pass"},
+       {&P::expert_bias_bytes, "expert_bias_bytes", "bytes", {2, 60, 0.5}, "traffic to add an expert's bias to one value, or to find its gradient"},
+       {&P::expert_floor, "expert_floor", {0.5, 60, 0.7}, "the GPU's further time for each expert of a product, where each has kernels of its own"},
        {&P::grouped_speed,
         "grouped_speed",
         "share",
@@ -163,6 +165,8 @@ const ParameterTable<TrainerParameters>& trainer_table() {
          .fp4_cast_bytes = 7,
          .optimizer_bytes = 44,
          .routing_bytes = 12,
+.expert_bias_bytes = 10,
+.expert_floor = us(3),
          .grouped_speed = 0.85,
          .fused_grouped_speed = 0.95,
          .buffer_gibibytes = 1}},
@@ -270,6 +274,7 @@ const ParameterTable<TrainerParameters>& trainer_table() {
        .block_cast_bytes = 7,
        .fp4_cast_bytes = 8,
        .optimizer_bytes = fused_adamw_bytes,
+.expert_bias_bytes = 10,
        .fused_grouped_speed = 0.9}};
   return table;
 }

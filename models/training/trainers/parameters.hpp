@@ -21,7 +21,8 @@ struct TrainerParameters {
   double exposed_dispatch_share = 0;
   double cast_bytes = 0, block_cast_bytes = 0, fp4_cast_bytes = 0;
   double optimizer_bytes = 0;
-  double routing_bytes = 0;
+  double routing_bytes = 0, expert_bias_bytes = 0;
+  Seconds expert_floor;
   double grouped_speed = 0, fused_grouped_speed = 0;
   double buffer_gibibytes = 0;
   double relayout_bytes = 0;

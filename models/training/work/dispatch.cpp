@@ -49,17 +49,19 @@ Dispatch plan_dispatch(const JobSetup& setup, const RankShare& share, const Axis
   const GroupShape& shape = shapes[Axis::expert];
   const double rows = share.routed_rows(routed);
   const Bytes every_copy{rows / share.plan.expert_tensor * routed.width() * share.value_bytes};
-  Dispatch dispatch{{Axis::expert, {Operation::all_to_all, every_copy}}, {}, rows};
+  Dispatch dispatch{{Axis::expert, {Operation::all_to_all, every_copy}}, {}, {}, rows};
   if (shape.ranks == 1) return dispatch;
 
-  if (trainer.dispatcher == Dispatcher::alltoall) {
+  const Dispatcher dispatcher = dispatcher_of(trainer, share.plan, setup.network.cluster().node);
+  if (dispatcher == Dispatcher::alltoall) {
+    dispatch.host_time = trainer.fitted.alltoall_host_time;
     if (shape.domains > 1) dispatch.wait = trainer.fitted.dispatch_wait;
     // Rows arrive in the order of their senders, and are sorted again by expert.
     if (routed.local > 1) dispatch.sorted_rows *= 2;
     return dispatch;
   }
 
-  const Library& library = trainer.dispatcher == Dispatcher::deepep ? deepep : hybridep;
+  const Library& library = dispatcher == Dispatcher::deepep ? deepep : hybridep;
   const double ranks = parts_visited(routed, shape.ranks);
   Exchange& exchange = dispatch.exchange;
   exchange.call.size = every_copy * (ranks / routed.active);

@@ -117,9 +117,8 @@ void LayerWriter::run(const layers::Routed& routed, Phase phase) {
     out_.exchange(dispatch.exchange);
   };
 
-  const bool counts_on_host = trainer_.dispatcher == Dispatcher::alltoall && plan.expert > 1;
   out_.launch(fitted.expert_host_time + fitted.local_expert_host_time * routed.local +
-                  (counts_on_host ? fitted.alltoall_host_time : Seconds{}),
+                  dispatch.host_time,
               phase, WorkWriter::Shapes::routed);
   linears_.local({share_.tokens / plan.tensor, routed.router.inputs, routed.router.outputs, 1, true}, phase);
   if (travels) {

@@ -30,10 +30,12 @@ ProductTime Linears::product(const Linear& linear, double m, double n, double k,
   const Precision precision = share_.narrow && linear.full_precision ? Precision::bf16 : setup_.job.precision;
   const bool block_scaled = setup_.job.software.fp8_scaling == Fp8Scaling::block;
   double speed = trainer.fitted.product_speed;
+  Seconds floors;
   if (linear.grouped && linear.count > 1) {
+    if (!trainer.fuses_experts() && m * n * k > 0) floors = trainer.fitted.expert_floor * linear.count;
     speed *= trainer.fuses_experts() ? trainer.fitted.fused_grouped_speed : trainer.fitted.grouped_speed;
   }
-  return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed);
+  return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed) + ProductTime{floors, floors};
 }
 
 // Down to the adapter's rank and up again, in 16 bits whatever the run's precision.
@@ -72,7 +74,9 @@ void Linears::prepare(const Linear& linear, double activations, Phase phase) {
     out_.stream(linear.rows * linear.count * linear.outputs, fusion.adapter_output, phase, 3);
     out_.launch(trainer.fitted.adapter_host_time, phase);
   }
-  if (linear.biased && phase != Phase::forward && !setup_.job.lora) {
+  if (linear.biased && linear.grouped) {
+    out_.run(Part::elementwise, setup_.operators.stream({linear.rows * linear.count * linear.outputs * trainer.fitted.expert_bias_bytes}));
+  } else if (linear.biased && phase != Phase::forward && !setup_.job.lora) {
     out_.stream(linear.rows * linear.count * linear.outputs, trainer.fusion.bias_gradient_bytes, 1);
   }
   if (setup_.job.lora && setup_.job.lora->quantized_base && !linear.is_table) {

@@ -101,11 +101,12 @@ void Mixing::run(const layers::Scan& scan, Phase phase) {
   const double passes = forward ? 1 : scan_backward_passes;
   const double tensors = scan.chunk > 0 ? scan_input_passes * scan.inputs + scan.outputs : scan.inputs + scan.outputs;
   const double states = scan.chunk > 0 ? scan.state / scan.chunk * scan_state_bytes : 0;
-  const Bytes traffic{share_.tokens * (tensors * share_.value_bytes + states) * operators.kernels().scan_traffic};
+  const Bytes traffic{share_.tokens * (tensors * share_.value_bytes + states) * (scan.chunk > 0 ? operators.kernels().scan_traffic : 1)};
   const Flops work{2 * share_.tokens * scan.multiplications};
 
+  // A chunk's kernels work on small tiles, so multiprocessors set their pace, and not the memory.
   if (split) transpose(forward ? scan.inputs : scan.outputs, phase);
-  out_.run(Part::attention, (operators.stream(traffic, 5) + work / operators.scan_rate(scan.chunk > 0)) * passes);
+  out_.run(Part::attention, ((scan.chunk > 0 ? operators.strided(traffic, 5) : operators.stream(traffic)) + work / operators.scan_rate(scan.chunk > 0)) * passes);
   if (split) transpose(forward ? scan.outputs : scan.inputs, phase);
 }
 
