@@ -131,7 +131,8 @@ struct LayerSteps {
   std::vector<Step> steps;  // in the order of a forward pass
   Weights vectors;          // parameters outside the matrices: norms and biases
   int sublayers = 0;
-  int serving_kernels = 0;  // that a server launches beside the products and the routing
+  int serving_kernels = 0;   // that a server launches beside the products and the routing
+  double pending_bytes = 0;  // that a server keeps for each sequence, of tokens that no cached entry holds yet
 
   Weights weights() const;
 

@@ -22,17 +22,14 @@ void refuse_serving_plan(const char* key, int value, std::string problem, std::s
   refuse(fmt::format("workload.plan.{}", key), std::to_string(value), std::move(problem), std::move(remedy));
 }
 
-void check_serving_plan(const ServingJob& job, const ServingPlan& plan) {
+void check_serving_plan(const ServingJob& job, const layers::LayerStack& stack, const ServingPlan& plan) {
   const Transformer& model = job.model;
   const bool own_requests = plan.data_parallel_attention.value_or(false);
   if (own_requests && (!model.experts || plan.expert != plan.tensor)) {
     refuse("workload.plan.data_parallel_attention", "true", "it needs experts that span the whole tensor group",
            model.experts ? fmt::format("set expert to {}", plan.tensor) : "use replicas for a dense model");
   }
-  if (!own_requests && model.heads % plan.tensor != 0) {
-    refuse_serving_plan("tensor", plan.tensor, fmt::format("it does not divide the {} heads", model.heads),
-                        "use a divisor of heads");
-  }
+  if (const auto fault = stack.split_fault({.tensor = own_requests ? 1 : plan.tensor})) throw InputError(*fault);
   if (plan.pipeline > model.layers) {
     refuse_serving_plan("pipeline", plan.pipeline, "the model has fewer layers",
                         fmt::format("use at most {}", model.layers));
@@ -81,30 +78,37 @@ void add_matrix(std::vector<WeightMatrix>& matrices, const WeightMatrix& added) 
 
 void add_layers(const ServingJob& job, const layers::LayerSteps& layer, double count, Deployment& deployment) {
   const auto add_projection = [&](std::vector<WeightMatrix>& matrices, const layers::Projection& projection) {
+    const Precision precision = projection.role == layers::Role::router ? wide_precision(job) : job.precision;
     for (const layers::Matrix& matrix : projection.products(true)) {
-      add_matrix(matrices, {matrix.outputs, matrix.inputs, count, job.precision, matrix.count});
+      add_matrix(matrices, {matrix.outputs, matrix.inputs, count, precision, matrix.count});
     }
   };
   for (const layers::Step& step : layer.steps) {
     if (const auto* projection = std::get_if<layers::Projection>(&step)) {
       add_projection(deployment.matrices, *projection);
-    } else if (const auto* attend = std::get_if<layers::Attend>(&step)) {
-      deployment.attention = *attend;
+      if (projection->parallel == layers::Projection::Parallel::row && projection->role == layers::Role::mixer_input) {
+        deployment.inner_sums += count;
+        deployment.inner_sum_width = projection->matrices.front().outputs;
+      }
+    } else if (const auto* elementwise = std::get_if<layers::Elementwise>(&step)) {
+      if (!elementwise->between_products)
+        deployment.small_values += elementwise->values * (1 + elementwise->operands) * count;
     } else if (const auto* routed = std::get_if<layers::Routed>(&step)) {
       add_matrix(deployment.matrices, {routed->router.outputs, routed->router.inputs, count, wide_precision(job)});
       add_projection(deployment.expert_matrices, routed->up);
       add_projection(deployment.expert_matrices, routed->down);
       deployment.local_experts = routed->local;
       deployment.expert_layers += count;
+      deployment.expert_width = routed->width();
     }
   }
   deployment.sublayers += layer.sublayers * count;
   deployment.small_kernels += layer.serving_kernels * count;
+  deployment.cache.add_layers(layer, count, bytes_per_weight(job.kv_precision));
 }
 
-void add_model(const ServingJob& job, Deployment& deployment) {
+void add_model(const ServingJob& job, const layers::LayerStack& stack, Deployment& deployment) {
   const ServingPlan& plan = deployment.plan;
-  const layers::LayerStack stack(job.model);
   const std::vector<layers::LayerSteps> types =
       stack.describe({deployment.attention_tensor, plan.expert, plan.tensor / plan.expert, true});
   for (int type = 0; type < stack.types(); ++type) add_layers(job, types[type], stack.count(type), deployment);
@@ -137,7 +141,9 @@ Bytes activations_of(const ServingJob& job, const Deployment& deployment) {
     // The experts' buffers must take the tokens of every attention rank.
     widest = std::max(widest, matrix.outputs * job.model.experts->active * deployment.attention_ranks);
   }
-  const double values = deployment.software.max_batch_tokens * (4.0 * job.model.hidden + 1.5 * widest);
+  // The residual streams before and after a sublayer, and its input and output.
+  const double narrow = 2.0 * (job.model.residual_streams + 1) * job.model.hidden;
+  const double values = deployment.software.max_batch_tokens * (narrow + 1.5 * widest);
   return {values * bytes_per_activation(job.precision) + 4.0 * deployment.software.max_batch * job.model.vocab};
 }
 
@@ -163,15 +169,9 @@ RequestLengths lengths_of(const ServingJob& job) {
 }
 
 void size_cache(const ServingJob& job, const Gpu& gpu, Deployment& deployment) {
-  const Transformer& model = job.model;
-  const AttentionWindow window = model.window.value_or(AttentionWindow{});
-  const double values = deployment.attention.cached_values;
-  const CacheShape& cache = deployment.cache = {1.0 * (model.layers - window.layers),
-                                                1.0 * window.layers,
-                                                window.tokens,
-                                                {values * bytes_per_weight(job.kv_precision)}};
+  const CacheShape& cache = deployment.cache;
   const RequestLengths lengths = lengths_of(job);
-  const Bytes slot = cache.slot * deployment.stage_share;
+  const Bytes slot = CacheShape::slot * deployment.stage_share;
   const Bytes least = slot * (cache.slots(lengths.longest + 1) + cache.page_waste());
 
   ServingMemory& memory = deployment.memory;
@@ -224,7 +224,8 @@ Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster&
   const bool usual = job.software.base == "tensorrt-llm" && plan.expert > 1 && plan.expert == plan.tensor && heavy;
   const bool own_requests = plan.data_parallel_attention.value_or(usual && job.model.experts);
   deployment.plan.data_parallel_attention = own_requests;
-  check_serving_plan(job, deployment.plan);
+  const layers::LayerStack stack(job.model);
+  check_serving_plan(job, stack, deployment.plan);
 
   deployment.attention_ranks = own_requests ? plan.tensor : 1;
   deployment.attention_tensor = own_requests ? 1 : plan.tensor;
@@ -236,7 +237,7 @@ Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster&
     deployment.software.mixes_prefill = false;
   }
   deployment.max_batch = static_cast<int>(std::clamp(max_batch, 1.0, 1e8));
-  add_model(job, deployment);
+  add_model(job, stack, deployment);
   size_cache(job, cluster.node.gpu, deployment);
   return deployment;
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
-#include "models/layers/steps.hpp"
+#include "models/serving/cache_shape.hpp"
 #include "models/serving/serving.hpp"
 
 namespace rackcast {
@@ -14,17 +13,6 @@ struct WeightMatrix {
   double layers = 0;
   Precision precision = Precision::bf16;
   double count = 1;  // heads that each have one
-};
-
-// The cache is counted in slots: one token's keys and values in one layer.
-struct CacheShape {
-  double full_layers = 0, window_layers = 0;
-  int window = 0;
-  Bytes slot;  // on one GPU
-
-  double slots(double tokens) const { return full_layers * tokens + window_layers * std::min<double>(tokens, window); }
-  // Pages hold 16 tokens, and a request's last page is half empty on average.
-  double page_waste() const { return 8 * (full_layers + window_layers); }
 };
 
 // A complete plan, laid out on the GPUs of one replica.
@@ -39,9 +27,12 @@ struct Deployment {
   std::vector<WeightMatrix> expert_matrices;  // of one routed expert
   int local_experts = 0;
   double expert_layers = 0;
+  double expert_width = 0;   // of a token on its way to an expert
   double sublayers = 0;      // of the whole model
   double small_kernels = 0;  // of one pass, beside the products and the routing
-  layers::Attend attention;
+  double small_values = 0;   // that they move for a token, beside the products' inputs and outputs
+  double inner_sums = 0;     // all-reduces inside sublayers, beside the one that ends each
+  double inner_sum_width = 0;
   WeightMatrix head;
 
   CacheShape cache;

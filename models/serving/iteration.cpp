@@ -17,6 +17,11 @@ constexpr double routing_kernels = 6;  // top-k, sort, gather, activation, scatt
 constexpr double sampling_passes = 6;
 // Up to about so many rows, a product streams its weights without tiles.
 constexpr double vector_rows = 4;
+// A chunked scan reads its inputs to make each chunk's state, and again to make the outputs. It writes those states in
+// 32 bits, reads and writes them to hand them on, and reads them for the outputs.
+constexpr double chunked_input_passes = 2;
+constexpr double chunk_state_bytes = 4 * 4;
+constexpr double chunked_scan_kernels = 5;
 
 // A kernel that only reads may outrun a copy, but never the datasheet.
 double datasheet_over_streaming(const Operators& operators) {
@@ -46,13 +51,14 @@ IterationModel::IterationModel(const ServingJob& job, const Deployment& deployme
       decoding_(decoding),
       links_(links),
       exact_(exact),
-      slot_time_(slot_time()),
+      reach_seconds_(reach_seconds()),
+      state_time_(state_time()),
       kernel_count_(deployment.small_kernels + deployment.expert_layers * routing_kernels) {
   for (const WeightMatrix& matrix : deployment.matrices) kernel_count_ += matrix.layers;
   for (const WeightMatrix& matrix : deployment.expert_matrices) kernel_count_ += matrix.layers;
 }
 
-Bytes IterationModel::token_bytes() const { return {job_.model.hidden * bytes_per_activation(job_.precision)}; }
+Bytes IterationModel::value_bytes(double values) const { return {values * bytes_per_activation(job_.precision)}; }
 
 // A token goes once to each rank that has any of its experts.
 double IterationModel::copies_sent() const {
@@ -60,30 +66,66 @@ double IterationModel::copies_sent() const {
   return ranks * (1 - std::pow(1 - 1 / ranks, job_.model.experts->active));
 }
 
-// Attention for a new token reads each slot once, and multiplies it with every head that shares it.
-Seconds IterationModel::slot_time() const {
-  const layers::Attend& attend = deployment_.attention;
-  constexpr double many = 1 << 20;
-  const double share = std::min(server_.cache_read_share, datasheet_over_streaming(operators_));
-  const Seconds reading = operators_.stream(deployment_.cache.slot * many, 0) / share;
-  const Attention shape{
-      many,          attend.heads, 1, many, attend.decoding_qk_dim, attend.decoding_v_dim, AttentionKernel::tuned,
-      job_.precision};
-  const Seconds arithmetic = operators_.attention(shape).forward / many;
-  return {smooth_max(reading.value, arithmetic.value, operators_.kernels().roofline_sharpness) / many};
+Seconds IterationModel::read_cache(Bytes bytes) const {
+  return operators_.stream(bytes, 0) / std::min(server_.cache_read_share, datasheet_over_streaming(operators_));
 }
 
-Seconds IterationModel::prompt_attention(double tokens, double scores) const {
-  const Transformer& model = job_.model;
-  const Attention shape{1,
-                        deployment_.attention.heads,
-                        tokens,
-                        scores / (tokens * model.layers),
-                        deployment_.attention.qk_dim,
-                        deployment_.attention.v_dim,
-                        AttentionKernel::tuned,
-                        job_.precision};
-  return operators_.attention(shape).forward * model.layers;
+// Attention for a new token reads each entry once, and multiplies it with every head that shares it.
+ByReach IterationModel::reach_seconds() const {
+  constexpr double many = 1 << 20;
+  ByReach seconds;
+  for (const CacheReader& reader : deployment_.cache.readers) {
+    const CacheReader::Kernel& kernel = reader.kernel;
+    const Seconds reading = read_cache({(kernel.entry_bytes + kernel.score_bytes) * many});
+    const Attention shape{
+        many,          kernel.heads, 1, many, kernel.decoding_qk_dim, kernel.decoding_v_dim, AttentionKernel::tuned,
+        job_.precision};
+    const Seconds arithmetic = operators_.attention(shape).forward / many;
+    seconds +=
+        reader.entries * (smooth_max(reading.value, arithmetic.value, operators_.kernels().roofline_sharpness) / many);
+  }
+  return seconds;
+}
+
+// A new token reads its request's recurrent state, and writes it back.
+Seconds IterationModel::state_time() const {
+  Bytes state;
+  for (const auto& [scan, count] : deployment_.cache.scans) state += Bytes{scan.served_bytes() * count};
+  return state.value > 0 ? read_cache(state * 2) : Seconds{};
+}
+
+Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs) const {
+  Seconds sum;
+  for (const CacheReader& reader : deployment_.cache.readers) {
+    const CacheReader::Kernel& kernel = reader.kernel;
+    const double scores = reader.entries.dot(pairs);
+    const Attention shape{1,
+                          kernel.heads,
+                          tokens,
+                          scores / (tokens * reader.layers),
+                          kernel.qk_dim,
+                          kernel.v_dim,
+                          AttentionKernel::tuned,
+                          job_.precision};
+    sum += operators_.attention(shape).forward * reader.layers;
+    if (kernel.score_bytes > 0) sum += operators_.stream({scores * kernel.score_bytes}, 0);
+  }
+  return sum;
+}
+
+// A scan without chunks keeps its state on the chip, and works on single values in 32 bits.
+Seconds IterationModel::prompt_scans(double tokens) const {
+  Seconds sum;
+  for (const auto& [scan, count] : deployment_.cache.scans) {
+    const bool chunked = scan.chunk > 0;
+    const Bytes traffic = value_bytes((chunked ? chunked_input_passes : 1) * scan.inputs + scan.outputs) +
+                          Bytes{chunked ? chunk_state_bytes * scan.state / scan.chunk : 0};
+    const FlopRate rate = peak_rate(operators_.gpu(), chunked ? Precision::bf16 : Precision::fp32);
+    sum += (operators_.stream(traffic * tokens, chunked ? chunked_scan_kernels : 1) +
+            Flops{2 * tokens * scan.multiplications} / rate) *
+           count;
+  }
+  return sum;
 }
 
 void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, double rows, double speed) const {
@@ -120,7 +162,7 @@ IterationModel::Kernels IterationModel::time_layers(double tokens) {
   Kernels sum;
   // Each product's output is read once more and each input written once; the residual stream adds two passes a
   // sublayer.
-  double values = 2.0 * model.hidden * deployment_.sublayers;
+  double values = 2.0 * model.hidden * deployment_.sublayers + deployment_.small_values;
   for (const WeightMatrix& matrix : deployment_.matrices) {
     add_product(sum, matrix, tokens);
     values += (matrix.outputs + matrix.inputs) * matrix.count * matrix.layers;
@@ -129,11 +171,16 @@ IterationModel::Kernels IterationModel::time_layers(double tokens) {
   const Bytes buffer = token_bytes() * tokens;
   if (deployment_.attention_tensor > 1) {
     sum.time.parts[Part::tensor_parallel] = deployment_.sublayers * links_.time(ReplicaLinks::reduce, buffer);
+    if (deployment_.inner_sums > 0) {
+      sum.time.parts[Part::tensor_parallel] +=
+          deployment_.inner_sums * links_.time(ReplicaLinks::reduce, value_bytes(deployment_.inner_sum_width * tokens));
+    }
   }
   // Ranks that hold the same activations send a slice each, and the next stage gathers them.
   if (const int sends = deployment_.plan.pipeline - 1; sends > 0) {
-    const Seconds gather = deployment_.attention_tensor > 1 ? links_.time(ReplicaLinks::gather, buffer) : Seconds{};
-    const Seconds send = links_.time(ReplicaLinks::stage_send, buffer / deployment_.attention_tensor);
+    const Bytes streams = buffer * model.residual_streams;
+    const Seconds gather = deployment_.attention_tensor > 1 ? links_.time(ReplicaLinks::gather, streams) : Seconds{};
+    const Seconds send = links_.time(ReplicaLinks::stage_send, streams / deployment_.attention_tensor);
     sum.time.parts[Part::pipeline_sends] = sends * (send + gather);
   }
   return sum;
@@ -162,9 +209,10 @@ IterationModel::Kernels IterationModel::time_experts(double tokens) {
     add_product(sum, matrix, visits / touched + decoding_.expert_padding, server_.grouped_speed);
     values += matrix.outputs + matrix.inputs;
   }
-  add_streams(sum, (values + model.hidden) * visits, routing_kernels, deployment_.expert_layers);
+  add_streams(sum, (values + deployment_.expert_width) * visits, routing_kernels, deployment_.expert_layers);
   if (deployment_.attention_ranks > 1) {
-    const Bytes buffer = token_bytes() * std::ceil(tokens / deployment_.attention_ranks) * copies_sent();
+    const Bytes buffer =
+        value_bytes(deployment_.expert_width) * std::ceil(tokens / deployment_.attention_ranks) * copies_sent();
     sum.time.parts[Part::expert_parallel] =
         2.0 * deployment_.expert_layers * links_.time(ReplicaLinks::exchange, buffer);
   }
@@ -221,9 +269,11 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
   add_piece(sum, head, work.sampled() / lanes);
   const Seconds head_time = sum.time.total() - before_head;
   auto& parts = sum.time.parts;
-  if (decoding > 0) parts[Part::cache_reads] = slot_time_ * work.cached * decoding / work.decoding;
+  if (decoding > 0)
+    parts[Part::cache_reads] = (Seconds{reach_seconds_.dot(work.cached) / work.decoding} + state_time_) * decoding;
   if (work.prompts > 0) {
-    parts[Part::attention] = prompt_attention(prompt_tokens, work.prompt_scores * prompt_share);
+    parts[Part::attention] =
+        prompt_attention(prompt_tokens, work.prompt_pairs * prompt_share) + prompt_scans(prompt_tokens);
     parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
   }
   // A static batch is stepped by its caller, so the host and the GPU take turns.
@@ -267,14 +317,17 @@ ReplicaLinks::Moved IterationModel::moved(double tokens, double sampled) const {
   const double stages = deployment_.plan.pipeline;
   ReplicaLinks::Moved moved{};
   if (deployment_.attention_tensor > 1) {
-    moved[ReplicaLinks::reduce] = token_bytes() * tokens * deployment_.sublayers / stages;
+    moved[ReplicaLinks::reduce] =
+        value_bytes(model.hidden * deployment_.sublayers + deployment_.inner_sum_width * deployment_.inner_sums) *
+        tokens / stages;
     moved[ReplicaLinks::gather] = {2 * sampled * model.vocab};
   }
   if (deployment_.attention_ranks > 1) {
-    moved[ReplicaLinks::exchange] =
-        token_bytes() * tokens / deployment_.attention_ranks * copies_sent() * 2 * deployment_.expert_layers / stages;
+    moved[ReplicaLinks::exchange] = value_bytes(deployment_.expert_width) * tokens / deployment_.attention_ranks *
+                                    copies_sent() * 2 * deployment_.expert_layers / stages;
   }
-  if (stages > 1) moved[ReplicaLinks::stage_send] = token_bytes() * tokens / deployment_.plan.tensor;
+  if (stages > 1)
+    moved[ReplicaLinks::stage_send] = token_bytes() * model.residual_streams * tokens / deployment_.plan.tensor;
   return moved;
 }
 

@@ -13,11 +13,11 @@ namespace rackcast {
 // What one replica does in one iteration.
 struct IterationWork {
   double decoding = 0;  // requests that add one token
-  double cached = 0;    // slots that they read
+  ByReach cached{};     // tokens that they have within each reach
   double prompts = 0;   // requests that read some of their prompt
   double prompt_tokens = 0;
-  double prompt_scores = 0;  // pairs of a query and a key, over the layers
-  double first_tokens = 0;   // prompts that end
+  ByReach prompt_pairs{};   // of a query and a token within each reach
+  double first_tokens = 0;  // prompts that end
 
   double tokens() const { return decoding + prompt_tokens; }
   double sampled() const { return decoding + first_tokens; }
@@ -78,9 +78,13 @@ class IterationModel {
   Kernels time_head(double tokens);
   void add_product(Kernels& sum, const WeightMatrix& matrix, double rows, double speed = 1) const;
   void add_streams(Kernels& sum, double values, double kernels, double layer_count) const;
-  Seconds slot_time() const;
-  Seconds prompt_attention(double tokens, double scores) const;
-  Bytes token_bytes() const;
+  Seconds read_cache(Bytes bytes) const;
+  ByReach reach_seconds() const;
+  Seconds state_time() const;
+  Seconds prompt_attention(double tokens, const ByReach& pairs) const;
+  Seconds prompt_scans(double tokens) const;
+  Bytes value_bytes(double values) const;
+  Bytes token_bytes() const { return value_bytes(job_.model.hidden); }
   double copies_sent() const;
 
   const ServingJob& job_;
@@ -90,7 +94,8 @@ class IterationModel {
   DecodingParameters decoding_;
   ReplicaLinks& links_;
   bool exact_;
-  Seconds slot_time_;
+  ByReach reach_seconds_;  // for each cached token that a new one meets
+  Seconds state_time_;     // for each new token
   double kernel_count_ = 0;
   std::array<std::vector<std::optional<Kernels>>, piece_count> tables_;
 };

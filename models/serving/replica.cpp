@@ -8,9 +8,6 @@ namespace {
 // Kept free at admission, so that a new request is not preempted at once.
 constexpr double cache_watermark = 0.01;
 
-// Keys that the first `tokens` queries of a sequence see between them.
-double scores_within(double tokens, double reach) { return tokens > 0 ? tokens * causal_keys(tokens, reach) : 0; }
-
 }  // namespace
 
 Replica::Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only)
@@ -18,7 +15,9 @@ Replica::Replica(const Deployment& deployment, std::vector<Request>& requests, b
       cache_(deployment.cache),
       requests_(requests),
       prefill_only_(prefill_only),
-      reserves_(deployment.software.reserves_output && !prefill_only) {}
+      reserves_(deployment.software.reserves_output && !prefill_only) {
+  for (std::size_t reach = 1; reach < cache_.reaches.size(); ++reach) fills_.push_back({reach});
+}
 
 double Replica::claim(const Request& request) const {
   return cache_.slots(request.input + (reserves_ ? request.output : request.generated)) + cache_.page_waste();
@@ -26,15 +25,13 @@ double Replica::claim(const Request& request) const {
 
 double Replica::in_use() const { return decoding_slots_ + prompt_slots_; }
 
-double Replica::growth() const { return decoding_ * cache_.full_layers + below_window_ * cache_.window_layers; }
-
 bool Replica::can_admit() const {
   if (waiting_.empty() || decoding_ + static_cast<int>(prompts_.size()) >= deployment_.max_batch) return false;
   // The cache always has room for one request.
-  if (prompt_slots_ == 0) return true;
+  if (holders_ == 0) return true;
   const double needed = claim(requests_[waiting_.front()]);
   if (reserves_) return claimed_slots_ + needed <= deployment_.cache_slots;
-  return in_use() + growth() + needed <= deployment_.cache_slots * (1 - cache_watermark);
+  return in_use() + slot_growth_ + needed <= deployment_.cache_slots * (1 - cache_watermark);
 }
 
 void Replica::admit(Time now) {
@@ -44,10 +41,24 @@ void Replica::admit(Time now) {
   if (!request.started) request.start = now;
   request.started = !prefill_only_;
   if (reserves_) claimed_slots_ += claim(request);
+  ++holders_;
   prompt_slots_ += cache_.page_waste();
   if (std::exchange(request.brings_cache, false)) return join(id);
   prompts_.push_back({id, request.input + request.generated});
   prompt_slots_ += cache_.slots(prompts_.back().length);
+}
+
+void Replica::count_in_batch(int context, double sign) {
+  decoding_slots_ += sign * cache_.fixed_slots;
+  for (std::size_t index = 0; index < cache_.reaches.size(); ++index) {
+    const Reach& reach = cache_.reaches[index];
+    const double tokens = sign * reach.tokens(context);
+    cached_[index] += tokens;
+    decoding_slots_ += tokens * reach.slots;
+    if (!reach.grows(context)) continue;
+    growing_[index] += sign;
+    slot_growth_ += sign * reach.slots;
+  }
 }
 
 void Replica::join(RequestId id) {
@@ -58,10 +69,10 @@ void Replica::join(RequestId id) {
   ends_.push({step_ + request.output - request.generated, id, ticket});
   if (!reserves_) by_age_.push_back({step_, id, ticket});
   ++decoding_;
-  decoding_slots_ += cache_.slots(context);
-  if (context < cache_.window) {
-    ++below_window_;
-    window_fills_.push({step_ + cache_.window - context, id, ticket});
+  count_in_batch(context, 1);
+  for (Fills& fills : fills_) {
+    const Reach& reach = cache_.reaches[fills.reach];
+    if (reach.grows(context)) fills.queue.push({step_ + reach.limit - context % reach.limit, id, ticket});
   }
 }
 
@@ -69,17 +80,37 @@ void Replica::leave(RequestId id) {
   Request& request = requests_[id];
   request.generated += static_cast<int>(step_ - request.joined_step);
   ++request.ticket;
-  const int context = request.input + request.generated;
   --decoding_;
-  decoding_slots_ -= cache_.slots(context);
+  --holders_;
+  count_in_batch(request.input + request.generated, -1);
   prompt_slots_ -= cache_.page_waste();
   if (reserves_) claimed_slots_ -= claim(request);
-  if (context < cache_.window) --below_window_;
+}
+
+// A full window stops growing, and a full chunk starts again from nothing.
+void Replica::pass_limits() {
+  for (auto& [index, queue] : fills_) {
+    const Reach& reach = cache_.reaches[index];
+    while (!queue.empty() && queue.top().step <= step_) {
+      const Entry entry = queue.top();
+      queue.pop();
+      if (stale(entry)) continue;
+      if (reach.chunked) {
+        cached_[index] -= reach.limit;
+        queue.push({entry.step + reach.limit, entry.id, entry.ticket});
+      } else {
+        growing_[index] -= 1;
+        slot_growth_ -= reach.slots;
+      }
+    }
+  }
 }
 
 void Replica::drop_stale() {
   while (!ends_.empty() && stale(ends_.top())) ends_.pop();
-  while (!window_fills_.empty() && stale(window_fills_.top())) window_fills_.pop();
+  for (Fills& fills : fills_) {
+    while (!fills.queue.empty() && stale(fills.queue.top())) fills.queue.pop();
+  }
   while (!by_age_.empty() && stale(by_age_.back())) by_age_.pop_back();
 }
 
@@ -106,32 +137,32 @@ void Replica::schedule_prompts(IterationWork& work, Time now) {
     const double to = from + prompt.chunk;
     work.prompts += 1;
     work.prompt_tokens += prompt.chunk;
-    work.prompt_scores += cache_.full_layers * (to * to - from * from) / 2;
-    if (cache_.window_layers > 0) {
-      work.prompt_scores +=
-          cache_.window_layers * (scores_within(to, cache_.window) - scores_within(from, cache_.window));
+    for (std::size_t reach = 0; reach < cache_.reaches.size(); ++reach) {
+      work.prompt_pairs[reach] += cache_.reaches[reach].pairs(to) - cache_.reaches[reach].pairs(from);
     }
     if (prompt.done + prompt.chunk == prompt.length) work.first_tokens += 1;
   }
 }
 
 IterationWork Replica::schedule(Time now) {
-  while (!reserves_ && decoding_ > 0 && in_use() + growth() > deployment_.cache_slots) preempt_newest();
+  while (!reserves_ && decoding_ > 0 && in_use() + slot_growth_ > deployment_.cache_slots) preempt_newest();
   IterationWork work;
   schedule_prompts(work, now);
   decodes_now_ = decoding_ > 0 && (deployment_.software.mixes_prefill || work.prompts == 0);
   if (decodes_now_) {
     work.decoding = decoding_;
-    work.cached = decoding_slots_;
+    work.cached = cached_;
   }
   return work;
 }
 
 std::int64_t Replica::repeats() const {
   std::int64_t steps = ends_.top().step - step_;
-  if (!window_fills_.empty()) steps = std::min(steps, window_fills_.top().step - step_);
-  if (!reserves_ && growth() > 0) {
-    const double room = (deployment_.cache_slots - in_use()) / growth();
+  for (const Fills& fills : fills_) {
+    if (!fills.queue.empty()) steps = std::min(steps, fills.queue.top().step - step_);
+  }
+  if (!reserves_ && slot_growth_ > 0) {
+    const double room = (deployment_.cache_slots - in_use()) / slot_growth_;
     steps = static_cast<std::int64_t>(std::min(static_cast<double>(steps), room));
   }
   return std::max<std::int64_t>(1, steps);
@@ -139,13 +170,12 @@ std::int64_t Replica::repeats() const {
 
 void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving) {
   if (decodes_now_) {
-    decoding_slots_ += growth() * static_cast<double>(iterations);
+    decoding_slots_ += slot_growth_ * static_cast<double>(iterations);
+    cached_ += growing_ * static_cast<double>(iterations);
     step_ += iterations;
   }
   peak_slots_ = std::max(peak_slots_, in_use());
-  for (; !window_fills_.empty() && window_fills_.top().step <= step_; window_fills_.pop()) {
-    if (!stale(window_fills_.top())) --below_window_;
-  }
+  pass_limits();
   for (; !ends_.empty() && ends_.top().step <= step_; ends_.pop()) {
     if (stale(ends_.top())) continue;
     leave(ends_.top().id);
@@ -170,6 +200,9 @@ void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>
   drop_stale();
 }
 
-void Replica::release(RequestId id) { prompt_slots_ -= cache_.slots(requests_[id].input) + cache_.page_waste(); }
+void Replica::release(RequestId id) {
+  --holders_;
+  prompt_slots_ -= cache_.slots(requests_[id].input) + cache_.page_waste();
+}
 
 }  // namespace rackcast

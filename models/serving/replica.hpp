@@ -33,8 +33,8 @@ class Replica {
   IterationWork schedule(Time now);
   // How many times an iteration without prompts can run before the batch changes: at least 1.
   std::int64_t repeats() const;
-  // Slots that each iteration adds to the batch's cache.
-  double growth() const;
+  // Tokens that each iteration adds to those that the batch reads.
+  const ByReach& growth() const { return growing_; }
   // Whether the first in the queue could join the batch now.
   bool can_admit() const;
   // Ends `iterations` of what was scheduled. Appends the requests that leave: finished, or ready for a decode replica.
@@ -78,12 +78,21 @@ class Replica {
     std::priority_queue<Entry> others_;
   };
 
+  // When each request's context fills a reach, or its present chunk.
+  struct Fills {
+    std::size_t reach;
+    EntryQueue queue{};
+  };
+
   double claim(const Request& request) const;
   double in_use() const;
   void schedule_prompts(IterationWork& work, Time now);
   void admit(Time now);
   void join(RequestId id);
   void leave(RequestId id);
+  // Adds a decoding request to the running sums, or with a `sign` of -1 takes it out.
+  void count_in_batch(int context, double sign);
+  void pass_limits();
   void preempt_newest();
   void drop_stale();
   bool stale(const Entry& entry) const { return requests_[entry.id].ticket != entry.ticket; }
@@ -98,10 +107,13 @@ class Replica {
   std::vector<Prompt> prompts_;
   // Decoding requests all advance together, so `step_` moves them all, and only their ends are kept in order.
   std::int64_t step_ = 0;
-  EntryQueue ends_, window_fills_;
+  EntryQueue ends_;
+  std::vector<Fills> fills_;
   std::vector<Entry> by_age_;
   int decoding_ = 0;
-  int below_window_ = 0;
+  int holders_ = 0;           // requests that hold any of the cache
+  ByReach cached_, growing_;  // decoding requests' tokens within each reach, and how many of them still add to it
+  double slot_growth_ = 0;    // in each iteration
   bool decodes_now_ = false;
   double decoding_slots_ = 0;  // that decoding requests hold
   double prompt_slots_ = 0;    // that prompts hold, and every request's unfilled page

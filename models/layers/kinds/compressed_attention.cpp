@@ -15,8 +15,9 @@ void add_compressor(const Transformer& model, double width, int ratio, double se
   layer.steps.emplace_back(Projection{Projection::Parallel::whole, Role::mixer_input, {matrix, matrix}, true});
   layer.steps.emplace_back(
       Elementwise{.values = series * width, .operands = 2, .on_own_tokens = true, .between_products = true});
-  layer.vectors.dense += ratio * series * width + width;  // a bias for each place in the run, and a norm
-  layer.serving_kernels += 2;                             // the pooling, and the entry's norm and write
+  layer.vectors.dense += ratio * series * width + width;               // a bias for each place in the run, and a norm
+  layer.serving_kernels += 2;                                          // the pooling, and the entry's norm and write
+  layer.pending_bytes += 2 * 4 * (series * ratio) * (series * width);  // values and gates, in 32 bits
 }
 
 template <Entries entries>

@@ -5,7 +5,8 @@
 namespace rackcast::layers {
 
 extern const Kind attention, windowed_attention, latent_attention, windowed_latent_attention, sparse_attention,
-    compressed_attention, compressed_sparse_attention, compressed_window, mamba2, mamba1, delta_net, mlp, experts;
+    reusing_sparse_attention, compressed_attention, compressed_sparse_attention, compressed_window, mamba2, mamba1,
+    delta_net, mlp, experts;
 
 std::span<const Kind* const> all_kinds() {
   static constexpr std::array kinds{&attention,
@@ -13,6 +14,7 @@ std::span<const Kind* const> all_kinds() {
                                     &latent_attention,
                                     &windowed_latent_attention,
                                     &sparse_attention,
+                                    &reusing_sparse_attention,
                                     &compressed_attention,
                                     &compressed_sparse_attention,
                                     &compressed_window,

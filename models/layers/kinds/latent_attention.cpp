@@ -1,12 +1,13 @@
 // Multi-head latent attention, as in DeepSeek-V3: every head's keys and values come from one small cached vector. In
-// its sparse form, as in DeepSeek-V3.2, an indexer chooses the earlier tokens that a query sees.
+// its sparse form, as in DeepSeek-V3.2, an indexer chooses the earlier tokens that a query sees, and later layers may
+// reuse its choice.
 
 #include "models/layers/kinds/kinds.hpp"
 
 namespace rackcast::layers {
 namespace {
 
-enum class LatentReach { all, window, chosen };
+enum class LatentReach { all, window, chosen, chosen_before };
 
 template <LatentReach reach>
 void describe_latent_attention(const Transformer& model, const Split& split, LayerSteps& layer) {
@@ -48,6 +49,8 @@ void describe_latent_attention(const Transformer& model, const Split& split, Lay
     layer.steps.emplace_back(Projection{Projection::Parallel::whole, Role::mixer_input, {{hidden, key}}});
     layer.vectors.dense += 2 * key;  // a LayerNorm
     add_indexer(model, query_inputs, 1, layer);
+  }
+  if (reach == LatentReach::chosen || reach == LatentReach::chosen_before) {
     // Each query has keys of its own, so a server's prompts attend to the cache itself too.
     if (split.decoding) attend = {heads, 1, cached, rank, cached, cached, rank};
     attend.selected = model.indexer->selected;
@@ -67,5 +70,8 @@ extern const Kind windowed_latent_attention{"latent_window", "windowed latent at
                                             "latent_attention window"};
 extern const Kind sparse_attention{"sparse", "sparse attention", describe_latent_attention<LatentReach::chosen>,
                                    divided_heads, "latent_attention indexer"};
+extern const Kind reusing_sparse_attention{"sparse_reuse", "index-reusing sparse attention",
+                                           describe_latent_attention<LatentReach::chosen_before>, divided_heads,
+                                           "latent_attention indexer"};
 
 }  // namespace rackcast::layers
