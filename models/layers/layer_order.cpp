@@ -86,6 +86,16 @@ std::set<LayerType> named_types(const Transformer& model) {
   return types;
 }
 
+LayerType named_kinds(const Transformer& model) {
+  LayerType kinds;
+  for (const LayerType& type : named_types(model)) kinds.insert(kinds.end(), type.begin(), type.end());
+  return kinds;
+}
+
+bool any_reads_key(const LayerType& kinds, std::string_view key) {
+  return std::ranges::any_of(kinds, [&](const Kind* kind) { return reads_key(*kind, key); });
+}
+
 }  // namespace
 
 LayerType read_layer_type(std::string_view text, std::string_view key) {
@@ -133,9 +143,24 @@ void count_listed_layers(Transformer& model) {
   if (model.experts) model.experts->dense_layers = dense;
 }
 
+void drop_unused_keys(Transformer& model) {
+  const LayerType kinds = named_kinds(model);
+  const auto drop = [&](std::string_view key, auto member) {
+    if (!any_reads_key(kinds, key)) model.*member = Transformer{}.*member;
+  };
+  drop("experts", &Transformer::experts);
+  drop("window", &Transformer::window);
+  drop("indexer", &Transformer::indexer);
+  drop("mamba", &Transformer::mamba);
+  drop("mamba1", &Transformer::mamba1);
+  drop("delta_net", &Transformer::delta_net);
+  drop("qk_norm", &Transformer::qk_norm);
+  drop("rotary", &Transformer::rotary);
+  drop("v_head_dim", &Transformer::v_head_dim);
+}
+
 void check_layer_kinds(const Transformer& model) {
-  LayerType kinds;
-  for (const LayerType& type : named_types(model)) kinds.insert(kinds.end(), type.begin(), type.end());
+  const LayerType kinds = named_kinds(model);
   const std::vector<OptionalKey> keys = optional_keys(model);
   for (const Kind* kind : kinds) {
     if (kind->name == "mlp" && model.ffn_hidden == 0) {
@@ -148,8 +173,8 @@ void check_layer_kinds(const Transformer& model) {
     }
   }
   for (const OptionalKey& key : keys) {
+    if (!key.given || any_reads_key(kinds, key.name)) continue;
     const auto reads = [&](const Kind& kind) { return reads_key(kind, key.name); };
-    if (!key.given || std::ranges::any_of(kinds, [&](const Kind* kind) { return reads(*kind); })) continue;
     refuse_kinds(key.name, "", "no layer of the model uses it",
                  fmt::format("remove it, or name {} in layer_kinds", kind_names(reads, " or ")));
   }

@@ -21,6 +21,9 @@ std::vector<std::string> layer_pattern(const Transformer& model);
 // Where the model has `layer_kinds`, sets `window.layers` and `experts.dense_layers` to what they give.
 void count_listed_layers(Transformer& model);
 
+// For importers, whose files state the shapes of layers that a model may not have.
+void drop_unused_keys(Transformer& model);
+
 // Throws InputError for a kind without its keys, a key without its kind, and too many types of layer.
 void check_layer_kinds(const Transformer& model);
 

@@ -54,8 +54,17 @@ std::size_t json_filler_length(std::string_view rest) {
   return 0;
 }
 
-// Strict JSON with every offset unchanged: comments and trailing commas become spaces.
-std::string blank_json_extensions(std::string_view text) {
+// The length of the word for a number that is not finite, as Python writes them, that `rest` starts with; else 0.
+std::size_t non_finite_length(std::string_view rest) {
+  for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+    if (rest.starts_with(word)) return word.size();
+  }
+  return 0;
+}
+
+// Strict JSON with every offset unchanged: comments and trailing commas become spaces. With `non_finite`, such
+// numbers become empty text, which no reader takes for a number.
+std::string blank_json_extensions(std::string_view text, bool non_finite) {
   std::string strict(text);
   std::size_t comma = std::string::npos;  // of a comma that follows a value, while nothing follows it
   char previous = ',';
@@ -70,6 +79,10 @@ std::string blank_json_extensions(std::string_view text) {
         at += length - 1;
         continue;
       }
+    }
+    if (const std::size_t length = non_finite ? non_finite_length(text.substr(at)) : 0) {
+      strict.replace(at, length, fmt::format("{:<{}}", R"("")", length));
+      at += length - 1;
     }
     if (c == '\0') strict[at] = '\1';  // the parser would take a zero for the end
     if (c == '"') {
@@ -118,9 +131,7 @@ std::optional<JsonAdvice> advise_on_token(std::string_view rest) {
   for (const std::string_view word : {"True", "False", "None", "TRUE", "FALSE", "NULL"}) {
     if (rest.starts_with(word)) return {{"JSON does not have this word", "write true, false or null"}};
   }
-  for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-    if (rest.starts_with(word)) return {{"not a finite number", "write a number, or null"}};
-  }
+  if (non_finite_length(rest) > 0) return {{"not a finite number", "write a number, or null"}};
   return std::nullopt;
 }
 
@@ -128,8 +139,8 @@ std::optional<JsonAdvice> advise_on_token(std::string_view rest) {
 // insertion and copies them whenever it grows, either of which is quadratic.
 class JsonBuilder final : public nlohmann::json_sax<Json> {
  public:
-  JsonBuilder(std::string_view text, const std::string& file)
-      : strict_(blank_json_extensions(text)), file_(file), locate_(text) {}
+  JsonBuilder(std::string_view text, const std::string& file, bool non_finite = false)
+      : strict_(blank_json_extensions(text, non_finite)), file_(file), locate_(text) {}
 
   KeyPositions* positions = nullptr;
   std::string_view streamed_key;
@@ -353,6 +364,11 @@ class JsonBuilder final : public nlohmann::json_sax<Json> {
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& file, KeyPositions* positions) {
+  // Transformers writes NaN and Infinity into configs, in keys that say nothing of the model's shape.
+  if (positions == nullptr && scan::contains(text, R"("model_type")")) {
+    Json config = JsonBuilder(text, file, true).build();
+    if (config.contains("model_type")) return config;
+  }
   JsonBuilder builder(text, file);
   builder.positions = positions;
   return builder.build();

@@ -15,7 +15,7 @@ using Json = nlohmann::ordered_json;
 using KeyPositions = std::map<std::string, std::string, std::less<>>;
 
 // JSON with comments and trailing commas. A syntax error, a duplicate key or nesting beyond 64 levels is an InputError
-// with its line and column.
+// with its line and column. So are NaN and Infinity, except in a Hugging Face config, where they read as empty text.
 Json parse_json(std::string_view text, const std::string& file, KeyPositions* positions = nullptr);
 
 // For traces too large to hold as one document. Each element of the list under the top-level `key` (or of the document,
