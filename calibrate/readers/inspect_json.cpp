@@ -154,7 +154,9 @@ void add_inspected(Json& out, const Transformer& model) {
   Json& keys = out["model"] = model_keys(model);
   keys["parameters"] = tidy_number(total_parameters(model));
   keys["active_parameters"] = tidy_number(active_parameters(model));
-  keys["kv_bytes_per_token"] = tidy_number(kv_values_per_token(model) * bytes_per_value(Precision::bf16));
+  keys["kv_bytes_per_token"] = tidy_number(kv_bytes_per_token(model, bytes_per_value(Precision::bf16)).value);
+  out["layers"] = word_layers(model);
+  out["state_bytes_per_sequence"] = tidy_number(state_bytes_per_sequence(model).value);
 }
 
 void add_inspected(Json& out, const CustomFabric& fabric) {

@@ -17,10 +17,10 @@ constexpr double routing_kernels = 6;  // top-k, sort, gather, activation, scatt
 constexpr double sampling_passes = 6;
 // Up to about so many rows, a product streams its weights without tiles.
 constexpr double vector_rows = 4;
-// A chunked scan reads its inputs to make each chunk's state, and again to make the outputs. It writes those states in
-// 32 bits, reads and writes them to hand them on, and reads them for the outputs.
-constexpr double chunked_input_passes = 2;
-constexpr double chunk_state_bytes = 4 * 4;
+// A chunked scan reads its inputs in three kernels. It writes each chunk's state in fp32, reads it to hand it on, and
+// writes and reads the result in 16 bits.
+constexpr double chunked_input_passes = 3;
+constexpr double chunk_state_bytes = 12;
 constexpr double chunked_scan_kernels = 5;
 
 // A kernel that only reads may outrun a copy, but never the datasheet.
@@ -120,10 +120,9 @@ Seconds IterationModel::prompt_scans(double tokens) const {
     const bool chunked = scan.chunk > 0;
     const Bytes traffic = value_bytes((chunked ? chunked_input_passes : 1) * scan.inputs + scan.outputs) +
                           Bytes{chunked ? chunk_state_bytes * scan.state / scan.chunk : 0};
-    const FlopRate rate = peak_rate(operators_.gpu(), chunked ? Precision::bf16 : Precision::fp32);
-    sum += (operators_.stream(traffic * tokens, chunked ? chunked_scan_kernels : 1) +
-            Flops{2 * tokens * scan.multiplications} / rate) *
-           count;
+    const Seconds moving =
+        operators_.stream(traffic * tokens * operators_.kernels().scan_traffic, chunked ? chunked_scan_kernels : 1);
+    sum += (moving + Flops{2 * tokens * scan.multiplications} / operators_.scan_rate(chunked)) * count;
   }
   return sum;
 }

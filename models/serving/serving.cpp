@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "models/layers/layer_stack.hpp"
 #include "models/serving/service.hpp"
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
@@ -22,16 +23,19 @@ std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
   const ServingPlan& asked = job.plan;
   const int replicas = std::max(asked.replicas, asked.prefill_replicas + 1);
   const auto stated_or = [](int stated, const std::vector<int>& all) { return stated > 0 ? std::vector{stated} : all; };
+  const layers::LayerStack stack(model);
   std::vector<ServingPlan> shapes;
   for (const int tensor : stated_or(asked.tensor, divisors(model.heads))) {
     if (asked.tensor == 0 && (tensor > widest_searched_tensor || tensor % std::max(1, asked.expert) != 0)) continue;
+    const bool splits = asked.tensor > 0 || !stack.split_fault({.tensor = tensor});
     const bool spans = model.experts && tensor > 1 && tensor <= model.experts->count;
     for (const int pipeline : stated_or(asked.pipeline, {1, 2, 3, 4, 8, deepest_searched_pipeline})) {
       if (1.0 * tensor * pipeline * replicas > gpus || (asked.pipeline == 0 && pipeline > model.layers)) continue;
       for (const int expert : stated_or(asked.expert, spans ? std::vector{1, tensor} : std::vector{1})) {
         const bool may_own = model.experts && expert == tensor && tensor > 1;
         for (const bool own_requests : {false, true}) {
-          if (asked.data_parallel_attention.value_or(own_requests) != own_requests || (own_requests && !may_own)) {
+          if (asked.data_parallel_attention.value_or(own_requests) != own_requests ||
+              !(own_requests ? may_own : splits)) {
             continue;
           }
           shapes.push_back({tensor, pipeline, expert, replicas, asked.prefill_replicas, own_requests});

@@ -30,7 +30,7 @@ Json model_json(const Transformer& model, Precision kv_precision) {
   json["name"] = model.name;
   json["parameters"] = whole_number_json(total_parameters(model));
   json["active_parameters"] = whole_number_json(active_parameters(model));
-  json["kv_bytes_per_token"] = whole_number_json(kv_values_per_token(model) * bytes_per_value(kv_precision));
+  json["kv_bytes_per_token"] = whole_number_json(kv_bytes_per_token(model, bytes_per_value(kv_precision)).value);
   return json;
 }
 

@@ -133,7 +133,7 @@ TEST_CASE("a vision transformer's tokens are its patches") {
 
 TEST_CASE("what is not modelled is refused by name") {
   CHECK_REFUSED(import_small_config(R"("model_type": "rwkv")"), "the architecture rwkv is not modelled");
-  CHECK_REFUSED(import_small_config(R"("model_type": "nemotron_h", "hybrid_override_pattern": "M-M*")"), "nemotron_h");
+  CHECK_REFUSED(import_small_config(R"("model_type": "llama", "hybrid_override_pattern": "M-M*")"), "state-space");
   CHECK_REFUSED(import_small_config(R"("model_type": "qwen3", "layer_types": ["linear_attention"])"),
                 "linear_attention");
   CHECK_REFUSED(import_small_config(R"("model_type": "llama", "num_key_value_heads": 3)"), "num_key_value_heads = 3");

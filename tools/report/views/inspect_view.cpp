@@ -231,15 +231,18 @@ void show_inspected(Document& document, const KitOutput& kit) {
 
 void show_inspected(Document& document, const Transformer& model) {
   const double total = total_parameters(model), active = active_parameters(model);
-  document.verdict =
-      fmt::format("A model of {} parameters{}.", format_large(total),
-                  active < total ? fmt::format(", {} of them active for a token", format_large(active)) : "");
+  document.verdict = fmt::format(
+      "A model of {} parameters{}. It has {}.", format_large(total),
+      active < total ? fmt::format(", {} of them active for a token", format_large(active)) : "", word_layers(model));
   document.subtitle = model.name;
   Table facts = inspected_facts();
   facts.rows.push_back({"Parameters", {total, Measure::count}});
   facts.rows.push_back({"Active parameters", {active, Measure::count}});
   facts.rows.push_back(
-      {"KV cache a token (bf16)", {kv_values_per_token(model) * bytes_per_value(Precision::bf16), Measure::bytes}});
+      {"KV cache a token (bf16)", {kv_bytes_per_token(model, bytes_per_value(Precision::bf16)).value, Measure::bytes}});
+  if (const Bytes state = state_bytes_per_sequence(model); state.value > 0) {
+    facts.rows.push_back({"Recurrent state a sequence", {state.value, Measure::bytes}});
+  }
   document.add(std::move(facts));
   add_scenario_part(document, "For a scenario's workload (or name the file there)", "model", model_keys(model));
 }
