@@ -84,6 +84,7 @@ struct CacheShape {
   void add_layers(const layers::LayerSteps& layer, double count, double value_bytes);
 
   double slots(double tokens) const {
+    if (reaches.size() == 1) return fixed_slots + token_slots * tokens;
     double sum = fixed_slots;
     for (const Reach& reach : reaches)
       sum += reach.slots * (reach.limit > 0 ? std::min<double>(tokens, reach.limit) : tokens);

@@ -94,11 +94,11 @@ Seconds IterationModel::state_time() const {
   return state.value > 0 ? read_cache(state * 2) : Seconds{};
 }
 
-Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs) const {
+Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs, double share) const {
   Seconds sum;
   for (const CacheReader& reader : deployment_.cache.readers) {
     const CacheReader::Kernel& kernel = reader.kernel;
-    const double scores = reader.entries.dot(pairs);
+    const double scores = reader.entries.dot(pairs) * share;
     const Attention shape{1,
                           kernel.heads,
                           tokens,
@@ -272,7 +272,7 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
     parts[Part::cache_reads] = (Seconds{reach_seconds_.dot(work.cached) / work.decoding} + state_time_) * decoding;
   if (work.prompts > 0) {
     parts[Part::attention] =
-        prompt_attention(prompt_tokens, work.prompt_pairs * prompt_share) + prompt_scans(prompt_tokens);
+        prompt_attention(prompt_tokens, work.prompt_pairs, prompt_share) + prompt_scans(prompt_tokens);
     parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
   }
   // A static batch is stepped by its caller, so the host and the GPU take turns.

@@ -81,7 +81,7 @@ class IterationModel {
   Seconds read_cache(Bytes bytes) const;
   ByReach reach_seconds() const;
   Seconds state_time() const;
-  Seconds prompt_attention(double tokens, const ByReach& pairs) const;
+  Seconds prompt_attention(double tokens, const ByReach& pairs, double share) const;
   Seconds prompt_scans(double tokens) const;
   Bytes value_bytes(double values) const;
   Bytes token_bytes() const { return value_bytes(job_.model.hidden); }

@@ -49,8 +49,13 @@ void Replica::admit(Time now) {
 }
 
 void Replica::count_in_batch(int context, double sign) {
-  decoding_slots_ += sign * cache_.fixed_slots;
-  for (std::size_t index = 0; index < cache_.reaches.size(); ++index) {
+  const double growth = sign * cache_.reaches[0].slots;
+  cached_[0] += sign * context;
+  growing_[0] += sign;
+  decoding_slots_ += sign * cache_.fixed_slots + growth * context;
+  slot_growth_ += growth;
+  for (const Fills& fills : fills_) {
+    const std::size_t index = fills.reach;
     const Reach& reach = cache_.reaches[index];
     const double tokens = sign * reach.tokens(context);
     cached_[index] += tokens;
@@ -137,8 +142,10 @@ void Replica::schedule_prompts(IterationWork& work, Time now) {
     const double to = from + prompt.chunk;
     work.prompts += 1;
     work.prompt_tokens += prompt.chunk;
-    for (std::size_t reach = 0; reach < cache_.reaches.size(); ++reach) {
-      work.prompt_pairs[reach] += cache_.reaches[reach].pairs(to) - cache_.reaches[reach].pairs(from);
+    work.prompt_pairs[0] += (to * to - from * from) / 2;
+    for (const Fills& fills : fills_) {
+      const Reach& reach = cache_.reaches[fills.reach];
+      work.prompt_pairs[fills.reach] += reach.pairs(to) - reach.pairs(from);
     }
     if (prompt.done + prompt.chunk == prompt.length) work.first_tokens += 1;
   }
@@ -171,11 +178,12 @@ std::int64_t Replica::repeats() const {
 void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving) {
   if (decodes_now_) {
     decoding_slots_ += slot_growth_ * static_cast<double>(iterations);
-    cached_ += growing_ * static_cast<double>(iterations);
+    cached_[0] += growing_[0] * static_cast<double>(iterations);
+    for (const Fills& fills : fills_) cached_[fills.reach] += growing_[fills.reach] * static_cast<double>(iterations);
     step_ += iterations;
   }
   peak_slots_ = std::max(peak_slots_, in_use());
-  pass_limits();
+  if (!fills_.empty()) pass_limits();
   for (; !ends_.empty() && ends_.top().step <= step_; ends_.pop()) {
     if (stale(ends_.top())) continue;
     leave(ends_.top().id);

@@ -108,7 +108,7 @@ class Replica {
   // Decoding requests all advance together, so `step_` moves them all, and only their ends are kept in order.
   std::int64_t step_ = 0;
   EntryQueue ends_;
-  std::vector<Fills> fills_;
+  std::vector<Fills> fills_;  // for each reach but the first, which has no limit
   std::vector<Entry> by_age_;
   int decoding_ = 0;
   int holders_ = 0;           // requests that hold any of the cache

@@ -49,7 +49,9 @@ Transformer read_model_config(const Json& document) {
   Transformer& model = reading.model;
   const configs::Spellings depth = {"num_hidden_layers", "n_layer", "n_layers", "num_layers"};
   model.layers = type == "nemotronh" ? config.size(depth) : config.needed(depth);
-  if (model.layers > 100'000) config.reject("num_hidden_layers", "it is beyond the limit", "use at most 100,000");
+  if (model.layers > configs::most_layers) {
+    config.reject("num_hidden_layers", "it is beyond the limit", "use at most 100,000");
+  }
   model.hidden = config.needed({"hidden_size", "n_embd", "n_embed", "d_model"});
   model.gated_mlp = family.gated;
   model.norms_per_layer = family.norms;

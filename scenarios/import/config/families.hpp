@@ -9,6 +9,8 @@
 
 namespace rackcast::configs {
 
+inline constexpr int most_layers = 100'000;
+
 struct Reading;
 
 // What a config leaves to its model class.

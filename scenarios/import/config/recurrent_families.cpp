@@ -71,6 +71,7 @@ void read_nemotron_h(Reading& reading) {
   Transformer& model = reading.model;
   const std::string_view key = first_set(config, {"hybrid_override_pattern", "layers_block_type", "layer_types"});
   if (model.layers == 0) model.layers = static_cast<int>(listed_kinds(reading, key, nemotron_names).size());
+  if (model.layers > most_layers) config.reject(key, "it is beyond the limit", "list at most 100,000 layers");
   reading.mixers = kinds_by_layer(reading, key, nemotron_names);
   if (reading.mixers.empty()) config.reject(key, "it is missing", "give the model's whole config.json");
   read_full_attention(reading);
