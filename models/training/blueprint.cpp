@@ -1,5 +1,7 @@
 #include "models/training/blueprint.hpp"
 
+#include <algorithm>
+
 namespace rackcast::training {
 namespace {
 
@@ -40,7 +42,9 @@ const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
 }
 
 const PipelineLayout& Blueprint::layout(const Plan& plan) const {
-  const std::int64_t count = micro_batches(plan);
+  std::int64_t count = micro_batches(plan);
+  // Long steps of whole rounds all open alike, and only the opening bears on a layout.
+  if (plan.virtual_stages == 1 || count % plan.pipeline == 0) count = std::min(count, std::int64_t{4} * plan.pipeline);
   const std::scoped_lock lock(mutex_);
   return layouts_.try_emplace({plan.pipeline, plan.virtual_stages, count}, stack, plan, count).first->second;
 }

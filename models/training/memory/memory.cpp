@@ -112,8 +112,8 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
                         .activations = output * plan.virtual_stages,
                         .embedding = all[Block::embedding()] > 0,
                         .head = all[Block::head()] > 0};
-    for (const int chunk : schedule.chunks_of(index)) {
-      stage.largest_chunk = std::max(stage.largest_chunk, share.held(layout.chunks[chunk].counts).total());
+    for (const BlockCounts& chunk : layout.unlike_chunks[index]) {
+      stage.largest_chunk = std::max(stage.largest_chunk, share.held(chunk).total());
     }
     all.each([&](Block block, int count) { stage.activations += kept[block.index] * count; });
     TrainingMemory memory{.capacity = capacity};

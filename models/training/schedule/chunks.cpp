@@ -11,7 +11,8 @@ int Chunk::layers() const { return static_cast<int>(std::ranges::count_if(blocks
 PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches)
     : schedule(plan, micro_batches),
       chunks(static_cast<std::size_t>(plan.pipeline) * plan.virtual_stages),
-      stages(plan.pipeline) {
+      stages(plan.pipeline),
+      unlike_chunks(plan.pipeline) {
   const auto count = static_cast<int>(chunks.size());
   const int end_slots = stack.layers() % count == 0 ? 0 : 1;
   for (int index = 0, layer = 0; index < count; ++index) {
@@ -27,6 +28,10 @@ PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan
       add(Block::layer(stack.type_of(layer++)));
     }
     if (last) add(Block::head());
+  }
+  for (int index = 0; index < count; ++index) {
+    std::vector<BlockCounts>& unlike = unlike_chunks[schedule.stage_of(index)];
+    if (std::ranges::find(unlike, chunks[index].counts) == unlike.end()) unlike.push_back(chunks[index].counts);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -26,16 +27,21 @@ struct Block {
 
 // How many of each block some part of the model has.
 struct BlockCounts {
+  std::uint32_t present = 0;  // a bit for each block, since a search walks these for every chunk of every plan
   std::array<std::int16_t, Block::most> counts{};
 
   int operator[](Block block) const { return counts[block.index]; }
-  void add(Block block, int count = 1) { counts[block.index] = static_cast<std::int16_t>(counts[block.index] + count); }
+  void add(Block block) {
+    present |= 1U << static_cast<unsigned>(block.index);
+    ++counts[block.index];
+  }
 
   // Calls `visit(block, count)` for those that it has.
   template <class Visit>
   void each(Visit visit) const {
-    for (int index = 0; index < Block::most; ++index) {
-      if (counts[index] > 0) visit(Block{index}, int{counts[index]});
+    for (std::uint32_t left = present; left != 0; left &= left - 1) {
+      const int index = std::countr_zero(left);
+      visit(Block{index}, int{counts[index]});
     }
   }
 
@@ -61,6 +67,7 @@ struct PipelineLayout {
   std::vector<Chunk> chunks;
   std::vector<BlockCounts> stages;
   BlockCounts whole;
+  std::vector<std::vector<BlockCounts>> unlike_chunks;  // by stage, each once
 };
 
 }  // namespace rackcast::training
