@@ -11,7 +11,8 @@ int Chunk::layers() const { return static_cast<int>(std::ranges::count_if(blocks
 PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches)
     : schedule(plan, micro_batches),
       chunks(static_cast<std::size_t>(plan.pipeline) * plan.virtual_stages),
-      stages(plan.pipeline) {
+      stages(plan.pipeline),
+      unlike_chunks(plan.pipeline) {
   const auto count = static_cast<int>(chunks.size());
   const int layers = stack.layers();
   const int first_slots = layers % count == 0 && stack.mtp_layers() == 0 ? 0 : 1;
@@ -37,6 +38,10 @@ PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan
     chunks[index].mtp_layers = stack.mtp_layers();
     for (int depth = 0; depth < stack.mtp_layers(); ++depth) add(Block::layer(stack.mtp_type(), recomputed == layers));
     add(Block::head());
+  }
+  for (int index = 0; index < count; ++index) {
+    std::vector<BlockCounts>& unlike = unlike_chunks[schedule.stage_of(index)];
+    if (std::ranges::find(unlike, chunks[index].counts) == unlike.end()) unlike.push_back(chunks[index].counts);
   }
 }
 
