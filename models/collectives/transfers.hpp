@@ -35,7 +35,6 @@ class Transfers {
   Transfer make(CommunicatorId id, const Call& call);
 
   const Allocation& allocation() const { return traffic_.allocation(); }
-  const Allocation& network() const { return allocation(); }  // the training model's name for it
   std::vector<Demand>& demands() { return demands_; }
 
  private:

@@ -27,6 +27,11 @@ constexpr DataRate strided_rate_per_multiprocessor = gigabytes_per_second(11);
 constexpr double unfused_forward_bytes = 9;
 constexpr double unfused_backward_bytes = 11;
 
+// A chunked scan reads its inputs in three kernels. It writes each chunk's state in fp32, reads it to hand it on, and
+// writes and reads the result in 16 bits.
+constexpr double scan_input_passes = 3;
+constexpr double scan_state_bytes = 12;
+
 Watts sustaining_power(const Gpu& gpu) {
   return gpu.sustaining_power.value > 0 ? gpu.sustaining_power : gpu.rated_power;
 }
@@ -133,10 +138,18 @@ AttentionTime Operators::unfused_attention(const Attention& attention) const {
               stream(scores * unfused_backward_bytes, 2)};
 }
 
-FlopRate Operators::scan_rate(bool chunked) const {
-  const FlopRate matrix = std::max(gpu_.bf16, gpu_.fp16) * shares_.portable_attention_share;
-  return (chunked ? std::max(matrix, gpu_.fp32) : (gpu_.fp32.value > 0 ? gpu_.fp32 : matrix)) *
-         std::min(1.0, power_scale_);
+Seconds Operators::recurrence(const Recurrence& recurrence) const {
+  const double bytes = bytes_per_activation(recurrence.precision);
+  const Flops work{2 * recurrence.tokens * recurrence.multiplications / std::min(1.0, power_scale_)};
+  const FlopRate matrix = std::max(gpu_.fp32, std::max(gpu_.bf16, gpu_.fp16) * shares_.portable_attention_share);
+  if (recurrence.chunk == 0) {
+    return stream({recurrence.tokens * (recurrence.inputs + recurrence.outputs) * bytes}) +
+           work / (gpu_.fp32.value > 0 ? gpu_.fp32 : matrix);
+  }
+  const double traffic = (scan_input_passes * recurrence.inputs + recurrence.outputs) * bytes +
+                         scan_state_bytes * recurrence.state / recurrence.chunk;
+  // Its five kernels work on small tiles, so multiprocessors set their pace, and not the memory.
+  return strided({recurrence.tokens * traffic * kernels_.scan_traffic}, 5) + work / matrix;
 }
 
 Seconds Operators::stream(Bytes bytes, double kernels) const {

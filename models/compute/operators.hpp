@@ -45,6 +45,15 @@ struct AttentionTime {
   Seconds forward, backward;
 };
 
+// The forward pass of a linear recurrence, such as Mamba's, over that many tokens.
+struct Recurrence {
+  double tokens = 0;
+  double multiplications = 0, inputs = 0, outputs = 0;  // for each token
+  double state = 0;
+  int chunk = 0;  // tokens between two states in memory; 0 where it runs token by token, and keeps them on the chip
+  Precision precision = Precision::bf16;
+};
+
 // Keys that a mean query of a causal sequence sees within `reach` of itself.
 double causal_keys(double length, double reach);
 
@@ -55,15 +64,14 @@ class Operators {
 
   ProductTime product(const Product& product) const;
   AttentionTime attention(const Attention& attention) const;
+  Seconds recurrence(const Recurrence& recurrence) const;
+
   // Element-wise kernels that move `bytes` between them.
   Seconds stream(Bytes bytes, double kernels = 1) const;
   // The same with broadcast or sliced operands, where index arithmetic sets the pace.
   Seconds strided(Bytes bytes, double kernels = 1) const;
   // Products that alternate with memory-bound kernels and with waiting, and run on the power that those leave.
   Seconds in_mix(ProductTime products, Seconds streaming, Seconds waiting) const;
-
-  // Arithmetic inside a scan: in small matrix products where it is `chunked`, and otherwise value by value.
-  FlopRate scan_rate(bool chunked) const;
 
   const Gpu& gpu() const { return gpu_; }
   DataRate memory_rate() const { return gpu_.memory_rate * shares_.memory_share; }

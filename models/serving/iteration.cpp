@@ -17,11 +17,6 @@ constexpr double routing_kernels = 6;  // top-k, sort, gather, activation, scatt
 constexpr double sampling_passes = 6;
 // Up to about so many rows, a product streams its weights without tiles.
 constexpr double vector_rows = 4;
-// A chunked scan reads its inputs in three kernels. It writes each chunk's state in fp32, reads it to hand it on, and
-// writes and reads the result in 16 bits.
-constexpr double chunked_input_passes = 3;
-constexpr double chunk_state_bytes = 12;
-constexpr double chunked_scan_kernels = 5;
 
 // A kernel that only reads may outrun a copy, but never the datasheet.
 double datasheet_over_streaming(const Operators& operators) {
@@ -117,12 +112,9 @@ Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs, do
 Seconds IterationModel::prompt_scans(double tokens) const {
   Seconds sum;
   for (const auto& [scan, count] : deployment_.cache.scans) {
-    const bool chunked = scan.chunk > 0;
-    const Bytes traffic = value_bytes((chunked ? chunked_input_passes : 1) * scan.inputs + scan.outputs) +
-                          Bytes{chunked ? chunk_state_bytes * scan.state / scan.chunk : 0};
-    const Seconds moving =
-        operators_.stream(traffic * tokens * operators_.kernels().scan_traffic, chunked ? chunked_scan_kernels : 1);
-    sum += (moving + Flops{2 * tokens * scan.multiplications} / operators_.scan_rate(chunked)) * count;
+    sum += operators_.recurrence(
+               {tokens, scan.multiplications, scan.inputs, scan.outputs, scan.state, scan.chunk, job_.precision}) *
+           count;
   }
   return sum;
 }

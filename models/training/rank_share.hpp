@@ -50,6 +50,8 @@ struct RankShare {
   Weights quantized(const BlockCounts& counts) const;
   Weights trained(const BlockCounts& counts) const;
 
+  // Values of a token between two layers.
+  double stream_width() const { return 1.0 * job.model.hidden * job.model.residual_streams; }
   // That the busiest rank's experts take.
   double routed_rows(const layers::Routed& routed) const;
   // Under selective recomputation: a module, or else as PyTorch does, every second product.

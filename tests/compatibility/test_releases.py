@@ -17,7 +17,10 @@ HERE = Path(__file__).resolve().parent
 PROGRAM = Path(os.environ.get("RACKCAST_BUILD", HERE.parents[1] / "build")).resolve() / "rackcast"
 
 # Released parameters that a migration renames, converts or drops. A profile that holds one must still open.
-MIGRATED_PARAMETERS: set[str] = set()
+MIGRATED_PARAMETERS = {"kernels.speed_spread"} | {
+    f"software.{trainer}.overlapped_speed"
+    for trainer in ("megatron-legacy", "megatron-deepspeed", "pytorch", "llm-foundry", "nanotron")
+}
 
 # Predictions decide whether there is a warning, and which parts a searched plan's step has. `run` holds their names.
 PREDICTED = re.compile(r"warnings\[\]$|results\[\]\.breakdown_s\.")

@@ -71,7 +71,4 @@ class Allocation {
   std::uint64_t hash_offset_ = 0;
 };
 
-// The training model's name for it.
-using Network = Allocation;
-
 }  // namespace rackcast

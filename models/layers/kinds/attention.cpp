@@ -17,7 +17,7 @@ Heads heads_of(const Transformer& model, bool windowed) {
   const int width = either(own.head_dim, model.head_dim);
   return {either(own.heads, model.heads), either(own.kv_heads, model.kv_heads), width,
           either(own.v_head_dim, either(model.v_head_dim, width)),
-          own.rotary.value_or(model.rotary && model.learned_positions == 0)};
+          own.rotary.value_or(model.rotary && model.learned_positions == 0 && !model.patches)};
 }
 
 template <bool windowed>

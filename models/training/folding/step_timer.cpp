@@ -30,7 +30,7 @@ std::int64_t both_runs(const Plan& plan, std::int64_t micro_batches) {
 }
 
 bool treats_paths_unlike(const StepModel& step) {
-  const Network& network = step.setup.network;
+  const Allocation& network = step.setup.network;
   return network.hashes_flows() || network.cluster().placement == Placement::scattered;
 }
 

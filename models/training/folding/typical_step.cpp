@@ -72,7 +72,8 @@ TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
   const Gpu& gpu = setup.operators.gpu();
   const double tokens = static_cast<double>(job.global_batch) * static_cast<double>(job.sequence_length);
   // Frozen weights need no gradient: two of a layer's three products remain.
-  const Flops work = training_flops_per_token(job.model, job.sequence_length) * tokens * (job.lora ? 2.0 / 3 : 1);
+  const Flops work =
+      training_flops_per_token(job.model, job.sequence_length, job.mtp_layers) * tokens * (job.lora ? 2.0 / 3 : 1);
   result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
   result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
   result.memory = peak_memory(step.share, step.layout, gpu.memory);

@@ -188,7 +188,7 @@ bool is_recomputed(const RankShare& share, const layers::LayerSteps& layer, cons
 LayerActivations layer_activations(const RankShare& share, Block layer) {
   Saver saver(share, share.steps(layer));
   LayerActivations saved = saver.walk();
-  const Bytes input{share.norm_tokens * share.job.model.hidden * share.value_bytes};
+  const Bytes input{share.norm_tokens * share.stream_width() * share.value_bytes};
   if (layer.recomputed()) {
     // The layer's input is then all that there is to offload.
     const bool offloads = share.plan.offload.has(Offloaded::activations);

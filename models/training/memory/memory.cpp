@@ -93,7 +93,6 @@ Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
 
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
   const Plan& plan = share.plan;
-  const Transformer& model = share.job.model;
   std::array<Bytes, Block::most> kept;
   Bytes running;
   double largest_layer = 0;
@@ -110,7 +109,7 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
                      (fusion.kept_logit_bytes + (plan.tensor > 1 ? fusion.split_logit_bytes : 0))};
 
   const bool keeps_output = share.trainer.keeps_stage_outputs && plan.pipeline > 1;
-  const Bytes output{keeps_output ? share.norm_tokens * model.hidden * share.value_bytes : 0};
+  const Bytes output{keeps_output ? share.norm_tokens * share.stream_width() * share.value_bytes : 0};
   TrainingMemory fullest;
   const Schedule& schedule = layout.schedule;
   for (int index = 0; index < plan.pipeline; ++index) {

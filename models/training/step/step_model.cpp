@@ -33,7 +33,7 @@ Seconds least_send_time(const StepModel& step) {
 
 // Every replica's sends from one domain, through that domain's NICs.
 Seconds least_time_on_nics(const StepModel& step) {
-  const Network& network = step.setup.network;
+  const Allocation& network = step.setup.network;
   const Node& node = network.cluster().node;
   const Plan& plan = step.plan();
   const int domain = network.interior().domain_size();
@@ -102,7 +102,7 @@ Seconds StepModel::pass_gap() const {
 Call StepModel::send() const {
   const bool split = plan().sequence_parallel || setup.trainer.splits_sends;
   return {Operation::send_recv,
-          {share.tokens * setup.job.model.hidden * share.value_bytes / (split ? plan().tensor : 1)}};
+          {share.tokens * share.stream_width() * share.value_bytes / (split ? plan().tensor : 1)}};
 }
 
 bool StepModel::sends_block() const {

@@ -36,7 +36,7 @@ Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, F
     if (!every_unit && !first) continue;
     lanes[{mark.unit, mark.lane}].push_back(slice_of(mark, notes[graph.tasks.tasks[mark.first].label], execution));
   }
-  Timeline timeline{.counters = tier_counters(folding.transfers().network().links(), demands, execution)};
+  Timeline timeline{.counters = tier_counters(folding.transfers().allocation().links(), demands, execution)};
   for (auto& [lane, slices] : lanes) {
     const std::string unit =
         every_unit ? fmt::format("rank {}", lane.first) : fmt::format("stage {}", folding.stage_of(lane.first));

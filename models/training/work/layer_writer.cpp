@@ -73,7 +73,6 @@ void LayerWriter::run(const layers::Projection& projection, Phase phase) {
 }
 
 void LayerWriter::run(const layers::Rotary& rotary, Phase phase) {
-  if (share_.job.model.patches) return;
   out_.stream(share_.tokens * rotary.values, trainer_.fusion.rotary, phase,
               trainer_.fusion.rotary.strided > 0 ? 10 : 2);
 }
@@ -117,9 +116,8 @@ void LayerWriter::run(const layers::Routed& routed, Phase phase) {
     out_.exchange(dispatch.exchange);
   };
 
-  out_.launch(fitted.expert_host_time + fitted.local_expert_host_time * routed.local +
-                  dispatch.host_time,
-              phase, WorkWriter::Shapes::routed);
+  out_.launch(fitted.expert_host_time + fitted.local_expert_host_time * routed.local + dispatch.host_time, phase,
+              WorkWriter::Shapes::routed);
   linears_.local({share_.tokens / plan.tensor, routed.router.inputs, routed.router.outputs, 1, true}, phase);
   if (travels) {
     sort();

@@ -10,10 +10,7 @@ constexpr double transpose_bytes = 8;
 // Reading a value in bf16 and writing it in fp8.
 constexpr double attention_cast_bytes = 3;
 
-// A chunked scan reads its inputs in three kernels. It writes each chunk's state in fp32, reads it to hand it on, and
-// writes and reads the result in 16 bits. Backward does all that again, and the same for two kinds of gradient.
-constexpr double scan_input_passes = 3;
-constexpr double scan_state_bytes = 12;
+// Backward, a scan runs again, and then once for each of two kinds of gradient.
 constexpr double scan_backward_passes = 3;
 
 }  // namespace
@@ -97,16 +94,10 @@ void Mixing::run(const layers::Index& index, Phase phase) {
 void Mixing::run(const layers::Scan& scan, Phase phase) {
   const bool forward = phase == Phase::forward;
   const bool split = share_.plan.context > 1;
-  const Operators& operators = setup_.operators;
-  const double passes = forward ? 1 : scan_backward_passes;
-  const double tensors = scan.chunk > 0 ? scan_input_passes * scan.inputs + scan.outputs : scan.inputs + scan.outputs;
-  const double states = scan.chunk > 0 ? scan.state / scan.chunk * scan_state_bytes : 0;
-  const Bytes traffic{share_.tokens * (tensors * share_.value_bytes + states) * (scan.chunk > 0 ? operators.kernels().scan_traffic : 1)};
-  const Flops work{2 * share_.tokens * scan.multiplications};
-
-  // A chunk's kernels work on small tiles, so multiprocessors set their pace, and not the memory.
+  const Seconds time = setup_.operators.recurrence(
+      {share_.tokens, scan.multiplications, scan.inputs, scan.outputs, scan.state, scan.chunk, share_.job.precision});
   if (split) transpose(forward ? scan.inputs : scan.outputs, phase);
-  out_.run(Part::attention, ((scan.chunk > 0 ? operators.strided(traffic, 5) : operators.stream(traffic)) + work / operators.scan_rate(scan.chunk > 0)) * passes);
+  out_.run(Part::attention, time * (forward ? 1 : scan_backward_passes));
   if (split) transpose(forward ? scan.outputs : scan.inputs, phase);
 }
 

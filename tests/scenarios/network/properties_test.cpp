@@ -117,7 +117,7 @@ TEST_CASE("the tuner's estimate, which bounds the plan search, is never above th
     const auto& job = std::get<CollectiveJob>(scenario.workload);
     if (job.operation == Operation::send_recv || job.operation == Operation::permutation) continue;
     const auto profile = profile_of(scenario);
-    const Network network(scenario.cluster, link_efficiency(*profile, scenario.cluster), seed);
+    const Allocation network(scenario.cluster, link_efficiency(*profile, scenario.cluster), seed);
     Group group;
     for (int gpu = 0; gpu < scenario.cluster.gpus(); ++gpu) group.push_back(gpu);
     const Tuner tuner(scenario.cluster, *profile);
