@@ -129,7 +129,7 @@ Weights RankShare::quantized(const BlockCounts& counts) const {
 
 double RankShare::gathered_bytes() const {
   if (job.lora) return job.lora->quantized_base && plan.zero == 3 ? quantized_weight_bytes : value_bytes;
-  return trainer.narrow_weights ? 1 : value_bytes;
+  return trainer.gathers_narrow_weights ? 1 : value_bytes;
 }
 
 double RankShare::routed_rows(const layers::Routed& routed) const {

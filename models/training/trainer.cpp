@@ -143,7 +143,8 @@ void set_switches(Trainer& trainer, const TrainingJob& job) {
   trainer.narrow_attention = narrow && software.fp8_attention.value_or(false);
   // Scales by block differ between a matrix's two orientations, so such weights usually travel in bf16.
   const bool one_scale = job.precision == Precision::fp8 && software.fp8_scaling == Fp8Scaling::tensor;
-  trainer.narrow_weights = narrow && software.fp8_weights.value_or(trainer.narrow_weights && one_scale);
+  trainer.narrow_weights = narrow && software.fp8_weights.value_or(trainer.narrow_weights);
+  trainer.gathers_narrow_weights = trainer.narrow_weights && (one_scale || software.fp8_weights.has_value());
 
   if (trainer.widens_bf16_gradients && job.precision != Precision::fp16) set_gradient_width(trainer, true);
   if (software.fp32_gradients) set_gradient_width(trainer, *software.fp32_gradients);

@@ -51,7 +51,8 @@ struct Trainer {
   Dispatcher dispatcher = Dispatcher::alltoall;  // among the GPUs of one scale-up domain
   Dispatcher network_dispatcher = Dispatcher::alltoall;  // where the experts span several
   bool narrow_attention = false;
-  bool narrow_weights = false;  // gathered in fp8, and kept so where `keeps_narrow_weights`
+  bool narrow_weights = false;  // where `keeps_narrow_weights`, those copies replace the 16-bit ones
+  bool gathers_narrow_weights = false;
 
   TrainerParameters fitted;
   double router_skew = 0;  // see KernelParameters; 0 under balanced routing

@@ -4,8 +4,8 @@ namespace rackcast::training {
 
 double cast_bytes(const RankShare& share) {
   const TrainerParameters& fitted = share.trainer.fitted;
-  if (share.job.precision == Precision::fp4) return fitted.fp4_cast_bytes;
-  return share.job.software.fp8_scaling == Fp8Scaling::block ? fitted.block_cast_bytes : fitted.cast_bytes;
+  if (share.job.precision == Precision::fp4) return fitted.cast_bytes + fitted.fp4_cast_bytes;
+  return fitted.cast_bytes + (share.job.software.fp8_scaling == Fp8Scaling::block ? fitted.block_cast_bytes : 0);
 }
 
 Linears::Linears(const JobSetup& setup, const RankShare& share, WorkWriter& out)
@@ -33,7 +33,7 @@ ProductTime Linears::product(const Linear& linear, double m, double n, double k,
   Seconds floors;
   if (linear.grouped && linear.count > 1) {
     if (!trainer.fuses_experts() && m * n * k > 0) floors = trainer.fitted.expert_floor * linear.count;
-    speed *= trainer.fuses_experts() ? trainer.fitted.fused_grouped_speed : trainer.fitted.grouped_speed;
+    speed = trainer.fuses_experts() ? trainer.fitted.fused_grouped_speed : speed * trainer.fitted.grouped_speed;
   }
   return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed) + ProductTime{floors, floors};
 }

@@ -75,7 +75,7 @@ PartTimes optimizer_step(const JobSetup& setup, const RankShare& share, const Bl
   if (share.narrow && trainer.keeps_narrow_weights && !setup.job.lora) {
     // Weights that travel in fp8 are cast by the rank that updates them, and only transposed by the others.
     const double all = trained.total();
-    moved += Bytes{trainer.narrow_weights ? updated * cast_bytes(share) + all * 2 * share.narrow_bytes()
+    moved += Bytes{trainer.gathers_narrow_weights ? updated * cast_bytes(share) + all * 2 * share.narrow_bytes()
                                           : all * cast_bytes(share)};
   }
   times[Part::optimizer] = setup.operators.stream(moved, 20);

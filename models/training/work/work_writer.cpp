@@ -21,6 +21,11 @@ constexpr double strided_over_streaming = 0.33;
 // Of the time to launch kernels one by one, what replaying them from a layer's graphs still takes.
 constexpr double replay_share = 0.1;
 
+Seconds collective_wait(const Trainer& trainer) {
+  const TrainerParameters& fitted = trainer.fitted;
+  return trainer.graphs == CudaGraphs::none ? fitted.collective_wait : std::min(fitted.collective_wait, fitted.graphed_collective_wait);
+}
+
 }  // namespace
 
 WorkWriter::WorkWriter(const JobSetup& setup, const AxisShapes& shapes) : setup_(setup), shapes_(shapes), work_(1) {}
@@ -73,7 +78,7 @@ void WorkWriter::attach(Segment& segment, const Exchange& exchange) const {
 void WorkWriter::exchange(const Exchange& exchange) {
   if (shapes_[exchange.axis].ranks == 1) return;
   Segment& segment = open_segment();
-  segment.kernels[part_of(exchange.axis)] += setup_.trainer.fitted.collective_wait;
+  segment.kernels[part_of(exchange.axis)] += collective_wait(setup_.trainer);
   attach(segment, exchange);
   closed_ = true;
 }
@@ -84,7 +89,7 @@ void WorkWriter::fork(const Exchange& exchange, double exposed_share) {
   Segment& segment = open_segment();
   attach(segment, exchange);
   segment.overlapped = true;
-  segment.kernels[part_of(exchange.axis)] = segment.estimate * exposed_share + setup_.trainer.fitted.collective_wait;
+  segment.kernels[part_of(exchange.axis)] = segment.estimate * exposed_share + collective_wait(setup_.trainer);
 }
 
 Work WorkWriter::finish(double slowest_gpu_lag) && {
