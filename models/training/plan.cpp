@@ -212,7 +212,12 @@ bool PlanRequest::needs_search() const {
 }
 
 int usual_expert_tensor(const Plan& plan, const TrainingJob& job) {
-  return job.model.experts && (plan.data * plan.context) % plan.expert == 0 ? plan.tensor : 1;
+  if (!job.model.experts || (plan.data * plan.context) % plan.expert != 0) return 1;
+  // Megatron Core cannot split an expert that has biases, and TorchTitan splits either the experts or each one.
+  const std::string& trainer = job.software.base;
+  const bool whole =
+      trainer == "pytorch" ? plan.expert > 1 : trainer == "megatron-core" && job.model.biases == Biases::all;
+  return whole ? 1 : plan.tensor;
 }
 
 Plan settled(Plan plan) {
@@ -224,7 +229,12 @@ Plan settled(Plan plan) {
 }
 
 std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job) {
+  return plan_fault(plan, job, layers::LayerStack(job.model, job.mtp_layers));
+}
+
+std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job, const layers::LayerStack& stack) {
   if (auto fault = model_fault(plan, job)) return fault;
+  if (auto fault = stack.split_fault({plan.tensor, plan.expert, plan.expert_tensor})) return fault;
   if (auto fault = layout_fault(plan, job)) return fault;
   if (auto fault = schedule_fault(plan, job)) return fault;
   if (auto fault = recompute_fault(plan, job)) return fault;
@@ -302,6 +312,20 @@ std::string describe_plan(const Plan& plan) {
   if (!plan.offload.empty()) {
     parts.push_back(fmt::format("{} offloaded", fmt::join(names_in(plan.offload, offloaded_names), " and ")));
   }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe_switches(const TrainingSoftware& software) {
+  std::vector<std::string_view> parts;
+  const auto add_if = [&](bool on, std::string_view words) {
+    if (on) parts.push_back(words);
+  };
+  add_if(software.cuda_graphs == CudaGraphs::layers, "CUDA graphs of layers");
+  add_if(software.cuda_graphs == CudaGraphs::step, "whole-step CUDA graphs");
+  add_if(software.dispatcher == Dispatcher::deepep, "DeepEP");
+  add_if(software.dispatcher == Dispatcher::hybridep, "HybridEP");
+  add_if(software.fp8_attention == true, "fp8 attention");
+  add_if(software.fp8_weights == true, "fp8 weights");
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/layers/layer_stack.hpp"
 #include "models/training/job.hpp"
 #include "sim/error.hpp"
 
@@ -104,12 +105,14 @@ int usual_expert_tensor(const Plan& plan, const TrainingJob& job);
 Plan settled(Plan plan);
 // What keeps the plan from running the job, if anything.
 std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job);
+// The same, for a caller that checks many plans and keeps the job's layers.
+std::optional<Fault> plan_fault(const Plan& plan, const TrainingJob& job, const layers::LayerStack& stack);
 // Fills in the usual values of a request that needs no search. Throws InputError where the plan cannot run the job.
 Plan complete_plan(const PlanRequest& request, const TrainingJob& job);
 
 // For people: "tensor 8, pipeline 4, data 16, ZeRO 1".
 std::string describe_plan(const Plan& plan);
-// The job and its plan as arguments of Megatron-LM's pretrain_gpt.py, a flag and its value in each string.
-std::vector<std::string> megatron_flags(const TrainingJob& job, const Plan& plan);
+// The switches that are stated and on: "whole-step CUDA graphs, DeepEP, fp8 weights". Empty where none is.
+std::string describe_switches(const TrainingSoftware& software);
 
 }  // namespace rackcast

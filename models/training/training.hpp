@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,21 +42,41 @@ struct TrainingResult {
 TrainingResult simulate_training(const TrainingJob& job, const Plan& plan, const Cluster& cluster,
                                  const Profile& profile, const SimulationOptions& options);
 
+// A step with the job that it is of, whose GPUs, batch and switches a search may have chosen.
+struct FoundPlan : TrainingResult {
+  TrainingJob job;
+};
+
+Seconds time_a_sequence(const FoundPlan& found);
+
 struct PlanSearch {
-  std::vector<TrainingResult> best;  // fastest first; never empty
-  int candidates = 0;                // plans that can run the job
-  int fitting = 0;                   // of those, the ones within memory
-  int simulated = 0;                 // of those, the ones that the lower bound could not rule out
+  std::vector<FoundPlan> best;  // fastest first, for the same tokens; never empty
+  int candidates = 0;           // whole plans that were weighed: most are ruled out sooner, a branch at a time
+  int fitting = 0;              // of those, the ones within memory, with no more recomputation than that needs
+  int simulated = 0;            // of those, the ones that the lower bounds could not rule out
+  double highest_bound = 0;     // over those, of a plan's lower bound as a share of its time; above 1, a bound is wrong
+};
+
+// How far below the job's own GPUs and batch a search may go.
+struct JobRange {
+  bool idle_gpus = false;
+  std::optional<std::int64_t> least_batch{};
 };
 
 struct SearchOptions {
   int keep = 1;
   bool exhaustive = false;  // simulate every plan that fits: the reference for the pruned search
+  JobRange range{};
 };
 
-// The fastest plans that the request allows and that fit in memory. Where none fits, throws an InputError that says
-// how many GPUs would do.
+// The fastest plans that the request allows, that fit in memory and that the trainer starts. It sets the job's empty
+// switches. Only where the stated keys break a rule of the trainer's does it break that rule. Where no plan fits,
+// it throws an InputError that says how many GPUs would do.
 PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search = {});
+
+// For a request that needs no search: the quickest batch for the same tokens, from `least_batch` to the job's.
+FoundPlan best_batch(TrainingJob job, const PlanRequest& request, std::int64_t least_batch, const Cluster& cluster,
+                     const Profile& profile, const SimulationOptions& options);
 
 }  // namespace rackcast

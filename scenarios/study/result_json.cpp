@@ -66,7 +66,11 @@ Json ranking_json(const PlanRanking& ranking) {
   document["search"]["candidates"] = ranking.candidates;
   document["search"]["fitting"] = ranking.fitting;
   document["search"]["simulated"] = ranking.simulated;
-  document["megatron_flags"] = ranking.megatron_flags;
+  document["megatron_flags"] = ranking.megatron.flags;
+  if (!ranking.megatron.script.empty()) {
+    document["megatron_script"] = ranking.megatron.script;
+    document["megatron_environment"] = ranking.megatron.environment;
+  }
   document["results"] = results_json(ranking.results);
   for (std::size_t index = 1; index < ranking.results.size(); ++index) {
     document["results"][index]["reason"] = ranking.reasons[index];

@@ -1,5 +1,7 @@
 #include "scenarios/workloads/training_keys.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
 
@@ -8,6 +10,63 @@
 
 namespace rackcast {
 namespace {
+
+// `declare(keys, key, value)` declares the stated value.
+template <class T, class DeclareValue>
+void declare_plan_choice(Keys& keys, Key key, Choice<T>& choice, DeclareValue declare) {
+  if (keys.writing() && choice.kind == Choice<T>::usual) return;
+  key.word = "auto";
+  bool searched = choice.kind == Choice<T>::searched;
+  if (declare(keys.or_word(searched), key, choice.value)) {
+    choice.kind = searched ? Choice<T>::searched : Choice<T>::stated;
+  }
+}
+
+template <class Enum>
+void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice,
+                      std::span<const std::string_view> member_names) {
+  if (keys.writing() ? choice.kind == choice.searched : keys.describing() || keys.written(key) == "auto") {
+    std::string word = keys.writing() ? "auto" : "";
+    if (keys.choice(key, word, {"auto"})) choice = {choice.searched};
+    if (!keys.describing()) return;
+  }
+  const Names names(member_names.begin(), member_names.end());
+  std::vector<Enum> members;
+  for (int index = 0; index < std::ssize(names); ++index) {
+    if (choice.value.has(static_cast<Enum>(index))) members.push_back(static_cast<Enum>(index));
+  }
+  if (keys.writing() && choice.kind != choice.stated) return;
+  if (!keys.list(key, members, [&](Keys& item, Enum& member) { item.choice({}, member, names); })) return;
+  choice = {choice.stated};
+  for (const Enum member : members) choice.value.add(member);
+}
+
+void declare_batch(Keys& keys, TrainingWorkload& workload) {
+  const Key key{"global_batch",
+                "Sequences in a step; or a range, within which the quickest for the same tokens is picked", required};
+  std::int64_t& most = workload.job.global_batch;
+  std::optional<std::int64_t>& least = workload.range.least_batch;
+  const bool ranged = keys.writing() ? least.has_value() : keys.shape(key) == Shape::object;
+  if (!ranged) keys.count(key, most);
+  if (!ranged && !keys.describing()) return;
+  keys.object(key, [&](Keys& inner) {
+    inner.count({"from", "The smallest batch", required}, least);
+    inner.count({"to", "The largest", required}, most);
+    if (least > most) inner.reject("to", "it is below `from`", fmt::format("use at least {}", *least));
+  });
+}
+
+void declare_gpus(Keys& keys, TrainingWorkload& workload, const Cluster& cluster) {
+  bool& idle = workload.range.idle_gpus;
+  keys.assume(idle, keys.shape({"gpus", ""}) == Shape::absent);
+  declare_job_gpus(keys, workload.job.gpus, cluster);
+  if (keys.writing() && !idle) return;
+  keys.flag({"allow_idle_gpus", "Whether a searched plan may leave some of those GPUs idle",
+             "`true`, unless `gpus` is stated"},
+            idle);
+}
+
+}  // namespace
 
 void declare_trainer(Keys& keys, TrainingSoftware& software) {
   Names names;
@@ -42,38 +101,6 @@ void declare_trainer(Keys& keys, TrainingSoftware& software) {
               software.host_speed, {0.05, 20});
 }
 
-// `declare(keys, key, value)` declares the stated value.
-template <class T, class DeclareValue>
-void declare_plan_choice(Keys& keys, Key key, Choice<T>& choice, DeclareValue declare) {
-  if (keys.writing() && choice.kind == Choice<T>::usual) return;
-  key.word = "auto";
-  bool searched = choice.kind == Choice<T>::searched;
-  if (declare(keys.or_word(searched), key, choice.value)) {
-    choice.kind = searched ? Choice<T>::searched : Choice<T>::stated;
-  }
-}
-
-template <class Enum>
-void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice,
-                      std::span<const std::string_view> member_names) {
-  if (keys.writing() ? choice.kind == choice.searched : keys.describing() || keys.written(key) == "auto") {
-    std::string word = keys.writing() ? "auto" : "";
-    if (keys.choice(key, word, {"auto"})) choice = {choice.searched};
-    if (!keys.describing()) return;
-  }
-  const Names names(member_names.begin(), member_names.end());
-  std::vector<Enum> members;
-  for (int index = 0; index < std::ssize(names); ++index) {
-    if (choice.value.has(static_cast<Enum>(index))) members.push_back(static_cast<Enum>(index));
-  }
-  if (keys.writing() && choice.kind != choice.stated) return;
-  if (!keys.list(key, members, [&](Keys& item, Enum& member) { item.choice({}, member, names); })) return;
-  choice = {choice.stated};
-  for (const Enum member : members) choice.value.add(member);
-}
-
-}  // namespace
-
 void declare_plan(Keys& keys, PlanRequest& plan) {
   const auto count = [&](const Key& key, Choice<int>& choice, Range range = {1, most_gpus}) {
     declare_plan_choice(keys, key, choice,
@@ -105,6 +132,11 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
   count({"shard_group", "Ranks that share one sharded copy", "all data and context ranks"}, plan.shard_group);
   choose({"recompute", "Activations that are computed again instead of kept", "`none`"}, plan.recompute,
          {"none", "selective", "full"});
+  // A stated `full` means every layer, and `selective` the usual modules, also beside `"base": "auto"`.
+  if (plan.recompute.kind == plan.recompute.stated) {
+    keys.assume(plan.recompute_layers, Choice<int>{});
+    keys.assume(plan.recompute_modules, Choice<EnumSet<RecomputedModule>>{});
+  }
   count({"recompute_layers", "With `full`: how many of the model's layers; 0 is all", "all"}, plan.recompute_layers,
         {0, 10'000});
   declare_plan_set(keys, {"recompute_modules", "With `selective`: the parts of each layer", "the trainer's usual"},
@@ -140,11 +172,11 @@ void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& clu
   if (keys.reading() && job.sequence_length > 1 << 26) {
     keys.reject("model", "a sample has too many patches", "use larger patches or fewer frames");
   }
-  keys.count({"global_batch", "Sequences in a step", required}, job.global_batch);
+  declare_batch(keys, workload);
   keys.choice({"precision", "Format of the matrix products"}, job.precision, precision_names());
   keys.named({"software", "The trainer and its switches", "`megatron-core`"}, base_is_a_key,
              [&](Keys& inner) { declare_trainer(inner, job.software); });
-  declare_job_gpus(keys, job.gpus, cluster);
+  declare_gpus(keys, workload, cluster);
   keys.number({"tokens", "Tokens in the whole run; gives its length and its cost"}, workload.tokens, {1, 1e18});
   keys.optional({"lora", "Trains low-rank adapters beside frozen weights"}, job.lora, [](Keys& inner, Lora& lora) {
     inner.count({"rank", "Rank of each adapter"}, lora.rank, {1, 1 << 14});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/keys/names.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/search/plans.hpp"
 #include "scenarios/verdict/explain.hpp"
@@ -13,9 +14,11 @@ namespace rackcast {
 namespace {
 
 std::string why_plan_loses(const Summary& best, const Summary& other) {
-  if (other.time <= best.time) return "It is as fast as the best.";
+  const double ratio = (other.time / other.amount) / (best.time / best.amount);
+  if (ratio <= 1) return "It is as fast as the best.";
   const std::string parts = lost_parts(best, other);
-  return fmt::format("It takes {}{}.", longer_words(other.time / best.time), parts.empty() ? "" : ": " + parts);
+  return fmt::format("It takes {}{}{}.", longer_words(ratio), other.amount == best.amount ? "" : " for the same tokens",
+                     parts.empty() ? "" : ": " + parts);
 }
 
 }  // namespace
@@ -26,18 +29,13 @@ PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const Eval
   const bool sets_aside = !workload.plan.needs_search();
   if (sets_aside) workload.plan = PlanRequest::whole_search();
   const std::shared_ptr<const Profile> profile = profile_of(scenario);
-  PlanSearch search = search_plans(workload.job, workload.plan, scenario.cluster, *profile,
-                                   options.search(scenario.seed), {std::max(1, keep)});
-  if (options.every_rank || options.record_timeline) {
-    for (TrainingResult& step : search.best) {
-      step = simulate_training(workload.job, step.plan, scenario.cluster, *profile, options.simulation(scenario.seed));
-    }
-    std::ranges::stable_sort(search.best, {}, &TrainingResult::step_time);
-  }
+  PlanSearch search =
+      search_plans(workload.job, workload.plan, scenario.cluster, *profile, options.simulation(scenario.seed),
+                   {.keep = std::max(1, keep), .range = workload.range});
 
   PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
-  ranking.megatron_flags = megatron_flags(workload.job, search.best.front().plan);
-  for (TrainingResult& step : search.best) {
+  ranking.megatron = megatron_launch(search.best.front().job, search.best.front().plan, scenario.cluster.node);
+  for (FoundPlan& step : search.best) {
     Result result{scenario};
     result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
                                      *profile, result.summary);
@@ -45,8 +43,8 @@ PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const Eval
       result.summary.warnings.emplace_back(
           R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
     }
-    if (ranking.results.empty() && workload.job.lora) {
-      result.summary.warnings.emplace_back("the Megatron-LM flags give the layout alone: they add no LoRA adapters");
+    if (ranking.results.empty() && !ranking.megatron.left_out.empty()) {
+      result.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
     }
     add_economics(result);
     ranking.reasons.push_back(ranking.results.empty() ? ""

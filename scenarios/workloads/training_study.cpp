@@ -1,9 +1,12 @@
 #include "scenarios/workloads/training_study.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "models/training/launch/rules.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/study/uncertainty.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
@@ -22,6 +25,12 @@ void add_loader_stall(TrainingResult& step, const LoaderStall& stall) {
   for (TierLoad& tier : step.tiers) tier.mean *= running;
   step.breakdown.push_back({stall.part_name(), stall.time});
   step.warnings.push_back(stall.explanation());
+}
+
+std::string idle_words(int used, const TrainingWorkload& asked) {
+  return fmt::format("the plan leaves {} of the {} GPUs idle, since none on more of them is quicker{}",
+                     asked.job.gpus - used, asked.job.gpus,
+                     asked.range.least_batch ? "" : R"(; a global_batch of {"from": N, "to": M} may put them to use)");
 }
 
 Json training_memory_json(const TrainingMemory& memory) {
@@ -45,30 +54,36 @@ void TrainingKind::declare(Keys& keys, Scenario& scenario) const {
 void TrainingKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
                             const EvaluateOptions& options) const {
   auto& workload = std::get<Job>(result.scenario.workload);
-  Summary& summary = result.summary;
   const TrainingJob& job = workload.job;
   const SimulationOptions simulation = options.simulation(asked.seed);
-  TrainingResult step;
+  FoundPlan found;
   if (workload.plan.needs_search()) {
-    // The search is always folded; only its winner is worth a timeline or the slow reference.
-    step = std::move(search_plans(job, workload.plan, asked.cluster, profile, options.search(asked.seed)).best.front());
-    if (options.every_rank || options.record_timeline) {
-      step = simulate_training(job, step.plan, asked.cluster, profile, simulation);
-    }
+    found = std::move(
+        search_plans(job, workload.plan, asked.cluster, profile, simulation, {.range = workload.range}).best.front());
+  } else if (workload.range.least_batch) {
+    found = best_batch(job, workload.plan, *workload.range.least_batch, asked.cluster, profile, simulation);
   } else {
-    step = simulate_training(job, complete_plan(workload.plan, job), asked.cluster, profile, simulation);
+    found = {simulate_training(job, complete_plan(workload.plan, job), asked.cluster, profile, simulation), job};
   }
-  result.outcome = finish_training(std::move(step), workload, asked, profile, summary);
+  result.outcome = finish_training(std::move(found), workload, asked, profile, result.summary);
 }
 
-TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload, const Scenario& scenario,
+TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, const Scenario& scenario,
                                 const Profile& profile, Summary& summary) {
+  TrainingResult& step = found;
+  if (found.job.gpus < workload.job.gpus) step.warnings.push_back(idle_words(found.job.gpus, workload));
+  workload.job = std::move(found.job);
+  workload.range = {};
   const TrainingJob& job = workload.job;
   const auto samples = static_cast<double>(job.global_batch);
   const double tokens = samples * static_cast<double>(job.sequence_length);
   TrainingOutcome outcome;
   outcome.searched = workload.plan.needs_search();
   workload.plan = PlanRequest::exactly(step.plan);
+  const LaunchRules rules(job.software.base, scenario.cluster.node);
+  const std::vector<std::string> broken = rules.warnings(rules.broken(job, step.plan));
+  outcome.launchable = broken.empty();
+  step.warnings.insert(step.warnings.end(), broken.begin(), broken.end());
   outcome.stall = loader_stall(scenario.economics.loader, scenario.economics.storage, scenario.cluster, job.gpus,
                                samples, step.step_time);
   if (outcome.stall.time.value > 0) add_loader_stall(step, outcome.stall);
@@ -110,6 +125,12 @@ void TrainingKind::add_json(Json& document, const Result& result) const {
   PlanRequest plan = PlanRequest::exactly(step.plan);
   document["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
   document["plan_description"] = describe_plan(step.plan);
+  document["launchable"] = outcome.launchable;
+  document["gpus"] = job.gpus;
+  document["idle_gpus"] = result.scenario.cluster.gpus() - job.gpus;
+  document["global_batch"] = job.global_batch;
+  TrainingSoftware software = job.software;
+  document["software"] = write_keys([&](Keys& keys) { declare_trainer(keys, software); });
   document["memory"] = training_memory_json(step.memory);
   document["tiers"] = tiers_json(step.tiers);
   document["model"] = model_json(job.model);
@@ -135,7 +156,11 @@ std::optional<double> TrainingKind::unshared_error(const Result& a, const Result
 std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {
   if (!std::get<Outcome>(slow.outcome).searched) return std::nullopt;
   Scenario borrowed = slow.scenario;
-  std::get<Job>(borrowed.workload).plan = std::get<Job>(fast.scenario.workload).plan;
+  auto& workload = std::get<Job>(borrowed.workload);
+  const auto& lender = std::get<Job>(fast.scenario.workload);
+  workload.plan = lender.plan;
+  // On clusters of one size, the GPUs left idle are part of the plan.
+  if (borrowed.cluster.gpus() == fast.scenario.cluster.gpus()) workload.job.gpus = lender.job.gpus;
   return borrowed;
 }
 

@@ -10,11 +10,12 @@ struct TrainingOutcome {
   Seconds low, high;    // the step time's 90% interval
   double tokens_per_s = 0;
   LoaderStall stall;
-  bool searched = false;  // whether the plan was chosen rather than stated
+  bool searched = false;   // whether the plan was chosen rather than stated
+  bool launchable = true;  // whether it keeps its trainer's rules
 };
 
-// The second half of evaluating, for a step that has been simulated already.
-TrainingOutcome finish_training(TrainingResult step, TrainingWorkload& workload, const Scenario& scenario,
+// The second half of evaluating, for a step that has been simulated already. It leaves `workload` stating what ran.
+TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, const Scenario& scenario,
                                 const Profile& profile, Summary& summary);
 
 class TrainingKind final : public WorkloadKind {

@@ -28,6 +28,9 @@ class MeasuredTraining final : public MeasuredKind {
     if (std::get<TrainingWorkload>(scenario.workload).plan.needs_search()) {
       refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
     }
+    if (std::get<TrainingWorkload>(scenario.workload).range.least_batch) {
+      refuse("scenario.workload.global_batch", "", "a measured run had one batch", "state the batch that ran");
+    }
     return named_figures(measured, {FigureKind::step_time, FigureKind::peak_memory});
   }
 

@@ -1,16 +1,18 @@
-// Finds the fastest plans: prunes by memory, then always looks closer at the plan whose lower bound on time is least.
+// Finds the fastest plans. It always looks closer at the branch of the plan space whose lower bound on time is least,
+// until the plans in hand beat every bound that is left.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <limits>
-#include <map>
 #include <queue>
 
 #include "models/training/folding/typical_step.hpp"
 #include "models/training/memory/memory.hpp"
-#include "models/training/schedule/busiest_stage.hpp"
-#include "models/training/search/plan_space.hpp"
+#include "models/training/search/fitting.hpp"
+#include "models/training/search/layer_bounds.hpp"
+#include "models/training/search/no_plan.hpp"
 
 namespace rackcast {
 
@@ -18,192 +20,248 @@ using namespace training;
 
 namespace {
 
-// The bound holds for exact arithmetic and no jitter.
+// The bounds hold for exact arithmetic and no jitter.
 constexpr double bound_tolerance = 0.998;
+// The chains add up estimates of collectives, which can be 3% above the simulated ones where groups share a NIC.
+constexpr double chain_tolerance = 0.98;
+// Contention can reorder transfers, and so now and then shortens a step a little.
+constexpr double sketch_tolerance = 0.992;
+// A shape's placements are listed a band of sizes at a time, each this much of the one above.
+constexpr double band_width = 0.875;
 
 constexpr Seconds never{std::numeric_limits<double>::infinity()};
 
-// What a candidate's time rests on. Each is dearer to work out than the last, and all but the last are lower bounds.
-enum class Known { layers, chains, sketched, simulated };
+// How much is known of a candidate. The first three are branches of the plan space, and the rest whole plans. Each is
+// dearer to work out than the last, and all before `simulated` give lower bounds.
+enum class Known { shape, placement, order, fitted, layers, chains, sketched, simulated };
 
 struct Candidate {
-  Plan plan;
-  Seconds time;
-  std::size_t order;  // in the plan space; it breaks ties
-  Known known = Known::layers;
+  Known known = Known::shape;
+  Draft draft;
+  Seconds time;  // for one sequence, so that batches compare
+  const SwitchLadder* ladder = nullptr;
+  const LayerTimes* layers = nullptr;
+  int most_gpus = 0;  // of a shape: the size down from which its placements are still to be listed
+  Switches switches{};
 };
 
-bool quicker(const Candidate& a, const Candidate& b) { return std::pair(a.time, a.order) < std::pair(b.time, b.order); }
+// Of two equal plans, the one that leaves fewer GPUs idle.
+bool quicker(const FoundPlan& a, const FoundPlan& b) {
+  const auto rank = [](const FoundPlan& it) { return std::tuple(time_a_sequence(it), -it.job.gpus, it.plan); };
+  return rank(a) < rank(b);
+}
 
 // Plans that differ only in settings make a dull list, so each layout of the GPUs is listed once.
 bool same_layout(const Plan& a, const Plan& b) {
   return a.tensor == b.tensor && a.context == b.context && a.pipeline == b.pipeline && a.expert == b.expert;
 }
 
-TrainingMemory memory_of(const Plan& plan, const Blueprint& blueprint, const Gpu& gpu) {
-  return peak_memory(RankShare(blueprint, plan), blueprint.layout(plan), gpu.memory);
-}
-
-[[noreturn]] void refuse_for_memory(const JobSetup& setup, const Profile& profile, const PlanRequest& request,
-                                    const std::vector<Plan>& plans) {
-  const Node& node = setup.network.cluster().node;
-  Bytes least{std::numeric_limits<double>::infinity()};
-  for (const Plan& plan : plans) {
-    least = std::min(least, memory_of(plan, setup.blueprint, node.gpu).peak());
-  }
-
-  std::string remedy = "no number of these GPUs would do: free more of the plan, or shorten sequence_length";
-  TrainingJob larger = setup.job;
-  PlanRequest freed = request;
-  freed.data = freed.shard_group = {};
-  for (larger.gpus *= 2; larger.gpus <= 1 << 17; larger.gpus *= 2) {
-    // The batch must not be what rules a size out.
-    larger.global_batch *= 2;
-    const Blueprint blueprint(larger, profile, node);
-    const auto fits = [&](const Plan& plan) { return memory_of(plan, blueprint, node.gpu).fits; };
-    if (std::ranges::any_of(plan_space(freed, larger, node), fits)) {
-      remedy = fmt::format("{} GPUs would do", larger.gpus);
-      break;
-    }
-  }
-  refuse("workload.plan", "\"auto\"",
-         fmt::format("no plan fits on {} {}: the leanest needs {:.1f} GiB a GPU, and {:.1f} are usable", setup.job.gpus,
-                     node.gpu.name, least / gibibytes(1), usable_memory(node.gpu.memory) / gibibytes(1)),
-         remedy);
-}
-
-// Raises each candidate's time toward its true one, a step at a time.
-class Refiner {
- public:
-  explicit Refiner(const JobSetup& setup)
-      : setup_(setup),
-        fastest_gpu_(setup.speeds.empty() ? 1 : std::max(1.0, *std::ranges::max_element(setup.speeds))) {}
-
-  Candidate first_bound(const Plan& plan, std::size_t order) {
-    return {plan, layers_alone(plan) * bound_tolerance / fastest_gpu_, order};
-  }
-
-  void refine(Candidate& candidate, Seconds to_beat) const {
-    const PlannedStep planned(setup_, candidate.plan);
-    candidate.known = static_cast<Known>(static_cast<int>(candidate.known) + 1);
-    if (candidate.known == Known::simulated) {
-      candidate.time = searched_step_time(planned.model);
-      return;
-    }
-    const Seconds bound = candidate.known == Known::chains
-                              ? planned.model.least_step_time() / fastest_gpu_
-                              : sketched_step_time(planned.model, to_beat / bound_tolerance);
-    candidate.time = std::max(candidate.time, bound * bound_tolerance);
-  }
-
- private:
-  // The layers' passes dealt evenly among the stages, after the pipeline has filled. Plans that split a layer alike
-  // share its time, taken with no weights to move and one micro-batch, where it is least.
-  Seconds layers_alone(const Plan& plan) {
-    Plan alike = plan;
-    // A deeper pipeline has fewer GPUs in a stage to wait for.
-    alike.pipeline = std::min(plan.pipeline <= 2 ? 2 : (plan.pipeline <= 16 ? 16 : setup_.job.gpus), setup_.job.gpus);
-    alike.data = std::max(1, plan.expert * plan.expert_tensor);
-    alike.virtual_stages = alike.shard_group = 1;
-    alike.zero = 0;
-    alike.overlap_data = false;
-    const PipelineLayout& layout = setup_.blueprint.layout(plan);
-    const auto [place, fresh] = layer_times_.try_emplace(alike);
-    BlockTimes& times = place->second;
-    if (fresh) {
-      RankShare share(setup_.blueprint, alike);
-      share.micro_batches = 1;
-      const Blocks blocks(setup_, share, AxisShapes(setup_, plan), layout.whole);
-      layout.whole.each([&](Block block, int /*count*/) {
-        if (block == Block::embedding()) return;
-        BlockCounts one;
-        one.add(block);
-        const Blocks::Least least = blocks.least(one);
-        times[block.index] = {least.forward, least.input_gradient, least.forward + least.backward};
-      });
-    }
-    const auto cost_of = [&](int chunk) {
-      ChunkCost sum;
-      layout.chunks[chunk].counts.each([&](Block block, int count) {
-        const ChunkCost& one = times[block.index];
-        sum = {sum.there + one.there * count, sum.back + one.back * count, sum.busy + one.busy * count};
-      });
-      return sum;
-    };
-    return busiest_stage_time(plan, layout.schedule, static_cast<double>(setup_.blueprint.micro_batches(plan)),
-                              cost_of);
-  }
-
-  using BlockTimes = std::array<ChunkCost, Block::most>;
-
-  const JobSetup& setup_;
-  double fastest_gpu_;
-  std::map<Plan, BlockTimes> layer_times_;
-};
-
 // The quickest plans so far, one for each layout.
 class Leaders {
  public:
   explicit Leaders(int keep) : keep_(keep) {}
 
-  Seconds last_time() const { return std::ssize(best_) == keep_ ? best_.back().time : never; }
+  Seconds last_time() const { return std::ssize(best_) == keep_ ? time_a_sequence(best_.back()) : never; }
   Seconds to_beat(const Plan& plan) const {
-    const auto rival = std::ranges::find_if(best_, [&](const Candidate& kept) { return same_layout(kept.plan, plan); });
-    return rival == best_.end() ? last_time() : rival->time;
+    const auto rival = std::ranges::find_if(best_, [&](const FoundPlan& kept) { return same_layout(kept.plan, plan); });
+    return rival == best_.end() ? last_time() : time_a_sequence(*rival);
   }
-  void offer(const Candidate& candidate) {
+  void offer(FoundPlan found) {
     const auto rival =
-        std::ranges::find_if(best_, [&](const Candidate& kept) { return same_layout(kept.plan, candidate.plan); });
+        std::ranges::find_if(best_, [&](const FoundPlan& kept) { return same_layout(kept.plan, found.plan); });
     if (rival == best_.end()) {
-      best_.push_back(candidate);
-    } else if (quicker(candidate, *rival)) {
-      *rival = candidate;
+      best_.push_back(std::move(found));
+    } else if (quicker(found, *rival)) {
+      *rival = std::move(found);
     }
     std::ranges::sort(best_, quicker);
     if (std::ssize(best_) > keep_) best_.pop_back();
   }
-  const std::vector<Candidate>& best() const { return best_; }
+  std::vector<FoundPlan> take() { return std::move(best_); }
 
  private:
   int keep_;
-  std::vector<Candidate> best_;
+  std::vector<FoundPlan> best_;
+};
+
+class BestFirst {
+ public:
+  BestFirst(const PlanSpace& space, Trials& trials, Fitter& fitter, const SearchOptions& options)
+      : space_(space),
+        trials_(trials),
+        fitter_(fitter),
+        exhaustive_(options.exhaustive),
+        bounds_(space, trials),
+        choice_(
+            trials.job(), space.offers(),
+            [this](const Plan& shape, const Switches& switches) { return bounds_.of_shape(shape, switches).model; }),
+        leaders_(options.keep) {
+    const std::vector<double>& speeds = trials.setup(trials.largest({})).speeds;
+    if (!speeds.empty()) fastest_gpu_ = std::max(1.0, *std::ranges::max_element(speeds));
+  }
+
+  PlanSearch run(const std::function<void()>& checkpoint) && {
+    for (const Plan& shape : space_.shapes()) {
+      if (checkpoint) checkpoint();
+      for (const SwitchLadder& ladder : choice_.ladders(shape)) open_shape(shape, ladder);
+    }
+    while (!open_.empty() && open_.top().first <= leaders_.last_time()) {
+      if (checkpoint) checkpoint();
+      const Candidate candidate = candidates_[open_.top().second];
+      vacant_.push_back(open_.top().second);
+      open_.pop();
+      if (candidate.known == Known::shape) {
+        list_placements(candidate);
+      } else if (priority(candidate) <= leaders_.to_beat(candidate.draft.plan)) {
+        look_closer(candidate);
+      }
+    }
+    result_.best = leaders_.take();
+    result_.candidates = result_.fitting + fitter_.unfit_plans();
+    return std::move(result_);
+  }
+
+ private:
+  Seconds priority(const Candidate& candidate) const {
+    return exhaustive_ && candidate.known != Known::simulated ? Seconds{} : candidate.time;
+  }
+
+  void push(const Candidate& candidate) {
+    if (vacant_.empty()) {
+      vacant_.push_back(candidates_.size());
+      candidates_.emplace_back();
+    }
+    candidates_[vacant_.back()] = candidate;
+    open_.emplace(priority(candidate), vacant_.back());
+    vacant_.pop_back();
+  }
+
+  // `step` is a bound on the whole step.
+  void push_bounded(Candidate candidate, Known known, Seconds step) {
+    candidate.known = known;
+    candidate.time = std::max(candidate.time, step * bound_tolerance / static_cast<double>(candidate.draft.batch));
+    push(candidate);
+  }
+
+  void push_shape(Candidate shape) {
+    shape.time = LayerBounds::spread(*shape.layers, shape.draft.plan, shape.most_gpus) * bound_tolerance / fastest_gpu_;
+    push(shape);
+  }
+
+  void open_shape(const Plan& shape, const SwitchLadder& ladder) {
+    push_shape({.draft = {shape},
+                .ladder = &ladder,
+                .layers = &bounds_.of_shape(shape, ladder.front()),
+                .most_gpus = trials_.job().gpus});
+  }
+
+  void list_placements(Candidate shape) {
+    const int above = std::max(space_.too_few_gpus(), static_cast<int>(shape.most_gpus * band_width));
+    Candidate placed = shape;
+    for (const Draft& draft : space_.placements(shape.draft.plan, above, shape.most_gpus)) {
+      placed.draft = draft;
+      push_bounded(placed, Known::placement, LayerBounds::placed(*shape.layers, draft) / fastest_gpu_);
+    }
+    shape.most_gpus = above;
+    if (above > space_.too_few_gpus()) push_shape(shape);
+  }
+
+  void list_orders(const Candidate& placement) {
+    const Trial& trial = trials_.of(placement.draft, placement.ladder->front());
+    Candidate order = placement;
+    for (const Plan& plan : space_.orders(placement.draft)) {
+      if (plan_fault(plan, trial.job, space_.stack())) continue;
+      order.draft.plan = plan;
+      push_bounded(order, Known::order,
+                   LayerBounds::ordered(*order.layers, order.draft, trial.blueprint.layout(plan)) / fastest_gpu_);
+    }
+  }
+
+  void list_fitting(const Candidate& order) {
+    Candidate whole = order;
+    whole.known = Known::fitted;
+    for (const FittedPlan& fitted : fitter_.fit(order.draft, *order.ladder)) {
+      ++result_.fitting;
+      whole.draft.plan = fitted.plan;
+      whole.switches = fitted.switches;
+      push(whole);
+    }
+  }
+
+  void look_closer(const Candidate& candidate) {
+    if (candidate.known == Known::placement) {
+      list_orders(candidate);
+    } else if (candidate.known == Known::order) {
+      list_fitting(candidate);
+    } else if (candidate.known == Known::fitted) {
+      push_bounded(candidate, Known::layers, bounds_.of_plan(candidate.draft, candidate.switches) / fastest_gpu_);
+    } else {
+      time_step(candidate);
+    }
+  }
+
+  void time_step(Candidate candidate) {
+    const JobSetup& setup = trials_.setup(trials_.of(candidate.draft, candidate.switches));
+    const Plan& plan = candidate.draft.plan;
+    const auto batch = static_cast<double>(candidate.draft.batch);
+    // The search's own simulation affords less unfolding, so the plans are ranked by the time that the user will see.
+    if (candidate.known == Known::simulated) {
+      leaders_.offer({simulate_plan(setup, plan), setup.job});
+      return;
+    }
+    const PlannedStep planned(setup, plan);
+    if (candidate.known == Known::layers) {
+      push_bounded(candidate, Known::chains, planned.model.least_step_time() * chain_tolerance / fastest_gpu_);
+    } else if (candidate.known == Known::chains) {
+      const Seconds to_beat =
+          exhaustive_ ? never : leaders_.to_beat(plan) * batch / (bound_tolerance * sketch_tolerance);
+      push_bounded(candidate, Known::sketched, sketched_step_time(planned.model, to_beat) * sketch_tolerance);
+    } else {
+      const Seconds time = searched_step_time(planned.model) / batch;
+      ++result_.simulated;
+      result_.highest_bound = std::max(result_.highest_bound, candidate.time / time);
+      candidate.known = Known::simulated;
+      candidate.time = time;
+      push(candidate);
+    }
+  }
+
+  using Entry = std::pair<Seconds, std::size_t>;  // a priority, and a place in `candidates_`
+
+  const PlanSpace& space_;
+  Trials& trials_;
+  Fitter& fitter_;
+  bool exhaustive_;
+  LayerBounds bounds_;
+  SwitchChoice choice_;
+  Leaders leaders_;
+  double fastest_gpu_ = 1;
+  std::deque<Candidate> candidates_;
+  std::vector<std::size_t> vacant_;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> open_;
+  PlanSearch result_;
 };
 
 }  // namespace
 
+Seconds time_a_sequence(const FoundPlan& found) {
+  return found.step_time / static_cast<double>(found.job.global_batch);
+}
+
 PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
-  JobSetup setup(job, cluster, profile, {.seed = options.seed});
-  const std::vector<Plan> plans = plan_space(request, job, cluster.node);
-  Refiner refiner(setup);
-  const auto later = [](const Candidate& a, const Candidate& b) { return quicker(b, a); };
-  std::priority_queue<Candidate, std::vector<Candidate>, decltype(later)> open(later);
-  for (std::size_t order = 0; order < plans.size(); ++order) {
-    if (!memory_of(plans[order], setup.blueprint, cluster.node.gpu).fits) continue;
-    open.push(search.exhaustive ? Candidate{plans[order], {}, order, Known::sketched}
-                                : refiner.first_bound(plans[order], order));
-  }
-  if (open.empty()) refuse_for_memory(setup, profile, request, plans);
-
-  PlanSearch result{.candidates = static_cast<int>(plans.size()), .fitting = static_cast<int>(open.size())};
-  Leaders leaders(search.keep);
-  while (!open.empty() && open.top().time <= leaders.last_time()) {
-    if (options.checkpoint) options.checkpoint();
-    Candidate candidate = open.top();
-    open.pop();
-    const Seconds to_beat = search.exhaustive ? never : leaders.to_beat(candidate.plan);
-    if (candidate.time > to_beat) continue;
-    refiner.refine(candidate, to_beat);
-    if (candidate.known == Known::simulated) {
-      ++result.simulated;
-      leaders.offer(candidate);
-    } else {
-      open.push(candidate);
-    }
-  }
-  setup.options = options;
-  for (const Candidate& kept : leaders.best()) result.best.push_back(simulate_plan(setup, kept.plan));
-  std::ranges::stable_sort(result.best, {}, &TrainingResult::step_time);
+  require_precision(cluster.node.gpu, job.precision, "workload.precision");
+  const PlanSpace space(request, job, cluster.node, search.range);
+  Trials trials(job, cluster, profile, options.seed);
+  Fitter fitter(space, trials);
+  PlanSearch result;
+  if (fitter.find_allowances()) result = BestFirst(space, trials, fitter, search).run(options.checkpoint);
+  if (result.best.empty()) refuse_search(job, request, cluster, profile, search.range, fitter.least_memory());
+  if (!options.every_rank && !options.record_timeline) return result;
+  // The search is always folded; only its winners are worth a timeline or the slow reference.
+  for (FoundPlan& found : result.best)
+    found = {simulate_training(found.job, found.plan, cluster, profile, options), found.job};
+  std::ranges::stable_sort(result.best, {}, time_a_sequence);
   return result;
 }
 

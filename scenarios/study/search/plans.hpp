@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "models/training/launch/megatron.hpp"
 #include "scenarios/study/result.hpp"
 
 namespace rackcast {
@@ -11,7 +12,7 @@ struct PlanRanking {
   std::vector<Result> results;       // best first; never empty
   std::vector<std::string> reasons;  // a sentence for each: why it loses to the first, whose own is empty
   int candidates = 0, fitting = 0, simulated = 0;
-  std::vector<std::string> megatron_flags;  // of the winner
+  MegatronLaunch megatron{};  // of the winner
 };
 
 // The best `keep` plans of a workload that has plans. Where the plan has some "auto" keys the others hold; a plan

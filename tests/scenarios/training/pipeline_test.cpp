@@ -12,7 +12,7 @@
 namespace rackcast::training_tests {
 namespace {
 
-const Profile gpus_alike{{{"kernels.speed_spread", 0}}};
+const Profile gpus_alike{{{"kernels.gpu_spread", 0}}};
 
 // One GPU a stage, with a head so small that the stages are alike, and passes so long that sends hardly count.
 Scenario even_pipeline(const std::string& plan, int micro_batches, int tokens = 16384) {
@@ -45,7 +45,7 @@ TEST_CASE("under the step model, the bubble of zero-bubble and of unpaired DualP
     const JobSetup setup(std::get<TrainingWorkload>(scenario.workload).job, scenario.cluster, gpus_alike, {});
     const PlannedStep step(setup, plan);
     const auto in_a_chunk = [&](Phase phase) {
-      return step.blocks.least_time(Block::layer(0), {phase}).value * step.layout.chunks[1].layers();
+      return step.blocks.least_time(Block::layer(0, false), {phase}).value * step.layout.chunks[1].layers();
     };
     const double f = in_a_chunk(Phase::forward);
     const double w = in_a_chunk(Phase::weight_gradient);

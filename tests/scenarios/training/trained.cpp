@@ -22,8 +22,9 @@ TrainingResult train(const Scenario& scenario, bool every_rank, const Profile* p
                            profile != nullptr ? *profile : *shipped_profile(), {scenario.seed, every_rank});
 }
 
-PlanSearch search(const Scenario& scenario, const SearchOptions& options) {
+PlanSearch search(const Scenario& scenario, SearchOptions options) {
   const auto& workload = std::get<TrainingWorkload>(scenario.workload);
+  options.range = workload.range;
   return search_plans(workload.job, workload.plan, scenario.cluster, *shipped_profile(), {scenario.seed}, options);
 }
 

@@ -16,7 +16,7 @@ Scenario training_scenario(const std::string& workload, const std::string& clust
 
 // Under the shipped profile, or `profile`.
 TrainingResult train(const Scenario& scenario, bool every_rank = false, const Profile* profile = nullptr);
-PlanSearch search(const Scenario& scenario, const SearchOptions& options = {});
+PlanSearch search(const Scenario& scenario, SearchOptions options = {});
 
 double part(const TrainingResult& result, const std::string& name);
 

@@ -5,17 +5,31 @@
 namespace rackcast {
 namespace {
 
+const TrainingJob& job_of(const Result& result) { return std::get<TrainingWorkload>(result.scenario.workload).job; }
+
+// The plan, with what its job has that the best one's has not.
+std::string plan_beside_best(const Result& result, const Result& best) {
+  const TrainingJob& job = job_of(result);
+  std::string words = result.summary.plan;
+  if (job.gpus < result.scenario.cluster.gpus()) words += fmt::format(", on {}", format_counted(job.gpus, "GPU"));
+  if (job.global_batch != job_of(best).global_batch) words += fmt::format(", batch {}", format_count(job.global_batch));
+  const std::string switches = describe_switches(job.software);
+  if (switches == describe_switches(job_of(best).software)) return words;
+  return words + "; " + (switches.empty() ? "no switches" : switches);
+}
+
 Table training_plans_table(const PlanRanking& ranking) {
   Table table{.columns = {{"#"}, {"Plan"}, {"Step"}, {"Slower"}, {"MFU"}, {"Memory"}}};
-  const Seconds best = ranking.results.front().summary.time;
+  const Result& best = ranking.results.front();
   for (const Result& result : ranking.results) {
     const TrainingResult& step = std::get<TrainingOutcome>(result.outcome).step;
     const bool wins = table.rows.empty();
     const Tone tone = wins ? Tone::good : Tone::plain;
+    const double slower = best.summary.output.per_second / result.summary.output.per_second - 1;
     table.rows.push_back({{static_cast<double>(table.rows.size() + 1), Measure::count},
-                          {describe_plan(step.plan), tone},
+                          {plan_beside_best(result, best), tone},
                           {step.step_time.value, Measure::seconds, tone},
-                          wins ? Cell() : Cell(step.step_time / best - 1, Measure::change),
+                          wins ? Cell() : Cell(slower, Measure::change),
                           {step.mfu, Measure::share},
                           {step.memory.peak().value, Measure::bytes}});
   }
@@ -40,16 +54,23 @@ std::string flag_lines(const std::vector<std::string>& flags) {
 }  // namespace
 
 PlansView view_plans(const TrainingOutcome& /*best*/, const PlanRanking& ranking) {
+  const Result& best = ranking.results.front();
+  const std::string switches = describe_switches(job_of(best).software);
+  const MegatronLaunch& launch = ranking.megatron;
+  std::string exports;
+  for (const std::string& variable : launch.environment) exports += fmt::format("export {}\n", variable);
   return {.noun = "Plan",
-          .verdict = fmt::format("The best plan is {}.", ranking.results.front().summary.plan),
-          .reason = fmt::format("Of {} that can run the job, {} fit in memory; {} were simulated, and a lower bound on "
-                                "time ruled out the rest.",
-                                format_counted(ranking.candidates, "plan"), format_count(ranking.fitting),
-                                format_count(ranking.simulated)),
+          .verdict = fmt::format("The best plan is {}{}.", plan_beside_best(best, best),
+                                 switches.empty() ? "" : ", with " + switches),
+          .reason =
+              fmt::format("The search weighed {} and kept {} that fit in memory. It simulated {}, and lower bounds on "
+                          "time ruled out all others.",
+                          format_counted(ranking.candidates, "plan"), format_count(ranking.fitting),
+                          format_count(ranking.simulated)),
           .heading = "The best plans",
           .table = training_plans_table(ranking),
-          .launch_heading = "The winner as Megatron-LM flags",
-          .launch = flag_lines(ranking.megatron_flags)};
+          .launch_heading = "The winner as Megatron-LM flags, for " + launch.script,
+          .launch = exports + flag_lines(launch.flags)};
 }
 
 }  // namespace rackcast

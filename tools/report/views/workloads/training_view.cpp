@@ -20,6 +20,10 @@ std::vector<Figure> training_figures(const TrainingOutcome& outcome, const Train
        {{"MFU", "mfu"}, {step.mfu, Measure::share}, Figure::Best::highest, true},
        {{"Peak memory", "peak_bytes"}, peak_memory_cell(step.memory.peak(), step.memory.fits)},
        {{"Plan", "plan"}, describe_plan(step.plan)}});
+  const std::string switches = describe_switches(job.software);
+  figures.push_back({{"Switches", "switches"}, switches.empty() ? "none" : switches});
+  figures.push_back(csv_figure("global_batch", {static_cast<double>(job.global_batch), Measure::count}));
+  figures.push_back(csv_figure("launchable", outcome.launchable ? "true" : "false"));
   return figures;
 }
 

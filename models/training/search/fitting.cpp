@@ -1,0 +1,212 @@
+#include "models/training/search/fitting.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "models/training/memory/memory.hpp"
+#include "sim/arithmetic.hpp"
+
+namespace rackcast::training {
+namespace {
+
+// Whether the request leaves room for that kind of recomputation.
+bool allows(const PlanRequest& request, Recompute kind) {
+  if (request.recompute.kind != request.recompute.searched) return request.recompute.value_or(Recompute::none) == kind;
+  if (request.recompute_layers.value_or(0) > 0) return kind == Recompute::full;
+  return request.recompute_modules.value_or({}).empty() || kind == Recompute::selective;
+}
+
+std::vector<EnumSet<RecomputedModule>> growing_module_sets(const PlanSpace& space, const TrainingJob& job) {
+  const PlanRequest& request = space.request();
+  if (!allows(request, Recompute::selective)) return {};
+  if (request.recompute_modules.kind != request.recompute_modules.searched || !space.offers().recompute_modules) {
+    // Beside a fused attention kernel, recomputing its core saves nothing.
+    const bool saves = space.trainer().recomputes_products || !job.software.flash_attention;
+    const EnumSet<RecomputedModule> stated = request.recompute_modules.value_or({});
+    if (saves || !stated.empty() || !allows(request, Recompute::none)) return {stated};
+    return {};
+  }
+  std::vector<EnumSet<RecomputedModule>> sets;
+  const auto add_if = [&](bool present, RecomputedModule module) {
+    if (!present) return;
+    sets.push_back(sets.empty() ? EnumSet<RecomputedModule>{} : sets.back());
+    sets.back().add(module);
+  };
+  // Those that save most for their time come first.
+  const Transformer& model = job.model;
+  add_if(!job.software.flash_attention, RecomputedModule::attention_core);
+  add_if(model.latent_attention.has_value(), RecomputedModule::latent_up);
+  add_if(model.experts.has_value(), RecomputedModule::expert_activation);
+  add_if(true, RecomputedModule::norms);
+  add_if(!model.experts || model.experts->dense_layers > 0, RecomputedModule::mlp);
+  add_if(model.experts.has_value(), RecomputedModule::experts);
+  return sets;
+}
+
+// A stated feature that the trainer lacks is wanted all the same. To obey the rule against it would leave only the
+// plans in which it has nothing to act on.
+LaunchRules::Set rules_against_stated_features(const LaunchRules& rules, const PlanSpace& space,
+                                               const TrainingJob& job) {
+  const PlanRequest& request = space.request();
+  const Plan offered{.context = 2,
+                     .pipeline = 2,
+                     .virtual_stages = 2,
+                     .data = 2,
+                     .expert = 2,
+                     .schedule = space.offers().schedules.back(),
+                     .context_exchange = space.offers().context_exchanges.front()};
+  Plan asked = offered;
+  asked.schedule = request.schedule.value_or(offered.schedule);
+  asked.context_exchange = request.context_exchange.value_or(offered.context_exchange);
+  asked.rank_order = request.rank_order.value_or(offered.rank_order);
+  asked.overlap_experts = request.overlap_experts.value_or(false);
+  TrainingJob probe = job;
+  probe.global_batch = 16;
+  const LaunchRules::Set broken = rules.broken(probe, asked);
+  probe.software.dispatcher.reset();
+  return broken & ~rules.broken(probe, offered);
+}
+
+}  // namespace
+
+Fitter::Fitter(const PlanSpace& space, Trials& trials)
+    : space_(space),
+      trials_(trials),
+      rules_(trials.job().software.base, trials.node()),
+      may_keep_all_(allows(space.request(), Recompute::none)),
+      may_recompute_layers_(allows(space.request(), Recompute::full)),
+      module_sets_(growing_module_sets(space, trials.job())) {}
+
+bool Fitter::starts(const Trial& trial, const Plan& plan) {
+  const LaunchRules::Set broken = rules_.broken(trial.job, plan) & ~allowances_.waived;
+  if (broken != 0 && (fewest_broken_ == 0 || std::popcount(broken) < std::popcount(fewest_broken_)))
+    fewest_broken_ = broken;
+  return broken == 0;
+}
+
+bool Fitter::fits(const Trial& trial, const Plan& plan) {
+  const TrainingMemory memory =
+      peak_memory(RankShare(trial.blueprint, plan), trial.blueprint.layout(plan), trials_.node().gpu.memory);
+  least_memory_ = std::min(least_memory_, memory.peak());
+  if (!memory.fits) ++unfit_;
+  return memory.fits;
+}
+
+std::optional<Plan> Fitter::fewest_modules(const Trial& trial, Plan plan, Needed& needed) {
+  plan.recompute = Recompute::selective;
+  std::optional<Plan> fewest;
+  // From the most down, since most plans that come here fit under none.
+  for (std::size_t count = std::min(needed.module_sets, module_sets_.size() + 1); count > 1; --count) {
+    plan.recompute_modules = module_sets_[count - 2];
+    if (!starts(trial, plan)) continue;
+    if (!fits(trial, plan)) break;
+    fewest = plan;
+    needed.module_sets = count - 1;
+  }
+  return fewest;
+}
+
+std::optional<Plan> Fitter::fewest_layers(const Trial& trial, Plan plan, Needed& needed) {
+  const Choice<int>& asked = space_.request().recompute_layers;
+  plan.recompute = Recompute::full;
+  plan.recompute_layers = asked.value_or(0);
+  if (!may_recompute_layers_ || needed.layers_a_chunk == 1 || !starts(trial, plan)) return {};
+  if (asked.kind != asked.searched || !space_.offers().recompute_layers) {
+    if (!fits(trial, plan)) return {};
+    needed.layers_a_chunk = 1;
+    return plan;
+  }
+  // Trainers take a count for each chunk.
+  const int chunks = plan.pipeline * plan.virtual_stages;
+  const int layers = trial.job.model.layers;
+  const auto with = [&](int count) {
+    plan.recompute_layers = count * chunks < layers ? count * chunks : 0;
+    return plan;
+  };
+  int enough = std::min(divide_up(layers, chunks), needed.layers_a_chunk - 1);
+  if (!fits(trial, with(enough))) return {};
+  for (int too_few = 0; enough - too_few > 1;) {
+    const int middle = (enough + too_few) / 2;
+    (fits(trial, with(middle)) ? enough : too_few) = middle;
+  }
+  needed.layers_a_chunk = enough;
+  return with(enough);
+}
+
+void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, std::vector<FittedPlan>& found) {
+  Needed needed;
+  for (Switches switches : ladder) {
+    const Trial* trial = &trials_.of(draft, switches);
+    if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan)) {
+      switches.fp8_weights = false;
+      trial = &trials_.of(draft, switches);
+    }
+    // Recomputation mends no rule.
+    if (!starts(*trial, draft.plan)) continue;
+    if (may_keep_all_ && fits(*trial, draft.plan)) {
+      found.push_back({draft.plan, switches});
+      return;
+    }
+    if (const auto plan = fewest_modules(*trial, draft.plan, needed)) found.push_back({*plan, switches});
+    if (const auto plan = fewest_layers(*trial, draft.plan, needed)) found.push_back({*plan, switches});
+  }
+}
+
+std::vector<EnumSet<Offloaded>> Fitter::offloads() const {
+  const Choice<EnumSet<Offloaded>>& asked = space_.request().offload;
+  if (asked.kind != asked.searched || !allowances_.offload) return {asked.value_or({})};
+  const EnumSet<Offloaded> offered = space_.offers().offload;
+  std::vector<EnumSet<Offloaded>> sets;
+  for (const Offloaded what : {Offloaded::activations, Offloaded::optimizer}) {
+    if (offered.has(what)) sets.push_back({what});
+  }
+  if (sets.size() != 1) sets.push_back(offered);
+  return sets;
+}
+
+std::vector<FittedPlan> Fitter::fit(const Draft& order, const SwitchLadder& ladder) {
+  std::vector<FittedPlan> found;
+  for (const EnumSet<Offloaded> offload : offloads()) {
+    for (Plan plan : space_.shardings(order.plan)) {
+      plan.offload = offload;
+      climb({plan, order.batch}, ladder, found);
+    }
+  }
+  return found;
+}
+
+// Larger micro-batches need more memory and break no fewer rules, and no choice of switches needs timing for this.
+bool Fitter::any_fits() {
+  SwitchChoice choice(trials_.job(), space_.offers(),
+                      [](const Plan& /*shape*/, const Switches& /*all*/) { return Seconds{}; });
+  for (const Plan& shape : space_.shapes()) {
+    if (shape.micro_batch != space_.request().micro_batch.value_or(1)) continue;
+    const SwitchLadder leanest{choice.ladders(shape).back().back()};
+    for (const Draft& placement : space_.placements(shape, space_.too_few_gpus(), trials_.job().gpus)) {
+      for (const Plan& order : space_.orders(placement)) {
+        if (plan_fault(order, trials_.of(placement, leanest.front()).job, space_.stack())) continue;
+        if (!fit({order, placement.batch}, leanest).empty()) return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool Fitter::find_allowances() {
+  allowances_.waived = rules_against_stated_features(rules_, space_, trials_.job());
+  bool found = any_fits();
+  while (std::isinf(least_memory_.value) && fewest_broken_ != 0) {
+    allowances_.waived |= std::exchange(fewest_broken_, 0);
+    found = any_fits();
+  }
+  if (!found && space_.request().offload.kind == space_.request().offload.searched) {
+    allowances_.offload = true;
+    found = any_fits();
+  }
+  unfit_ = 0;
+  return found;
+}
+
+}  // namespace rackcast::training
