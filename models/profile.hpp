@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,9 @@ struct LeftOutError {
   int gpus = 0;
   double log_error = 0;  // ln(predicted / measured)
   double weight = 1;     // above 1 for runs on the very cluster in question
+  // Of a training run; empty where the profile that holds it does not say.
+  std::optional<bool> lora{}, pipelined{};
+  std::optional<bool> gathers_across_nodes{};  // FSDP, whose pace hangs on an overlap that often fails
 };
 
 struct Profile {

@@ -128,6 +128,7 @@ ServingResult Service::serve() {
 }
 
 ServingResult Service::serve(const ServingLoad& load) {
+  if (options_.checkpoint) options_.checkpoint();
   ServingCell cell = make_cell(job_, load, deployment_, options_, !surroundings_.quiet());
   FleetTotals totals =
       run_fleet(cell, deployment_, model_, *links_, options_, cell.contends ? surroundings_ : Surroundings{});

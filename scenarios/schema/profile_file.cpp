@@ -22,6 +22,9 @@ void declare_left_out_error(Keys& keys, LeftOutError& error) {
   keys.text({"technology", "Of its network; none within one node"}, error.technology);
   keys.text({"precision", "Of its products"}, error.precision);
   keys.flag({"experts", "Whether its model has experts"}, error.experts);
+  keys.flag({"lora", "Whether it trained adapters"}, error.lora);
+  keys.flag({"pipelined", "Whether it had pipeline stages"}, error.pipelined);
+  keys.flag({"gathers_across_nodes", "Whether FSDP gathered its weights over the network"}, error.gathers_across_nodes);
   keys.count({"gpus", "GPUs that it used"}, error.gpus);
   keys.number({"log_error", "ln(predicted ÷ measured)", required}, error.log_error, {-100, 100});
   keys.number({"weight", "How many published runs it counts for"}, error.weight, {1, 1000});

@@ -28,9 +28,12 @@ double likeness(const LeftOutError& run, const LeftOutError& measured) {
   const double doublings = std::abs(std::log2(std::max(1.0, 1.0 * run.gpus) / std::max(1, measured.gpus)));
   const bool same_stack =
       run.experts == measured.experts && run.software == measured.software && run.architecture == measured.architecture;
-  return unless(run.experts == measured.experts, 0.05) * unless(run.software == measured.software, 0.4) *
-         unless(run.architecture == measured.architecture, 0.6) * unless(run.technology == measured.technology, 0.8) *
-         unless(run.precision == measured.precision, 0.8) * std::pow(0.9, doublings) *
+  const auto agree = [](std::optional<bool> a, std::optional<bool> b) { return !a || !b || *a == *b; };
+  return unless(run.experts == measured.experts, 0.05) * unless(run.software == measured.software, 0.2) *
+         unless(agree(run.gathers_across_nodes, measured.gathers_across_nodes), 0.2) *
+         unless(agree(run.lora, measured.lora), 0.3) * unless(agree(run.pipelined, measured.pipelined), 0.5) *
+         unless(run.precision == measured.precision, 0.5) * unless(run.architecture == measured.architecture, 0.6) *
+         unless(run.technology == measured.technology, 0.8) * std::pow(0.85, doublings) *
          (same_stack ? measured.weight : 1);
 }
 
@@ -125,7 +128,7 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
 
 }  // namespace
 
-LeftOutError describe_run(const TrainingJob& job, const Cluster& cluster) {
+LeftOutError describe_run(const TrainingJob& job, const Plan& plan, const Cluster& cluster) {
   const bool crosses = cluster.has_fabric() && job.gpus > cluster.node.scale_up.domain;
   return {.workload = "training",
           .architecture = cluster.node.gpu.architecture,
@@ -133,7 +136,10 @@ LeftOutError describe_run(const TrainingJob& job, const Cluster& cluster) {
           .technology = crosses ? cluster.fabric.technology.name : "",
           .precision = std::string(precision_name(job.precision)),
           .experts = job.model.experts.has_value(),
-          .gpus = job.gpus};
+          .gpus = job.gpus,
+          .lora = job.lora.has_value(),
+          .pipelined = plan.pipeline > 1,
+          .gathers_across_nodes = plan.zero == 3 && crosses};
 }
 
 Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutError>& errors,
@@ -154,31 +160,35 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
   return uncertainty;
 }
 
-Uncertainty uncertainty_of(const TrainingJob& job, const Cluster& cluster, const Profile& profile) {
+Uncertainty uncertainty_of(const TrainingJob& job, const Plan& plan, const Cluster& cluster, const Profile& profile) {
+  const Transformer& model = job.model;
   std::vector<std::string> novelties;
-  if (job.lora) novelties.emplace_back("uses LoRA");
-  if (job.model.patches) novelties.emplace_back("is of a vision model");
-  return uncertainty_of(describe_run(job, cluster), profile.errors, std::move(novelties));
+  if (model.patches && job.software.base != "transformers")
+    novelties.push_back("is of a vision model under " + job.software.base);
+  if (model.indexer || model.compressed_attention) novelties.emplace_back("has sparse or compressed attention");
+  if (model.delta_net || model.mamba1) novelties.emplace_back("has delta-net or Mamba-1 layers");
+  if (job.lora && job.lora->quantized_base) novelties.emplace_back("has a 4-bit base");
+  if (!plan.offload.empty()) novelties.emplace_back("offloads to the host");
+  return uncertainty_of(describe_run(job, plan, cluster), profile.errors, std::move(novelties));
 }
 
-double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const TrainingJob& job_b,
-                      const Cluster& cluster_b, bool same_plan, const Profile& profile) {
-  const LeftOutError a = describe_run(job_a, cluster_a);
-  const LeftOutError b = describe_run(job_b, cluster_b);
+double unshared_error(const PlannedRun& one, const PlannedRun& other, const Profile& profile) {
+  const LeftOutError a = describe_run(one.job, one.plan, one.cluster);
+  const LeftOutError b = describe_run(other.job, other.plan, other.cluster);
   // The share of each error's variance that the variants do not have in common. These are judgements, not fits.
   double apart = 0;
   if (a.architecture != b.architecture) apart += 0.25;
   if (a.software != b.software) apart += 0.25;
   if (a.precision != b.precision) apart += 0.1;
-  if (job_a.model.name != job_b.model.name || a.experts != b.experts) apart += 0.15;
-  if (!same_plan) apart += 0.01;
+  if (one.job.model.name != other.job.model.name || a.experts != b.experts) apart += 0.15;
+  if (one.plan != other.plan) apart += 0.01;
   if (a.gpus != b.gpus) apart += 0.03;
   if (a.technology != b.technology) apart += 0.01;
   const auto half_width = [](const Uncertainty& interval) {
     return std::log(interval.high_factor / interval.low_factor) / 2;
   };
-  const double both = std::hypot(half_width(uncertainty_of(job_a, cluster_a, profile)),
-                                 half_width(uncertainty_of(job_b, cluster_b, profile)));
+  const double both = std::hypot(half_width(uncertainty_of(one.job, one.plan, one.cluster, profile)),
+                                 half_width(uncertainty_of(other.job, other.plan, other.cluster, profile)));
   return std::expm1(std::hypot(least_unshared_error, both * std::sqrt(apart)));
 }
 

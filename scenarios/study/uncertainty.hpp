@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "models/profile.hpp"
-#include "models/training/job.hpp"
+#include "models/training/plan.hpp"
 
 namespace rackcast {
 
@@ -16,15 +16,20 @@ struct Uncertainty {
 };
 
 // What kind of run this is; `log_error` is left at zero.
-LeftOutError describe_run(const TrainingJob& job, const Cluster& cluster);
+LeftOutError describe_run(const TrainingJob& job, const Plan& plan, const Cluster& cluster);
 
 // `novelties` are further ways in which the run is unlike all that were measured, each completing "no scored run ...".
 Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutError>& errors,
                            std::vector<std::string> novelties = {});
-Uncertainty uncertainty_of(const TrainingJob& job, const Cluster& cluster, const Profile& profile);
+Uncertainty uncertainty_of(const TrainingJob& job, const Plan& plan, const Cluster& cluster, const Profile& profile);
+
+struct PlannedRun {
+  const TrainingJob& job;
+  const Plan& plan;
+  const Cluster& cluster;
+};
 
 // The relative gap in step time below which two variants are too close to call. Errors that both share cancel.
-double unshared_error(const TrainingJob& job_a, const Cluster& cluster_a, const TrainingJob& job_b,
-                      const Cluster& cluster_b, bool same_plan, const Profile& profile);
+double unshared_error(const PlannedRun& one, const PlannedRun& other, const Profile& profile);
 
 }  // namespace rackcast

@@ -87,7 +87,7 @@ TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, con
   outcome.stall = loader_stall(scenario.economics.loader, scenario.economics.storage, scenario.cluster, job.gpus,
                                samples, step.step_time);
   if (outcome.stall.time.value > 0) add_loader_stall(step, outcome.stall);
-  const Uncertainty uncertainty = uncertainty_of(job, scenario.cluster, profile);
+  const Uncertainty uncertainty = uncertainty_of(job, step.plan, scenario.cluster, profile);
   outcome.low = std::min(step.step_time * uncertainty.low_factor, step.fastest);
   outcome.high = std::max(step.step_time * uncertainty.high_factor, step.slowest);
   outcome.tokens_per_s = tokens / step.step_time.value;
@@ -146,11 +146,11 @@ std::string TrainingKind::model_name(const Scenario& scenario) const {
 }
 
 std::optional<double> TrainingKind::unshared_error(const Result& a, const Result& b) const {
-  const auto& one = std::get<Job>(a.scenario.workload);
-  const auto& other = std::get<Job>(b.scenario.workload);
-  const bool same_plan = complete_plan(one.plan, one.job) == complete_plan(other.plan, other.job);
-  return rackcast::unshared_error(one.job, a.scenario.cluster, other.job, b.scenario.cluster, same_plan,
-                                  *profile_of(a.scenario));
+  const auto planned = [](const Result& result) {
+    return PlannedRun{std::get<Job>(result.scenario.workload).job, std::get<Outcome>(result.outcome).step.plan,
+                      result.scenario.cluster};
+  };
+  return rackcast::unshared_error(planned(a), planned(b), *profile_of(a.scenario));
 }
 
 std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {

@@ -35,7 +35,8 @@ class MeasuredTraining final : public MeasuredKind {
   }
 
   LeftOutError describe(const Scenario& scenario) const override {
-    return describe_run(std::get<TrainingWorkload>(scenario.workload).job, scenario.cluster);
+    const auto& workload = std::get<TrainingWorkload>(scenario.workload);
+    return describe_run(workload.job, complete_plan(workload.plan, workload.job), scenario.cluster);
   }
 
   std::vector<double> predict(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
