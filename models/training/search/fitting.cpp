@@ -178,13 +178,13 @@ std::vector<FittedPlan> Fitter::fit(const Draft& order, const SwitchLadder& ladd
 }
 
 // Larger micro-batches need more memory and break no fewer rules, and no choice of switches needs timing for this.
-bool Fitter::any_fits() {
+bool Fitter::any_fits(int above, int most) {
   SwitchChoice choice(trials_.job(), space_.offers(),
                       [](const Plan& /*shape*/, const Switches& /*all*/) { return Seconds{}; });
   for (const Plan& shape : space_.shapes()) {
     if (shape.micro_batch != space_.request().micro_batch.value_or(1)) continue;
     const SwitchLadder leanest{choice.ladders(shape).back().back()};
-    for (const Draft& placement : space_.placements(shape, space_.too_few_gpus(), trials_.job().gpus)) {
+    for (const Draft& placement : space_.placements(shape, above, most)) {
       for (const Plan& order : space_.orders(placement)) {
         if (plan_fault(order, trials_.of(placement, leanest.front()).job, space_.stack())) continue;
         if (!fit({order, placement.batch}, leanest).empty()) return true;
@@ -192,6 +192,12 @@ bool Fitter::any_fits() {
     }
   }
   return false;
+}
+
+// Plans on all the GPUs are few, and the likeliest to fit.
+bool Fitter::any_fits() {
+  const int all = trials_.job().gpus;
+  return any_fits(all - 1, all) || any_fits(space_.too_few_gpus(), all - 1);
 }
 
 bool Fitter::find_allowances() {

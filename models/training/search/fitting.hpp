@@ -45,6 +45,7 @@ class Fitter {
   };
 
   bool any_fits();
+  bool any_fits(int above, int most);  // GPUs
   std::vector<EnumSet<Offloaded>> offloads() const;
   void climb(const Draft& draft, const SwitchLadder& ladder, std::vector<FittedPlan>& found);
   bool starts(const Trial& trial, const Plan& plan);

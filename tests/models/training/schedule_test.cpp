@@ -189,6 +189,9 @@ TEST_CASE("activations held are as published") {
     CHECK(most_held_anywhere({.pipeline = p}, 4 * p) == p);
     CHECK(most_held_anywhere({.pipeline = p, .overlap_experts = true}, 4 * p) == p);
     CHECK(most_held_anywhere({.pipeline = p, .schedule = zb}, 4 * p) == p);
+    // Interleaved over 3 chunks.
+    CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 3}, 4 * p) == 3 * p + p - 1);
+    CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 3, .schedule = zb}, 4 * p) == 3 * p);
     // Under zero-bubble the last stage holds as much as the first.
     CHECK(Schedule({.pipeline = p, .schedule = zb}, 4 * p).most_held(p - 1) == p);
     // One more than the chunks.
