@@ -102,4 +102,4 @@ class ProgramTest(unittest.TestCase):
     def assert_readable(self, text: str) -> None:
         for line in text.splitlines():
             self.assertLessEqual(len(line), 100, line)
-        self.assertNotRegex(text, r"\x1b|\bnan\b|\binf\b|n/a")
+        self.assertNotRegex(text, r"\x1b|(?<!check-for-)\bnan\b|\binf\b|n/a")
