@@ -24,6 +24,8 @@ class BlockWriter {
     WorkWriter out(setup_, shapes_);
     move_weights(out, block, kind);
     if (!block.is_layer()) {
+      // The batch, the positions and the mask cost the host about as much as a layer, and so does the loss.
+      out.launch(setup_.trainer.fitted.layer_host_time, kind.phase);
       // Each multi-token prediction layer passes through the shared head too.
       for (int pass = block == Block::head() ? setup_.job.mtp_layers + 1 : 0; pass > 0; --pass) predict(out, kind);
       if (block == Block::embedding()) embed(out, kind);

@@ -12,7 +12,7 @@ constexpr double dense_layer_launches = 9;
 
 double launches_of(const layers::Step& step) {
   const layers::Overloaded launches{
-      [](const layers::Elementwise& elementwise) { return elementwise.is_norm ? 2.0 : 1.0; },
+      [](const layers::Elementwise& elementwise) { return elementwise.is_norm ? 3.0 : 1.0; },
       [](const layers::Scan& /*five_kernels*/) { return 3.0; },
       [](const layers::Routed& /*its_router*/) { return 3.0; }, [](const auto& /*plain*/) { return 1.0; }};
   return std::visit(launches, step);
