@@ -1,6 +1,7 @@
 """Fails when the error against the built-in measurements grows, or the shipped profile is not what the fit gives."""
 
 import json
+import statistics
 import unittest
 from typing import Any
 
@@ -11,9 +12,71 @@ def scores(rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {row["figure"]: row for row in rows if row["scored"]}
 
 
+def records(name):
+    lines = (ROOT / "calibrate/measurements" / name).read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def errors(report, runs, figure="step_time_s"):
+    ids = {run["id"] for run in runs if run["grade"] != "C"}
+    rows = [row for record in report["records"] if record["id"] in ids for row in record["figures"]]
+    return [abs(row["error"]) for row in rows if row["figure"] == figure]
+
+
+def of_families(*prefixes):
+    return [run for run in RECENT if run["family"].startswith(prefixes)]
+
+
+RECENT = records("training-recent.jsonl")
+OLDER = records("training.jsonl")
+
+
 class Accuracy(ProgramTest):
+    def assert_recent_runs_are_within_the_targets(self, report):
+        results = {run["id"]: self.result("run", self.save(run["scenario"])) for run in RECENT}
+        models = {key: result["model"] for key, result in results.items()}
+        experts = [run for run in RECENT if models[run["id"]]["active_parameters"] < models[run["id"]]["parameters"]]
+        for name, runs, most in (
+            ("all", RECENT, 0.06),
+            ("experts and hybrids", experts, 0.12),
+            ("LoRA", [run for run in RECENT if "lora" in run["scenario"]["workload"]], 0.07),
+            ("Transformers", of_families("own-transformers"), 0.05),
+            ("Transformers, new shapes", records("training-transformers.jsonl"), 0.05),
+            # The aim is 3%, which docs/accuracy.md reports as missed. This only keeps it from growing.
+            ("GPT-3 and 405B", of_families("mlperf-4.0-gpt3", "mlperf-4.1-gpt3", "mlperf-5.0-405b"), 0.04),
+            ("older", OLDER, 0.05),
+        ):
+            self.assertLessEqual(statistics.median(errors(report, runs)), most, name)
+        self.assertLessEqual(statistics.quantiles(errors(report, RECENT), n=10, method="inclusive")[-1], 0.20)
+        self.assertLessEqual(statistics.median(errors(report, OLDER, "peak_memory_bytes")), 0.12)
+        self.assertLessEqual(statistics.mean(not result["memory"]["fits"] for result in results.values()), 0.03)
+
+        # The interval that a user is given, as factors on the prediction of a fit that did not see the run.
+        held, half_widths = [], []
+        for record in report["records"]:
+            if record["id"] not in results or record["grade"] == "C":
+                continue
+            result, step = results[record["id"]], record["figures"][0]
+            low, high = (end / result["step_time_s"] for end in result["step_time_interval_s"])
+            held.append(low <= step["measured"] / step["predicted"] <= high)
+            half_widths.append((high - low) / 2)
+        self.assertGreaterEqual(statistics.mean(held), 0.85)
+        self.assertLessEqual(statistics.median(half_widths), 0.15)
+
+    def test_half_of_one_machines_runs_predict_the_other_half(self):
+        runs = of_families("simumax")
+        found = []
+        for known, unknown in ((runs[::2], runs[1::2]), (runs[1::2], runs[::2])):
+            for name, half in (("known.jsonl", known), ("unknown.jsonl", unknown)):
+                (self.folder / name).write_text("\n".join(map(json.dumps, half)), encoding="utf-8")
+            # From the priors, since the shipped profile has seen both halves.
+            self.answer("calibrate", "known.jsonl", "--from-priors", "-o", "site.json")
+            found += errors(self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown)
+        self.assertLessEqual(statistics.median(found), 0.056)
+
     def test_runs_left_out_by_record_are_within_the_targets(self) -> None:
         report = self.result("validate", "--cross-validate", "records", "--without-family", "own-h200")
+        self.assert_recent_runs_are_within_the_targets(report)
         found = scores(report["summary"])
         self.assertLessEqual(found["step_time"]["median_error"], 0.05)
         self.assertLessEqual(found["step_time"]["p90_error"], 0.20)

@@ -34,7 +34,7 @@ std::vector<PassKind> pass_kinds(const Plan& plan);
 
 // Which way a pass's output goes. Stages stand in a ring.
 enum class Heading : std::uint8_t { up, down, nowhere };
-constexpr std::array both_headings{Heading::up, Heading::down};
+inline constexpr std::array both_headings{Heading::up, Heading::down};
 
 // A schedule laid out for one plan's stages and chunks.
 class Schedule {
