@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,6 +40,9 @@ struct Demand {
   std::vector<LinkLoad> loads;
   // Routes the transfer again, flow by flow, for a network model that needs more than the sums in `loads`.
   std::function<std::vector<Flow>()> list_flows;
+  // The most bytes on their way to one NIC, for a model with queues. Empty for NCCL's own limit.
+  std::optional<Bytes> window;
+  int neighbour = 0;  // whose traffic it is, from 1; 0 for the job in question
 
   // How long each flow takes to carry `bytes` with the links to themselves.
   Seconds time_alone(Bytes bytes) const;

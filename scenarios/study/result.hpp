@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "scenarios/schema/scenario.hpp"
+#include "sim/queues/pauses.hpp"
 
 namespace rackcast {
 
@@ -15,6 +17,7 @@ struct Result {
   Summary summary;
   EconomicsResult economics;
   std::vector<std::string> warnings;  // the workload's and the economics', each once
+  std::optional<Pauses> pauses;       // of a run on queues
 
   const std::string& name() const { return scenario.name; }
 };

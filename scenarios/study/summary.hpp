@@ -14,9 +14,15 @@ struct EvaluateOptions {
   bool every_rank = false;
   bool record_timeline = false;
   std::function<void()> checkpoint{};  // called before the work and within its searches; it throws to cancel
+  NetworkChoice network = NetworkChoice::usual;
+  PauseLog* pauses = nullptr;  // `evaluate` sets it, and reports what it finds there
 
-  SimulationOptions simulation(std::uint64_t seed) const { return {seed, every_rank, record_timeline, checkpoint}; }
-  // A search is always folded, and records nothing.
+  SimulationOptions simulation(std::uint64_t seed) const {
+    return {seed, every_rank, record_timeline, checkpoint, network, pauses};
+  }
+  // Whether what a search found must be simulated again, as it was asked for.
+  bool differs_from_search() const { return every_rank || record_timeline || network == NetworkChoice::queues; }
+  // A search is always folded, runs on rates, and records nothing.
   SimulationOptions search(std::uint64_t seed) const { return {.seed = seed, .checkpoint = checkpoint}; }
 };
 
