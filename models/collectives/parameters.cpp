@@ -8,9 +8,9 @@
 namespace rackcast {
 namespace {
 
-// InfiniBand and RoCE run the same NICs through the same transport. With one set of parameters for both, they differ
-// only by routing, switches and framing, and never by a fitted efficiency. As no one technology owns them, a fit tries
-// them on every run that uses NCCL.
+// InfiniBand, RoCE and Spectrum-X run the same NICs through the same transport, and no curve tells Ultra Ethernet's
+// apart. With one set of parameters for all, they differ only by routing, flow control, switches and framing, and never
+// by a fitted efficiency. As no one technology owns them, a fit tries them on every run that uses NCCL.
 constexpr const char* verbs_home = "network.verbs";
 
 const ParameterTable<NcclParameters>& nccl_table() {
@@ -138,7 +138,10 @@ const ParameterTable<NetworkParameters>& network_table() {
 
 }  // namespace
 
-bool uses_verbs(const Technology& technology) { return technology.name == "infiniband" || technology.name == "roce"; }
+bool uses_verbs(const Technology& technology) {
+  const std::string& name = technology.name;
+  return name == "infiniband" || name == "roce" || name == "spectrum-x" || name == "ultra-ethernet";
+}
 
 NcclParameters nccl_parameters(const Profile& profile) { return nccl_table().resolve(profile, "nccl"); }
 

@@ -25,6 +25,7 @@ Seconds best_interval(const FailureProcess& process, Seconds shortest);
 // Shares of wall time in the long run; they sum to 1.
 struct WallTimeShares {
   double useful = 1, checkpoints = 0, lost_work = 0, restarts = 0, waiting_for_repair = 0;
+  double degraded = 0;  // lost by running slower while cables are down
 };
 
 struct FailureOutcome {

@@ -23,11 +23,18 @@ struct JobOutput {
   int replicas = 1;  // independent copies, of which a failure stops one
 };
 
+// What cables between switches cost a job while they wait for repair.
+struct Degradation {
+  double links_down = 0;  // on average, in the job's part of the fabric
+  double slowdown = 0;    // of its steps, averaged over all of the time: 0.01 is 1% longer
+};
+
 struct ReliabilityResult {
   std::vector<FailureCause> causes;
   FailureProcess process;  // of one replica, with the interval chosen
   FailureOutcome outcome;
   bool checkpoints = false;
+  Degradation degradation;
 
   double failures_per_day() const;
 };

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/keys/names.hpp"
@@ -65,12 +66,28 @@ ListedPart server_of_size(const PriceEntry& entry, double gpus) {
   return scaled_part(entry, size > 1 ? size : server_fixed_share + (1 - server_fixed_share) * size);
 }
 
-// Of the entries named `family`, the one nearest in rate, scaled to the rate and to `ports`.
+// A family's entries go on with a figure: "nic-400g" is of "nic-", and "nic-spectrum-x-400g" is not.
+bool is_of_family(const PriceEntry& entry, std::string_view family) {
+  return entry.name.size() > family.size() && entry.name.starts_with(family) &&
+         std::isdigit(static_cast<unsigned char>(entry.name[family.size()])) != 0;
+}
+
+// A technology's own parts where the list has any, and otherwise the common ones.
+std::string family_of(std::string_view kind, std::string_view technology) {
+  std::string own = fmt::format("{}{}-", kind, technology);
+  if (std::ranges::any_of(price_entries(), [&](const PriceEntry& entry) { return is_of_family(entry, own); }))
+    return own;
+  return std::string(kind == "switch-" ? "switch-ethernet-" : kind);
+}
+
+// Of the entries named `family`, the one nearest in rate and then in ports, scaled to the rate and to `ports`.
 ListedPart part_at_rate(std::string_view family, double gbps, double ports = 0) {
   const PriceEntry* nearest = nullptr;
-  const auto distance = [&](const PriceEntry& entry) { return std::abs(std::log(gbps / entry.gbps)); };
+  const auto distance = [&](const PriceEntry& entry) {
+    return std::pair(std::abs(std::log(gbps / entry.gbps)), std::abs(ports - entry.count));
+  };
   for (const PriceEntry& entry : price_entries()) {
-    if (entry.name.starts_with(family) && (nearest == nullptr || distance(entry) < distance(*nearest))) {
+    if (is_of_family(entry, family) && (nearest == nullptr || distance(entry) < distance(*nearest))) {
       nearest = &entry;
     }
   }
@@ -95,9 +112,12 @@ struct ItemCursor {
     rest.remove_prefix(end - rest.data());
     return take(suffix);
   }
-  bool take_technology() {
-    return std::ranges::any_of(catalog_section("technologies"),
-                               [&](const CatalogEntry& technology) { return take(technology.name + "-"); });
+  // Empty where no technology's name comes next.
+  std::string_view take_technology() {
+    for (const CatalogEntry& technology : catalog_section("technologies")) {
+      if (take(technology.name + "-")) return technology.name;
+    }
+    return {};
   }
 };
 
@@ -147,14 +167,13 @@ std::optional<ListedPart> listed_part(std::string_view item) {
     ItemCursor cursor{item};
     if (!cursor.take(family)) continue;
     const bool is_switch = family == "switch-";
-    const bool infiniband = cursor.rest.starts_with("infiniband");
+    const std::string_view technology = cursor.take_technology();
     double ports = 0, gbps = 0;
-    if (!cursor.take_technology() || (is_switch && !cursor.take_number(ports, "x")) || !cursor.take_number(gbps, "g") ||
+    if (technology.empty() || (is_switch && !cursor.take_number(ports, "x")) || !cursor.take_number(gbps, "g") ||
         !cursor.rest.empty()) {
       return std::nullopt;
     }
-    if (!is_switch) return part_at_rate(family, gbps);
-    return part_at_rate(infiniband ? "switch-infiniband-" : "switch-ethernet-", gbps, ports);
+    return part_at_rate(family_of(family, technology), gbps, ports);
   }
   const PriceEntry* entry = find_price_entry(item);
   if (entry == nullptr || entry->count > 0) return std::nullopt;
@@ -193,7 +212,8 @@ std::string unknown_item_remedy(std::string_view item) {
       usual.push_back(fmt::format("server-{}x-{}", entry.count, cursor.rest));
       usual.push_back(fmt::format("spare-parts-{}x-{}", entry.count, cursor.rest));
     } else if (cursor.take("switch-")) {
-      const char* technology = cursor.take("infiniband") ? "infiniband" : "roce";
+      std::string_view technology = cursor.take_technology();
+      if (technology.empty()) technology = "roce";
       usual.push_back(fmt::format("switch-{}-{}x{}g", technology, entry.count, entry.gbps));
       for (const char* family : {"nic", "transceiver", "copper-cable"}) {
         usual.push_back(fmt::format("{}-{}-{}g", family, technology, entry.gbps));

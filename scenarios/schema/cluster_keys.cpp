@@ -117,6 +117,22 @@ void declare_scale_up(Keys& keys, Node& node, const UsualNode& usual) {
   }
 }
 
+void declare_pcie_tree(Keys& keys, Node& node) {
+  constexpr int most_on_one_socket = 4;
+  PcieTree& tree = node.pcie;
+  keys.assume(tree.sockets, node.gpus > most_on_one_socket && node.gpus % 2 == 0 ? 2 : 1);
+  keys.count({"sockets", "CPU sockets, which share out the GPUs", "2 for an even count of GPUs above 4, else 1"},
+             tree.sockets, {1, most_per_node});
+  keys.count({"gpus_per_switch", "GPUs under one PCIe switch; 1 where each plugs into its socket"},
+             tree.gpus_per_switch, {1, most_per_node});
+  keys.assume(tree.uplink_rate, node.gpu.pcie_rate);
+  keys.quantity({"uplink_rate", "From one switch to its socket", "the GPU's `pcie_rate`"}, tree.uplink_rate,
+                link_rates);
+  keys.assume(tree.socket_rate, node.gpu.pcie_rate);
+  keys.quantity({"socket_rate", "From one socket to the others", "the GPU's `pcie_rate`"}, tree.socket_rate,
+                link_rates);
+}
+
 void declare_stragglers(Keys& keys, Stragglers& stragglers) {
   constexpr Range speeds{0.01, 1};
   keys.number({"speed_spread", "Standard deviation of the GPUs' speeds, drawn from the seed"}, stragglers.speed_spread,
@@ -174,6 +190,8 @@ void declare_node(Keys& keys, Node& node) {
     node.gpu.pcie_rate = std::min(node.gpu.pcie_rate, gigabytes_per_second(std::exp2(*generation + 1)));
   }
   keys.object({"scale_up", "The links between GPUs"}, [&](Keys& inner) { declare_scale_up(inner, node, usual); });
+  keys.object({"pcie", "PCIe switches and sockets, which carry what no scale-up link does"},
+              [&](Keys& inner) { declare_pcie_tree(inner, node); });
   keys.assume(node.nics, node.gpus);
   keys.count({"nics", "NICs of the compute fabric in a node", "one for each GPU"}, node.nics, {0, most_per_node});
   keys.assume(node.nic_rate, usual.nic_rate);

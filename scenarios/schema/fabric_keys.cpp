@@ -13,6 +13,7 @@ namespace {
 
 constexpr Range fabric_latencies{0, 1};
 constexpr Range oversubscriptions{1, 1024};
+constexpr double slowest_cable = 0.001;
 constexpr Bytes largest_topology_file = mebibytes(16);
 
 // Without "custom", which is never named: a graph stands in its place.
@@ -29,6 +30,31 @@ void declare_link_figures(Keys& keys, Technology& technology) {
               technology.payload_share, {0.01, 1});
 }
 
+void declare_flow_control(Keys& keys, Fabric& fabric) {
+  static const Names controls{"pause", "per-flow"};
+  keys.choice({"flow_control", "What a full switch does: pause the whole link (credits, PFC), or slow each sender",
+               "the technology's"},
+              fabric.flow_control, controls);
+  keys.quantity({"pause_threshold", "What an ingress port holds before it pauses", "the technology's"},
+                fabric.pause_threshold, {64e3, 1e9});
+}
+
+void declare_link_lifetime(Keys& keys, Fabric& fabric) {
+  keys.quantity({"link_mtbf", "Mean time between the failures of one cable between switches", "the technology's"},
+                fabric.link_mtbf, {1, 1e18});
+  keys.quantity({"link_repair_time", "For which such a cable stays down", "the technology's"}, fabric.link_repair_time,
+                {0, 1e9});
+}
+
+void declare_failed_links(Keys& keys, FailedLinks& failed) {
+  keys.count({"count", "How many, drawn from the seed"}, failed.count, {0, 1e6});
+  keys.number({"speed", "Their speed, as a share of the normal; 0 is dead"}, failed.speed, zero_to_one);
+  if (failed.speed > 0 && failed.speed < slowest_cable) {
+    keys.reject("speed", "no cable runs that slowly",
+                fmt::format("use 0 for a dead one, or at least {}", slowest_cable));
+  }
+}
+
 void assume_usual_fabric(Fabric& fabric, DataRate nic_rate) {
   struct UsualSwitch {
     DataRate rate;
@@ -38,6 +64,8 @@ void assume_usual_fabric(Fabric& fabric, DataRate nic_rate) {
   read_keys(*find_in_catalog("technologies", fabric.technology.name)->keys, "", "", [&](Keys& keys) {
     keys.ignored({"name", ""});
     declare_link_figures(keys, fabric.technology);
+    declare_flow_control(keys, fabric);
+    declare_link_lifetime(keys, fabric);
     keys.choice({"routing", ""}, fabric.routing, routing_names());
     keys.choice({"topology", ""}, fabric.topology, regular_topologies());
     keys.list({"switches", ""}, switches, [](Keys& item, UsualSwitch& usual) {
@@ -121,7 +149,8 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
   declare_topology(keys, fabric);
   declare_oversubscription(keys, fabric.oversubscription);
   keys.flag({"rail_optimized", "Whether NIC k of neighbouring nodes shares a leaf"}, fabric.rail_optimized);
-  keys.count({"switch_ports", "Ports of a switch, at the NICs' rate", "the technology's usual: 64 at 400 Gb/s"},
+  keys.count({"switch_ports", "Ports of a switch, at the NICs' rate",
+              "the technology's usual: at 400 Gb/s, 64 for InfiniBand and 128 for RoCE"},
              fabric.switch_ports, {4, 1 << 16});
   keys.count({"nics_per_leaf", "NICs that plug into one leaf", "half the ports; a quarter on a dragonfly"},
              fabric.nics_per_leaf, {1, 1 << 16});
@@ -132,6 +161,10 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
   keys.flag({"in_network_reduction", "Whether the switches reduce (SHARP)"}, fabric.in_network_reduction);
   keys.number({"tenant_load", "Share of every link between switches that other tenants take"}, fabric.tenant_load,
               {0, 0.95});
+  declare_flow_control(keys, fabric);
+  keys.object({"failed_links", "Cables between switches that are dead or slow"},
+              [&](Keys& inner) { declare_failed_links(inner, fabric.failed_links); });
+  declare_link_lifetime(keys, fabric);
   declare_link_figures(keys, fabric.technology);
 }
 

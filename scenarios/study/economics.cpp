@@ -147,7 +147,7 @@ std::optional<double> break_even_utilization(const CostResult& cost) {
 }
 
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed) {
+                                 std::uint64_t seed, const LinkUse& /*links*/) {
   EconomicsResult result;
   result.output = output;
   result.cost.settings = economics.cost;

@@ -46,9 +46,15 @@ struct EconomicsResult {
   std::vector<std::string> warnings;
 };
 
+// What the healthy job asks of the first pool's links, from which the cost of cables that are down is estimated.
+struct LinkUse {
+  std::span<const TierLoad> tiers;
+  double exposed_share = 1;  // of its time, in which it waits for communication
+};
+
 // Training calls `loader_stall` (models/storage/loader.hpp) first, and passes the step with the stall in it.
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed);
+                                 std::uint64_t seed, const LinkUse& links = {});
 EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed);
 

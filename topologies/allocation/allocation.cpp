@@ -58,7 +58,7 @@ Allocation::Allocation(const Cluster& cluster, const LinkEfficiency& efficiency,
   if (cluster.placement == Placement::scattered && cluster.has_fabric()) {
     positions = scattered_nodes(cluster.nodes, std::max(1, cluster.node.scale_up.domain / cluster.node.gpus), seed);
   }
-  hardware_ = std::make_shared<const Hardware>(machine_of(cluster, efficiency), std::move(positions));
+  hardware_ = std::make_shared<const Hardware>(machine_of(cluster, efficiency, seed), std::move(positions));
   group_ = &hardware_->group(0);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -35,9 +36,17 @@ enum class ScaleUpKind { nvswitch, mesh, cube_mesh, pairs, pcie };
 
 struct ScaleUp {
   ScaleUpKind kind = ScaleUpKind::nvswitch;
-  int domain = 8;  // GPUs that share it; above a node's, a whole number of nodes
+  int domain = 8;  // GPUs that share it; a divisor of a node's, or a whole number of nodes
   DataRate rate;   // of one GPU, over all its links
   bool in_switch_reduction = false;
+};
+
+// The way from a GPU's own PCIe link to the rest of its node. GPUs and NICs are dealt to switches and sockets in order.
+struct PcieTree {
+  int gpus_per_switch = 1;  // 1: each GPU plugs straight into its socket
+  int sockets = 1;
+  DataRate uplink_rate;  // from one switch to its socket
+  DataRate socket_rate;  // from one socket to the others
 };
 
 struct Node {
@@ -46,10 +55,14 @@ struct Node {
   ScaleUp scale_up;
   int nics = 0;
   DataRate nic_rate;
+  PcieTree pcie;
+
+  // The GPUs that reach each other without the fabric.
+  int local_gpus() const { return std::max(gpus, scale_up.domain); }
 };
 
 struct Technology {
-  std::string name;  // the home of its fitted parameters: infiniband, roce, efa, slingshot, omnipath or tcp
+  std::string name;  // in the catalog's technologies; it decides the home of its fitted parameters
   Seconds switch_latency;
   Seconds cable_latency;
   double payload_share = 1;  // of the line rate, after framing
@@ -57,6 +70,14 @@ struct Technology {
 
 enum class Topology { fat_tree, rail_only, dragonfly, dragonfly_plus, custom };
 enum class Routing { adaptive, ecmp, fixed, spray };  // `fixed` is a scenario's "static"
+// `pause` stops a whole link when the switch at its end is full (InfiniBand's credits, PFC); `per_flow` slows senders.
+enum class FlowControl { pause, per_flow };
+
+// Cables between switches, drawn from the seed.
+struct FailedLinks {
+  int count = 0;
+  double speed = 0;  // as a share of their rate; 0 is dead
+};
 
 // Switches and cables as the user drew them. Every NIC of a node plugs into the switch that lists the node.
 struct CustomFabric {
@@ -87,6 +108,11 @@ struct Fabric {
   int queue_pairs = 1;
   bool in_network_reduction = false;
   double tenant_load = 0;  // the share of every switch-to-switch link that other tenants take
+  FlowControl flow_control = FlowControl::pause;
+  Bytes pause_threshold{512e3};  // that an ingress port holds before it pauses
+  FailedLinks failed_links;
+  Seconds link_mtbf;  // of one cable between switches, with its optics; 0: they never fail
+  Seconds link_repair_time;
 };
 
 // Departures from a healthy cluster. Speeds are shares of the normal one.

@@ -26,8 +26,8 @@ Cluster Machine::cabled_as() const {
   return cluster;
 }
 
-Machine machine_of(const Cluster& cluster, const LinkEfficiency& efficiency) {
-  Machine machine{.fabric = cluster.fabric, .stragglers = cluster.stragglers};
+Machine machine_of(const Cluster& cluster, const LinkEfficiency& efficiency, std::uint64_t seed) {
+  Machine machine{.fabric = cluster.fabric, .stragglers = cluster.stragglers, .seed = seed};
   machine.groups.push_back({"cluster", cluster.nodes, cluster.node, efficiency});
   return machine;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -29,12 +30,13 @@ struct Machine {
   Fabric fabric;
   Stragglers stragglers;
   int slow_link_node = 0;  // whose first NIC runs at `stragglers.slow_link_speed`
+  std::uint64_t seed = 1;  // draws `fabric.failed_links`
 
   // The uniform cluster whose fabric this one has: every node's place has ports for the most NICs that any node has,
   // and cables between switches have the fastest NICs' rate. Throws InputError where the groups cannot share it.
   Cluster cabled_as() const;
 };
 
-Machine machine_of(const Cluster& cluster, const LinkEfficiency& efficiency = {});
+Machine machine_of(const Cluster& cluster, const LinkEfficiency& efficiency = {}, std::uint64_t seed = 1);
 
 }  // namespace rackcast

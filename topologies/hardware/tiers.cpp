@@ -5,8 +5,8 @@
 namespace rackcast {
 
 std::string tier_name(Tier tier) {
-  static constexpr std::array<const char*, tier_count> names{"scale-up",   "PCIe",        "node-leaf",   "leaf-spine",
-                                                             "spine-core", "group-local", "group-global"};
+  static constexpr std::array<const char*, tier_count> names{
+      "scale-up", "PCIe", "socket-socket", "node-leaf", "leaf-spine", "spine-core", "group-local", "group-global"};
   return names.at(static_cast<std::size_t>(tier));
 }
 

@@ -6,8 +6,17 @@
 namespace rackcast {
 
 // The tiers of links, from the inside of a node outwards.
-enum class Tier : std::uint8_t { scale_up, pcie, node_leaf, leaf_spine, spine_core, group_local, group_global };
-constexpr int tier_count = 7;
+enum class Tier : std::uint8_t {
+  scale_up,
+  pcie,
+  sockets,
+  node_leaf,
+  leaf_spine,
+  spine_core,
+  group_local,
+  group_global
+};
+constexpr int tier_count = 8;
 
 // For people: "scale-up", "PCIe", "node-leaf", ...
 std::string tier_name(Tier tier);

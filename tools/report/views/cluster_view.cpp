@@ -11,8 +11,10 @@ namespace rackcast {
 namespace {
 
 std::string technology_label(const std::string& name) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 6> labels{{{"infiniband", "InfiniBand"},
+  constexpr std::array<std::pair<std::string_view, const char*>, 8> labels{{{"infiniband", "InfiniBand"},
                                                                             {"roce", "RoCE"},
+                                                                            {"spectrum-x", "Spectrum-X"},
+                                                                            {"ultra-ethernet", "Ultra Ethernet"},
                                                                             {"efa", "EFA"},
                                                                             {"slingshot", "Slingshot"},
                                                                             {"omnipath", "Omni-Path"},
