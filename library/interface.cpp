@@ -37,7 +37,8 @@ Context context_of(const CommandFlags& flags, SharedFiles files) {
   return {.load = {flags.sets, flags.seed, flags.profile, std::move(files)},
           .variant = flags.variant,
           .every_rank = flags.every_rank,
-          .control = {flags.threads}};
+          .control = {flags.threads},
+          .network = command::network_named(flags.network)};
 }
 
 Context context_of(const Request& request) {

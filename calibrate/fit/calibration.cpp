@@ -145,7 +145,7 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
 }
 
 Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, const StudyControl& control,
-                    bool every_rank) {
+                    bool every_rank, NetworkChoice network) {
   for (Measurement& measurement : evidence.measurements) measurement.checkpoint = control.checkpoint();
   const std::size_t total = (folds ? 2 : 1) * evidence.measurements.size();
   WorkTally tally(control, total);
@@ -153,7 +153,7 @@ Validation validate(Evidence evidence, const Profile& profile, std::optional<Fol
       folds ? Fit(evidence.measurements, profile, profile.values.empty() ? Source::many_clusters : Source::one_cluster,
                   control.threads, &tally)
                   .cross_validate(*folds)
-            : predict_all(evidence.measurements, profile, control.threads, every_rank, &tally);
+            : predict_all(evidence.measurements, profile, control.threads, every_rank, &tally, network);
   tally.reach(total);
   for (std::size_t index = predictions.size(); index-- > 0;) {
     if (!predictions[index].empty()) continue;

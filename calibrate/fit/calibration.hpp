@@ -32,7 +32,7 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan);
 
 // Predicted against measured: under `profile`, or with `folds` under fits that start from it.
 Validation validate(Evidence evidence, const Profile& profile, std::optional<Folds> folds, const StudyControl& control,
-                    bool every_rank = false);
+                    bool every_rank = false, NetworkChoice network = NetworkChoice::usual);
 
 // The profile file's text.
 std::string profile_text(const Calibration& calibration);

@@ -54,6 +54,11 @@ bool FittedParameter::on_bound() const { return after <= parameter->low * 1.001 
 Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Source source, int threads,
          WorkTally* tally)
     : measurements_(measurements), threads_(threads), tally_(tally), profile_{start.values} {
+  for (const Measurement& measurement : measurements) {
+    if (measurement.subject() != Subject::flows) continue;
+    throw InputError({measurement.file, "scenario.workload.kind", "flows", "bare flows have no parameter to fit",
+                      "leave the record out, or score it with a plain validate"});
+  }
   std::vector<const Parameter*> open;
   for (const Parameter& parameter : all_parameters()) open.push_back(&parameter);
   for (const bool scored : {true, false}) {

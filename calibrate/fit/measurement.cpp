@@ -41,13 +41,14 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
 }  // namespace
 
 std::string_view subject_name(Subject subject) {
-  static constexpr std::array names{"kernel", "collective", "training", "serving"};
+  static constexpr std::array names{"kernel", "collective", "training", "serving", "flows"};
   return names.at(static_cast<std::size_t>(subject));
 }
 
 std::string_view figure_name(FigureKind kind) {
   static constexpr std::array names{"kernel_time_s",     "overlap_slowdown",    "time_s", "step_time_s",
-                                    "peak_memory_bytes", "output_tokens_per_s", "ttft_s", "tpot_s"};
+                                    "peak_memory_bytes", "output_tokens_per_s", "ttft_s", "tpot_s",
+                                    "finish_s",          "victims_finish_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -72,14 +73,15 @@ std::vector<std::string> Measurement::homes() const {
   return all;
 }
 
-std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank) {
+std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank,
+                            NetworkChoice network) {
   if (measurement.checkpoint) measurement.checkpoint();
   try {
     if (const auto* kernel = std::get_if<KernelRun>(&measurement.run)) return predict_kernel(*kernel, profile);
     if (const auto* scenario = std::get_if<Scenario>(&measurement.run)) {
       return find_measured_kind(*scenario).predict(
           *scenario, measurement.figures, profile,
-          {.seed = scenario->seed, .every_rank = every_rank, .checkpoint = measurement.checkpoint});
+          {.seed = scenario->seed, .every_rank = every_rank, .checkpoint = measurement.checkpoint, .network = network});
     }
     return {1 + kernel_parameters(profile).overlap_slowdown};
   } catch (const InputError& error) {
@@ -99,10 +101,10 @@ std::vector<double> predict_roughly(const Measurement& measurement, const Profil
 }
 
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
-                        bool every_rank, WorkTally* tally) {
+                        bool every_rank, WorkTally* tally, NetworkChoice network) {
   Predictions predictions(measurements.size());
   for_each_index(measurements.size(), threads, [&](std::size_t index) {
-    predictions[index] = predict(measurements[index], profile, every_rank);
+    predictions[index] = predict(measurements[index], profile, every_rank, network);
     if (tally != nullptr) tally->advance();
   });
   return predictions;

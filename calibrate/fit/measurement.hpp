@@ -12,7 +12,7 @@
 namespace rackcast {
 
 // What a figure measures. Fits take the subjects in this order, each building on those before.
-enum class Subject { kernel, collective, training, serving };
+enum class Subject { kernel, collective, training, serving, flows };
 enum class FigureKind {
   kernel_time,
   overlap_slowdown,
@@ -21,7 +21,9 @@ enum class FigureKind {
   peak_memory,
   throughput,
   ttft,
-  tpot
+  tpot,
+  finish,
+  victims_finish
 };
 
 std::string_view subject_name(Subject subject);
@@ -29,8 +31,9 @@ std::string_view figure_name(FigureKind kind);
 
 struct MeasuredFigure {
   FigureKind kind = FigureKind::step_time;
-  double measured = 0;  // in SI base units
-  Bytes size;           // of a collective's point
+  double measured = 0;               // in SI base units
+  Bytes size;                        // of a collective's point
+  std::vector<std::size_t> flows{};  // the victims among bare flows
 };
 
 struct KernelRun {
@@ -63,13 +66,15 @@ struct Measurement {
 };
 
 // One for each of its figures. Throws InputError, naming the measurement, where its scenario cannot run.
-std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank = false);
+std::vector<double> predict(const Measurement& measurement, const Profile& profile, bool every_rank = false,
+                            NetworkChoice network = NetworkChoice::usual);
 
 // The same, but only as exact as the slopes of a fit need.
 std::vector<double> predict_roughly(const Measurement& measurement, const Profile& profile);
 
 using Predictions = std::vector<std::vector<double>>;  // by measurement, then by figure
 Predictions predict_all(const std::vector<Measurement>& measurements, const Profile& profile, int threads,
-                        bool every_rank = false, WorkTally* tally = nullptr);
+                        bool every_rank = false, WorkTally* tally = nullptr,
+                        NetworkChoice network = NetworkChoice::usual);
 
 }  // namespace rackcast

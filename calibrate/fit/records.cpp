@@ -50,6 +50,7 @@ Measurement read_record(const Json& record, const std::string& file, const Share
   }
   const Scenario& scenario = measurement.run.emplace<Scenario>(read_scenario(record.at("scenario"), file, files));
   measurement.figures = read_figures(field::member(record, "measured"), scenario);
+  find_measured_kind(scenario).read_notes(record, scenario, measurement.figures);
   return measurement;
 }
 

@@ -20,7 +20,7 @@ struct ScoreRule {
   bool experts_only = false;
   Bytes smallest{};
 };
-constexpr std::array<ScoreRule, 9> score_rules{
+constexpr std::array<ScoreRule, 11> score_rules{
     {{"step_time", "Step time", FigureKind::step_time},
      {"step_time_experts", "Step time, expert models", FigureKind::step_time, true},
      {"peak_memory", "Peak memory", FigureKind::peak_memory},
@@ -29,6 +29,8 @@ constexpr std::array<ScoreRule, 9> score_rules{
      {"throughput", "Serving throughput", FigureKind::throughput},
      {"tpot", "Time per token", FigureKind::tpot},
      {"ttft", "Time to first token", FigureKind::ttft},
+     {"finish", "Last flow", FigureKind::finish},
+     {"victims_finish", "Victims of pauses", FigureKind::victims_finish},
      {"kernel", "Single kernels", FigureKind::kernel_time}}};
 
 // Between the two nearest values, as spreadsheets take it.

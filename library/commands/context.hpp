@@ -22,9 +22,10 @@ struct Context {
   bool record_timeline = false;
   StudyControl control;
   std::function<void(const std::string&)> notice;  // for remarks that belong to no answer
+  NetworkChoice network = NetworkChoice::usual;
 
   FileStore& files() const { return *load.files; }
-  EvaluateOptions evaluation() const { return {every_rank, record_timeline, control.checkpoint()}; }
+  EvaluateOptions evaluation() const { return {every_rank, record_timeline, control.checkpoint(), network}; }
 
   // For work that has no parts to count.
   template <class Work>
@@ -36,6 +37,9 @@ struct Context {
     return answer;
   }
 };
+
+// "rates", "queues", or empty for the usual. Throws InputError.
+NetworkChoice network_named(const std::string& name);
 
 // Throws InputError.
 void require_within(std::string_view flag, std::int64_t value, std::int64_t least, std::int64_t most);

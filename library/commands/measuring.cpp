@@ -97,9 +97,12 @@ Calibration calibrate(const EvidenceChoice& choice, const std::string& output, c
 
 Validation validate(const EvidenceChoice& choice, const std::string& cross_validate, const Context& context) {
   const std::optional<Folds> folds = folds_named(cross_validate);
+  if (folds && context.network == NetworkChoice::queues) {
+    refuse("--network", "queues", "a fit runs on rates", "leave it out, or leave out --cross-validate");
+  }
   return rackcast::validate(chosen_evidence(choice, what_ran(choice, context), context),
                             starting_profile(choice, folds.has_value(), context), folds, context.control,
-                            context.every_rank);
+                            context.every_rank, context.network);
 }
 
 std::string json_of(const Inspection& inspection) { return json_text(inspection_json(inspection)); }

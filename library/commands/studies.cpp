@@ -53,11 +53,12 @@ PlanRanking plan(const ScenarioFile& file, int top, const Context& context) {
 }
 
 Sweep sweep(const ScenarioFile& file, Shard shard, const std::string& progress_file, const Context& context) {
-  return run_sweep(file, {{.every_rank = context.every_rank}, context.control, shard, progress_file});
+  return run_sweep(
+      file, {{.every_rank = context.every_rank, .network = context.network}, context.control, shard, progress_file});
 }
 
 Design design(const ScenarioFile& file, const Context& context) {
-  return design_cluster(file, {.every_rank = context.every_rank}, context.control);
+  return design_cluster(file, {.every_rank = context.every_rank, .network = context.network}, context.control);
 }
 
 void record_timeline(Result& winner, const Context& context) {

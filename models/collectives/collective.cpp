@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "models/collectives/transfers.hpp"
+#include "models/flows/chosen_network.hpp"
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
@@ -77,6 +80,7 @@ class HashedRuns {
   CollectivePoint point(Bytes size, const Surroundings& surroundings = {}) {
     const std::vector<Draw> draws = by_time(size, surroundings);
     const Draw& typical = draws[draws.size() / 2];
+    if (!largest_ || size > largest_->first) largest_ = {size, typical};
     return {size,
             typical.time,
             draws.front().time,
@@ -86,9 +90,10 @@ class HashedRuns {
             size * (ranks_ > 1 ? bus_factor(job_.operation, ranks_) : 0) / typical.time};
   }
 
-  std::vector<TierLoad> tiers(Bytes size, const Surroundings& surroundings) {
-    const std::vector<Draw> draws = by_time(size, surroundings);
-    const auto& [transfer, transfers, time] = draws[draws.size() / 2];
+  // At the largest point so far.
+  std::vector<TierLoad> tiers() const {
+    if (!largest_) return {};
+    const auto& [transfer, transfers, time] = largest_->second;
     if (transfer.task.demand == absent) return {};
     return tier_loads(transfers->allocation().links(), {&transfers->demands()[transfer.task.demand], 1},
                       {&transfer.task.bytes_per_flow, 1}, time);
@@ -116,6 +121,7 @@ class HashedRuns {
   int ranks_;
   std::vector<std::unique_ptr<Transfers>> draws_;
   CommunicatorId communicator_ = 0;
+  std::optional<std::pair<Bytes, Draw>> largest_;
 };
 
 }  // namespace
@@ -135,7 +141,8 @@ Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size
 }
 
 CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation& allocation, const Profile& profile,
-                                     const SimulationOptions& options, const Surroundings& surroundings) {
+                                     const SimulationOptions& options, const Surroundings& others) {
+  const Surroundings surroundings = on_chosen_network(allocation, options, others);
   const Cluster& cluster = allocation.cluster();
   const Group group = ranks_of(job, cluster);
   const Tuner tuner(cluster, profile);
@@ -152,12 +159,17 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation&
         fmt::format("in_network_reduction is modelled on InfiniBand's SHARP: check that these {} switches can reduce",
                     cluster.fabric.technology.name));
   }
-  if (!job.sizes.empty()) result.tiers = runs.tiers(*std::ranges::max_element(job.sizes), surroundings);
+  result.tiers = runs.tiers();
   result.peak_bus_rate = runs.point(very_large_buffer).bus_rate;
   result.saturation_size = very_large_buffer;
   while (result.saturation_size.value > 1 &&
          runs.point(result.saturation_size / 2).bus_rate >= result.peak_bus_rate * saturated_share) {
     result.saturation_size = result.saturation_size / 2;
+  }
+  if (options.network == NetworkChoice::queues) {
+    SimulationOptions unlogged = options;
+    unlogged.pauses = nullptr;
+    result.peak_bus_rate = runs.point(very_large_buffer, on_chosen_network(allocation, unlogged)).bus_rate;
   }
   return result;
 }

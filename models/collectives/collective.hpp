@@ -66,7 +66,7 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cl
                                      const SimulationOptions& options);
 // Each size starts when the neighbours do. The peak rate and the size that reaches it are of the job alone.
 CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation& allocation, const Profile& profile,
-                                     const SimulationOptions& options, const Surroundings& surroundings = {});
+                                     const SimulationOptions& options, const Surroundings& others = {});
 
 // One call of `size`, under the first hash of `seed`, as a task that `simulation` can start any number of times.
 Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size, const Allocation& allocation,

@@ -12,5 +12,7 @@ class Allocation;
 // InputError where the job is too large for queues.
 Surroundings on_chosen_network(const Allocation& allocation, const SimulationOptions& options,
                                Surroundings surroundings = {});
+// The same on queues, whatever `options` ask for and however large the cluster.
+Surroundings on_queues(const Allocation& allocation, const SimulationOptions& options, Surroundings surroundings);
 
 }  // namespace rackcast

@@ -5,6 +5,7 @@
 #include <optional>
 #include <tuple>
 
+#include "models/flows/chosen_network.hpp"
 #include "models/layers/layer_stack.hpp"
 #include "models/serving/service.hpp"
 #include "sim/arithmetic.hpp"
@@ -167,7 +168,8 @@ ServingResult simulate_serving(const ServingJob& job, const Allocation& allocati
   if (job.plan.open())
     return std::move(search_deployments(job, allocation, profile, options, 1, surroundings).best.front());
   check_serving_job(job, allocation.cluster());
-  const ServingHardware hardware(job, allocation, profile, surroundings);
+  const Surroundings chosen = on_chosen_network(allocation, options, surroundings);
+  const ServingHardware hardware(job, allocation, profile, chosen);
   return Service(job, job.plan, hardware, options).serve();
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scenarios/study/pause_report.hpp"
+
 namespace rackcast {
 
 Result evaluate(const Scenario& scenario, const EvaluateOptions& options) {
@@ -12,7 +14,11 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
   if (options.checkpoint) options.checkpoint();
   Result result{scenario};
   try {
-    kind_of(scenario).evaluate(result, scenario, profile, options);
+    PauseLog pauses;
+    EvaluateOptions logged = options;
+    logged.pauses = &pauses;
+    kind_of(scenario).evaluate(result, scenario, profile, logged);
+    add_pauses(result, pauses.summary(), options.network);
     add_economics(result);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);

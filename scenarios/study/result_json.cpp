@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/parts.hpp"
+#include "scenarios/study/pause_report.hpp"
 
 namespace rackcast {
 namespace {
@@ -27,6 +28,7 @@ Json result_json(const Result& result) {
   const WorkloadKind& kind = kind_of(result.scenario);
   document["kind"] = kind.name();
   kind.add_json(document, result);
+  if (result.pauses) document["pauses"] = pauses_json(result);
   add_economics_json(document, result.economics);
   document["warnings"] = result.warnings;
   document["scenario"] = scenario_json(result.scenario);

@@ -59,6 +59,9 @@ class WorkloadKind {
   // From what `add_json` wrote, since a shard keeps nothing else. Those of cost follow.
   virtual std::vector<SweepFigure> sweep_figures(const Json& document) const = 0;
 
+  // Of one of the job's demands, as the source of pauses.
+  virtual std::string traffic_name(int /*demand*/) const { return "the job's own traffic"; }
+
   // Paid for beside `cluster`.
   virtual std::vector<const Cluster*> other_clusters(const Scenario& /*scenario*/) const { return {}; }
 

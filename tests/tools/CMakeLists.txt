@@ -14,5 +14,5 @@ foreach(script IN LISTS scripts)
     ENVIRONMENT RACKCAST_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "Ran 0 tests.*skipped")
 endforeach()
 
-# These refit the profile or search hundreds of clusters, so tools/test runs them only with --long.
-set_tests_properties(tools_accuracy tools_design_examples PROPERTIES LABELS long)
+# These refit the profile or run hundreds of cases, so tools/test runs them only with --long.
+set_tests_properties(tools_accuracy tools_design_examples tools_queues_accuracy PROPERTIES LABELS long)

@@ -30,8 +30,14 @@ Flags simulation_flags() {
           {"--every-rank", "", "Simulate every rank, without folding: slow, the reference", &Options::every_rank}};
 }
 
+Flags network_flag() {
+  return {{"--network", "MODEL", "Share links by rates, or follow queues and pauses; only flows use queues unless told",
+           &Options::network, "rates queues"}};
+}
+
 std::vector<Command> study_commands() {
   const Flags usual = report_flags() + simulation_flags();
+  const Flags simulating = usual + network_flag();
   const Flags timeline{{"--timeline", "FILE", "Also write a Chrome trace, for ui.perfetto.dev", &Options::timeline}};
   const Flags variant{
       {"--variant", "NAME", "Take this variant instead of the file's base scenario", &Options::variant}};
@@ -42,7 +48,7 @@ std::vector<Command> study_commands() {
        "One scenario: time, memory, cost, and where the time goes",
        "Of a file with variants, this runs the base scenario.",
        {"run node-size", "run offer.json --set cluster.nodes=64 --html report.html"},
-       variant + timeline + usual,
+       variant + timeline + simulating,
        perform_run},
       {"compare",
        Takes::one_or_more,
@@ -50,7 +56,7 @@ std::vector<Command> study_commands() {
        "The files' variants side by side, and a verdict with its reason",
        "A plan that is \"auto\" is searched for each variant on its own.",
        {"compare ib-vs-roce --html report.html", "compare offer-a.json offer-b.json"},
-       timeline + usual,
+       timeline + simulating,
        perform_compare},
       {"plan",
        Takes::one,
@@ -59,7 +65,7 @@ std::vector<Command> study_commands() {
        "Prints why each of the others loses, and the winner as Megatron-LM flags. Where some keys of the file's plan "
        "are \"auto\", the rest hold.",
        {"plan offer.json --top 10"},
-       Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + usual,
+       Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + simulating,
        perform_plan},
       {"sweep",
        Takes::one,
@@ -71,7 +77,7 @@ std::vector<Command> study_commands() {
              {"--slurm", "N", "Print a script for sbatch that runs the sweep as N shards", &Options::slurm},
              {"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
               &Options::progress_file}} +
-           usual,
+           simulating,
        perform_sweep},
       {"merge",
        Takes::one_or_more,
@@ -87,7 +93,7 @@ std::vector<Command> study_commands() {
        "The best clusters within a budget, a deadline or a power limit",
        "Searches the file's sweep, or else a built-in range of clusters, each with its own best plan.",
        {"design budget --html report.html", "design job.json --set design.budget_usd=5e6"},
-       timeline + usual,
+       timeline + simulating,
        perform_design},
       {"parts",
        Takes::one,
@@ -142,7 +148,7 @@ std::vector<Command> measurement_commands() {
        Flags{{"--cross-validate", "BY",
               "Predict each run from a fit that did not see it or its family, or saw only small runs",
               &Options::cross_validate, "records families sizes"}} +
-           usual,
+           usual + network_flag(),
        perform_validate},
   };
 }

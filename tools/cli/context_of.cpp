@@ -10,7 +10,8 @@ command::Context context_of(const Options& options) {
                            .every_rank = options.every_rank,
                            .record_timeline = !options.timeline.empty() || !options.html.empty(),
                            .control = {threads_of(options)},
-                           .notice = tell_user};
+                           .notice = tell_user,
+                           .network = command::network_named(options.network)};
   if (!options.seed.empty()) context.load.seed = seed_of(options);
   return context;
 }

@@ -15,7 +15,7 @@ struct Options {
   std::string html, timeline, colour;
 
   std::vector<std::string> sets;
-  std::string profile, seed, threads, variant;
+  std::string profile, seed, threads, variant, network;
   bool every_rank = false;
 
   std::string top;                          // plan

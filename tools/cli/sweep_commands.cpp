@@ -46,6 +46,7 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
   for (const std::string& set : options.sets) pass_on("--set", set);
   pass_on("--profile", options.profile);
   pass_on("--seed", options.seed);
+  pass_on("--network", options.network);
   pass_on("--threads", options.threads);
   if (options.every_rank) array.arguments.emplace_back("--every-rank");
   return slurm_array_script(array);

@@ -21,8 +21,12 @@ class GraphFabric final : public SwitchFabric {
   void add_links(Links& links) override {
     for (int at = 0; at < graph_.switches(); ++at) {
       graph_.for_each_arc(at, [&](const SwitchGraph::Arc& arc) {
+        const LinkId first = links.size();
         trunks_.emplace_back(links, 1, arc.bundle.cables, arc.bundle.tier, usable_rate(fabric_, arc.bundle.rate),
                              pins_flows(fabric_.routing));
+        for (LinkId link = first; link < links.size(); ++link) {
+          ends_.push_back({link, at, arc.to, arc.bundle.cables / (links.size() - first)});
+        }
       });
     }
     for (const int leaf : leaf_of_node_) {
@@ -31,6 +35,7 @@ class GraphFabric final : public SwitchFabric {
   }
 
   Wiring wiring() const override { return graph_.wiring(); }
+  std::span<const LinkEnds> link_ends() const override { return ends_; }
   Port port(int node, int nic) const override { return {leaf_of_node_[node], node * nics_ + nic}; }
 
   int switches_between(int from_leaf, int to_leaf) const override {
@@ -114,6 +119,7 @@ class GraphFabric final : public SwitchFabric {
   int nics_;
   SwitchGraph graph_;
   std::vector<int> leaf_of_node_;
+  std::vector<LinkEnds> ends_;
   std::vector<Trunks> trunks_;               // by arc
   std::vector<std::vector<int>> distances_;  // to each leaf with nodes, from every switch
 };

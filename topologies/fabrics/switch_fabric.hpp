@@ -51,6 +51,13 @@ struct Wiring {
   int nics_per_leaf = 0;
 };
 
+// The switches that a working link leaves and enters.
+struct LinkEnds {
+  LinkId link = 0;
+  int from = 0, to = 0;
+  int cables = 1;
+};
+
 // A network of switches, and the way that it routes.
 class SwitchFabric {
  public:
@@ -59,6 +66,8 @@ class SwitchFabric {
   // Registers its links. Comes before any routing.
   virtual void add_links(Links& links) = 0;
   virtual Wiring wiring() const = 0;
+  // Empty where a flow's links are crossed one after another, and never side by side.
+  virtual std::span<const LinkEnds> link_ends() const { return {}; }
   virtual Port port(int node, int nic) const = 0;
   // Switches on a shortest path, both leaves included.
   virtual int switches_between(int from_leaf, int to_leaf) const = 0;

@@ -18,6 +18,9 @@ class MeasuredKind {
   virtual Subject subject() const = 0;
   // From a record's `measured`. Throws InputError.
   virtual std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& scenario) const = 0;
+  // Completes the figures from the rest of their record. Throws InputError.
+  virtual void read_notes(const Json& /*record*/, const Scenario& /*scenario*/,
+                          std::vector<MeasuredFigure>& /*figures*/) const {}
   // `log_error` is left at zero.
   virtual LeftOutError describe(const Scenario& scenario) const = 0;
   // Whether the run says anything of the links within a node.
@@ -36,6 +39,7 @@ class MeasuredKind {
 const MeasuredKind& measured_training();
 const MeasuredKind& measured_collectives();
 const MeasuredKind& measured_serving();
+const MeasuredKind& measured_flows();
 
 // Throws InputError where there is nothing to fit to such a run.
 const MeasuredKind& find_measured_kind(const Scenario& scenario);

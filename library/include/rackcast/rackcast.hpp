@@ -111,6 +111,7 @@ struct CommandFlags {
   std::string variant{};  // for `run`, `plan`, `parts` and `export_trace`
   int threads = 0;        // 0: one for each core
   bool every_rank = false;
+  std::string network{};  // "rates" or "queues"; empty: queues for bare flows, and rates for the rest
 };
 
 struct SweepFlags {

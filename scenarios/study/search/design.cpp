@@ -175,7 +175,8 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
     throw file.origin().locate(InputError({"", "design", "", "there is neither a limit nor a sweep",
                                            R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
   }
-  const EvaluateOptions each{.every_rank = options.every_rank, .checkpoint = control.checkpoint()};
+  const EvaluateOptions each{
+      .every_rank = options.every_rank, .checkpoint = control.checkpoint(), .network = options.network};
   std::vector<DesignCandidate> candidates;
   try {
     candidates = design_candidates(file, each.checkpoint);

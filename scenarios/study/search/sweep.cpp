@@ -27,6 +27,7 @@ Scenario read_sweep_point(const ScenarioFile& file, std::size_t index) {
 std::string sweep_fingerprint(const ScenarioFile& file, const EvaluateOptions& options, std::size_t points) {
   constexpr std::size_t most_tried = 100;
   std::string inputs = fmt::format("{} {}", file.fingerprint(), options.every_rank);
+  if (options.network != NetworkChoice::usual) inputs += options.network == NetworkChoice::rates ? " rates" : " queues";
   for (const Parameter& parameter : all_parameters()) inputs += fmt::format(" {}", shipped_profile()->value(parameter));
   for (std::size_t index = 0; index < std::min(points, most_tried); ++index) {
     try {
@@ -133,7 +134,9 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
   const std::size_t total = sweep.rows.size() + to_do.size();
 
   const StudyControl& control = options.control;
-  const EvaluateOptions each{.every_rank = options.evaluate.every_rank, .checkpoint = control.checkpoint()};
+  const EvaluateOptions each{.every_rank = options.evaluate.every_rank,
+                             .checkpoint = control.checkpoint(),
+                             .network = options.evaluate.network};
   std::mutex finishing;
   SweepClock::time_point next_save = SweepClock::now() + least_save_interval;
   const auto save = [&] {

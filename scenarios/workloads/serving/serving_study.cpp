@@ -101,6 +101,10 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
     summary.warnings.push_back(fmt::format("{} of the GPUs are left over, too few for another replica", spare));
   }
   summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
+  if (options.network == NetworkChoice::queues && served.plan.replica_gpus() > scenario.cluster.node.scale_up.domain) {
+    summary.warnings.emplace_back(
+        "Only the caches that pass between replicas run on queues. The collectives within a replica stay on rates.");
+  }
   outcome.served = std::move(served);
   return outcome;
 }
@@ -112,7 +116,7 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
   ServingResult again = simulate_serving(job, scenario.cluster, profile, options.simulation(scenario.seed));
-  if (options.every_rank) {
+  if (options.every_rank || options.network == NetworkChoice::queues) {
     served = std::move(again);
   } else {
     served.timeline = std::move(again.timeline);

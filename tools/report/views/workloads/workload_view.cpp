@@ -100,6 +100,11 @@ WorkloadView view_result(const Result& result) {
   WorkloadView view =
       std::visit([&result](const auto& outcome) { return view_outcome(outcome, result); }, result.outcome);
   add_network_figures(view.figures, result.summary);
+  if (result.pauses) {
+    view.figures.push_back({{"Fabric time lost to pauses", "pause_lost_share"},
+                            {result.pauses->lost_share(), Measure::share},
+                            Figure::Best::lowest});
+  }
   add_cost_figures(view, result.economics);
   return view;
 }
