@@ -28,11 +28,15 @@ class MeasuredTraining final : public MeasuredKind {
     if (std::get<TrainingWorkload>(scenario.workload).plan.needs_search()) {
       refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
     }
+    if (std::get<TrainingWorkload>(scenario.workload).range.least_batch) {
+      refuse("scenario.workload.global_batch", "", "a measured run had one batch", "state the batch that ran");
+    }
     return named_figures(measured, {FigureKind::step_time, FigureKind::peak_memory});
   }
 
   LeftOutError describe(const Scenario& scenario) const override {
-    return describe_run(std::get<TrainingWorkload>(scenario.workload).job, scenario.cluster);
+    const auto& workload = std::get<TrainingWorkload>(scenario.workload);
+    return describe_run(workload.job, complete_plan(workload.plan, workload.job), scenario.cluster);
   }
 
   std::vector<double> predict(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
