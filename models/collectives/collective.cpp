@@ -131,6 +131,10 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cl
   return simulate_collective(job, alone_on(cluster, profile, options.seed), profile, options);
 }
 
+CommunicatorId open_collective(Transfers& transfers, const CollectiveJob& job, std::uint64_t seed) {
+  return open_for(transfers, job.operation, ranks_of(job, transfers.allocation().cluster()), seed);
+}
+
 Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size, const Allocation& allocation,
                     const Profile& profile, std::uint64_t seed) {
   const Group group = ranks_of(job, allocation.cluster());

@@ -15,6 +15,7 @@
 namespace rackcast {
 
 class Allocation;
+class Transfers;
 struct Task;
 
 enum class Operation { all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, send_recv, permutation };
@@ -67,6 +68,9 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Cluster& cl
 // Each size starts when the neighbours do. The peak rate and the size that reaches it are of the job alone.
 CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation& allocation, const Profile& profile,
                                      const SimulationOptions& options, const Surroundings& others = {});
+
+// The job's ranks as a communicator of `transfers`. `seed` draws a permutation.
+int open_collective(Transfers& transfers, const CollectiveJob& job, std::uint64_t seed);
 
 // One call of `size`, under the first hash of `seed`, as a task that `simulation` can start any number of times.
 Task add_collective(Simulation& simulation, const CollectiveJob& job, Bytes size, const Allocation& allocation,

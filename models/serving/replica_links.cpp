@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "models/neighbours/shared_runs.hpp"
 #include "topologies/routing/tier_loads.hpp"
 
 namespace rackcast {
@@ -76,9 +77,24 @@ ReplicaLinks::Line ReplicaLinks::line_of(CommunicatorId id, const Call& call) {
   return {latency, (transfer.alone - latency) / call.size.value};
 }
 
+void ReplicaLinks::share_with(const Neighbourhood& around) { around_ = &around; }
+
+// An iteration's calls are brief beside a neighbour's, so all sizes of one demand are slowed alike.
+Seconds ReplicaLinks::time_among_neighbours(const Transfer& transfer) {
+  const Task& task = transfer.task;
+  if (around_ == nullptr || task.demand == absent) return transfer.alone;
+  const auto [place, fresh] = stretches_.try_emplace(task.demand, 1);
+  if (const Demand& own = demand(task.demand); fresh && around_->meets(own)) {
+    constexpr Seconds brief{100e-6};
+    const Task probe{.bytes_per_flow = {brief / own.time_alone({1})}, .demand = 0};
+    place->second = SharedRuns(around_, {&own, 1}).mean_time(probe, moments_of_a_transfer({})) / brief;
+  }
+  return transfer.alone + (transfer.alone - task.fixed.seconds()) * (place->second - 1);
+}
+
 Seconds ReplicaLinks::time(Use use, Bytes size) {
   if (!communicators_[use] || size.value <= 0) return {};
-  const Seconds library = transfers_.make(*communicators_[use], {replica_operations[use], size}).alone;
+  const Seconds library = time_among_neighbours(transfers_.make(*communicators_[use], {replica_operations[use], size}));
   if (use != reduce || !own_reduce_ || size > largest_own_reduce) return library;
   return std::min(library, own_reduce_->latency + own_reduce_->per_byte * size.value);
 }
@@ -99,17 +115,38 @@ Task ReplicaLinks::cache_task(int sender, int receiver, Bytes size) {
   return task;
 }
 
+Task ReplicaLinks::total_of(int use, const Moved& moved) {
+  if (!communicators_[use] || moved[use].value <= 0) return {};
+  Task task = transfers_.make(*communicators_[use], {replica_operations[use], bulk_buffer}).task;
+  task.bytes_per_flow *= moved[use] / bulk_buffer;
+  return task;
+}
+
+Rhythm ReplicaLinks::rhythm(const Moved& moved, Seconds duration, Seconds iteration, double caches) {
+  Rhythm pulses;
+  for (int use = 0; use < use_count; ++use) {
+    const Task task = total_of(use, moved);
+    if (task.demand == absent || !leaves_a_leaf(transfers_.allocation().links(), demand(task.demand))) continue;
+    const Seconds period = use == cache_send ? duration / caches : iteration;
+    const Bytes bytes = task.bytes_per_flow * (period / duration);
+    pulses.emplace_back(demand(task.demand), std::vector{Burst{{}, demand(task.demand).time_alone(bytes), bytes}},
+                        period);
+  }
+  return pulses;
+}
+
 std::vector<TierLoad> ReplicaLinks::tiers(const Moved& moved, Seconds duration) {
   std::vector<Bytes> flows;
   for (int use = 0; use < use_count; ++use) {
-    if (!communicators_[use] || moved[use].value <= 0) continue;
-    const Task task = transfers_.make(*communicators_[use], {replica_operations[use], bulk_buffer}).task;
+    const Task task = total_of(use, moved);
     if (task.demand == absent) continue;
     flows.resize(transfers_.demands().size());
-    flows[task.demand] += task.bytes_per_flow * (moved[use] / bulk_buffer);
+    flows[task.demand] += task.bytes_per_flow;
   }
   flows.resize(transfers_.demands().size());
-  return tier_loads(transfers_.allocation().links(), transfers_.demands(), flows, duration);
+  std::vector<TierLoad> loads = tier_loads(transfers_.allocation().links(), transfers_.demands(), flows, duration);
+  if (around_ != nullptr) around_->add_loads(loads, transfers_.demands(), flows);
+  return loads;
 }
 
 }  // namespace rackcast

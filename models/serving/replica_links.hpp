@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/collectives/transfers.hpp"
+#include "models/neighbours/rhythm.hpp"
 #include "models/serving/deployment.hpp"
 
 namespace rackcast {
@@ -21,6 +22,9 @@ class ReplicaLinks {
   ReplicaLinks(const ServingPlan& plan, bool one_rank_holds_cache, const Allocation& allocation, const Tuner& tuner,
                Seconds reduce_latency, std::uint64_t hash_seed);
 
+  // From here on, `time` is the mean of calls made at any moment among these, which must outlive it.
+  void share_with(const Neighbourhood& around);
+
   // Of one call. Zero where the plan makes none.
   Seconds time(Use use, Bytes size);
   // One request's cache, `size` from each GPU that holds it, while `senders` of the prefill replicas (0 to 1) send.
@@ -29,6 +33,8 @@ class ReplicaLinks {
   Task cache_task(int sender, int receiver, Bytes size);
   const Demand& demand(DemandId id) { return transfers_.demands()[id]; }
   std::vector<TierLoad> tiers(const Moved& moved, Seconds duration);
+  // The calls of an `iteration` as one burst, and a cache for each of `caches` that a prefill replica sends.
+  Rhythm rhythm(const Moved& moved, Seconds duration, Seconds iteration, double caches);
 
  private:
   struct Line {
@@ -38,6 +44,9 @@ class ReplicaLinks {
   void add_cache_sends(std::vector<Send>& sends, int sender, int receiver) const;
   void open_cache_sends(const ServingPlan& plan);
   Line line_of(CommunicatorId id, const Call& call);
+  // What `moved` comes to for one use, as one transfer; its demand is absent where that is nothing.
+  Task total_of(int use, const Moved& moved);
+  Seconds time_among_neighbours(const Transfer& transfer);
 
   Transfers transfers_;
   int replica_gpus_;
@@ -46,6 +55,8 @@ class ReplicaLinks {
   std::optional<Line> own_reduce_;
   Line cache_alone_, cache_together_;
   std::map<std::pair<int, int>, Task> bulk_cache_tasks_;  // by sender and receiver
+  const Neighbourhood* around_ = nullptr;
+  std::map<DemandId, double> stretches_;  // of a call's time on the links, among neighbours
 };
 
 }  // namespace rackcast

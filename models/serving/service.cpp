@@ -26,14 +26,15 @@ Gpu slowed_gpu(const Cluster& cluster) {
 
 // Under hashed routing, the links of the hash whose bulk transfers take the median time.
 std::unique_ptr<ReplicaLinks> typical_links(const Deployment& deployment, const ServingHardware& hardware,
-                                            std::uint64_t seed) {
+                                            const SimulationOptions& options) {
   const ServingPlan& plan = deployment.plan;
   const bool own_requests = deployment.attention_ranks > 1;
   std::vector<std::pair<Seconds, std::unique_ptr<ReplicaLinks>>> draws;
-  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.allocation, seed, plan.gpus());
+  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.allocation, options.seed, plan.gpus());
   for (const std::uint64_t hash : hashes) {
     auto links = std::make_unique<ReplicaLinks>(plan, own_requests, hardware.allocation, hardware.tuner,
                                                 hardware.server.reduce_latency, hash);
+    if (options.neighbours) links->share_with(*options.neighbours);
     if (hashes.size() == 1) return links;
     const Bytes bulk = mebibytes(64);
     const Seconds time = links->time(own_requests ? ReplicaLinks::exchange : ReplicaLinks::reduce, bulk) +
@@ -114,7 +115,7 @@ Service::Service(const ServingJob& job, const ServingPlan& plan, const ServingHa
       options_(options),
       surroundings_(hardware.surroundings),
       deployment_(deploy(job, plan, hardware.allocation.cluster())),
-      links_(typical_links(deployment_, hardware, options.seed)),
+      links_(typical_links(deployment_, hardware, options)),
       model_(job, deployment_, hardware.operators, hardware.server, hardware.decoding, *links_, options.every_rank) {}
 
 ServingResult Service::serve() {
@@ -200,6 +201,10 @@ void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, co
     if (totals.cache_send_time / cell.prefill_replicas > result.duration * 0.8) result.limit = ServingLimit::network;
   }
   result.tiers = links_->tiers(moved, result.duration);
+  if (options_.rhythm == nullptr) return;
+  const Seconds iteration = result.tpot.mean.value > 0 ? result.tpot.mean : result.ttft.mean;
+  const double caches = static_cast<double>(cell.requests.size()) / std::max(1, cell.prefill_replicas);
+  *options_.rhythm = links_->rhythm(moved, result.duration, iteration, caches);
 }
 
 void Service::add_warnings(ServingResult& result) const {

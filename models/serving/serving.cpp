@@ -7,6 +7,7 @@
 
 #include "models/flows/chosen_network.hpp"
 #include "models/layers/layer_stack.hpp"
+#include "models/neighbours/neighbourhood.hpp"
 #include "models/serving/service.hpp"
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
@@ -17,6 +18,12 @@ namespace {
 // Wider tensor groups and deeper pipelines than this are not searched.
 constexpr int widest_searched_tensor = 64;
 constexpr int deepest_searched_pipeline = 16;
+
+// A load runs through many of the neighbours' steps, so one moment will do. It has no length that is known beforehand.
+Surroundings neighbours_of_a_service(const SimulationOptions& options) {
+  constexpr Seconds usual_run{10};
+  return options.neighbours ? options.neighbours->surroundings({}, {}, usual_run) : Surroundings{};
+}
 
 // The shapes of one replica that the job's plan allows within `gpus`, smallest first.
 std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
@@ -160,7 +167,8 @@ Seconds Latency::at(Statistic statistic) const {
 
 ServingResult simulate_serving(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                const SimulationOptions& options) {
-  return simulate_serving(job, alone_on(cluster, profile, options.seed), profile, options);
+  return simulate_serving(job, *nodes_for(cluster, profile, options), profile, options,
+                          neighbours_of_a_service(options));
 }
 
 ServingResult simulate_serving(const ServingJob& job, const Allocation& allocation, const Profile& profile,
@@ -175,7 +183,8 @@ ServingResult simulate_serving(const ServingJob& job, const Allocation& allocati
 
 DeploymentSearch search_deployments(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                     const SimulationOptions& options, int keep) {
-  return search_deployments(job, alone_on(cluster, profile, options.seed), profile, options, keep);
+  return search_deployments(job, *nodes_for(cluster, profile, options), profile, options, keep,
+                            neighbours_of_a_service(options));
 }
 
 DeploymentSearch search_deployments(const ServingJob& job, const Allocation& allocation, const Profile& profile,

@@ -65,8 +65,8 @@ struct ServingResult {
 // stated plan that exceeds memory is timed too, with a warning.
 ServingResult simulate_serving(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                const SimulationOptions& options);
-// The same on some nodes of a larger machine. Caches on their way to a decode replica contend with the neighbours'
-// traffic; the collectives inside an iteration are timed without it.
+// The same on some nodes of a larger machine. Caches on their way to a decode replica contend with the traffic of
+// `surroundings`; the collectives inside an iteration are slowed by that of `options.neighbours`.
 ServingResult simulate_serving(const ServingJob& job, const Allocation& allocation, const Profile& profile,
                                const SimulationOptions& options, const Surroundings& surroundings = {});
 

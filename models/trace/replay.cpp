@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 
 #include "models/compute/operators.hpp"
+#include "models/flows/chosen_network.hpp"
+#include "models/neighbours/shared_runs.hpp"
 #include "models/trace/accounting.hpp"
 #include "models/trace/dependencies.hpp"
 #include "topologies/routing/tier_loads.hpp"
@@ -118,10 +121,29 @@ void order_streams(TaskGraph& graph, const std::vector<Time>& alone, const Match
 struct ReplayDraw {
   Execution execution;
   std::vector<Demand> demands;
+  Seconds time;  // among neighbours the mean over several moments, of which `execution` is the nearest
+  Rhythm rhythm;
 };
 
+ReplayDraw replay_among(const Neighbourhood& around, const TaskGraph& graph, std::span<const Demand> demands,
+                        const Surroundings& network, bool record_rates) {
+  const int moments = network.network || graph.tasks.size() > 100'000 ? 2 : 8;
+  const Seconds alone = execute(graph, demands).end.seconds();
+  SharedRuns runs(&around, demands, network);
+  std::vector<Execution> executions;
+  Seconds mean;
+  for (int index = 0; index < moments; ++index) {
+    executions.push_back(record_rates
+                             ? execute(graph, demands, around.surroundings(network, {index, moments}, alone), true)
+                             : runs.run(graph, {index, moments}, alone));
+    mean += executions.back().end.seconds() / moments;
+  }
+  const auto distance = [&](const Execution& execution) { return std::abs((execution.end.seconds() - mean).value); };
+  return {.execution = std::move(*std::ranges::min_element(executions, {}, distance)), .time = mean};
+}
+
 ReplayDraw replay_once(const Trace& trace, const MatchedTrace& matched, const ComputeTimes& compute,
-                       Transfers transfers, const Surroundings& surroundings, bool record_rates) {
+                       Transfers transfers, const Surroundings& surroundings, const SimulationOptions& options) {
   std::vector<CommunicatorId> communicators;
   communicators.reserve(matched.channels.size());
   for (const MatchedTrace::Channel& channel : matched.channels) {
@@ -140,8 +162,19 @@ ReplayDraw replay_once(const Trace& trace, const MatchedTrace& matched, const Co
     alone.push_back(std::max(Time{1}, Time::from(transfer.alone)));
   }
   order_streams(graph, alone, matched, trace);
-  Execution execution = execute(graph, transfers.demands(), surroundings, record_rates);
-  return {std::move(execution), std::move(transfers.demands())};
+  const Surroundings network = on_chosen_network(transfers.allocation(), options, surroundings);
+  ReplayDraw draw;
+  if (const Neighbourhood* around = neighbours_met(options, transfers.demands())) {
+    draw = replay_among(*around, graph, transfers.demands(), network, options.record_timeline);
+  } else {
+    draw.execution = execute(graph, transfers.demands(), network, options.record_timeline);
+    draw.time = draw.execution.end.seconds();
+  }
+  draw.demands = std::move(transfers.demands());
+  if (options.rhythm) {
+    draw.rhythm = rhythm_of(transfers.allocation().links(), draw.demands, bursts_of(graph, draw.execution), draw.time);
+  }
+  return draw;
 }
 
 int ranks_to_replay(const Trace& trace, const ReplaySettings& settings, const Cluster& cluster,
@@ -181,7 +214,7 @@ int ranks_to_replay(const Trace& trace, const ReplaySettings& settings, const Cl
 
 ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Cluster& cluster,
                           const Profile& profile, const SimulationOptions& options) {
-  return replay_trace(trace, settings, alone_on(cluster, profile, options.seed), profile, options);
+  return replay_trace(trace, settings, *nodes_for(cluster, profile, options), profile, options);
 }
 
 ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, const Allocation& allocation,
@@ -201,11 +234,10 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
   const ComputeTimes compute(settings, cluster.node.gpu, profile);
   std::vector<ReplayDraw> draws;
   for (const std::uint64_t hash : hash_seeds(allocation, options.seed, result.ranks)) {
-    draws.push_back(
-        replay_once(trace, matched, compute, {allocation, tuner, hash}, surroundings, options.record_timeline));
+    draws.push_back(replay_once(trace, matched, compute, {allocation, tuner, hash}, surroundings, options));
   }
-  std::ranges::stable_sort(draws, {}, [](const ReplayDraw& draw) { return draw.execution.end; });
-  const auto& [execution, demands] = draws[draws.size() / 2];
+  std::ranges::stable_sort(draws, {}, &ReplayDraw::time);
+  auto& [execution, demands, time, rhythm] = draws[draws.size() / 2];
   if (execution.end == Time{}) {
     throw InputError({trace[0].file,
                       {},
@@ -213,12 +245,20 @@ ReplayResult replay_trace(const Trace& trace, const ReplaySettings& settings, co
                       "nothing in the trace takes any time",
                       "give its compute nodes duration_micros, or num_ops and tensor_size"});
   }
-  result.step_time = execution.end.seconds();
-  result.fastest = draws.front().execution.end.seconds();
-  result.slowest = draws.back().execution.end.seconds();
+  result.step_time = time;
+  result.fastest = draws.front().time;
+  result.slowest = draws.back().time;
   result.breakdown = replay_breakdown(matched, execution);
+  // Compute is the same at every moment, so the waits take up the difference from the mean.
+  const Seconds compute_time = result.breakdown.front().name == "compute" ? result.breakdown.front().time : Seconds{};
+  const Seconds waits = execution.end.seconds() - compute_time;
+  for (StepPart& part : result.breakdown) {
+    if (part.name != "compute" && waits.value > 0) part.time *= (time - compute_time) / waits;
+  }
+  if (options.rhythm) *options.rhythm = std::move(rhythm);
   if (result.breakdown.front().name == "compute") result.busy_share = result.breakdown.front().time / result.step_time;
   result.tiers = tier_loads(allocation.links(), demands, execution.moved, result.step_time);
+  if (options.neighbours) options.neighbours->add_loads(result.tiers, demands, execution.moved);
   if (options.record_timeline) {
     result.timeline = {replay_tracks(matched, execution), tier_counters(allocation.links(), demands, execution)};
   }

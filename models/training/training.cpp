@@ -15,7 +15,7 @@ TrainingResult simulate_training(const TrainingJob& job, const Plan& plan, const
 TrainingResult sketch_training(const TrainingJob& job, const Plan& plan, const Cluster& cluster, const Profile& profile,
                                std::uint64_t seed) {
   using namespace training;
-  const JobSetup setup(job, cluster, profile, {seed});
+  const JobSetup setup(job, cluster, profile, {.seed = seed});
   const PlannedStep planned(setup, plan);
   return {.plan = plan,
           .step_time = StepTimer(planned.model, seed, FoldLevel::sketch).time(),

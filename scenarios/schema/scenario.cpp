@@ -9,12 +9,19 @@
 #include "scenarios/schema/economics_keys.hpp"
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/schema/scenario_file.hpp"
+#include "scenarios/workloads/neighbour_keys.hpp"
 
 namespace rackcast {
 
 std::shared_ptr<const Profile> profile_of(const Scenario& scenario) {
   if (!scenario.own_profile) return shipped_profile();
   return std::make_shared<const Profile>(lay_over(*shipped_profile(), *scenario.own_profile));
+}
+
+int nodes_left(const Scenario& scenario) {
+  std::int64_t left = scenario.cluster.nodes;
+  for (const NeighbourJob& neighbour : scenario.neighbours) left -= neighbour.nodes;
+  return static_cast<int>(left);
 }
 
 void declare_scenario(Keys& keys, Scenario& scenario) {
@@ -30,9 +37,10 @@ void declare_scenario(Keys& keys, Scenario& scenario) {
     declare_cluster(inner, scenario.cluster);
     declare_cluster_profile(inner, scenario.own_profile);
   });
+  declare_neighbours(keys, scenario);
   const Key workload{"workload", "The job", "required, but for `parts`"};
   if (keys.describing() || scenario.workload.index() != 0 || keys.shape(workload) != Shape::absent) {
-    keys.object(workload, [&](Keys& inner) { declare_any_workload(inner, scenario); });
+    keys.object(workload, [&](Keys& inner) { declare_workload_among_neighbours(inner, scenario); });
   }
   declare_economics(keys, scenario.economics, scenario.cluster);
   if (keys.describing()) declare_study_keys(keys);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "models/economics.hpp"
 #include "scenarios/keys/origin.hpp"
@@ -13,6 +14,13 @@ namespace rackcast {
 constexpr int scenario_version = 1;
 constexpr double largest_seed = 0x1p53 - 1;  // the largest that every JSON reader keeps exactly
 
+// A job that runs all the while on other nodes.
+struct NeighbourJob {
+  std::string name;
+  Workload workload;  // as it was asked for, even in a result
+  int nodes = 0;
+};
+
 // One job on one cluster, with every name looked up and every default filled in.
 struct Scenario {
   std::string name;
@@ -22,7 +30,11 @@ struct Scenario {
   Economics economics;
   std::shared_ptr<const Profile> own_profile;  // the user's alone; null where there is none
   Origin origin;
+  std::vector<NeighbourJob> neighbours;
 };
+
+// Of the cluster's nodes, those that no neighbour holds.
+int nodes_left(const Scenario& scenario);
 
 // The shipped profile, with the scenario's own laid over it.
 std::shared_ptr<const Profile> profile_of(const Scenario& scenario);

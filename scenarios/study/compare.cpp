@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "scenarios/io/paths.hpp"
 #include "scenarios/study/evaluate.hpp"
@@ -48,15 +49,44 @@ std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenar
        "compare workloads of one kind, or give two variants of some kind"}));
 }
 
+// What two results must share for their networks to be priced against each other.
+std::string setting_of(const Result& result) {
+  const Json scenario = scenario_json(result.scenario);
+  const Cluster& cluster = result.scenario.cluster;
+  Json neighbours = scenario.value("neighbours", Json::array());
+  for (Json& neighbour : neighbours) neighbour.erase("name");
+  return Json::array({work_name(result.scenario, true), result.summary.work == "step" ? result.summary.amount : 0,
+                      cluster.nodes, cluster.node.gpus, scenario["cluster"]["node"]["gpu"],
+                      scenario["cluster"]["placement"], neighbours})
+      .dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 void conclude(Comparison& comparison) {
   comparison.verdict = judge(comparison.results);
   std::vector<Candidate> candidates;
   candidates.reserve(comparison.results.size());
   for (const Result& result : comparison.results) {
-    candidates.push_back(
-        {result.name(), &result.economics, 1 / time_for_work(result).value, standing_of(result) == Standing::as_asked});
+    candidates.push_back({result.name(), &result.economics, 1 / time_for_work(result).value,
+                          standing_of(result) == Standing::as_asked, setting_of(result)});
   }
   comparison.decisions = decide(candidates);
+}
+
+// The whole's decisions hold the premiums of every group, and the first group's sensitivities.
+void gather_decisions(Comparison& comparison) {
+  Decisions& all = comparison.decisions;
+  for (const Result& result : comparison.results) all.names.push_back(result.name());
+  all.sensitivities = comparison.groups.front().comparison.decisions.sensitivities;
+  for (const ComparisonGroup& group : comparison.groups) {
+    for (NetworkPremium premium : group.comparison.decisions.premiums) {
+      premium.candidate = group.places[premium.candidate];
+      premium.against = group.places[premium.against];
+      all.premiums.push_back(premium);
+    }
+    for (const BreakEven& pair : group.comparison.decisions.break_evens) {
+      all.break_evens.push_back({group.places[pair.owned], group.places[pair.rented], pair.utilization});
+    }
+  }
 }
 
 // The whole's verdict names the winners of the first group, and tells of all.
@@ -108,6 +138,7 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
   if (groups.size() > 1) {
     comparison.groups = std::move(groups);
     judge_groups(comparison);
+    gather_decisions(comparison);
   } else {
     conclude(comparison);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -87,6 +88,32 @@ void find_break_evens(Decisions& decisions, const std::vector<Offer>& offers, co
     decisions.break_evens.push_back(
         {*owned, index,
          break_even_share(own.hourly(), own.settings.utilization, reserved ? rent : 0, reserved ? 0 : rent)});
+  }
+}
+
+// The cost of an hour is a line in the network's price, so two points of it give the price at which the costs meet.
+NetworkPremium premium_of(const Offer& dearer, const Offer& other, const CostResult& cost) {
+  Offer free = dearer;
+  free.basis.network_usd = 0;
+  const double share_of_price = (other.unit_cost() - free.unit_cost()) / (dearer.unit_cost() - free.unit_cost());
+  return {.speed = dearer.work_rate() / other.work_rate(),
+          .network_usd = cost.basis.network_usd,
+          .break_even_usd = cost.basis.network_usd * share_of_price};
+}
+
+void find_premiums(Decisions& decisions, std::span<const Candidate> candidates, const std::vector<Offer>& offers) {
+  const auto price = [&](std::size_t index) { return candidates[index].economics->cost.basis.network_usd; };
+  std::map<std::string, std::size_t> firsts;
+  for (std::size_t index = 0; index < offers.size(); ++index) {
+    if (!offers[index].settings.owned || !candidates[index].can_win) continue;
+    const std::size_t first = firsts.try_emplace(candidates[index].setting, index).first->second;
+    if (price(index) == price(first)) continue;
+    const auto [dearer, other] = price(first) > price(index) ? std::pair(first, index) : std::pair(index, first);
+    NetworkPremium premium = premium_of(offers[dearer], offers[other], candidates[dearer].economics->cost);
+    premium.candidate = dearer;
+    premium.against = other;
+    premium.other_network_usd = price(other);
+    if (std::isfinite(premium.break_even_usd)) decisions.premiums.push_back(premium);
   }
 }
 
@@ -204,6 +231,7 @@ Decisions decide(std::span<const Candidate> candidates) {
   decisions.runner_up = by_cost[1];
   find_paybacks(decisions, candidates, offers);
   find_break_evens(decisions, offers, by_cost);
+  find_premiums(decisions, candidates, offers);
   if (candidates[decisions.runner_up].can_win) find_sensitivities(decisions, offers);
   draw_cost_curves(decisions, offers);
   return decisions;
@@ -231,7 +259,19 @@ void add_decisions_json(Json& document, const Decisions& decisions) {
     line["effect_of_10_percent"] = sensitivity.effect;
     line["flips_at"] = number_or_null(sensitivity.flips_at);
   }
+  Json premiums = Json::array();
+  for (const NetworkPremium& premium : decisions.premiums) {
+    Json& line = premiums.emplace_back();
+    line["dearer"] = decisions.names[premium.candidate];
+    line["against"] = decisions.names[premium.against];
+    line["speed"] = premium.speed;
+    line["network_usd"] = premium.network_usd;
+    line["premium_usd"] = premium.premium_usd();
+    line["break_even_network_usd"] = premium.break_even_usd;
+    line["break_even_premium_usd"] = premium.break_even_premium_usd();
+  }
   Json& json = document["decisions"];
+  json["network_premiums"] = std::move(premiums);
   json["break_even"] = std::move(break_evens);
   json["sensitivities"] = std::move(sensitivities);
 }

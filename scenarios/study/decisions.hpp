@@ -14,6 +14,7 @@ struct Candidate {
   const EconomicsResult* economics = nullptr;
   double work_per_s = 1;  // of a job that counts no output, such as a collective's bytes
   bool can_win = true;    // false where it does not fit, or falls short of what was asked
+  std::string setting{};  // the same for those that do one job among the same neighbours on the same nodes
 };
 
 // Of an owned candidate that is dearer to buy than the least dear one.
@@ -27,6 +28,18 @@ struct Payback {
 struct BreakEven {
   std::size_t owned = 0, rented = 0;
   std::optional<double> utilization;  // above which owning is cheaper; none: renting wins even at 1
+};
+
+// What a dearer network is worth, against that of an owned candidate in the same setting. Prices are the whole
+// cluster's.
+struct NetworkPremium {
+  std::size_t candidate = 0, against = 0;
+  double speed = 1;  // as a multiple of the other's, failures counted
+  double network_usd = 0, other_network_usd = 0;
+  double break_even_usd = 0;  // its network's price at which the same work costs the same; below 0, not even free
+
+  double premium_usd() const { return network_usd - other_network_usd; }
+  double break_even_premium_usd() const { return break_even_usd - other_network_usd; }
 };
 
 // An input that bears on which of the two cheapest candidates wins.
@@ -47,7 +60,8 @@ struct CostCurve {
 struct Decisions {
   std::vector<std::string> names;  // of the candidates, which the indices here refer to
   std::vector<Payback> paybacks;
-  std::vector<BreakEven> break_evens;  // the cheapest owned candidate against each rented one
+  std::vector<BreakEven> break_evens;    // the cheapest owned candidate against each rented one
+  std::vector<NetworkPremium> premiums;  // between the first of each setting and the rest
   std::size_t cheapest = 0, runner_up = 0;
   std::vector<Sensitivity> sensitivities;  // at most three, the nearest to flipping first
   std::vector<CostCurve> curves;

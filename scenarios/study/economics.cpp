@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "models/cost/power_draw.hpp"
@@ -21,7 +22,8 @@ void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
   if (pool.usd_per_gpu_hour) terms.usd_per_gpu_hour = pool.usd_per_gpu_hour;
   const Price rent = rental_price(cluster.node, terms);
   if (cost.basis.gpus == 0) cost.rent = rent;
-  const double working = cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / cluster.gpus() : 1;
+  const double working =
+      cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / (cluster.gpus() - pool.others_gpus) : 1;
   CostBasis& basis = cost.basis;
   basis.server_usd += bill.usd(PartKind::server);
   basis.network_usd += bill.network_usd();
@@ -66,10 +68,11 @@ void warn_of_economics(EconomicsResult& result, const Economics& economics, doub
     warnings.push_back(fmt::format("The storage needs {:.3g} s to take a checkpoint, so that is the interval.",
                                    process.interval.value));
   }
-  if (cost.settings.charge_idle_gpus && gpus_used < cost.basis.gpus) {
+  const double charged_gpus = std::round(cost.basis.gpus * cost.charged_share);
+  if (cost.settings.charge_idle_gpus && gpus_used < charged_gpus) {
     warnings.push_back(fmt::format(
         "The job uses {} of {} GPUs and pays for all: set cost.charge_idle_gpus to false to pay for its share.",
-        gpus_used, cost.basis.gpus));
+        gpus_used, charged_gpus));
   }
   if (!cost.settings.owned && cost.rent.basis == PriceBasis::estimate) {
     warnings.push_back(
@@ -153,18 +156,21 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
   result.cost.settings = economics.cost;
   ExposedParts exposed;
   Bill whole;
+  double others_gpus = 0;
   for (const PoolUse& pool : pools) {
     const Bill bill = bill_of_materials(pool.cluster, economics);
     expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
     add_pool_cost(result.cost, pool, bill);
     add_bill(whole, bill);
+    others_gpus += pool.others_gpus;
   }
   result.cost.racks = whole.racks;
   if (economics.cost.owned) {
     result.cost.items = std::move(whole.items);
     result.warnings = std::move(whole.warnings);
   }
-  if (!economics.cost.charge_idle_gpus) result.cost.charged_share = exposed.gpus / result.cost.basis.gpus;
+  const double gpus = result.cost.basis.gpus;
+  result.cost.charged_share = (economics.cost.charge_idle_gpus ? gpus - others_gpus : exposed.gpus) / gpus;
   result.reliability =
       assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics, seed);
   result.goodput = result.reliability.outcome.shares.useful;

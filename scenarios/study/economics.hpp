@@ -20,6 +20,7 @@ struct PoolUse {
   int gpus = 0;                            // that the job uses; 0: all
   double busy_share = 1;                   // of the time in which they run kernels, the loader's stall counted
   std::optional<double> usd_per_gpu_hour;  // this pool's rent, where pools differ
+  int others_gpus = 0;                     // on the nodes of neighbours, who pay for them
 };
 
 struct CostResult {

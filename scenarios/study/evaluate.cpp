@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/study/pause_report.hpp"
+#include "scenarios/study/sharing.hpp"
 
 namespace rackcast {
 
@@ -17,8 +18,10 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
     PauseLog pauses;
     EvaluateOptions logged = options;
     logged.pauses = &pauses;
-    kind_of(scenario).evaluate(result, scenario, profile, logged);
+    const SharedFabric fabric(scenario, profile, logged);
+    kind_of(scenario).evaluate(result, scenario, profile, fabric.options());
     add_pauses(result, pauses.summary(), options.network);
+    fabric.add_to(result, scenario);
     add_economics(result);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);

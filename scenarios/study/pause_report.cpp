@@ -26,7 +26,7 @@ struct NamedSource {
 std::vector<NamedSource> named_sources(const Result& result) {
   std::vector<NamedSource> named;
   for (const Pauses::Source& source : result.pauses->sources) {
-    const std::string name = source.neighbour > 0 ? fmt::format("neighbour {}", source.neighbour)
+    const std::string name = source.neighbour > 0 ? result.scenario.neighbours.at(source.neighbour - 1).name
                                                   : kind_of(result.scenario).traffic_name(source.demand);
     auto known = std::ranges::find(named, name, &NamedSource::name);
     if (known == named.end()) known = named.insert(known, {name});

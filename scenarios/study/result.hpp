@@ -11,6 +11,19 @@ namespace rackcast {
 
 constexpr int result_version = 1;
 
+// What a job's neighbours cost it.
+struct Sharing {
+  struct Neighbour {
+    std::string name, kind, model, plan, work;  // the last two as in its Summary
+    int gpus = 0, nodes = 0;
+    Seconds time;     // of one `work`, with the fabric to itself
+    double load = 0;  // of its busiest link between switches, over that time
+  };
+  std::vector<Neighbour> neighbours;
+  Seconds alone;                      // the summary's time without them, on the same nodes and under the same plan
+  std::optional<TierLoad> contested;  // none where they use no link of the job's
+};
+
 struct Result {
   Scenario scenario;  // resolved: it carries the plan that was found
   Outcome outcome;
@@ -18,6 +31,7 @@ struct Result {
   EconomicsResult economics;
   std::vector<std::string> warnings;  // the workload's and the economics', each once
   std::optional<Pauses> pauses;       // of a run on queues
+  std::optional<Sharing> sharing;
 
   const std::string& name() const { return scenario.name; }
 };

@@ -4,6 +4,7 @@
 
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
+#include "scenarios/study/sharing.hpp"
 
 namespace rackcast {
 namespace {
@@ -29,6 +30,7 @@ Json result_json(const Result& result) {
   document["kind"] = kind.name();
   kind.add_json(document, result);
   if (result.pauses) document["pauses"] = pauses_json(result);
+  add_sharing_json(document, result);
   add_economics_json(document, result.economics);
   document["warnings"] = result.warnings;
   document["scenario"] = scenario_json(result.scenario);
@@ -48,7 +50,7 @@ Json comparison_json(const Comparison& comparison) {
   document["version"] = result_version;
   document["verdict"] = std::move(json);
   document["results"] = results_json(comparison.results);
-  if (comparison.groups.empty()) add_decisions_json(document, comparison.decisions);
+  add_decisions_json(document, comparison.decisions);
   for (const ComparisonGroup& group : comparison.groups) {
     Json own = comparison_json(group.comparison);
     for (std::size_t index = 0; index < group.places.size(); ++index) {

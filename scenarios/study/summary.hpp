@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,15 +16,21 @@ struct EvaluateOptions {
   bool record_timeline = false;
   std::function<void()> checkpoint{};  // called before the work and within its searches; it throws to cancel
   NetworkChoice network = NetworkChoice::usual;
-  PauseLog* pauses = nullptr;  // `evaluate` sets it, and reports what it finds there
+  PauseLog* pauses = nullptr;                         // `evaluate` sets it, and reports what it finds there
+  std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
+  std::vector<Pulse>* rhythm = nullptr;
 
   SimulationOptions simulation(std::uint64_t seed) const {
-    return {seed, every_rank, record_timeline, checkpoint, network, pauses};
+    return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};
   }
   // Whether what a search found must be simulated again, as it was asked for.
-  bool differs_from_search() const { return every_rank || record_timeline || network == NetworkChoice::queues; }
+  bool differs_from_search() const {
+    return every_rank || record_timeline || network == NetworkChoice::queues || rhythm != nullptr;
+  }
   // A search is always folded, runs on rates, and records nothing.
-  SimulationOptions search(std::uint64_t seed) const { return {.seed = seed, .checkpoint = checkpoint}; }
+  SimulationOptions search(std::uint64_t seed) const {
+    return {.seed = seed, .checkpoint = checkpoint, .neighbours = neighbours};
+  }
 };
 
 // What every kind of workload reports in the same terms, so that comparisons and searches need not know the kinds.

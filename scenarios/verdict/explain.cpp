@@ -91,6 +91,19 @@ std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
   return join_words(reasons);
 }
 
+// How much longer the neighbours make it.
+double neighbours_cost(const Result& result) {
+  return result.sharing ? result.summary.time / result.sharing->alone - 1 : 0;
+}
+
+std::string explain_neighbours(const Result& fast, const Result& slow) {
+  const std::string other = fast.sharing ? fmt::format(", against {} for {}",
+                                                       percent_words(std::max(0.0, neighbours_cost(fast))), fast.name())
+                                         : "";
+  return fmt::format("Neighbours on its {} links add {} to the time of {}{}.", tier_name(slow.sharing->contested->tier),
+                     percent_words(neighbours_cost(slow)), slow.name(), other);
+}
+
 // A searched plan dodges its cluster's weakness, and so hides it. The winner's plan shows what it was dodging.
 std::string under_winners_plan(const Result& fast, const Result& slow) {
   const std::optional<Scenario> borrowed = kind_of(slow.scenario).borrow_plan(fast, slow);
@@ -140,6 +153,9 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   if (healthy > failures / 5 && !parts.empty()) {
     sentences.push_back(fmt::format("In each {}, {} spends {}.", slow.summary.work, slow.name(), parts));
   }
+  const bool crowded =
+      slow.sharing && slow.sharing->contested && neighbours_cost(slow) - neighbours_cost(fast) > std::abs(healthy) / 5;
+  if (crowded) sentences.push_back(explain_neighbours(fast, slow));
   if (failures > std::abs(healthy) / 5) {
     sentences.push_back(fmt::format("Failures and checkpoints take {} of the time of {}, against {}.",
                                     percent_words(1 - slow.economics.goodput), slow.name(),
@@ -157,7 +173,7 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   }
   // Link loads explain a gap only where communication is a good part of it.
   const double exposed_gap = exposed_communication(slow.summary) * (1 + healthy) - exposed_communication(fast.summary);
-  if (dodged.empty() && healthy > failures && (slow.summary.parts.empty() || exposed_gap > healthy / 5)) {
+  if (!crowded && dodged.empty() && healthy > failures && (slow.summary.parts.empty() || exposed_gap > healthy / 5)) {
     if (std::string links = explain_links(fast, slow); !links.empty()) sentences.push_back(std::move(links));
   }
   return sentences;

@@ -5,10 +5,14 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "models/neighbours/neighbourhood.hpp"
+#include "models/neighbours/shared_collective.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
+
+int CollectiveKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).gpus; }
 
 void CollectiveKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
@@ -18,7 +22,10 @@ void CollectiveKind::evaluate(Result& result, const Scenario& asked, const Profi
                               const EvaluateOptions& options) const {
   auto& job = std::get<Job>(result.scenario.workload);
   Summary& summary = result.summary;
-  CollectiveResult outcome = simulate_collective(job, asked.cluster, profile, options.simulation(asked.seed));
+  const SimulationOptions simulation = options.simulation(asked.seed);
+  CollectiveResult outcome = options.neighbours ? simulate_shared_collective(job, profile, simulation)
+                                                : simulate_collective(job, asked.cluster, profile, simulation);
+  if (options.rhythm) *options.rhythm = collective_rhythm(job, *options.neighbours->nodes(), profile, asked.seed);
   summary.amount = 0;
   for (const CollectivePoint& point : outcome.points) {
     summary.time += point.time;

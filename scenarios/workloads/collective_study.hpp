@@ -16,6 +16,9 @@ class CollectiveKind final : public WorkloadKind {
                 const EvaluateOptions& options) const override;
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
+
+  bool shares_a_fabric() const override { return true; }
+  int gpus_asked(const Scenario& scenario) const override;
 };
 
 }  // namespace rackcast

@@ -9,6 +9,8 @@
 
 namespace rackcast {
 
+int TraceKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).replay.gpus; }
+
 void TraceKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
 }

@@ -20,6 +20,9 @@ class TraceKind final : public WorkloadKind {
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
 
+  bool shares_a_fabric() const override { return true; }
+  int gpus_asked(const Scenario& scenario) const override;
+
   // It has its ranks.
   bool suits_any_cluster() const override { return false; }
 };

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "scenarios/keys/names.hpp"
-#include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/search/plans.hpp"
 #include "scenarios/verdict/explain.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -46,7 +45,6 @@ PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const Eval
     if (ranking.results.empty() && !ranking.megatron.left_out.empty()) {
       result.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
     }
-    add_economics(result);
     ranking.reasons.push_back(ranking.results.empty() ? ""
                                                       : why_plan_loses(ranking.results[0].summary, result.summary));
     ranking.results.push_back(std::move(result));

@@ -47,6 +47,8 @@ Json training_memory_json(const TrainingMemory& memory) {
 
 }  // namespace
 
+int TrainingKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
+
 void TrainingKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
 }
@@ -127,7 +129,7 @@ void TrainingKind::add_json(Json& document, const Result& result) const {
   document["plan_description"] = describe_plan(step.plan);
   document["launchable"] = outcome.launchable;
   document["gpus"] = job.gpus;
-  document["idle_gpus"] = result.scenario.cluster.gpus() - job.gpus;
+  document["idle_gpus"] = nodes_left(result.scenario) * result.scenario.cluster.node.gpus - job.gpus;
   document["global_batch"] = job.global_batch;
   TrainingSoftware software = job.software;
   document["software"] = write_keys([&](Keys& keys) { declare_trainer(keys, software); });

@@ -30,6 +30,9 @@ class TrainingKind final : public WorkloadKind {
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
 
+  bool shares_a_fabric() const override { return true; }
+  int gpus_asked(const Scenario& scenario) const override;
+
   std::string model_name(const Scenario& scenario) const override;
   std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   std::optional<Scenario> borrow_plan(const Result& fast, const Result& slow) const override;

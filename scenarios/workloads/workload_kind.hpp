@@ -65,6 +65,13 @@ class WorkloadKind {
   // Paid for beside `cluster`.
   virtual std::vector<const Cluster*> other_clusters(const Scenario& /*scenario*/) const { return {}; }
 
+  // `neighbours`. A kind that shares a fabric runs on the nodes of `EvaluateOptions::neighbours` and among those, and
+  // leaves its traffic in `EvaluateOptions::rhythm`. It holds the nodes of the GPUs that it asks for; 0 takes any.
+  virtual bool shares_a_fabric() const { return false; }
+  virtual int gpus_asked(const Scenario& /*scenario*/) const { return 0; }
+  // Whether it names its own NICs and drives them itself, without NCCL's losses or a count of GPUs.
+  virtual bool drives_nics() const { return false; }
+
   // Comparing. Only scenarios whose work has one name are set side by side; `work_key` is where such names part.
   virtual std::string work_name(const Scenario& /*scenario*/) const { return std::string(name()); }
   virtual std::string work_key() const { return "workload"; }
@@ -83,7 +90,7 @@ class WorkloadKind {
   virtual bool suits_any_cluster() const { return true; }
   virtual std::optional<MatrixWork> matrix_work(const Scenario& /*scenario*/) const { return std::nullopt; }
 
-  // `plan`. Only a kind that has plans is asked to rank them.
+  // `plan`. Only a kind that has plans is asked to rank them; it leaves their economics to the caller.
   virtual bool has_plans() const { return false; }
   virtual PlanRanking rank_plans(const Scenario& scenario, int keep, const EvaluateOptions& options) const;
 

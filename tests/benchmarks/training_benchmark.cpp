@@ -36,6 +36,13 @@ void gpt3_accumulation(benchmark::State& state) {
 }
 BENCHMARK(gpt3_accumulation)->Arg(32)->Arg(32'768)->Unit(benchmark::kMillisecond);
 
+// All that `run` does: it times the neighbours, the step among them under five hashes, and the step alone.
+void step_beside_three_neighbours(benchmark::State& state) {
+  const Scenario scenario = ScenarioFile::load("tests/benchmarks/neighbours.json").base();
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(evaluate(scenario));
+}
+BENCHMARK(step_beside_three_neighbours)->Unit(benchmark::kMillisecond);
+
 void gpt3_plan_search(benchmark::State& state) {
   const Scenario scenario = ScenarioFile::load(gpt3_job, {{"workload.plan=auto"}}).base();
   const auto& workload = std::get<TrainingWorkload>(scenario.workload);

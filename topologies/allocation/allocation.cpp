@@ -62,6 +62,15 @@ Allocation::Allocation(const Cluster& cluster, const LinkEfficiency& efficiency,
   group_ = &hardware_->group(0);
 }
 
+Allocation Allocation::part(int first, int nodes) const {
+  ensure(first >= 0 && first + nodes <= cluster_.nodes, "a part lies outside its allocation");
+  std::vector<int> taken(nodes);
+  for (int node = 0; node < nodes; ++node) taken[node] = group_->first_node + place_of(first + node);
+  Allocation own(hardware_, std::move(taken));
+  own.cluster_.placement = cluster_.placement;
+  return own;
+}
+
 void Allocation::number_domains() {
   const int domain_nodes = group_->domain_nodes();
   if (domain_nodes == 1) return;

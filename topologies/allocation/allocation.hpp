@@ -18,6 +18,8 @@ class Allocation {
   Allocation(std::shared_ptr<const Hardware> hardware, std::vector<int> nodes);
   // A job alone on all of `cluster`, placed as that says.
   Allocation(const Cluster& cluster, const LinkEfficiency& efficiency, std::uint64_t seed);
+  // That many of its nodes from `first` on, for one of several jobs. They lie together or apart as these do.
+  Allocation part(int first, int nodes) const;
 
   // The job's own view: its count of nodes and their kind, on the fabric that it shares.
   const Cluster& cluster() const { return cluster_; }

@@ -24,8 +24,9 @@ std::string tier_name(Tier tier);
 // How hard a tier worked during a job.
 struct TierLoad {
   Tier tier = Tier::scale_up;
-  double mean = 0;  // of its busiest link, over the whole job: 0 to 1
-  double peak = 0;  // of its busiest link, under the most demanding transfer running alone: 1 where it sets the pace
+  double mean = 0;    // of its busiest link, over the whole job: 0 to 1
+  double peak = 0;    // of its busiest link, under the most demanding transfer running alone: 1 where it sets the pace
+  double others = 0;  // the most that neighbours ask of one of the job's links, over their steps; it can exceed 1
 };
 
 }  // namespace rackcast

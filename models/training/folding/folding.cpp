@@ -3,10 +3,22 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/neighbours/neighbourhood.hpp"
+
 namespace rackcast::training {
 namespace {
 
-constexpr double most_neighbours_load = 0.9;
+constexpr double most_load_of_others = 0.9;
+
+// Roughly, of a byte a flow: enough to tell which replica suffers most.
+Seconds time_beside(const Neighbourhood* around, const Demand& demand) {
+  if (around == nullptr) return demand.time_alone({1});
+  double tightest = 0;
+  for (const LinkLoad& link : demand.loads) {
+    tightest = std::max(tightest, link.seconds_per_byte * (1 + around->load(link.link)));
+  }
+  return {tightest};
+}
 
 }  // namespace
 
@@ -24,7 +36,7 @@ Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed
   communicator_of_.assign(units(), unopened);
   if (level == FoldLevel::sketch) {
     open_sends(replica_ranks_);
-  } else if (unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
+  } else if (level == FoldLevel::stage && unit_ranks_ > replica_ranks_ && step.plan().pipeline > 1) {
     open_slowest_replica(hash_seed);
   } else {
     open_sends(unit_ranks_);
@@ -105,7 +117,8 @@ void Folding::open_sends(int ranks) {
   }
 }
 
-// Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone.
+// Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone but
+// for the neighbours.
 Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const {
   const Bytes bytes = step_.send().size;
   Seconds alone;
@@ -119,7 +132,7 @@ Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_p
       }
       const Demand demand = traffic.take(sends_a_step(stage, heading));
       for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
-      alone += demand.time_alone({1});
+      alone += time_beside(step_.setup.options.neighbours.get(), demand);
     }
   }
   return alone;
@@ -151,10 +164,10 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
       double together = 0;
       double alone = 0;
       for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {
-        neighbours_load_ = std::max(neighbours_load_, load[link.link]);
+        replicas_load_ = std::max(replicas_load_, load[link.link]);
         together = std::max(together, total[link.link]);
         alone = std::max(alone, total[link.link] - load[link.link]);
-        link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_neighbours_load);
+        link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_load_of_others);
       }
       stake += together - alone;
     }

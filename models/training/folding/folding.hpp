@@ -9,8 +9,9 @@
 namespace rackcast::training {
 
 // Which ranks are simulated as one unit: a whole stage, one replica's ranks in a stage, or each rank by itself. A
-// sketch folds as `stage` does, but leaves out what sends and the layers' collectives lose to other traffic.
-enum class FoldLevel { sketch, stage, replica, rank };
+// sketch folds as `stage` does, but leaves out what sends and the layers' collectives lose to other traffic. A
+// `neighbour` folds so too, but has every replica send at once, since other jobs meet them all.
+enum class FoldLevel { sketch, neighbour, stage, replica, rank };
 
 // The units of a step, and the communicators between them. A collective keeps the summed demand of every group that its
 // units stand for. Pipeline sends do not, since replicas drift apart: a folded stage sends as its slowest replica does,
@@ -41,7 +42,7 @@ class Folding {
   Transfers& transfers() { return transfers_; }
 
   // The most that other replicas' sends take of a link that the simulated replica uses; 0 unless stages are folded.
-  double neighbours_load() const { return neighbours_load_; }
+  double replicas_load() const { return replicas_load_; }
   // How much longer the step would be, as a share, if every replica's sends always collided.
   double collision_stake() const { return collision_stake_; }
 
@@ -65,7 +66,7 @@ class Folding {
   std::vector<std::array<int, axis_count>> communicator_of_;
   std::vector<Transfer> sends_;
   std::vector<double> speeds_;
-  double neighbours_load_ = 0;
+  double replicas_load_ = 0;
   double collision_stake_ = 0;
 };
 

@@ -14,7 +14,7 @@ StepBuilder::StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t h
     : step_(step), folding_(step, level, hash_seed), tasks_(step, folding_), detail_(needed_detail()) {}
 
 Detail StepBuilder::needed_detail() const {
-  if (folding_.level() == FoldLevel::sketch) return Detail::blocks;
+  if (folding_.level() < FoldLevel::stage) return Detail::blocks;
   if (folding_.level() == FoldLevel::rank || sends_slow_layers()) return Detail::every_segment;
   return data_meets_layers() ? Detail::segments : Detail::blocks;
 }
@@ -93,9 +93,18 @@ double StepBuilder::tasks_of_a_replica(bool every_pass) const {
   return tasks;
 }
 
-StepGraph StepBuilder::build(int micro_batches, bool with_marks) {
+int StepBuilder::micro_batches_within(double tasks, bool cut_passes) const {
+  const std::int64_t count = step_.share.micro_batches;
+  const int stages = step_.plan().pipeline;
+  const double each = cut_passes ? tasks_of_a_replica(true) * folding_.units() / stages : tasks_per_micro_batch();
+  const std::int64_t affordable = static_cast<std::int64_t>(tasks / each) / stages * stages + count % stages;
+  return static_cast<int>(std::min(count, std::max(affordable, short_run(step_.plan(), count))));
+}
+
+StepGraph StepBuilder::build(int micro_batches, bool with_marks, bool cut_passes) {
   const auto expected = static_cast<std::size_t>(tasks_per_micro_batch() * micro_batches);
-  return write_step({step_, folding_, tasks_, detail_, micro_batches, with_marks, expected});
+  return write_step(
+      {step_, folding_, tasks_, cut_passes ? Detail::every_segment : detail_, micro_batches, with_marks, expected});
 }
 
 }  // namespace rackcast::training

@@ -4,13 +4,20 @@
 
 namespace rackcast::training {
 
+// The shortest step that shows what a round of micro-batches adds.
+inline std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
+  return std::int64_t{2} * plan.pipeline + micro_batches % plan.pipeline;
+}
+
 // A step under one folding and one hash: decides how finely it must be written, and what that will cost.
 class StepBuilder {
  public:
   StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t hash_seed);
 
-  // The step with that many micro-batches, each as in the real one.
-  StepGraph build(int micro_batches, bool with_marks = false);
+  // The step with that many micro-batches, each as in the real one. `cut_passes` leaves no pass whole.
+  StepGraph build(int micro_batches, bool with_marks = false, bool cut_passes = false);
+  // The step's own count, or the most rounds fewer that take about `tasks`; never less than fills the pipeline twice.
+  int micro_batches_within(double tasks, bool cut_passes = false) const;
   // About how many tasks each micro-batch adds.
   double tasks_per_micro_batch() const;
   double tasks_per_micro_batch_by_replica() const;  // were the stages unfolded

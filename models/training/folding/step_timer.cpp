@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/neighbours/neighbourhood.hpp"
 #include "models/training/step/step_timeline.hpp"
 #include "topologies/routing/tier_loads.hpp"
 
@@ -19,12 +20,7 @@ constexpr double crowded_link = 0.15;
 constexpr double notable_stake = 0.02;
 constexpr double notable_fabric_share = 0.1;
 
-// The shorter of the two runs that a long step is extrapolated from; the longer has one more round.
-std::int64_t short_run(const Plan& plan, std::int64_t micro_batches) {
-  return std::int64_t{2} * plan.pipeline + micro_batches % plan.pipeline;
-}
-
-// The micro-batches that an extrapolation simulates.
+// The micro-batches that an extrapolation simulates: a short run, and one that is a round longer.
 std::int64_t both_runs(const Plan& plan, std::int64_t micro_batches) {
   return 2 * short_run(plan, micro_batches) + plan.pipeline;
 }
@@ -36,6 +32,10 @@ bool treats_paths_unlike(const StepModel& step) {
 
 // Hashes and scattered nodes treat each replica's layers differently, and folding gives them all the worst of each.
 bool treats_replicas_unlike(const StepModel& step) { return step.plan().data > 1 && treats_paths_unlike(step); }
+
+Seconds layer_waits(const PartTimes& parts) {
+  return parts[Part::tensor_parallel] + parts[Part::context_parallel] + parts[Part::expert_parallel];
+}
 
 // How long a mean GPU waits for its layers' collectives where nothing collides.
 Seconds least_layer_traffic(const StepModel& step) {
@@ -65,16 +65,22 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
     : step_(step),
       hash_seed_(hash_seed),
       effort_(effort),
-      builder_(std::make_unique<StepBuilder>(step, level, hash_seed)) {
+      builder_(std::make_shared<StepBuilder>(step, level, hash_seed)),
+      shared_builder_(builder_) {
   const std::int64_t count = step.share.micro_batches;
   if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
   if (level == FoldLevel::stage) choose_folding();
   simulate();
-  if (level != FoldLevel::stage) return;
+  if (level == FoldLevel::stage) unfold_further();
+  alone_ = parts_;
+  if (effort.sampling.moments > 0 && step.setup.options.neighbours) meet_neighbours();
+}
+
+void StepTimer::unfold_further() {
   if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold()) {
     simulate();
   }
-  if (effort.unfolds_ranks && collisions_differ_by_rank() && unfold_ranks()) {
+  if (effort_.unfolds_ranks && collisions_differ_by_rank() && unfold_ranks()) {
     simulate();
   } else {
     warn_of_merged_groups();
@@ -91,35 +97,69 @@ void StepTimer::simulate() {
   moved_ = std::move(whole.moved);
 }
 
+// Folded, all groups of a stage wait whenever a neighbour holds up any one of them. But each unfolded unit makes more
+// sets of running transfers to solve for, so only a small job affords that.
+void StepTimer::meet_neighbours() {
+  add_surroundings({});
+  const double delay = 1 - alone_.total() / time();
+  if (shared_builder_->folding().level() == FoldLevel::rank || delay <= effort_.notable_data_wait) return;
+  if (effort_.unfolds_ranks) {
+    auto ranks = std::make_shared<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
+    if (ranks->tasks_per_micro_batch() * ranks->micro_batches_within(0) <= effort_.sampling.tasks / 2) {
+      shared_builder_ = std::move(ranks);
+      add_surroundings({});
+      return;
+    }
+  }
+  if (delay > notable_fabric_share / 2) {
+    warnings_.emplace_back(
+        "folded, a stage waits whenever the neighbours hold up any of its groups, which can overstate what they cost; "
+        "--every-rank simulates each group");
+  }
+}
+
+void StepTimer::move_to(const Surroundings& network) {
+  if (network.network) add_surroundings(network);
+}
+
+void StepTimer::add_surroundings(const Surroundings& network) {
+  parts_ = alone_;
+  const PartTimes added = added_by_surroundings(step_, *shared_builder_, effort_.sampling, network);
+  if (added.total().value == 0) return;
+  // A part that shrinks in a shortened step may, scaled up, fall below nothing.
+  const Seconds total = alone_.total() + added.total();
+  for (int part = 0; part < part_count; ++part) {
+    parts_.times[part] = std::max(Seconds{}, alone_.times[part] + added.times[part]);
+  }
+  const double scale = total / parts_.total();
+  for (Seconds& time : parts_.times) time *= scale;
+}
+
 // A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
 bool StepTimer::layers_hold_up_data() const {
   return step_.plan().data > 1 && step_.plan().overlap_data && builder_->data_meets_layers() &&
-         std::min(parts_[Part::data_parallel], layer_waits()) > time() * effort_.notable_data_wait;
+         std::min(parts_[Part::data_parallel], layer_waits(parts_)) > time() * effort_.notable_data_wait;
 }
 
 // A unit's groups advance in lock step, at the pace of the one with the worst path.
 bool StepTimer::collisions_differ_by_rank() const {
   const Seconds waits =
-      parts_[Part::data_parallel] + parts_[Part::pipeline_sends] + layer_waits() - least_layer_traffic(step_);
+      parts_[Part::data_parallel] + parts_[Part::pipeline_sends] + layer_waits(parts_) - least_layer_traffic(step_);
   return treats_paths_unlike(step_) && waits > time() * notable_fabric_share / 2;
-}
-
-Seconds StepTimer::layer_waits() const {
-  return parts_[Part::tensor_parallel] + parts_[Part::context_parallel] + parts_[Part::expert_parallel];
 }
 
 bool StepTimer::unfold() {
   const std::int64_t count = step_.share.micro_batches;
   const auto simulated = static_cast<double>(std::min(count, both_runs(step_.plan(), count)));
   if (builder_->tasks_per_micro_batch_by_replica() * simulated > effort_.affordable_tasks) return false;
-  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
+  builder_ = std::make_shared<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
   return true;
 }
 
 bool StepTimer::unfold_ranks() {
   const auto count = static_cast<double>(step_.share.micro_batches);
   if (builder_->tasks_per_micro_batch_by_rank() * count > effort_.affordable_tasks) return false;
-  builder_ = std::make_unique<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
+  builder_ = std::make_shared<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
   return true;
 }
 
@@ -157,7 +197,7 @@ void StepTimer::extrapolate() {
 
 void StepTimer::choose_folding() {
   const Folding& folding = builder_->folding();
-  const double load = folding.neighbours_load();
+  const double load = folding.replicas_load();
   const bool uneven = !step_.setup.speeds.empty() && step_.plan().data > 1;
   const bool collides = folding.collision_stake() > notable_stake;
   const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
@@ -175,7 +215,7 @@ void StepTimer::warn_of_merged_groups() {
   // Even an unfolded replica runs as one the tensor groups of its context or expert ranks.
   const bool merged = builder_->folding().folds_replicas() || (plan.tensor > 1 && plan.context * plan.expert > 1);
   if (!merged || !treats_replicas_unlike(step_)) return;
-  if (layer_waits() - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
+  if (layer_waits(parts_) - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
   warnings_.emplace_back(
       "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
       "simulates each group");
@@ -185,24 +225,35 @@ StepTimer::Run StepTimer::run(std::int64_t micro_batches) {
   const StepGraph graph = builder_->build(static_cast<int>(micro_batches));
   Execution execution = execute(graph.tasks, builder_->folding().transfers().demands());
   for (const Task& task : graph.tasks.tasks) {
-    for (const auto& [demand, bytes] : builder_->notes()[task.label].folded_in) execution.moved[demand] += bytes;
+    for (const TaskNote::Folded& folded : builder_->notes()[task.label].folded_in) {
+      execution.moved[folded.demand] += folded.bytes;
+    }
   }
   return {attribute_time(graph, builder_->notes(), execution, step_.plan().pipeline > 1), std::move(execution.moved)};
 }
 
 std::vector<TierLoad> StepTimer::tiers() const {
-  return tier_loads(step_.setup.network.links(), builder_->folding().transfers().demands(), moved_, time());
+  const std::vector<Demand>& demands = builder_->folding().transfers().demands();
+  std::vector<TierLoad> loads = tier_loads(step_.setup.network.links(), demands, moved_, time());
+  if (const Neighbourhood* around = neighbours_met(step_.setup.options, demands)) {
+    around->add_loads(loads, demands, moved_);
+  }
+  return loads;
 }
 
 Timeline StepTimer::timeline() {
   const std::int64_t count = step_.share.micro_batches;
+  const Neighbourhood* around = neighbours_met(step_.setup.options, builder_->folding().transfers().demands());
+  const bool cut = around != nullptr && layer_waits(parts_) > layer_waits(alone_);
   const auto drawable = static_cast<std::int64_t>(most_drawn_tasks / builder_->tasks_per_micro_batch());
-  const std::int64_t drawn = std::min(count, std::max(drawable, short_run(step_.plan(), count)));
+  const std::int64_t drawn = cut ? builder_->micro_batches_within(most_drawn_tasks, true)
+                                 : std::min(count, std::max(drawable, short_run(step_.plan(), count)));
   if (drawn < count) {
     warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
   }
-  const StepGraph graph = builder_->build(static_cast<int>(drawn), true);
-  return draw_step(graph, builder_->notes(), builder_->folding(), step_.setup.options.every_rank);
+  const StepGraph graph = builder_->build(static_cast<int>(drawn), true, cut);
+  return draw_step(graph, builder_->notes(), builder_->folding(), step_.setup.options.every_rank,
+                   around != nullptr ? around->surroundings({}, {}, time()) : Surroundings{});
 }
 
 }  // namespace rackcast::training

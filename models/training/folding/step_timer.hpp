@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "models/training/folding/step_builder.hpp"
+#include "models/training/folding/shared_step.hpp"
 #include "models/training/training.hpp"
 
 namespace rackcast::training {
@@ -12,6 +12,7 @@ struct Effort {
   double affordable_tasks = 0;
   double notable_data_wait = 1;  // the share of a step from which replicas' drift may lengthen it
   bool unfolds_ranks = false;
+  Sampling sampling;
 };
 
 // A step under one hash seed, simulated as cheaply as stays true to the unfolded reference. Folded stages are
@@ -19,6 +20,9 @@ struct Effort {
 class StepTimer {
  public:
   StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort = {});
+
+  // Times the step again on another network model, folded as it is on rates.
+  void move_to(const Surroundings& network);
 
   Seconds time() const { return parts_.total(); }
   const PartTimes& parts() const { return parts_; }
@@ -40,8 +44,10 @@ class StepTimer {
   bool unfold_ranks();
   bool layers_hold_up_data() const;
   bool collisions_differ_by_rank() const;
-  Seconds layer_waits() const;
   void simulate();
+  void unfold_further();
+  void meet_neighbours();
+  void add_surroundings(const Surroundings& network);
   bool runs_whole() const;
   // From two short steps, a round of micro-batches apart.
   void extrapolate();
@@ -51,8 +57,10 @@ class StepTimer {
   const StepModel& step_;
   std::uint64_t hash_seed_;
   Effort effort_;
-  std::unique_ptr<StepBuilder> builder_;
+  std::shared_ptr<StepBuilder> builder_;
+  std::shared_ptr<StepBuilder> shared_builder_;  // for what neighbours and queues add, which affords less unfolding
   PartTimes parts_;
+  PartTimes alone_;  // on rates, with no neighbours
   std::vector<Bytes> moved_;
   std::vector<std::string> warnings_;
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "models/flows/chosen_network.hpp"
+#include "models/training/folding/step_rhythm.hpp"
 #include "models/training/folding/step_timer.hpp"
 #include "models/training/memory/memory.hpp"
 #include "sim/median.hpp"
@@ -11,26 +13,35 @@
 namespace rackcast::training {
 namespace {
 
+constexpr Sampling sampling_of_an_answer{.moments = 8, .tasks = 200e3};
+constexpr Sampling sampling_to_rank{.moments = 2, .tasks = 10e3, .coarseness = 3};
+constexpr Sampling sampling_of_the_reference{.moments = 8, .tasks = 10e6};
+
 // A few tenths of a second for an answer, and less for each plan of a search.
-constexpr Effort effort_for_an_answer{.affordable_tasks = 300e3, .notable_data_wait = 0.02};
-constexpr Effort effort_for_a_searched_plan{.affordable_tasks = 50e3, .notable_data_wait = 0.02};
+constexpr Effort effort_for_an_answer{
+    .affordable_tasks = 300e3, .notable_data_wait = 0.02, .sampling = sampling_of_an_answer};
+constexpr Effort effort_for_a_searched_plan{
+    .affordable_tasks = 50e3, .notable_data_wait = 0.02, .sampling = {.moments = 4, .tasks = 20e3, .coarseness = 3}};
 
 // A task costs more the more units share its links, so only small jobs afford a closer look.
 constexpr int most_gpus_of_a_small_job = 256;
-constexpr Effort effort_for_a_small_job{.affordable_tasks = 300e3, .notable_data_wait = 0.004, .unfolds_ranks = true};
+constexpr Effort effort_for_a_small_job{
+    .affordable_tasks = 300e3, .notable_data_wait = 0.004, .unfolds_ranks = true, .sampling = sampling_of_an_answer};
 
 struct OverHashes {
   std::unique_ptr<StepTimer> median;
   double fastest = 1, slowest = 1;  // as multiples of it
 };
 
-// The hashes are ranked folded, and only the median one is unfolded.
-OverHashes time_over_hashes(const StepModel& step, Effort effort) {
+// The hashes are ranked folded, and only the median one is unfolded. They all meet the neighbours at the same moments.
+OverHashes time_over_hashes(const StepModel& step, Effort effort, Sampling ranking = {}) {
   const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
   if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, effort)};
   std::vector<std::pair<Seconds, std::uint64_t>> ranked;
   ranked.reserve(seeds.size());
-  for (const std::uint64_t seed : seeds) ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage).time(), seed);
+  for (const std::uint64_t seed : seeds) {
+    ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage, {.sampling = ranking}).time(), seed);
+  }
   std::ranges::sort(ranked);
   const auto [time, seed] = ranked[ranked.size() / 2];
   return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, effort), ranked.front().first / time,
@@ -58,9 +69,16 @@ TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
   const PlannedStep planned(setup, plan);
   const StepModel& step = planned.model;
   const TrainingJob& job = setup.job;
-  auto [typical, fastest, slowest] =
-      time_over_hashes(step, job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer);
-  if (setup.options.every_rank) typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank);
+  const SimulationOptions& options = setup.options;
+  const Effort effort = job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer;
+  // A neighbour is only ever played folded.
+  auto [typical, fastest, slowest] = time_over_hashes(step, options.rhythm ? Effort{} : effort, sampling_to_rank);
+  if (options.rhythm) *options.rhythm = step_rhythm(step, typical->hash_seed());
+  if (options.every_rank) {
+    typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank,
+                                          Effort{.sampling = sampling_of_the_reference});
+  }
+  typical->move_to(on_chosen_network(setup.network, options));
 
   TrainingResult result{
       .plan = step.plan(), .fastest = typical->time() * fastest, .slowest = typical->time() * slowest};

@@ -33,11 +33,13 @@ FoundPlan best_batch(TrainingJob job, const PlanRequest& request, std::int64_t l
       if (tried.empty()) throw InputError(*fault);
       continue;
     }
-    tried.push_back({simulate_training(job, plan, cluster, profile, options), job});
+    tried.push_back({simulate_training(job, plan, cluster, profile, options.for_search()), job});
   }
-  return *std::ranges::min_element(tried, {}, [&](const FoundPlan& found) {
+  FoundPlan best = *std::ranges::min_element(tried, {}, [&](const FoundPlan& found) {
     return std::tuple(!found.memory.fits, rules.broken(found.job, plan) != 0, time_a_sequence(found));
   });
+  if (!options.differs_from_search()) return best;
+  return {simulate_training(best.job, plan, cluster, profile, options), best.job};
 }
 
 }  // namespace rackcast

@@ -252,13 +252,13 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
   const PlanSpace space(request, job, cluster.node, search.range);
-  Trials trials(job, cluster, profile, options.seed);
+  Trials trials(job, cluster, profile, options);
   Fitter fitter(space, trials);
   PlanSearch result;
   if (fitter.find_allowances()) result = BestFirst(space, trials, fitter, search).run(options.checkpoint);
   if (result.best.empty()) refuse_search(job, request, cluster, profile, search.range, fitter.least_memory());
-  if (!options.every_rank && !options.record_timeline) return result;
-  // The search is always folded; only its winners are worth a timeline or the slow reference.
+  if (!options.differs_from_search()) return result;
+  // The search is always folded and on rates; only its winners are worth a timeline or a slow reference.
   for (FoundPlan& found : result.best)
     found = {simulate_training(found.job, found.plan, cluster, profile, options), found.job};
   std::ranges::stable_sort(result.best, {}, time_a_sequence);

@@ -1,5 +1,7 @@
 #include "models/training/search/trials.hpp"
 
+#include "models/neighbours/neighbourhood.hpp"
+
 namespace rackcast::training {
 
 Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) {
@@ -16,8 +18,8 @@ Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) {
 }
 
 const JobSetup& Trials::setup(Trial& trial) {
-  if (!nodes_) nodes_.emplace(alone_on(cluster_, profile_, seed_));
-  if (!trial.setup_) trial.setup_.emplace(trial.job, *nodes_, profile_, SimulationOptions{.seed = seed_});
+  if (!nodes_) nodes_ = nodes_for(cluster_, profile_, options_);
+  if (!trial.setup_) trial.setup_.emplace(trial.job, nodes_, profile_, options_);
   return *trial.setup_;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -37,8 +38,8 @@ class Trial {
 class Trials {
  public:
   // The job, the cluster and the profile must outlive it.
-  Trials(const TrainingJob& job, const Cluster& cluster, const Profile& profile, std::uint64_t seed)
-      : job_(job), cluster_(cluster), profile_(profile), seed_(seed) {}
+  Trials(const TrainingJob& job, const Cluster& cluster, const Profile& profile, const SimulationOptions& options)
+      : job_(job), cluster_(cluster), profile_(profile), options_(options.for_search()) {}
 
   Trial& of(int gpus, std::int64_t batch, const Switches& switches);
   Trial& of(const Draft& draft, const Switches& switches) { return of(draft.gpus(), draft.batch, switches); }
@@ -53,8 +54,8 @@ class Trials {
   const TrainingJob& job_;
   const Cluster& cluster_;
   const Profile& profile_;
-  std::uint64_t seed_;
-  std::optional<Allocation> nodes_;  // whose graph all setups share
+  SimulationOptions options_;
+  std::shared_ptr<const Allocation> nodes_;  // whose graph all setups share
   std::map<std::tuple<int, std::int64_t, Switches>, Trial> trials_;
 };
 

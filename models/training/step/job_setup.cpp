@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "models/neighbours/neighbourhood.hpp"
 #include "sim/random.hpp"
 
 namespace rackcast::training {
@@ -22,14 +23,15 @@ std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std
 
 JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile,
                    const SimulationOptions& how)
-    : JobSetup(whole_job, alone_on(cluster, profile, how.seed), profile, how) {}
+    : JobSetup(whole_job, nodes_for(cluster, profile, how), profile, how) {}
 
-JobSetup::JobSetup(const TrainingJob& whole_job, Allocation nodes, const Profile& profile, const SimulationOptions& how)
+JobSetup::JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
+                   const SimulationOptions& how)
     : job(whole_job),
       options(how),
-      blueprint(job, profile, nodes.cluster().node),
-      operators(nodes.cluster().node.gpu, profile),
-      network(std::move(nodes)),
+      blueprint(job, profile, given->cluster().node),
+      operators(given->cluster().node.gpu, profile),
+      nodes(std::move(given)),
       tuner(network.cluster(), profile),
       speeds(straggler_speeds(network.cluster().stragglers, job.gpus, options.seed)) {
   const Cluster& cluster = network.cluster();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "models/collectives/tuner.hpp"
@@ -12,7 +13,8 @@ namespace rackcast::training {
 // A job on its nodes, before any plan: built once, and shared by every plan of a search.
 struct JobSetup {
   JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile, const SimulationOptions& how);
-  JobSetup(const TrainingJob& whole_job, Allocation nodes, const Profile& profile, const SimulationOptions& how);
+  JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
+           const SimulationOptions& how);
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;
@@ -25,7 +27,8 @@ struct JobSetup {
   Blueprint blueprint;
   const Trainer& trainer = blueprint.trainer;
   Operators operators;
-  Allocation network;
+  std::shared_ptr<const Allocation> nodes;
+  const Allocation& network = *nodes;
   Tuner tuner;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
 };

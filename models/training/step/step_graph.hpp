@@ -11,13 +11,18 @@ namespace rackcast::training {
 // What a task's label stands for.
 struct TaskNote {
   enum class Kind { kernels, collective, send, barrier };
+  struct Folded {
+    DemandId demand = absent;
+    Bytes bytes;
+    int calls = 0;
+  };
   Kind kind = Kind::kernels;
   PartTimes kernels;
   Part part = Part::pipeline_bubble;  // that a wait for this task counts toward
   Call call;
   int communicator = absent;
-  int sender = absent, receiver = absent;             // units
-  std::vector<std::pair<DemandId, Bytes>> folded_in;  // what the collectives inside a whole pass move
+  int sender = absent, receiver = absent;  // units
+  std::vector<Folded> folded_in;           // what the collectives inside a whole pass move
 };
 
 // A stretch of a unit's stream, for the timeline.

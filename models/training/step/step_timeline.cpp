@@ -26,10 +26,11 @@ Timeline::Slice slice_of(const StepMark& mark, const TaskNote& note, const Execu
 
 }  // namespace
 
-Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, Folding& folding, bool every_unit) {
+Timeline draw_step(const StepGraph& graph, const std::vector<TaskNote>& notes, Folding& folding, bool every_unit,
+                   const Surroundings& surroundings) {
   static constexpr std::array lane_names{"compute", "data parallel", "forward sends", "backward sends"};
   const std::vector<Demand>& demands = folding.transfers().demands();
-  const Execution execution = execute(graph.tasks, demands, true);
+  const Execution execution = execute(graph.tasks, demands, surroundings, true);
   std::map<std::pair<int, StepMark::Lane>, std::vector<Timeline::Slice>> lanes;
   for (const StepMark& mark : graph.marks) {
     const bool first = mark.unit == 0 || folding.stage_of(mark.unit - 1) != folding.stage_of(mark.unit);

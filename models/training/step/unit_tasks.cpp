@@ -131,7 +131,7 @@ Task UnitTasks::merge(int unit, const BlockCounts& counts, PassKind kind, Second
   PartTimes times;
   times[Part::host] = gap;
   Seconds dragged = gap;
-  std::vector<std::pair<DemandId, Bytes>> moved;
+  std::vector<TaskNote::Folded> moved;
   counts.each([&](Block block, int count) {
     times.add(block_time(unit, block, kind), count);
     for (const SegmentTasks& segment : segments(unit, block, kind)) {
@@ -143,8 +143,10 @@ Task UnitTasks::merge(int unit, const BlockCounts& counts, PassKind kind, Second
       }
       if (!segment.collective) continue;
       const Task& task = segment.collective->task;
-      if (moved.empty() || moved.back().first != task.demand) moved.emplace_back(task.demand, Bytes{});
-      moved.back().second += task.bytes_per_flow * count;
+      if (task.demand == absent) continue;
+      if (moved.empty() || moved.back().demand != task.demand) moved.push_back({task.demand});
+      moved.back().bytes += task.bytes_per_flow * count;
+      moved.back().calls += count;
     }
   });
   Task task = kernel_task(unit, times);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "models/neighbours/shared_flows.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
@@ -60,10 +61,20 @@ void FlowsKind::declare(Keys& keys, Scenario& scenario) const {
                 {1e3, flow_sizes.high});
 }
 
+// The nodes up to that of its highest NIC.
+int FlowsKind::gpus_asked(const Scenario& scenario) const {
+  int highest = 0;
+  for (const BareFlow& flow : std::get<Job>(scenario.workload).flows) highest = std::max({highest, flow.from, flow.to});
+  const Node& node = scenario.cluster.node;
+  return (highest / std::max(1, node.nics) + 1) * node.gpus;
+}
+
 void FlowsKind::evaluate(Result& result, const Scenario& asked, const Profile& /*profile*/,
                          const EvaluateOptions& options) const {
   const auto& job = std::get<Job>(result.scenario.workload);
-  FlowsResult outcome = simulate_flows(job, asked.cluster, options.simulation(asked.seed));
+  const SimulationOptions simulation = options.simulation(asked.seed);
+  FlowsResult outcome =
+      options.neighbours ? simulate_shared_flows(job, simulation) : simulate_flows(job, asked.cluster, simulation);
   Summary& summary = result.summary;
   summary.time = outcome.finish;
   summary.fastest = outcome.fastest;
@@ -72,7 +83,7 @@ void FlowsKind::evaluate(Result& result, const Scenario& asked, const Profile& /
   for (const BareFlow& flow : job.flows) summary.amount += flow.size.value;
   summary.work = "set of flows";
   summary.tiers = outcome.tiers;
-  summary.use = {asked.cluster};
+  summary.use = {asked.cluster, options.neighbours ? gpus_asked(asked) : 0};
   summary.warnings = outcome.warnings;
   result.outcome = std::move(outcome);
 }

@@ -18,6 +18,9 @@ class FlowsKind final : public WorkloadKind {
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
   std::string traffic_name(int demand) const override { return "flow " + std::to_string(demand); }
+  bool shares_a_fabric() const override { return true; }
+  int gpus_asked(const Scenario& scenario) const override;
+  bool drives_nics() const override { return true; }
   // Its flows name NICs of one cluster.
   bool suits_any_cluster() const override { return false; }
 };

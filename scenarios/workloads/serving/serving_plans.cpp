@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/search/plans.hpp"
 #include "scenarios/verdict/explain.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -42,7 +41,6 @@ PlanRanking ServingKind::rank_plans(const Scenario& asked, int keep, const Evalu
                                     *profile, options, result.summary);
     // Paying for the whole cluster would give every size of deployment one price.
     if (job.seeks_fewest_gpus()) result.scenario.economics.cost.charge_idle_gpus = false;
-    add_economics(result);
     ranking.reasons.push_back(ranking.results.empty() ? "" : why_deployment_loses(ranking.results.front(), result));
     ranking.results.push_back(std::move(result));
   }

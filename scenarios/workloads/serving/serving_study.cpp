@@ -111,7 +111,7 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
 
 void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
                     const EvaluateOptions& options) {
-  if (!options.every_rank && !options.record_timeline) return;
+  if (!options.differs_from_search()) return;
   job.plan = served.plan;
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
@@ -122,6 +122,8 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
     served.timeline = std::move(again.timeline);
   }
 }
+
+int ServingKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
 
 void ServingKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);

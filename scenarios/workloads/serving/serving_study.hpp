@@ -50,6 +50,9 @@ class ServingKind final : public WorkloadKind {
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
 
+  bool shares_a_fabric() const override { return true; }
+  int gpus_asked(const Scenario& scenario) const override;
+
   std::string model_name(const Scenario& scenario) const override;
   bool paced_by_output() const override { return true; }
 

@@ -30,6 +30,22 @@ TEST_CASE("a traced all-reduce takes the time of the collective workload") {
   }
 }
 
+TEST_CASE("a traced all-reduce meets a neighbour, and is one, as the collective workload is") {
+  const ScratchFolder folder;
+  save_chakra(alike_ranks(16, {call(0, Collective::all_reduce, gibibytes(1))}), folder.path("step"));
+  const std::string traced = fmt::format(R"({{"kind": "trace", "chakra": "{}"}})", folder.path("step"));
+  const std::string stated = R"({"kind": "collective", "sizes": "1 GiB"})";
+  const auto beside = [](const std::string& job, const std::string& neighbour) {
+    return evaluate(scenario_of(fmt::format(R"({}, "neighbours": [{{"workload": {}}}])", job, neighbour),
+                                R"({"nodes": 32, "node": {"gpu": "h100-sxm", "gpus": 1}, "placement": "scattered",
+                                    "fabric": {"nics_per_leaf": 8, "oversubscription": 8}})"));
+  };
+  const Result reference = beside(stated, stated);
+  REQUIRE(reference.summary.time > reference.sharing.value().alone * 1.2);
+  CHECK(beside(traced, stated).summary.time.value == near(reference.summary.time.value, 0.01));
+  CHECK(beside(stated, traced).summary.time.value == near(reference.summary.time.value, 0.01));
+}
+
 TEST_CASE("communication hides behind compute unless it depends on it") {
   const double reduce = collective_seconds("all_reduce", gibibytes(1), 8);
   REQUIRE(reduce < 0.05);

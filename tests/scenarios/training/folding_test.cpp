@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
+#include "scenarios/study/evaluate.hpp"
 #include "sim/random.hpp"
 #include "tests/scenarios/training/trained.hpp"
 
@@ -114,6 +116,49 @@ TEST_CASE("kernels slow a gather alike whether or not the groups that share its 
     "plan": {"tensor": 8, "context": 2, "micro_batch": 2, "zero": 1, "recompute": "full"})",
                                               R"("nodes": 2, "node": {"nics": 1, "nic_rate": "200 Gb/s"})");
   CHECK(std::abs(train(scenario).step_time / train(scenario, true).step_time - 1) <= 0.005);
+}
+
+// The job on half of a cluster, scattered among another job and a collective.
+Scenario among_neighbours(Random& random, int number) {
+  const int gpus = one_of(random, {32, 64});
+  const std::string cluster = random_cluster(random, Wiring::any, 2 * gpus);
+  const auto job_on = [&](int kind, int own) {
+    return scenario_json(
+        training_scenario(random_job(random, kind, own) + fmt::format(R"(, "gpus": {})", own), cluster));
+  };
+  Json document = job_on(number % 4, gpus);
+  document["cluster"]["placement"] = "scattered";
+  document["cluster"]["fabric"]["nics_per_leaf"] = 4;
+  document["neighbours"][0]["workload"] = job_on(random.below(4), gpus / 2)["workload"];
+  document["neighbours"][1]["workload"] = {{"kind", "collective"},
+                                           {"operation", one_of(random, {"all_reduce", "all_to_all"})},
+                                           {"sizes", {"64 MiB"}},
+                                           {"gpus", gpus / 2}};
+  return read_scenario(document);
+}
+
+TEST_CASE("folding is within 3%, or warns, among neighbours") {
+  constexpr int scenarios = 24;
+  double worst = 0;
+  int warned = 0;
+  int slowed = 0;
+  for (int number = 0; number < scenarios; ++number) {
+    Random random(mix(0xbea7, number));
+    const Scenario scenario = among_neighbours(random, number);
+    const Result folded = evaluate(scenario);
+    const double apart = std::abs(folded.summary.time / evaluate(scenario, {.every_rank = true}).summary.time - 1);
+    const bool warns = std::ranges::any_of(
+        folded.warnings, [](const std::string& text) { return text.find("--every-rank") != std::string::npos; });
+    INFO(number, ": ", scenario_json(scenario).dump());
+    CHECK((warns || apart <= 0.03));
+    if (!warns) worst = std::max(worst, apart);
+    warned += warns ? 1 : 0;
+    slowed += folded.summary.time > folded.sharing.value().alone * 1.03 ? 1 : 0;
+  }
+  MESSAGE(fmt::format("at most {:.2f}% apart; of {}, {} carry a warning and {} lose over 3% to the neighbours",
+                      100 * worst, scenarios, warned, slowed));
+  CHECK(warned <= scenarios / 4);
+  CHECK(slowed >= scenarios / 3);
 }
 
 TEST_CASE("folding is within 3% with stragglers") { check_folding(Wiring::with_stragglers, 0.03); }

@@ -10,6 +10,7 @@
 #include "tools/report/views/cost_view.hpp"
 #include "tools/report/views/decisions_view.hpp"
 #include "tools/report/views/parts_view.hpp"
+#include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
@@ -67,6 +68,7 @@ class ComparisonWriter {
     add_figures();
     add_paces();
     add_breakdown(document_, results_, names_);
+    add_sharing_comparison(document_, results_);
     add_curves();
     add_capital_chart(document_, results_);
     std::vector<Candidate> candidates;

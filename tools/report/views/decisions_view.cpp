@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace rackcast {
 namespace {
@@ -36,6 +38,12 @@ Table sensitivity_table(const Decisions& decisions) {
     table.rows.push_back(std::move(row));
   }
   return table;
+}
+
+// Beside its share of the other network's price, where that has one.
+Cell premium_cell(double usd, double other_usd) {
+  const std::string amount = (usd < 0 ? "-" : "") + format_usd(std::abs(usd));
+  return {other_usd > 0 ? fmt::format("{} ({:+.0f}%)", amount, 100 * usd / other_usd) : amount, usd};
 }
 
 // A ring where the lines of owning and renting cross, and a rule where a dearer cluster has paid back.
@@ -79,6 +87,21 @@ std::string break_even_sentence(const std::string& owning, const std::string& re
   return fmt::format("{} costs less than {} above {:.0f}% utilization.", owning, renting, 100 * *utilization);
 }
 
+void add_network_premiums(Document& document, const Decisions& decisions) {
+  if (decisions.premiums.empty()) return;
+  Table table{.columns = {{"Dearer network"}, {"Against"}, {"Speed"}, {"Premium"}, {"Breaks even at"}}};
+  for (const NetworkPremium& premium : decisions.premiums) {
+    Cell worth = premium_cell(premium.break_even_premium_usd(), premium.other_network_usd);
+    if (premium.break_even_usd >= premium.network_usd) worth.tone = Tone::good;
+    table.rows.push_back({decisions.names[premium.candidate], decisions.names[premium.against],
+                          Cell(premium.speed - 1, Measure::change),
+                          premium_cell(premium.premium_usd(), premium.other_network_usd), std::move(worth)});
+  }
+  document.section(premiums_heading);
+  document.add(std::move(table));
+  document.add(Paragraph{"At the premium where they break even, the same work costs the same on both.", Tone::faint});
+}
+
 void add_decisions(Document& document, std::span<const Candidate> candidates, const Decisions& decisions) {
   if (decisions.curves.empty()) return;
   document.section("Deciding");
@@ -93,6 +116,7 @@ void add_decisions(Document& document, std::span<const Candidate> candidates, co
   }
   if (!findings.items.empty()) document.add(std::move(findings));
   if (!decisions.sensitivities.empty()) document.add(sensitivity_table(decisions));
+  add_network_premiums(document, decisions);
   document.section("Cumulative cost", Audience::html_only);
   XyChart chart = cumulative_cost_chart(decisions);
   const auto rings = std::ranges::count_if(chart.markers, [](const auto& marker) { return marker.y.has_value(); });

@@ -13,7 +13,11 @@ namespace rackcast {
 std::string break_even_sentence(const std::string& owning, const std::string& renting,
                                 const std::optional<double>& utilization);
 
-// Payback, owning against renting, the inputs that could flip the verdict, and the chart of cumulative cost.
+constexpr const char* premiums_heading = "What the dearer network is worth";
+void add_network_premiums(Document& document, const Decisions& decisions);
+
+// Payback, owning against renting, those premiums, the inputs that could flip the verdict, and the chart of cumulative
+// cost.
 void add_decisions(Document& document, std::span<const Candidate> candidates, const Decisions& decisions);
 
 }  // namespace rackcast

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/report/views/decisions_view.hpp"
+#include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
@@ -40,6 +42,8 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
                     .csv = figures_csv(names, views)};
   document.section("The winners");
   document.add(group_winners(comparison));
+  add_network_premiums(document, comparison.decisions);
+  add_sharing_comparison(document, comparison.results);
   for (const ComparisonGroup& group : comparison.groups) {
     Document own = comparison_view(title, group.comparison, detail);
     for (std::string& warning : own.warnings) {
@@ -51,6 +55,7 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
     // A terminal gets each group's figures alone: the rest would run to many screens.
     bool figures_shown = false;
     for (Section& section : own.sections) {
+      if (section.title == premiums_heading || section.title == sharing_heading) continue;
       if (!figures_shown) {
         figures_shown = std::holds_alternative<Table>(section.blocks.at(0));
         for (Block& block : section.blocks) document.add(std::move(block));

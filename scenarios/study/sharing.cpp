@@ -1,0 +1,140 @@
+#include "scenarios/study/sharing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "models/collectives/parameters.hpp"
+#include "models/neighbours/neighbourhood.hpp"
+
+namespace rackcast {
+namespace {
+
+std::shared_ptr<const Neighbourhood> nobody_around(std::shared_ptr<const Allocation> nodes, std::uint64_t seed) {
+  return std::make_shared<const Neighbourhood>(std::move(nodes), std::vector<Neighbour>{}, seed);
+}
+
+// Runs the scenario's `index`-th neighbour by itself, and leaves its rhythm in `neighbour`.
+Result run_neighbour(const Scenario& scenario, std::size_t index, Neighbour& neighbour, const Profile& profile,
+                     const EvaluateOptions& options) {
+  Scenario own = scenario;
+  own.workload = scenario.neighbours[index].workload;
+  own.neighbours.clear();
+  // The job's data loader is not the neighbour's.
+  own.economics = {};
+  Result result{own};
+  try {
+    kind_of(own).evaluate(result, own, profile,
+                          {.checkpoint = options.checkpoint,
+                           .network = NetworkChoice::rates,
+                           .neighbours = nobody_around(neighbour.nodes, scenario.seed),
+                           .rhythm = &neighbour.rhythm});
+  } catch (const InputError& error) {
+    Fault fault = error.fault();
+    if (!fault.file.empty() || !fault.key.starts_with("workload")) throw;
+    fault.key = fmt::format("neighbours.{}.{}", index, fault.key);
+    throw InputError(std::move(fault));
+  }
+  for (Pulse& pulse : neighbour.rhythm) pulse.belong_to(static_cast<int>(index) + 1);
+  return result;
+}
+
+double load_between_switches(const std::vector<TierLoad>& tiers) {
+  double load = 0;
+  for (const TierLoad& tier : tiers) {
+    if (tier.tier > Tier::node_leaf) load = std::max(load, tier.mean);
+  }
+  return load;
+}
+
+// Where the job and its neighbours together ask the most of a link.
+std::optional<TierLoad> most_contested(std::vector<TierLoad> tiers) {
+  std::erase_if(tiers, [](const TierLoad& tier) { return tier.others == 0; });
+  if (tiers.empty()) return std::nullopt;
+  return std::ranges::max(tiers, {}, [](const TierLoad& tier) { return tier.peak + tier.others; });
+}
+
+}  // namespace
+
+SharedFabric::SharedFabric(const Scenario& scenario, const Profile& profile, EvaluateOptions options)
+    : profile_(profile), options_(std::move(options)) {
+  if (scenario.neighbours.empty()) return;
+  const Allocation whole = kind_of(scenario).drives_nics() ? Allocation(scenario.cluster, {}, scenario.seed)
+                                                           : alone_on(scenario.cluster, profile, scenario.seed);
+  int taken = nodes_left(scenario);
+  auto own_nodes = std::make_shared<const Allocation>(whole.part(0, taken));
+  std::vector<Neighbour> others;
+  for (std::size_t index = 0; index < scenario.neighbours.size(); ++index) {
+    const NeighbourJob& job = scenario.neighbours[index];
+    Neighbour& other = others.emplace_back(Neighbour{std::make_shared<const Allocation>(whole.part(taken, job.nodes))});
+    taken += job.nodes;
+    const Result result = run_neighbour(scenario, index, other, profile, options_);
+    const WorkloadKind& kind = kind_of(result.scenario);
+    const Summary& summary = result.summary;
+    neighbours_.push_back({job.name, std::string(kind.name()), kind.model_name(result.scenario), summary.plan,
+                           summary.work, summary.use.gpus, job.nodes, summary.time,
+                           load_between_switches(summary.tiers)});
+    if (!summary.fits) warnings_.push_back(fmt::format("{} does not fit in memory, and runs as if it did", job.name));
+    for (const std::string& warning : summary.warnings) {
+      if (warning.find("--network queues") != std::string::npos) unseen_pauses_.push_back(job.name + ": " + warning);
+    }
+  }
+  options_.neighbours = std::make_shared<const Neighbourhood>(std::move(own_nodes), std::move(others), scenario.seed);
+}
+
+Summary SharedFabric::summary_alone(const Scenario& scenario) const {
+  Result alone{scenario};
+  kind_of(scenario).evaluate(alone, scenario, profile_,
+                             {.every_rank = options_.every_rank,
+                              .checkpoint = options_.checkpoint,
+                              .network = options_.network,
+                              .neighbours = nobody_around(options_.neighbours->nodes(), scenario.seed)});
+  return alone.summary;
+}
+
+void SharedFabric::add_to(Result& result, const Scenario& asked) const {
+  if (neighbours_.empty()) return;
+  Summary& summary = result.summary;
+  Sharing sharing{neighbours_, summary.time, most_contested(summary.tiers)};
+  if (sharing.contested) {
+    Summary alone = summary_alone(result.scenario);
+    // Where the load was searched for, it is the highest load that the neighbours cost.
+    if (alone.work != summary.work) alone = summary_alone(asked);
+    sharing.alone = alone.time * (summary.amount / alone.amount);
+  }
+  result.sharing = std::move(sharing);
+  summary.use.others_gpus = (asked.cluster.nodes - nodes_left(asked)) * asked.cluster.node.gpus;
+  summary.warnings.insert(summary.warnings.end(), warnings_.begin(), warnings_.end());
+  if (result.sharing->contested && !result.pauses) {
+    summary.warnings.insert(summary.warnings.end(), unseen_pauses_.begin(), unseen_pauses_.end());
+  }
+}
+
+void add_sharing_json(Json& document, const Result& result) {
+  if (!result.sharing) return;
+  const Sharing& sharing = *result.sharing;
+  Json& list = document["neighbours"] = Json::array();
+  for (const Sharing::Neighbour& neighbour : sharing.neighbours) {
+    Json& json = list.emplace_back();
+    json["name"] = neighbour.name;
+    json["kind"] = neighbour.kind;
+    if (!neighbour.model.empty()) json["model"] = neighbour.model;
+    if (!neighbour.plan.empty()) json["plan_description"] = neighbour.plan;
+    json["gpus"] = neighbour.gpus;
+    json["nodes"] = neighbour.nodes;
+    json["work"] = neighbour.work;
+    json["time_alone_s"] = neighbour.time.value;
+    json["load_between_switches"] = neighbour.load;
+  }
+  Json& json = document["sharing"];
+  json["work"] = result.summary.work;
+  json["time_alone_s"] = sharing.alone.value;
+  json["time_s"] = result.summary.time.value;
+  json["slowdown"] = result.summary.time / sharing.alone;
+  json["tier"] = sharing.contested ? Json(tier_name(sharing.contested->tier)) : Json();
+  json["neighbours_load"] = sharing.contested ? sharing.contested->others : 0;
+}
+
+}  // namespace rackcast
