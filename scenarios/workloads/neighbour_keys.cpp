@@ -69,9 +69,10 @@ void declare_neighbours(Keys& keys, Scenario& scenario) {
 void declare_workload_among_neighbours(Keys& keys, Scenario& scenario) {
   if (scenario.neighbours.empty() || !keys.reading()) return declare_any_workload(keys, scenario);
   const int left = nodes_left(scenario);
+  const bool states_gpus = keys.shape({"gpus", ""}) != Shape::absent;
   if (const int nodes = declare_sharing_workload(keys, scenario.workload, scenario.cluster, left); nodes > left) {
     keys.reject(
-        keys.shape({"gpus", ""}) == Shape::absent ? "" : "gpus",
+        states_gpus ? "gpus" : "",
         fmt::format("the job takes {} nodes, and the neighbours leave {} of the cluster's {}", nodes, left,
                     scenario.cluster.nodes),
         fmt::format("use at most {} GPUs, give the neighbours fewer, or add nodes", left * scenario.cluster.node.gpus));

@@ -10,6 +10,7 @@ namespace rackcast::training {
 namespace {
 
 constexpr int fewest_moments = 2;
+constexpr int rounds_to_settle = 8;
 // Less than this share of a step is the rounding of events to nanoseconds.
 constexpr double rounding_delay = 1e-6;
 
@@ -27,16 +28,29 @@ bool folds_in(StepBuilder& builder, Matters matters) {
   return false;
 }
 
-bool recurs_with_micro_batches(const StepModel& step, Part part) {
-  const bool in_rounds =
-      step.share.reduce_period == ShardPeriod::round || step.share.gather_period == ShardPeriod::round;
-  return in_rounds || (part != Part::data_parallel && part != Part::overlap_slowdown);
+// The mean over the moments, less the same graph alone on rates.
+PartTimes delay_of(const StepGraph& graph, const StepModel& step, StepBuilder& builder, SharedRuns& runs,
+                   Sampling sampling) {
+  const auto parts_of = [&](const Execution& execution) {
+    return attribute_time(graph, builder.notes(), execution, step.plan().pipeline > 1);
+  };
+  const PartTimes alone = parts_of(execute(graph.tasks, builder.folding().transfers().demands()));
+  PartTimes delay;
+  delay.add(alone, -1);
+  for (int index = 0; index < sampling.moments; ++index) {
+    const Execution execution = runs.run(graph.tasks, {index, sampling.moments}, alone.total() * sampling.coarseness);
+    delay.add(parts_of(execution), 1.0 / sampling.moments);
+  }
+  for (Seconds& time : delay.times) {
+    if (std::abs(time / alone.total()) < rounding_delay) time = {};
+  }
+  return delay;
 }
 
 }  // namespace
 
-PartTimes added_by_surroundings(const StepModel& step, StepBuilder& builder, Sampling sampling,
-                                const Surroundings& network) {
+Added added_by_surroundings(const StepModel& step, StepBuilder& builder, Sampling sampling,
+                            const Surroundings& network) {
   // Only a step that has been written knows its demands.
   builder.build(builder.micro_batches_within(0));
   const std::vector<Demand>& demands = builder.folding().transfers().demands();
@@ -51,30 +65,29 @@ PartTimes added_by_surroundings(const StepModel& step, StepBuilder& builder, Sam
   const std::int64_t count = step.share.micro_batches;
   // A model with queues costs by the simulated second, and not by the task.
   const double tasks = network.network ? 0 : sampling.tasks;
-  const int simulated = step.setup.options.every_rank && builder.folding().level() == FoldLevel::rank
-                            ? static_cast<int>(count)
-                            : builder.micro_batches_within(tasks / std::max(1, sampling.moments), cuts_passes);
-  const StepGraph graph = builder.build(simulated, false, cuts_passes);
+  // Ranks afford few micro-batches, too few for a crowded pipeline to settle, so there the moments give way first.
+  const bool by_rank = builder.folding().level() == FoldLevel::rank;
+  const double each = tasks / (by_rank ? fewest_moments : std::max(1, sampling.moments));
+  const int simulated = by_rank && step.setup.options.every_rank ? static_cast<int>(count)
+                                                                 : builder.micro_batches_within(each, cuts_passes);
+  const StepGraph graph = builder.build(simulated, {.cut_passes = cuts_passes});
+  const StepGraph recurring =
+      simulated < count ? builder.build(simulated, {.cut_passes = cuts_passes, .recurring_only = true}) : StepGraph{};
   const auto affordable = static_cast<int>(tasks / static_cast<double>(graph.tasks.tasks.size()));
-  const int moments = around == nullptr ? 1 : std::min(sampling.moments, std::max(fewest_moments, affordable));
+  sampling.moments = around == nullptr ? 1 : std::min(sampling.moments, std::max(fewest_moments, affordable));
 
-  const auto parts_of = [&](const Execution& execution) {
-    return attribute_time(graph, builder.notes(), execution, step.plan().pipeline > 1);
-  };
-  const PartTimes alone = parts_of(execute(graph.tasks, demands));
-  PartTimes added;
-  added.add(alone, -1);
   SharedRuns runs(around, demands, network);
-  for (int index = 0; index < moments; ++index) {
-    added.add(parts_of(runs.run(graph.tasks, {index, moments}, alone.total() * sampling.coarseness)), 1.0 / moments);
-  }
-  for (int part = 0; part < part_count; ++part) {
-    Seconds& time = added.times[part];
-    if (std::abs(time / alone.total()) < rounding_delay) time = {};
-    if (recurs_with_micro_batches(step, static_cast<Part>(part))) time *= static_cast<double>(count) / simulated;
+  PartTimes added = delay_of(graph, step, builder, runs, sampling);
+  if (simulated < count) {
+    // Filling and draining the pipeline is delayed as that many more micro-batches would be.
+    const double filling = (step.plan().pipeline - 1.0) / step.plan().virtual_stages;
+    added.add(delay_of(recurring, step, builder, runs, sampling),
+              static_cast<double>(count - simulated) / (simulated + filling));
   }
   // A delay can reorder transfers and so shorten one run a little, which no run of many steps would keep.
-  return network.network || added.total().value > 0 ? added : PartTimes{};
+  if (!network.network && added.total().value <= 0) return {};
+  const int stages = step.plan().pipeline;
+  return {added, simulated < count && stages > 1 && simulated < rounds_to_settle * stages};
 }
 
 }  // namespace rackcast::training

@@ -11,9 +11,14 @@ struct Sampling {
   double coarseness = 1;  // how many times longer than usual the neighbours' merged bursts may be
 };
 
+struct Added {
+  PartTimes parts;
+  bool unsettled = false;  // scaled up from so few rounds that a crowded pipeline may not have found its pace
+};
+
 // What neighbours and the `network` model add to each part of the builder's step. A step
-// that is too long is run with fewer micro-batches, and what recurs in each of them is scaled up.
-PartTimes added_by_surroundings(const StepModel& step, StepBuilder& builder, Sampling sampling,
-                                const Surroundings& network);
+// that is too long is run with fewer micro-batches, and once more with only what recurs in each, to stand for the rest.
+Added added_by_surroundings(const StepModel& step, StepBuilder& builder, Sampling sampling,
+                            const Surroundings& network);
 
 }  // namespace rackcast::training

@@ -101,10 +101,9 @@ int StepBuilder::micro_batches_within(double tasks, bool cut_passes) const {
   return static_cast<int>(std::min(count, std::max(affordable, short_run(step_.plan(), count))));
 }
 
-StepGraph StepBuilder::build(int micro_batches, bool with_marks, bool cut_passes) {
+StepGraph StepBuilder::build(int micro_batches, Variation variation) {
   const auto expected = static_cast<std::size_t>(tasks_per_micro_batch() * micro_batches);
-  return write_step(
-      {step_, folding_, tasks_, cut_passes ? Detail::every_segment : detail_, micro_batches, with_marks, expected});
+  return write_step({step_, folding_, tasks_, detail_, micro_batches, variation, expected});
 }
 
 }  // namespace rackcast::training

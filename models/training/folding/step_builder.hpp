@@ -14,8 +14,8 @@ class StepBuilder {
  public:
   StepBuilder(const StepModel& step, FoldLevel level, std::uint64_t hash_seed);
 
-  // The step with that many micro-batches, each as in the real one. `cut_passes` leaves no pass whole.
-  StepGraph build(int micro_batches, bool with_marks = false, bool cut_passes = false);
+  // The step with that many micro-batches, each as in the real one.
+  StepGraph build(int micro_batches, Variation variation = {});
   // The step's own count, or the most rounds fewer that take about `tasks`; never less than fills the pipeline twice.
   int micro_batches_within(double tasks, bool cut_passes = false) const;
   // About how many tasks each micro-batch adds.

@@ -100,21 +100,25 @@ void StepTimer::simulate() {
 // Folded, all groups of a stage wait whenever a neighbour holds up any one of them. But each unfolded unit makes more
 // sets of running transfers to solve for, so only a small job affords that.
 void StepTimer::meet_neighbours() {
-  add_surroundings({});
-  const double delay = 1 - alone_.total() / time();
-  if (shared_builder_->folding().level() == FoldLevel::rank || delay <= effort_.notable_data_wait) return;
-  if (effort_.unfolds_ranks) {
+  const auto delay = [&] { return 1 - alone_.total() / time(); };
+  const auto by_rank = [&] { return shared_builder_->folding().level() == FoldLevel::rank; };
+  bool unsettled = add_surroundings({});
+  if (!by_rank() && effort_.unfolds_ranks && delay() > effort_.notable_data_wait) {
     auto ranks = std::make_shared<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
     if (ranks->tasks_per_micro_batch() * ranks->micro_batches_within(0) <= effort_.sampling.tasks / 2) {
       shared_builder_ = std::move(ranks);
-      add_surroundings({});
-      return;
+      unsettled = add_surroundings({});
     }
   }
-  if (delay > notable_fabric_share / 2) {
+  if (delay() <= notable_fabric_share / 2) return;
+  if (!by_rank()) {
     warnings_.emplace_back(
         "folded, a stage waits whenever the neighbours hold up any of its groups, which can overstate what they cost; "
         "--every-rank simulates each group");
+  } else if (unsettled) {
+    warnings_.emplace_back(
+        "what the neighbours cost is scaled up from a few rounds of micro-batches, and can be several percent off; "
+        "--every-rank simulates them all");
   }
 }
 
@@ -122,10 +126,10 @@ void StepTimer::move_to(const Surroundings& network) {
   if (network.network) add_surroundings(network);
 }
 
-void StepTimer::add_surroundings(const Surroundings& network) {
+bool StepTimer::add_surroundings(const Surroundings& network) {
   parts_ = alone_;
-  const PartTimes added = added_by_surroundings(step_, *shared_builder_, effort_.sampling, network);
-  if (added.total().value == 0) return;
+  const auto [added, unsettled] = added_by_surroundings(step_, *shared_builder_, effort_.sampling, network);
+  if (added.total().value == 0) return false;
   // A part that shrinks in a shortened step may, scaled up, fall below nothing.
   const Seconds total = alone_.total() + added.total();
   for (int part = 0; part < part_count; ++part) {
@@ -133,6 +137,7 @@ void StepTimer::add_surroundings(const Surroundings& network) {
   }
   const double scale = total / parts_.total();
   for (Seconds& time : parts_.times) time *= scale;
+  return unsettled;
 }
 
 // A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
@@ -251,7 +256,7 @@ Timeline StepTimer::timeline() {
   if (drawn < count) {
     warnings_.push_back(fmt::format("the timeline shows a step of {} micro-batches, not all {}", drawn, count));
   }
-  const StepGraph graph = builder_->build(static_cast<int>(drawn), true, cut);
+  const StepGraph graph = builder_->build(static_cast<int>(drawn), {.with_marks = true, .cut_passes = cut});
   return draw_step(graph, builder_->notes(), builder_->folding(), step_.setup.options.every_rank,
                    around != nullptr ? around->surroundings({}, {}, time()) : Surroundings{});
 }

@@ -47,7 +47,8 @@ class StepTimer {
   void simulate();
   void unfold_further();
   void meet_neighbours();
-  void add_surroundings(const Surroundings& network);
+  // Returns whether what they add is unsettled.
+  bool add_surroundings(const Surroundings& network);
   bool runs_whole() const;
   // From two short steps, a round of micro-batches apart.
   void extrapolate();

@@ -45,7 +45,8 @@ class UnitWriter {
  public:
   UnitWriter(const StepWriting& writing, Assembly& assembly, int unit)
       : folding_(writing.folding),
-        detail_(writing.detail),
+        detail_(writing.variation.cut_passes ? Detail::every_segment : writing.detail),
+        whole_step_(!writing.variation.recurring_only),
         step_(writing.step),
         plan_(step_.plan()),
         tasks_(writing.tasks),
@@ -64,12 +65,12 @@ class UnitWriter {
 
   void write() {
     const RankShare& share = step_.share;
-    const bool gathers_first = !plan_.overlap_data && share.gather_period == ShardPeriod::step;
+    const bool gathers_first = whole_step_ && !plan_.overlap_data && share.gather_period == ShardPeriod::step;
     if (gathers_first) {
       await(issue(step_.gathers(plan_.zero == 3 ? step_.held_by(stage_) : step_.trained_by(stage_)), absent));
     }
     for (const Pass& pass : step_.schedule().passes(stage_, assembly_.micro_batches)) write_pass(pass);
-    if (!plan_.overlap_data && share.reduce_period == ShardPeriod::step) {
+    if (whole_step_ && !plan_.overlap_data && share.reduce_period == ShardPeriod::step) {
       issue(step_.reductions(step_.trained_by(stage_), true), compute_.last());
     }
     await(data_.last);
@@ -130,13 +131,13 @@ class UnitWriter {
   bool gathers(const Pass& pass) const {
     if (plan_.zero == 0 || !shares_data_ || !pass.kind.travels()) return false;
     if (step_.share.gather_period == ShardPeriod::round) return pass.opens_round;
-    return plan_.overlap_data && pass.kind.forward() && pass.micro_batch == 0;
+    return whole_step_ && plan_.overlap_data && pass.kind.forward() && pass.micro_batch == 0;
   }
 
   bool reduces(const Pass& pass) const {
     if (!pass.kind.finds_weight_gradients() || !shares_data_) return false;
     if (step_.share.reduce_period == ShardPeriod::round) return pass.closes_round;
-    return plan_.overlap_data && pass.micro_batch == assembly_.micro_batches - 1;
+    return whole_step_ && plan_.overlap_data && pass.micro_batch == assembly_.micro_batches - 1;
   }
 
   void write_pass(const Pass& pass) {
@@ -202,7 +203,7 @@ class UnitWriter {
         write_block(block, pass.kind);
       }
       if (reducing) {
-        const bool last = pass.micro_batch == assembly_.micro_batches - 1;
+        const bool last = whole_step_ && pass.micro_batch == assembly_.micro_batches - 1;
         const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last());
         // Sharded gradients have room for one bucket in flight.
         if (!plan_.overlap_data) await(reduced);
@@ -214,6 +215,7 @@ class UnitWriter {
 
   const Folding& folding_;
   Detail detail_;
+  bool whole_step_;
   const StepModel& step_;
   const Plan& plan_;
   UnitTasks& tasks_;
@@ -237,7 +239,7 @@ class UnitWriter {
 
 StepGraph write_step(const StepWriting& writing) {
   const int units = writing.folding.units();
-  Assembly assembly{.micro_batches = writing.micro_batches, .with_marks = writing.with_marks};
+  Assembly assembly{.micro_batches = writing.micro_batches, .with_marks = writing.variation.with_marks};
   TaskGraph& graph = assembly.graph.tasks;
   graph.processors = units;
   graph.tasks.reserve(writing.expected_tasks);

@@ -8,13 +8,20 @@ namespace rackcast::training {
 // any other pass is one task, but under `every_segment`.
 enum class Detail { blocks, segments, every_segment };
 
+// Departures from the step as it is usually written.
+struct Variation {
+  bool with_marks = false;
+  bool cut_passes = false;      // so that no pass is one task
+  bool recurring_only = false;  // without the gathers and reductions that come once a step
+};
+
 struct StepWriting {
   const StepModel& step;
   const Folding& folding;
   UnitTasks& tasks;
   Detail detail = Detail::blocks;
   int micro_batches = 0;
-  bool with_marks = false;
+  Variation variation;
   std::size_t expected_tasks = 0;
 };
 

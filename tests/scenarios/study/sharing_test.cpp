@@ -32,7 +32,7 @@ Scenario crowded(const std::vector<std::string>& sets = {}) {
 
 Scenario crowded_with(const std::string& job, const std::string& neighbour = "") {
   Json document = Json::parse(crowded_text);
-  if (!job.empty()) document["workload"] = Json::parse(job);
+  document["workload"] = Json::parse(job);
   if (!neighbour.empty()) document["neighbours"][0]["workload"] = Json::parse(neighbour);
   return read_scenario(document);
 }
@@ -92,19 +92,19 @@ TEST_CASE("side by side under leaves of their own, jobs cost each other nothing"
 
 TEST_CASE("every kind that crosses the fabric feels a neighbour, and is felt as one") {
   for (const char* workload : {experts_job, wide_replicas, separate_prefill}) {
-    INFO(workload);
+    INFO(std::string(workload));
     CHECK(slowdown_of(evaluate(crowded_with(workload))) > 1.02);
-    CHECK(slowdown_of(evaluate(crowded_with("", workload))) > 1.02);
+    CHECK(slowdown_of(evaluate(crowded_with(R"({"kind": "collective", "operation": "all_gather", "sizes": "1 GiB"})",
+                                            workload))) > 1.02);
   }
 }
 
 TEST_CASE("the layers of whole passes and of skipped micro-batches meet the neighbours too") {
-  // The all-to-alls are nearly all of the step, so eight times the micro-batches are slowed by the same share.
   Scenario scenario = crowded_with(experts_job);
+  std::get<TrainingWorkload>(scenario.workload).job.global_batch = 512;
   const double reference = slowdown_of(evaluate(scenario, {.every_rank = true}));
   CHECK(reference > 1.2);
-  std::get<TrainingWorkload>(scenario.workload).job.global_batch = 64 * 1024;
-  CHECK(slowdown_of(evaluate(scenario)) == doctest::Approx(reference).epsilon(0.05).scale(0));
+  CHECK(slowdown_of(evaluate(scenario)) == doctest::Approx(reference).epsilon(0.03).scale(0));
 }
 
 TEST_CASE("a search ranks plans among the neighbours") {
@@ -122,32 +122,35 @@ TEST_CASE("a search ranks plans among the neighbours") {
 
 TEST_CASE("neighbours' load does not halve with the uplinks") {
   const std::vector<Result> results =
-      compare(ScenarioFile::load("tests/fixtures/scenarios/tenants.json").variants()).results;
+      compare(
+          ScenarioFile::load("tests/fixtures/scenarios/tenants.json", {{"cluster.fabric.switch_ports=64"}}).variants())
+          .results;
   const auto time = [&](std::size_t index) { return results.at(index).summary.time; };
   // Four jobs fill no more than their NICs, which non-blocking InfiniBand carries. Alone at 2:1, one job has half of
   // the uplinks for a quarter of the NICs.
   CHECK(time(1) / time(0) == doctest::Approx(1).epsilon(0.01));
   // On half the uplinks, the three quarters of the traffic that leave a leaf take 0.75 x 2 times as long, or more under
-  // the fullest leaf; and hashing only adds to that.
+  // the fullest leaf; and on switches of the same size hashing only adds to that.
   CHECK(time(2) / time(1) > 1.45);
   CHECK(time(4) > time(2));
   CHECK(time(3) >= time(1));
 }
 
 TEST_CASE("a neighbour's incast pauses a job that shares only its uplink, and is named") {
-  // Leaves of four nodes, joined at their full rate. The job's flow from node 0 to node 4 crosses beside the flows of
-  // the neighbour's nodes 8 to 11 into its node 5, which fill a quarter of the link into that leaf at their fair rates.
+  // Leaves of four nodes, joined at their full rate. The job's node 4 shares a leaf with the neighbour's nodes 5 to 7,
+  // which all send to its node 8. At fair rates the four flows fill half of the uplinks. But those are paused until
+  // each of the three has a third of a NIC's rate, and the job's flow waits with them.
   const Scenario scenario = read_scenario(Json::parse(R"({
-    "workload": {"kind": "flows", "flows": [{"from": 0, "to": 4, "size": "16 MB"}]},
+    "workload": {"kind": "flows", "flows": [{"from": 4, "to": 0, "size": "64 MB"}]},
     "cluster": {"nodes": 12, "node": {"gpu": "h100-sxm", "gpus": 1}, "fabric": {"nics_per_leaf": 4}},
     "neighbours": [{"name": "backup", "workload": {"kind": "flows", "flows": [
-      {"from": 3, "to": 0, "size": "64 MB"}, {"from": 4, "to": 0, "size": "64 MB"},
-      {"from": 5, "to": 0, "size": "64 MB"}, {"from": 6, "to": 0, "size": "64 MB"}]}}]})"));
+      {"from": 0, "to": 3, "size": "256 MB"}, {"from": 1, "to": 3, "size": "256 MB"},
+      {"from": 2, "to": 3, "size": "256 MB"}, {"from": 5, "to": 6, "size": "1 MB"}]}}]})"));
   const Result on_rates = evaluate(scenario, {.network = NetworkChoice::rates});
   CHECK(slowdown_of(on_rates) == doctest::Approx(1).epsilon(1e-3));
   check_says(Json(on_rates.warnings).dump(), {"backup: Flows overfill", "--network queues"});
   const Result on_queues = evaluate(scenario);
-  CHECK(slowdown_of(on_queues) > 1.5);
+  CHECK(slowdown_of(on_queues) == doctest::Approx(3).epsilon(0.15).scale(0));
   CHECK(result_json(on_queues)["pauses"]["set_off_by"][0]["traffic"] == "backup");
 }
 
