@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "models/collectives/cliff.hpp"
 #include "models/collectives/transfers.hpp"
 #include "models/flows/chosen_network.hpp"
 #include "sim/arithmetic.hpp"
@@ -164,6 +165,7 @@ CollectiveResult simulate_collective(const CollectiveJob& job, const Allocation&
                     cluster.fabric.technology.name));
   }
   result.tiers = runs.tiers();
+  warn_of_cliff(result, job, group, allocation, tuner, options.seed);
   result.peak_bus_rate = runs.point(very_large_buffer).bus_rate;
   result.saturation_size = very_large_buffer;
   while (result.saturation_size.value > 1 &&

@@ -25,6 +25,14 @@ double nic_share_of(const Allocation& allocation, Domain domain, std::size_t mem
   return nics.count / static_cast<double>(end - first);
 }
 
+// Of the members that use the NICs of `domain[member]`, the one nearest to them.
+int nearest_to_nics(const Allocation& allocation, Domain domain, std::size_t member) {
+  const int gpu = domain[member];
+  if (allocation.interior().joins_whole_node()) return gpu;
+  const int nic = allocation.nics_of(gpu).first;
+  return *std::ranges::find_if(domain, [&](int other) { return allocation.nics_of(other).first == nic; });
+}
+
 // Every member sends its share to the member in the same position, which is on the same rail. NCCL deals channels to
 // NICs and not to GPUs, which matters where the NICs do not divide evenly.
 void cross(Traffic& traffic, Domain from, Domain to, double bytes, int connections) {
@@ -36,7 +44,10 @@ void cross(Traffic& traffic, Domain from, Domain to, double bytes, int connectio
   double total = 0;
   for (std::size_t lane = 0; lane < lanes; ++lane) total += weight(lane);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    traffic.send(from[lane % from.size()], to[lane % to.size()], Bytes{bytes * weight(lane) / total}, connections);
+    const std::size_t sender = lane % from.size();
+    const std::size_t receiver = lane % to.size();
+    traffic.send_on(from[sender], nearest_to_nics(allocation, from, sender), nearest_to_nics(allocation, to, receiver),
+                    to[receiver], Bytes{bytes * weight(lane) / total}, connections);
   }
 }
 

@@ -46,6 +46,13 @@ bool is_direct(Operation operation) {
   return operation == Operation::all_to_all || operation == Operation::send_recv || operation == Operation::permutation;
 }
 
+// LL128 relies on 128-byte stores arriving whole. NVLink and the verbs transports promise that, and so does EFA from
+// P5en's NICs of 200 Gb/s on, where aws-ofi-nccl selects the protocol.
+bool keeps_stores_whole(const Cluster& cluster) {
+  const Technology& technology = cluster.fabric.technology;
+  return uses_verbs(technology) || (technology.name == "efa" && cluster.node.nic_rate >= gigabits_per_second(200));
+}
+
 bool is_tree(Algorithm algorithm) { return algorithm == Algorithm::tree || algorithm == Algorithm::nvls_tree; }
 
 // Volume over the buffer's size. A ring's volume is what crosses each hop.
@@ -89,10 +96,11 @@ Tuner::Tuner(const Cluster& cluster, const Profile& profile)
       tree_channel_(gigabytes_per_second(tree_channel_rates(cluster.node.gpu.architecture).second)),
       switched_(cluster.node.scale_up.kind == ScaleUpKind::nvswitch),
       nvls_(cluster.node.scale_up.in_switch_reduction && switched_ && gpu_.switch_reduction_share > 0),
-      collnet_(cluster.fabric.in_network_reduction) {}
+      collnet_(cluster.fabric.in_network_reduction),
+      ordered_network_(keeps_stores_whole(cluster)) {}
 
 bool Tuner::reduces_in_switch(const GroupShape& shape) const {
-  return nvls_ && shape.per_domain > 1 && shape.ranks > 2;
+  return nvls_ && shape.per_domain > 1 && shape.ranks > 2 && !shape.through_host;
 }
 
 const char* Tuner::objection(const GroupShape& shape, Operation operation, Algorithm algorithm) const {
@@ -125,9 +133,10 @@ const char* Tuner::objection(const GroupShape& shape, Algorithm algorithm, Proto
   if (protocol == Protocol::simple) return nullptr;
   if (algorithm == Algorithm::direct && protocol == Protocol::ll) return nullptr;
   if (algorithm != Algorithm::ring && algorithm != Algorithm::tree) return "a ring or a tree";
-  // LL128 relies on 128-byte stores arriving whole, which only NVLink and the verbs transports promise.
-  const bool ordered = shape.domains == 1 || uses_verbs(technology_);
-  return protocol == Protocol::ll || (ordered && !shape.through_host) ? nullptr : "NVLink, and InfiniBand or RoCE";
+  const bool ordered = shape.domains == 1 || ordered_network_;
+  return protocol == Protocol::ll || (ordered && !shape.through_host)
+             ? nullptr
+             : "NVLink, and InfiniBand, RoCE or EFA of 200 Gb/s";
 }
 
 Pattern Tuner::pattern(const GroupShape& shape, const Call& call, Algorithm algorithm) const {
@@ -280,6 +289,12 @@ CallMethod Tuner::choose(const GroupShape& shape, const Call& call) const {
     const Algorithm only = is_direct(call.operation) ? Algorithm::direct : Algorithm::ring;
     return {.algorithm = only, .latency = nccl_.launch, .estimate = nccl_.launch};
   }
+  const std::optional<CallMethod> best = best_allowed(shape, call);
+  if (!best) refuse_tuning(shape, call);
+  return *best;
+}
+
+std::optional<CallMethod> Tuner::best_allowed(const GroupShape& shape, const Call& call) const {
   std::optional<CallMethod> best;
   for (const Algorithm algorithm : every_algorithm) {
     if (call.tuning.algorithm.value_or(algorithm) != algorithm || objection(shape, call.operation, algorithm)) continue;
@@ -289,8 +304,7 @@ CallMethod Tuner::choose(const GroupShape& shape, const Call& call) const {
       if (!best || candidate.estimate < best->estimate) best = candidate;
     }
   }
-  if (!best) refuse_tuning(shape, call);
-  return *best;
+  return best;
 }
 
 void Tuner::refuse_tuning(const GroupShape& shape, const Call& call) const {

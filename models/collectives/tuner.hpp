@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "models/collectives/collective.hpp"
 #include "models/collectives/group_shape.hpp"
 #include "models/collectives/parameters.hpp"
@@ -46,6 +48,8 @@ class Tuner {
 
   // Throws InputError where the call forces what NCCL would not allow.
   CallMethod choose(const GroupShape& shape, const Call& call) const;
+  // The same for two ranks or more, but empty where NCCL would not allow it.
+  std::optional<CallMethod> best_allowed(const GroupShape& shape, const Call& call) const;
 
  private:
   // Null where it is allowed, else what it needs.
@@ -72,6 +76,7 @@ class Tuner {
   bool switched_;
   bool nvls_;
   bool collnet_;
+  bool ordered_network_;
 };
 
 }  // namespace rackcast

@@ -47,7 +47,7 @@ PoolLinks measure_pool(const Allocation& allocation, const std::vector<Send>& se
 // node, or of racks, cannot send that way by itself, so a stand-in of separate nodes is measured in place of `given`.
 PoolLinks measure_uplinks(Cluster cluster, const Allocation* given, const Profile& profile, std::uint64_t seed) {
   const int gpus = cluster.gpus();
-  const bool as_given = given != nullptr && cluster.nodes > 1 && cluster.node.scale_up.domain == cluster.node.gpus;
+  const bool as_given = given != nullptr && cluster.nodes > 1 && cluster.node.local_gpus() == cluster.node.gpus;
   cluster.node.scale_up.domain = std::min(cluster.node.scale_up.domain, cluster.node.gpus);
   if (cluster.nodes == 1) {
     cluster.nodes = 2;

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace rackcast {
+namespace {
+
+// Of the time in which the job works, only what its healthy steps would have taken is useful.
+void count_degraded_time(WallTimeShares& shares, const Degradation& degradation) {
+  const double useful = std::max(least_goodput, shares.useful / (1 + degradation.slowdown));
+  shares.degraded = shares.useful - useful;
+  shares.useful = useful;
+}
+
+}  // namespace
 
 double ReliabilityResult::failures_per_day() const {
   double sum = 0;
@@ -21,10 +31,13 @@ void expose_parts(ExposedParts& parts, const Cluster& cluster, int gpus, const B
 }
 
 ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& cluster, int gpus,
-                                     const JobOutput& output, const Economics& economics, std::uint64_t seed) {
+                                     const JobOutput& output, const Economics& economics, std::uint64_t seed,
+                                     const Degradation& degradation) {
   const ReliabilitySettings& settings = economics.reliability;
   const bool spot = !economics.cost.owned && economics.cost.rental.term == RentalTerm::spot;
   ReliabilityResult result;
+  result.degradation = degradation;
+  const Seconds work = output.healthy_run_time.value_or(Seconds{}) * (1 + degradation.slowdown);
   result.causes = failure_causes(parts, settings, spot ? economics.cost.rental.preemption_mtbf : Seconds{});
   result.checkpoints = output.checkpoint_size.has_value();
   double node_losses = 0;
@@ -37,7 +50,8 @@ ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& c
   process.restart =
       settings.restart_time.value_or(settings.detection_time + settings.launch_time + path.read + path.copy);
   if (!result.checkpoints) {
-    result.outcome = outcome_without_state(process, output.healthy_run_time.value_or(Seconds{}));
+    result.outcome = outcome_without_state(process, work);
+    count_degraded_time(result.outcome.shares, degradation);
     return result;
   }
   const bool asynchronous = settings.asynchronous_checkpoints;
@@ -50,7 +64,8 @@ ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& c
   }
   process.repair = settings.repair_time;
   process.node_loss_share = node_losses / result.failures_per_day();
-  result.outcome = simulate_failures(process, output.healthy_run_time.value_or(Seconds{}), seed);
+  result.outcome = simulate_failures(process, work, seed);
+  count_degraded_time(result.outcome.shares, degradation);
   return result;
 }
 

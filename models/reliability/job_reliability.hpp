@@ -44,6 +44,7 @@ void expose_parts(ExposedParts& parts, const Cluster& cluster, int gpus, const B
 
 // The job keeps its state on `gpus` of `cluster`.
 ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& cluster, int gpus,
-                                     const JobOutput& output, const Economics& economics, std::uint64_t seed);
+                                     const JobOutput& output, const Economics& economics, std::uint64_t seed,
+                                     const Degradation& degradation = {});
 
 }  // namespace rackcast

@@ -81,8 +81,8 @@ class DeploymentSearcher {
     for (const ServingPlan& shape : replica_shapes(job_, job_.gpus)) {
       ++search_.candidates;
       // Without NICs, a replica must stay inside a scale-up domain.
-      const bool crosses = cluster.node.scale_up.domain % shape.replica_gpus() != 0;
-      if (crosses && cluster.gpus() > cluster.node.scale_up.domain && !cluster.has_fabric()) continue;
+      const bool crosses = cluster.node.local_gpus() % shape.replica_gpus() != 0;
+      if (crosses && cluster.gpus() > cluster.node.local_gpus() && !cluster.has_fabric()) continue;
       if (!deploy(job_, shape, cluster).memory.fits) continue;
       ++search_.fitting;
       if (std::optional<ServingResult> result = sizes_ ? fewest_replicas(shape) : all_replicas(shape)) {

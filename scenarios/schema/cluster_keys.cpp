@@ -16,8 +16,8 @@ constexpr Range arithmetic_rates{1e6, 1e21};
 constexpr Range processor_powers{1, 1e5};
 constexpr int most_per_node = 1024;
 
-// `hgx` is a mesh for up to four GPUs, and switches for more.
-enum class Board { hgx, nvswitch, mesh, cube_mesh, pairs, pcie };
+// `hgx` is a mesh for up to four GPUs, and switches for more. `fours` are bridged meshes of four.
+enum class Board { hgx, nvswitch, mesh, cube_mesh, pairs, pcie, fours };
 
 // What a GPU's catalog entry says of the nodes that it comes in. These only set defaults, and are never written.
 struct UsualNode {
@@ -28,7 +28,7 @@ struct UsualNode {
 
 void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
   static const Names architectures{"volta", "ampere", "ada", "hopper", "blackwell", "cdna3", "cdna4", "cpu"};
-  static const Names boards{"hgx", "switch", "mesh", "cube-mesh", "pairs", "pcie"};
+  static const Names boards{"hgx", "switch", "mesh", "cube-mesh", "pairs", "pcie", "fours"};
   keys.assume(gpu.name, "custom");
   keys.text({"name", "What reports and prices call it", "that of its base or file"}, gpu.name);
   keys.choice({"architecture", "Whose fitted parameters it takes", required}, gpu.architecture, architectures);
@@ -76,6 +76,9 @@ ScaleUpKind usual_scale_up(const UsualNode& usual, const Node& node) {
       return node.gpus <= small_board ? ScaleUpKind::mesh : ScaleUpKind::nvswitch;
     case Board::mesh:
       return ScaleUpKind::mesh;
+    case Board::fours:
+      if (node.gpus <= small_board || node.gpus % small_board == 0) return ScaleUpKind::mesh;
+      [[fallthrough]];
     case Board::pairs:
       return node.gpus % 2 == 0 ? ScaleUpKind::pairs : ScaleUpKind::pcie;
     case Board::pcie:
@@ -87,8 +90,10 @@ ScaleUpKind usual_scale_up(const UsualNode& usual, const Node& node) {
 
 void declare_scale_up(Keys& keys, Node& node, const UsualNode& usual) {
   ScaleUp& links = node.scale_up;
-  keys.assume(links.domain, node.gpus);
-  keys.count({"domain", "GPUs that share it: 72 for a rack. A cluster may fill only part of one", "the node's"},
+  constexpr int four = 4;
+  keys.assume(links.domain, usual.board == Board::fours && node.gpus % four == 0 ? four : node.gpus);
+  keys.count({"domain", "GPUs that share it: 72 for a rack, 4 for bridged fours. A cluster may fill only part of one",
+              "the node's; 4 for H200 NVL"},
              links.domain, {1, most_gpus});
   if (std::max(links.domain, node.gpus) % std::min(links.domain, node.gpus) != 0) {
     keys.reject("domain", fmt::format("it does not fit nodes of {} GPUs", node.gpus),
@@ -120,10 +125,13 @@ void declare_scale_up(Keys& keys, Node& node, const UsualNode& usual) {
 void declare_pcie_tree(Keys& keys, Node& node) {
   constexpr int most_on_one_socket = 4;
   PcieTree& tree = node.pcie;
-  keys.assume(tree.sockets, node.gpus > most_on_one_socket && node.gpus % 2 == 0 ? 2 : 1);
+  const bool large = node.gpus > most_on_one_socket && node.gpus % 2 == 0;
+  keys.assume(tree.sockets, large ? 2 : 1);
+  keys.assume(tree.gpus_per_switch, large && node.gpus % 4 == 0 ? 2 : 1);
   keys.count({"sockets", "CPU sockets, which share out the GPUs", "2 for an even count of GPUs above 4, else 1"},
              tree.sockets, {1, most_per_node});
-  keys.count({"gpus_per_switch", "GPUs under one PCIe switch; 1 where each plugs into its socket"},
+  keys.count({"gpus_per_switch", "GPUs under one PCIe switch; 1 where each plugs into its socket",
+              "2 for 8, 12, 16, ... GPUs, else 1"},
              tree.gpus_per_switch, {1, most_per_node});
   keys.assume(tree.uplink_rate, node.gpu.pcie_rate);
   keys.quantity({"uplink_rate", "From one switch to its socket", "the GPU's `pcie_rate`"}, tree.uplink_rate,

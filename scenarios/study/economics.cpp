@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/cost/power_draw.hpp"
+#include "models/reliability/degradation.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/study/parts.hpp"
 
@@ -102,6 +103,8 @@ void add_reliability_json(Json& json, const EconomicsResult& economics) {
     json["run_time_p50_s"] = reliability.outcome.median_run.value;
     json["run_time_p90_s"] = reliability.outcome.p90_run.value;
   }
+  json["links_down"] = reliability.degradation.links_down;
+  json["degraded_slowdown"] = reliability.degradation.slowdown;
   Json& causes = json["causes_per_day"];
   for (const FailureCause& cause : reliability.causes) causes[cause.name] = cause.per_day;
   const WallTimeShares& shares = reliability.outcome.shares;
@@ -111,6 +114,7 @@ void add_reliability_json(Json& json, const EconomicsResult& economics) {
   wall["lost_work"] = shares.lost_work;
   wall["restarts"] = shares.restarts;
   wall["waiting_for_repair"] = shares.waiting_for_repair;
+  wall["degraded"] = shares.degraded;
 }
 
 void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) {
@@ -150,16 +154,21 @@ std::optional<double> break_even_utilization(const CostResult& cost) {
 }
 
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed, const LinkUse& /*links*/) {
+                                 std::uint64_t seed, const LinkUse& links) {
   EconomicsResult result;
   result.output = output;
   result.cost.settings = economics.cost;
   ExposedParts exposed;
   Bill whole;
   double others_gpus = 0;
+  Degradation degradation;
   for (const PoolUse& pool : pools) {
     const Bill bill = bill_of_materials(pool.cluster, economics);
     expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
+    if (&pool == &pools.front()) {
+      degradation =
+          estimate_degradation(pool.cluster, gpus_in_use(pool), bill.inventory, links.tiers, links.exposed_share);
+    }
     add_pool_cost(result.cost, pool, bill);
     add_bill(whole, bill);
     others_gpus += pool.others_gpus;
@@ -171,8 +180,8 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
   }
   const double gpus = result.cost.basis.gpus;
   result.cost.charged_share = (economics.cost.charge_idle_gpus ? gpus - others_gpus : exposed.gpus) / gpus;
-  result.reliability =
-      assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics, seed);
+  result.reliability = assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics,
+                                          seed, degradation);
   result.goodput = result.reliability.outcome.shares.useful;
   if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
   price_the_job(result);

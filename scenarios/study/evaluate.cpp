@@ -29,11 +29,25 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
   return result;
 }
 
+namespace {
+
+// Of the job's time, that in which it waits for communication; all of it where its parts do not tell.
+double exposed_share(const Summary& summary) {
+  Seconds exposed;
+  for (const StepPart& part : summary.parts) {
+    if (part.name.ends_with("_parallel") || part.name == "pipeline_sends") exposed += part.time;
+  }
+  return exposed.value > 0 ? exposed / summary.time : 1;
+}
+
+}  // namespace
+
 void add_economics(Result& result) {
   const Summary& summary = result.summary;
   std::vector<PoolUse> pools{summary.use};
   pools.insert(pools.end(), summary.other_pools.begin(), summary.other_pools.end());
-  result.economics = assess_economics(pools, summary.output, result.scenario.economics, result.scenario.seed);
+  result.economics = assess_economics(pools, summary.output, result.scenario.economics, result.scenario.seed,
+                                      {summary.tiers, exposed_share(summary)});
   const auto add_warnings = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
       if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);

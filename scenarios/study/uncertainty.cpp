@@ -129,7 +129,7 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
 }  // namespace
 
 LeftOutError describe_run(const TrainingJob& job, const Plan& plan, const Cluster& cluster) {
-  const bool crosses = cluster.has_fabric() && job.gpus > cluster.node.scale_up.domain;
+  const bool crosses = cluster.has_fabric() && job.gpus > cluster.node.local_gpus();
   return {.workload = "training",
           .architecture = cluster.node.gpu.architecture,
           .software = job.software.base,

@@ -119,7 +119,8 @@ Allocation::Nics Allocation::nics_of(int gpu) const {
 
 bool Allocation::relays_to_rail() const {
   const ScaleUpKind kind = cluster_.node.scale_up.kind;
-  return kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh || hardware_->has_planes();
+  return ((kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh) && interior().joins_whole_node()) ||
+         hardware_->has_planes();
 }
 
 int Allocation::switches_between(int from_gpu, int to_gpu) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
 
@@ -25,16 +26,32 @@ inline void Traffic::send_within(int from, int to, double bytes) {
   router_.send(allocation_.group(), allocation_.place_of_gpu(from), allocation_.place_of_gpu(to), bytes);
 }
 
+inline void Traffic::reach_nics(const Allocation& owner, int gpu, Way way, double bytes) {
+  const Hardware::Group& group = owner.group();
+  if (group.nics >= group.gpus || group.nics == 0 || group.interior.joins_whole_node()) return;
+  // A NIC that GPUs share sits beside the first of them.
+  const int place = owner.place_of_gpu(gpu);
+  const int beside = place - place % group.gpus + divide_up(owner.nics_of(gpu).first * group.gpus, group.nics);
+  router_.pass_to_nic(group, way == Way::out ? place : beside, way == Way::out ? beside : place, bytes);
+}
+
 void Traffic::send(int from, int to, Bytes size, int connections, Relay relay) {
+  send_on(from, from, to, to, size, connections, relay);
+}
+
+void Traffic::send_on(int from, int exit, int entry, int to, Bytes size, int connections, Relay relay) {
   if (allocation_.domain_of(from) == allocation_.domain_of(to)) return send_within(from, to, size.value);
   const int node_gpus = allocation_.cluster().node.gpus;
   const Allocation::Nics receiving = allocation_.nics_of(to);
   Allocation::Nics sending = allocation_.nics_of(from);
   if (sending.first != receiving.first &&
       (relay == Relay::usual ? allocation_.relays_to_rail() : allocation_.hardware().has_planes())) {
-    send_within(from, from - from % node_gpus + to % node_gpus, size.value);
+    exit = from - from % node_gpus + to % node_gpus;
+    send_within(from, exit, size.value);
     sending = receiving;
   }
+  reach_nics(allocation_, exit, Way::out, size.value);
+  reach_nics(allocation_, entry, Way::in, size.value);
   for (int lane = 0; lane < receiving.count; ++lane) {
     router_.cross_fabric(allocation_.place_of_nic(allocation_.node_of(from), sending.first + lane % sending.count),
                          allocation_.place_of_nic(allocation_.node_of(to), receiving.first + lane),
@@ -57,7 +74,10 @@ void Traffic::send_to(const Allocation& other, int from, int to, Bytes size) {
       send_within(from, from - from % group.gpus + receiving.first * group.gpus / group.nics, size.value);
     }
     sending = receiving;
+  } else {
+    reach_nics(allocation_, from, Way::out, size.value);
   }
+  reach_nics(other, to, Way::in, size.value);
   const int lanes = std::lcm(sending.count, receiving.count);
   for (int lane = 0; lane < lanes; ++lane) {
     router_.cross_fabric(allocation_.place_of_nic(allocation_.node_of(from), sending.first + lane % sending.count),
@@ -84,6 +104,13 @@ void Traffic::exchange(std::span<const int> gpus, Bytes local, Bytes remote) {
     for (const std::span<const int> domain : domains) relay_to_rails(domain, everywhere, remote.value);
   }
   const auto ranks = static_cast<double>(gpus.size());
+  for (const std::span<const int> domain : domains) {
+    const double bytes = remote.value * (ranks - static_cast<double>(domain.size()));
+    for (const int gpu : domain) {
+      reach_nics(allocation_, gpu, Way::out, bytes);
+      reach_nics(allocation_, gpu, Way::in, bytes);
+    }
+  }
   if (router_.listing() ||
       ranks * ranks * (allocation_.hashes_flows() ? cluster.fabric.queue_pairs : 1) <= most_listed_flows) {
     exchange_by_flow(gpus, remote.value);

@@ -22,6 +22,9 @@ class Traffic {
 
   // Over `connections` separately routed connections on each NIC.
   void send(int from, int to, Bytes size, int connections = 1, Relay relay = Relay::usual);
+  // The same in a ring or a tree, whose own hops take the data on to GPU `exit`, and bring it from GPU `entry`. Those
+  // two use the same NICs as `from` and `to`, and lie no further from them.
+  void send_on(int from, int exit, int entry, int to, Bytes size, int connections, Relay relay = Relay::usual);
   // To GPU `to` of another allocation of the same hardware, whose nodes may be of another kind.
   void send_to(const Allocation& other, int from, int to, Bytes size);
   // Rings through `gpus` of one scale-up domain, in which each sends `size`.
@@ -46,6 +49,9 @@ class Traffic {
  private:
   std::vector<Flow> flows_of(const std::function<void(Traffic&)>& add, double scale);
   void send_within(int from, int to, double bytes);
+  enum class Way { out, in };
+  // What lies inside the node between a GPU of `owner` and its NICs.
+  void reach_nics(const Allocation& owner, int gpu, Way way, double bytes);
   void relay_to_rails(std::span<const int> domain, const std::vector<int>& everywhere, double bytes);
   void exchange_by_flow(std::span<const int> gpus, double bytes);
   void exchange_in_bulk(std::span<const int> gpus, double bytes);

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
+#include "topologies/fabrics/failed_links.hpp"
 #include "topologies/fabrics/leaf_layout.hpp"
 
 namespace rackcast {
@@ -37,15 +40,15 @@ class Dragonfly final : public SwitchFabric {
     if (pools_local()) {
       all_local_ = Trunks(links, groups_, group_.leaves() * leaf_cables_, Tier::group_local, rate, false);
     }
-    if (groups_ == 1) return;
-    if (pinned_) {
+    if (groups_ > 1 && pinned_) {
       bundles_ = Trunks(links, std::int64_t{groups_} * groups_, bundle_cables_, Tier::group_global, rate, true);
-      return;
+    } else if (groups_ > 1) {
+      const int exits = (groups_ - 1) * bundle_cables_;
+      group_out_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
+      group_in_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
+      all_global_ = Trunks(links, 1, groups_ * exits, Tier::group_global, rate, false);
     }
-    const int exits = (groups_ - 1) * bundle_cables_;
-    group_out_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
-    group_in_ = Trunks(links, groups_, exits, Tier::group_global, rate, false);
-    all_global_ = Trunks(links, 1, groups_ * exits, Tier::group_global, rate, false);
+    for (const FailedCable& failed : failed_cables()) fail_cable(failed, links);
   }
 
   Wiring wiring() const override {
@@ -66,8 +69,8 @@ class Dragonfly final : public SwitchFabric {
       }
       for (int other = 0; other < group; ++other) {
         for (int cable = 0; cable < bundle_cables_; ++cable) {
-          wiring.bundles.push_back(
-              {gateway_switch(group, other, cable), gateway_switch(other, group, cable), 1, Tier::group_global, rate_});
+          wiring.bundles.push_back({gateway_switch(group, other, cable), gateway_switch(other, group, cable), 1,
+                                    Tier::group_global, rate_, cable});
         }
       }
     }
@@ -126,7 +129,7 @@ class Dragonfly final : public SwitchFabric {
         const double bytes = from == to ? 0 : exchange.bytes * group_weights[from] * group_weights[to];
         if (bytes <= 0) continue;
         if (pinned_) {
-          bundles_.spread(sheet, from * groups_ + to, bytes, exchange.flow_bytes, exchange.seed);
+          spread_between_groups(sheet, from, to, bytes, exchange);
         } else {
           add_global(sheet, from, to, bytes, bytes * (1 - (used - 1) / (groups_ - 1)));
         }
@@ -166,10 +169,79 @@ class Dragonfly final : public SwitchFabric {
     }
   }
 
-  // Evenly over the cables between two switches of a group.
+  // Calls `add(from, to, bytes)` where the two are `joined`, and otherwise for both legs through each third of the
+  // `count` from `first` on that is joined to both.
+  template <class Joined, class Add>
+  static void directly_or_round(int from, int to, double bytes, int first, int count, Joined joined, Add add) {
+    if (joined(from, to)) return add(from, to, bytes);
+    std::vector<int> thirds;
+    for (int third = first; third < first + count; ++third) {
+      if (third != from && third != to && joined(from, third) && joined(third, to)) thirds.push_back(third);
+    }
+    if (thirds.empty()) refuse_cut_fabric();
+    for (const int third : thirds) {
+      add(from, third, bytes / static_cast<double>(thirds.size()));
+      add(third, to, bytes / static_cast<double>(thirds.size()));
+    }
+  }
+
+  void spread_between_groups(LoadSheet& sheet, int from, int to, double bytes, const LeafExchange& exchange) const {
+    directly_or_round(
+        from, to, bytes, 0, groups_, [&](int a, int b) { return bundles_.live_cables(a * groups_ + b) > 0; },
+        [&](int a, int b, double part) {
+          bundles_.spread(sheet, a * groups_ + b, part, exchange.flow_bytes, exchange.seed);
+        });
+  }
+
+  // Evenly over the live cables between two switches of a group.
   void add_pair(LoadSheet& sheet, int from, int to, double bytes) const {
-    const int first = local_cable(from % group_.leaves(), to % group_.leaves());
-    for (int cable = 0; cable < pair_cables_; ++cable) leaf_out_.add(sheet, from, first + cable, bytes / pair_cables_);
+    const int size = group_.leaves();
+    const auto live = [&](int a, int b) {
+      int count = 0;
+      for (int cable = 0; cable < pair_cables_; ++cable)
+        count += leaf_out_.dead(a, local_cable(a % size, b % size) + cable) ? 0 : 1;
+      return count;
+    };
+    directly_or_round(
+        from, to, bytes, from - from % size, size, [&](int a, int b) { return live(a, b) > 0; },
+        [&](int a, int b, double part) {
+          const int first = local_cable(a % size, b % size);
+          const double each = part / live(a, b);
+          for (int cable = first; cable < first + pair_cables_; ++cable) {
+            if (!leaf_out_.dead(a, cable)) leaf_out_.add(sheet, a, cable, each);
+          }
+        });
+  }
+
+  void fail_cable(const FailedCable& failed, Links& links) {
+    const Wiring::Bundle& bundle = failed.bundle;
+    const int size = group_.leaves();
+    const double speed = fabric_.failed_links.speed;
+    const auto slow = [&](Trunks& trunks, int trunk, int cable) {
+      trunks.fail(links, trunk, cable, speed, fabric_.routing == Routing::spray);
+    };
+    const auto group_at = [&](int at) { return plus_ ? (at - groups_ * size) / spines_ : group_of(at); };
+    if (bundle.tier == Tier::leaf_spine) {
+      const int cable = (bundle.to - groups_ * size) % spines_ + spines_ * failed.cable;
+      slow(leaf_out_, bundle.from, cable);
+      slow(leaf_in_, bundle.from, cable);
+      return;
+    }
+    // The sums over many switches' cables only lose the cable's capacity, however the traffic is spread.
+    for (const auto& [from, to] : {std::pair(bundle.from, bundle.to), std::pair(bundle.to, bundle.from)}) {
+      if (bundle.tier == Tier::group_local) {
+        const int cable = local_cable(from % size, to % size) + failed.cable;
+        slow(leaf_out_, from, cable);
+        slow(leaf_in_, from, cable);
+        if (pools_local()) all_local_.fail(links, group_of(from), cable, speed, false);
+      } else if (pinned_) {
+        slow(bundles_, group_at(from) * groups_ + group_at(to), bundle.number);
+      } else {
+        slow(group_out_, group_at(from), bundle.number);
+        slow(group_in_, group_at(from), bundle.number);
+        all_global_.fail(links, 0, bundle.number, speed, false);
+      }
+    }
   }
 
   void add_within_group(LoadSheet& sheet, int from, double bytes, double nic_bytes) const {
@@ -199,7 +271,24 @@ class Dragonfly final : public SwitchFabric {
   }
 
   void route_minimal(const LeafFlow& flow, LoadSheet& sheet) const {
-    PathChoice choice(flow, fabric_.routing);
+    if (!rehashes_flows(fabric_)) {
+      return walk(flow, fabric_.routing,
+                  [&](const Trunks& trunks, int trunk, int cable) { trunks.add(sheet, trunk, cable, flow.bytes); });
+    }
+    const int size = group_.leaves();
+    const int group = group_of(flow.from);
+    // A flow within a group stays there, where the group has a third leaf.
+    const bool stays = group == group_of(flow.to.leaf) && size > 2;
+    route_round_dead_cables(
+        flow, fabric_.routing, sheet,
+        [this](const LeafFlow& leg, Routing routing, auto visit) { this->walk(leg, routing, visit); },
+        [&](Random& random) { return stays ? group * size + random.below(size) : random.below(groups_ * size); });
+  }
+
+  // Calls `visit(trunks, trunk, cable)` along a minimal path.
+  template <class Visit>
+  void walk(const LeafFlow& flow, Routing routing, Visit visit) const {
+    PathChoice choice(flow, routing);
     const int size = group_.leaves();
     const int from = group_of(flow.from);
     const int to = group_of(flow.to.leaf);
@@ -207,19 +296,19 @@ class Dragonfly final : public SwitchFabric {
     int entry = exit;
     if (from != to) {
       const int cable = choice.pick(bundle_cables_, flow.to.leaf % size * down_ + flow.to.index);
-      bundles_.add(sheet, from * groups_ + to, cable, flow.bytes);
+      visit(bundles_, from * groups_ + to, cable);
       exit = gateway(from, to, cable);
       entry = gateway(to, from, cable);
     }
     if (plus_) {
-      leaf_out_.add(sheet, flow.from, choice.cable_to(exit, spines_, leaf_cables_, flow.to.index), flow.bytes);
-      leaf_in_.add(sheet, flow.to.leaf, choice.cable_to(entry, spines_, leaf_cables_, flow.to.index), flow.bytes);
+      visit(leaf_out_, flow.from, choice.cable_to(exit, spines_, leaf_cables_, flow.to.index));
+      visit(leaf_in_, flow.to.leaf, choice.cable_to(entry, spines_, leaf_cables_, flow.to.index));
       return;
     }
     const auto hop = [&](int group, int a, int b) {
       if (a == b) return;
       const int cable = local_cable(a, b) + choice.pick(pair_cables_, flow.to.index);
-      leaf_out_.add(sheet, group * size + a, cable, flow.bytes);
+      visit(leaf_out_, group * size + a, cable);
     };
     hop(from, flow.from % size, exit);
     hop(to, entry, flow.to.leaf % size);

@@ -4,6 +4,7 @@
 
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
+#include "topologies/fabrics/failed_links.hpp"
 #include "topologies/fabrics/leaf_layout.hpp"
 
 namespace rackcast {
@@ -33,9 +34,11 @@ class FatTree final : public SwitchFabric {
     if (up_ == 0) return;
     leaf_up_ = Trunks(links, leaves(), up_, Tier::leaf_spine, rate, pinned);
     leaf_down_ = Trunks(links, leaves(), up_, Tier::leaf_spine, rate, pinned);
-    if (pods_ == 1) return;
-    pod_up_ = Trunks(links, all_pods(), pod_uplinks_, Tier::spine_core, rate, pinned);
-    pod_down_ = Trunks(links, all_pods(), pod_uplinks_, Tier::spine_core, rate, pinned);
+    if (pods_ > 1) {
+      pod_up_ = Trunks(links, all_pods(), pod_uplinks_, Tier::spine_core, rate, pinned);
+      pod_down_ = Trunks(links, all_pods(), pod_uplinks_, Tier::spine_core, rate, pinned);
+    }
+    for (const FailedCable& failed : failed_cables()) fail_cable(failed, links);
   }
 
   Wiring wiring() const override {
@@ -46,11 +49,11 @@ class FatTree final : public SwitchFabric {
     wiring.switches.resize(first_core + planes_ * cores_, Wiring::Level::core);
     for (int pod = 0; pod < all_pods(); ++pod) {
       const int first_spine = leaves() + pod * spines_;
-      const int filled = pod % pods_ == pods_ - 1 ? last_pod_leaves_ : pod_.leaves();
+      const int filled = leaves_in(pod);
       wire_evenly(wiring, pod * pod_.leaves(), filled, first_spine, spines_, up_, rate_);
       for (int cable = 0; cable < pod_uplinks_; ++cable) {
         const int core = first_core + pod / pods_ * cores_ + cable % cores_;
-        wiring.bundles.push_back({first_spine + cable % spines_, core, 1, Tier::spine_core, rate_});
+        wiring.bundles.push_back({first_spine + cable % spines_, core, 1, Tier::spine_core, rate_, cable});
       }
       std::fill_n(wiring.switches.begin() + std::ptrdiff_t{pod} * pod_.leaves() + filled, pod_.leaves() - filled,
                   Wiring::Level::empty);
@@ -70,20 +73,19 @@ class FatTree final : public SwitchFabric {
   }
 
   void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const override {
+    const bool rehashes = rehashes_flows(fabric_);
     for (const LeafFlow& flow : flows) {
-      PathChoice choice(flow, fabric_.routing);
-      const int uplink = choice.pick(up_, flow.to.index);
-      leaf_up_.add(sheet, flow.from, uplink, flow.bytes);
-      int spine = uplink % spines_;
-      if (pod_of(flow.from) != pod_of(flow.to.leaf)) {
-        const int target = flow.to.leaf % pod_.leaves() * up_ + uplink;
-        const int out = choice.cable_to(spine, spines_, pod_uplinks_, target);
-        const int in = choice.cable_to(out % cores_, cores_, pod_uplinks_, out);
-        pod_up_.add(sheet, pod_of(flow.from), out, flow.bytes);
-        pod_down_.add(sheet, pod_of(flow.to.leaf), in, flow.bytes);
-        spine = in % spines_;
+      if (rehashes) {
+        route_round_dead_cables(
+            flow, fabric_.routing, sheet,
+            [this](const LeafFlow& leg, Routing routing, auto visit) { this->walk(leg, routing, visit); },
+            [&](Random& random) {
+              return pod_of(flow.from) * pod_.leaves() + random.below(leaves_in(pod_of(flow.from)));
+            });
+      } else {
+        walk(flow, fabric_.routing,
+             [&](const Trunks& trunks, int trunk, int cable) { trunks.add(sheet, trunk, cable, flow.bytes); });
       }
-      leaf_down_.add(sheet, flow.to.leaf, choice.cable_to(spine, spines_, up_, flow.to.index), flow.bytes);
     }
   }
 
@@ -110,6 +112,39 @@ class FatTree final : public SwitchFabric {
   int all_pods() const { return planes_ * pods_; }
   int leaves() const { return all_pods() * pod_.leaves(); }
   int pod_of(int leaf) const { return leaf / pod_.leaves(); }
+  int leaves_in(int pod) const { return pod % pods_ == pods_ - 1 ? last_pod_leaves_ : pod_.leaves(); }
+
+  // Calls `visit(trunks, trunk, cable)` along the flow's path.
+  template <class Visit>
+  void walk(const LeafFlow& flow, Routing routing, Visit visit) const {
+    PathChoice choice(flow, routing);
+    const int uplink = choice.pick(up_, flow.to.index);
+    visit(leaf_up_, flow.from, uplink);
+    int spine = uplink % spines_;
+    if (pod_of(flow.from) != pod_of(flow.to.leaf)) {
+      const int target = flow.to.leaf % pod_.leaves() * up_ + uplink;
+      const int out = choice.cable_to(spine, spines_, pod_uplinks_, target);
+      const int in = choice.cable_to(out % cores_, cores_, pod_uplinks_, out);
+      visit(pod_up_, pod_of(flow.from), out);
+      visit(pod_down_, pod_of(flow.to.leaf), in);
+      spine = in % spines_;
+    }
+    visit(leaf_down_, flow.to.leaf, choice.cable_to(spine, spines_, up_, flow.to.index));
+  }
+
+  void fail_cable(const FailedCable& failed, Links& links) {
+    const Wiring::Bundle& bundle = failed.bundle;
+    const auto both_ways = [&](Trunks& up, Trunks& down, int trunk, int cable) {
+      for (Trunks* trunks : {&up, &down}) {
+        trunks->fail(links, trunk, cable, fabric_.failed_links.speed, fabric_.routing == Routing::spray);
+      }
+    };
+    if (bundle.tier == Tier::leaf_spine) {
+      both_ways(leaf_up_, leaf_down_, bundle.from, (bundle.to - leaves()) % spines_ + spines_ * failed.cable);
+    } else {
+      both_ways(pod_up_, pod_down_, (bundle.from - leaves()) / spines_, bundle.number);
+    }
+  }
 
   void size_leaves(int nodes) {
     const int ports = fabric_.switch_ports;

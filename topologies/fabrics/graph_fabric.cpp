@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cstddef>
+#include <limits>
 #include <map>
 
 #include "sim/error.hpp"
+#include "topologies/fabrics/failed_links.hpp"
 #include "topologies/fabrics/leaf_layout.hpp"
 #include "topologies/fabrics/switch_graph.hpp"
 
@@ -14,13 +17,19 @@ class GraphFabric final : public SwitchFabric {
   GraphFabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node)
       : fabric_(cluster.fabric),
         nics_(cluster.node.nics),
-        graph_(std::move(wiring)),
+        wiring_(std::move(wiring)),
+        graph_(Wiring{}),
         leaf_of_node_(std::move(leaf_of_node)),
-        distances_(graph_.switches()) {}
+        distances_(wiring_.switches.size()) {}
 
   void add_links(Links& links) override {
+    graph_ = SwitchGraph(damaged(wiring_, failed_cables(), fabric_.failed_links.speed));
     for (int at = 0; at < graph_.switches(); ++at) {
+      std::map<int, double> rate_to;
+      graph_.for_each_arc(
+          at, [&](const SwitchGraph::Arc& arc) { rate_to[arc.to] += arc.bundle.rate.value * arc.bundle.cables; });
       graph_.for_each_arc(at, [&](const SwitchGraph::Arc& arc) {
+        parallel_rates_.push_back(rate_to[arc.to]);
         const LinkId first = links.size();
         trunks_.emplace_back(links, 1, arc.bundle.cables, arc.bundle.tier, usable_rate(fabric_, arc.bundle.rate),
                              pins_flows(fabric_.routing));
@@ -34,7 +43,7 @@ class GraphFabric final : public SwitchFabric {
     }
   }
 
-  Wiring wiring() const override { return graph_.wiring(); }
+  Wiring wiring() const override { return wiring_; }
   std::span<const LinkEnds> link_ends() const override { return ends_; }
   Port port(int node, int nic) const override { return {leaf_of_node_[node], node * nics_ + nic}; }
 
@@ -98,16 +107,44 @@ class GraphFabric final : public SwitchFabric {
     }
   }
 
-  // Moves the bytes waiting at each switch towards `leaf`, the farthest first, split by capacity.
+  // What each switch can pass on towards `leaf`, if each of its ways is as wide as its narrowest part.
+  std::vector<double> widths_towards(int leaf) const {
+    const std::vector<int>& distance = distances_[leaf];
+    std::vector<double> widths(distance.size());
+    widths[leaf] = std::numeric_limits<double>::infinity();
+    const int farthest = *std::ranges::max_element(distance);
+    for (int level = 1; level <= farthest; ++level) {
+      for (int at = 0; at < graph_.switches(); ++at) {
+        if (distance[at] != level) continue;
+        for_each_way(at, leaf, widths, [&](int, const Trunks&, double weight) { widths[at] += weight; });
+      }
+    }
+    return widths;
+  }
+
+  // Calls `visit(next switch, trunk, weight)` for each step from `at`. Adaptive routing weighs a step by what it can
+  // carry all the way to `leaf`; any other gives each cable as much, whatever its rate.
+  template <class Visit>
+  void for_each_way(int at, int leaf, const std::vector<double>& widths, Visit visit) const {
+    for_each_step(at, leaf, [&](int next, const Trunks& trunk, const Wiring::Bundle& way) {
+      if (widths.empty()) return visit(next, trunk, 1.0 * way.cables);
+      const double onward = widths[next] / parallel_rates_[static_cast<std::size_t>(&trunk - trunks_.data())];
+      visit(next, trunk, way.rate.value * way.cables * std::min(1.0, onward));
+    });
+  }
+
+  // Moves the bytes waiting at each switch towards `leaf`, the farthest first.
   void push(std::vector<double>& waiting, int leaf, LoadSheet& sheet) const {
     const std::vector<int>& distance = distances_[leaf];
+    const std::vector<double> widths =
+        fabric_.routing == Routing::adaptive ? widths_towards(leaf) : std::vector<double>{};
     for (int level = *std::ranges::max_element(distance); level > 0; --level) {
       for (int at = 0; at < static_cast<int>(waiting.size()); ++at) {
         if (distance[at] != level || waiting[at] == 0) continue;
-        DataRate total;
-        for_each_step(at, leaf, [&](int, const Trunks&, const Wiring::Bundle& way) { total += way.rate * way.cables; });
-        for_each_step(at, leaf, [&](int next, const Trunks& trunk, const Wiring::Bundle& way) {
-          const double bytes = waiting[at] * (way.rate * way.cables / total);
+        double total = widths.empty() ? 0 : widths[at];
+        if (widths.empty()) for_each_way(at, leaf, widths, [&](int, const Trunks&, double weight) { total += weight; });
+        for_each_way(at, leaf, widths, [&](int next, const Trunks& trunk, double weight) {
+          const double bytes = waiting[at] * (weight / total);
           trunk.spread(sheet, 0, bytes, 0, 0);
           waiting[next] += bytes;
         });
@@ -117,10 +154,12 @@ class GraphFabric final : public SwitchFabric {
 
   Fabric fabric_;
   int nics_;
-  SwitchGraph graph_;
+  Wiring wiring_;
+  SwitchGraph graph_;  // with the failed cables as they are
   std::vector<int> leaf_of_node_;
   std::vector<LinkEnds> ends_;
   std::vector<Trunks> trunks_;               // by arc
+  std::vector<double> parallel_rates_;       // by arc: of all the cables between its two switches
   std::vector<std::vector<int>> distances_;  // to each leaf with nodes, from every switch
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/error.hpp"
+#include "topologies/fabrics/failed_links.hpp"
 #include "topologies/fabrics/switch_graph.hpp"
 
 namespace rackcast {
@@ -20,6 +21,9 @@ Hardware::Hardware(Machine machine, std::vector<int> positions)
     links_.slow_down(slow.nic_in(node, 0), machine_.stragglers.slow_link_speed);
   }
   fabric_ = make_fabric(cabled);
+  if (const FailedLinks& failed = machine_.fabric.failed_links; failed.count > 0) {
+    fabric_->fail(draw_failed_cables(fabric_->wiring(), failed, machine_.seed));
+  }
   const LinkId node_links = links_.size();
   fabric_->add_links(links_);
   hashes_flows_ = machine_.fabric.routing == Routing::ecmp && links_.size() > node_links;
@@ -31,8 +35,7 @@ void Hardware::add_group(const NodeGroup& group, bool joined) {
   const Node& node = group.node;
   const LinkEfficiency& efficiency = group.efficiency;
   groups_.push_back({groups_.empty() ? 0 : nodes(), group.nodes, node.gpus, node.nics,
-                     Interior(node, group.nodes, node.scale_up.rate * efficiency.scale_up,
-                              node.gpu.pcie_rate * efficiency.host, links_)});
+                     Interior(node, group.nodes, node.scale_up.rate * efficiency.scale_up, efficiency.host, links_)});
   if (!joined || node.nics == 0) return;
   // A NIC is reached over its GPU's PCIe link, which that GPU's NICs share.
   const double nics_per_gpu = std::max(1.0, static_cast<double>(node.nics) / node.gpus);
@@ -53,7 +56,10 @@ void Hardware::refuse_unjoined() {
 
 const SwitchGraph& Hardware::switch_graph() const {
   const std::scoped_lock lock(graph_mutex_);
-  if (!graph_) graph_ = std::make_unique<const SwitchGraph>(fabric_ ? fabric_->wiring() : Wiring{});
+  if (!graph_) {
+    graph_ = std::make_unique<const SwitchGraph>(
+        fabric_ ? damaged(fabric_->wiring(), fabric_->failed_cables(), machine_.fabric.failed_links.speed) : Wiring{});
+  }
   return *graph_;
 }
 

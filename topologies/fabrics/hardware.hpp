@@ -49,7 +49,8 @@ class Hardware {
     if (!fabric_ || group.nics == 0) refuse_unjoined();
     return *fabric_;
   }
-  // Routing needs only flat arrays, so this is built at the first call. It is empty without a fabric.
+  // Routing needs only flat arrays, so this is built at the first call. It is empty without a fabric, and shows failed
+  // cables as they are.
   const SwitchGraph& switch_graph() const;
 
   // Whether some NICs of one node cannot reach some of another.

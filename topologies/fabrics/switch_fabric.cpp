@@ -22,6 +22,10 @@ std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster) {
 
 bool pins_flows(Routing routing) { return routing == Routing::ecmp || routing == Routing::fixed; }
 
+bool rehashes_flows(const Fabric& fabric) {
+  return pins_flows(fabric.routing) && fabric.failed_links.count > 0 && fabric.failed_links.speed == 0;
+}
+
 DataRate usable_rate(const Fabric& fabric, DataRate line_rate) {
   return line_rate * fabric.technology.payload_share * (1 - fabric.tenant_load);
 }

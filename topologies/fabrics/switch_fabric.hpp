@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "topologies/hardware/cluster.hpp"
@@ -44,6 +46,7 @@ struct Wiring {
     int cables = 0;
     Tier tier = Tier::leaf_spine;
     DataRate rate;
+    int number = 0;  // of a lone cable, among its pod's uplinks or between its two groups
   };
   std::vector<Level> switches;
   std::vector<Bundle> bundles;
@@ -58,13 +61,24 @@ struct LinkEnds {
   int cables = 1;
 };
 
+// One cable of a wiring's bundle.
+struct FailedCable {
+  std::size_t bundle_index = 0;
+  Wiring::Bundle bundle;
+  int cable = 0;
+};
+
 // A network of switches, and the way that it routes.
 class SwitchFabric {
  public:
   virtual ~SwitchFabric() = default;
 
+  // These cables of `wiring()` run at the fabric's `failed_links.speed`. Comes before `add_links`.
+  void fail(std::vector<FailedCable> cables) { failed_cables_ = std::move(cables); }
+  const std::vector<FailedCable>& failed_cables() const { return failed_cables_; }
   // Registers its links. Comes before any routing.
   virtual void add_links(Links& links) = 0;
+  // As it was built, with every cable whole.
   virtual Wiring wiring() const = 0;
   // Empty where a flow's links are crossed one after another, and never side by side.
   virtual std::span<const LinkEnds> link_ends() const { return {}; }
@@ -73,6 +87,9 @@ class SwitchFabric {
   virtual int switches_between(int from_leaf, int to_leaf) const = 0;
   virtual void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const = 0;
   virtual void route(const LeafExchange& exchange, LoadSheet& sheet) const = 0;
+
+ private:
+  std::vector<FailedCable> failed_cables_;
 };
 
 // Each throws InputError, saying which limit was passed and how to lift it, where the cluster cannot be wired.
@@ -85,6 +102,8 @@ std::unique_ptr<SwitchFabric> make_custom_fabric(const Cluster& cluster);
 
 // Whether each flow keeps to one path.
 bool pins_flows(Routing routing);
+// Whether pinned flows have dead cables to find their way round.
+bool rehashes_flows(const Fabric& fabric);
 // What a switch-to-switch cable of `line_rate` leaves for this job's payload.
 DataRate usable_rate(const Fabric& fabric, DataRate line_rate);
 double oversubscription_at(const Fabric& fabric, std::size_t tier);

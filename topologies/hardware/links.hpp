@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "sim/demand.hpp"
@@ -34,6 +35,7 @@ class LoadSheet {
     if (bytes_[link] == 0) used_.push_back(link);
     bytes_[link] += bytes;
   }
+  bool empty() const { return used_.empty(); }
   // What was added, times `scale`. Leaves the sheet empty.
   Demand take(double scale);
 
@@ -56,9 +58,21 @@ class Trunks {
   // Very many flows of `flow_bytes` each. Hashed (`seed` is not 0), they leave each cable a binomial share, drawn here.
   void spread(LoadSheet& sheet, int trunk, double bytes, double flow_bytes, std::uint64_t seed) const;
 
+  // Slows one cable to `speed`, which is the same in every call; 0 kills it. A bundle that is one link loses that
+  // much capacity, unless it is `sprayed`: then every cable gets as much as any other, and a slow one sets the pace.
+  void fail(Links& links, int trunk, int cable, double speed, bool sprayed);
+  bool dead(int trunk, int cable) const;
+  int live_cables(int trunk) const;
+
  private:
   LinkId first_ = 0;
-  int width_ = 1;
+  int cables_ = 1, width_ = 1;
+  bool pinned_ = false;
+  bool failures_kill_ = false;
+  std::map<int, std::vector<int>> failed_;  // cables, by trunk
 };
+
+// Throws the InputError for dead cables that leave some traffic no path.
+[[noreturn]] void refuse_cut_fabric();
 
 }  // namespace rackcast

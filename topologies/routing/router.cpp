@@ -19,7 +19,7 @@ void Router::circulate(const Hardware::Group& group, std::span<const int> gpus, 
   if (!listing()) return group.interior.circulate(sheet_, gpus, bytes);
   for (std::size_t member = 0; member < gpus.size(); ++member) {
     const int next = gpus[(member + 1) % gpus.size()];
-    group.interior.circulate_hop(sheet_, gpus, gpus[member], next, bytes);
+    group.interior.circulate_hop(sheet_, gpus, member, bytes);
     list_between_gpus(group, gpus[member], next, bytes);
   }
 }
@@ -29,6 +29,11 @@ void Router::exchange(const Hardware::Group& group, std::span<const int> gpus, d
   for (const int from : gpus) {
     for (const int to : gpus) send(group, from, to, bytes);
   }
+}
+
+void Router::pass_to_nic(const Hardware::Group& group, int from, int to, double bytes) {
+  group.interior.pass_to_nic(sheet_, from, to, bytes);
+  if (listing() && !sheet_.empty()) list_between_gpus(group, from, to, bytes);
 }
 
 void Router::cross_fabric(const NicPlace& from, const NicPlace& to, double bytes, int connections, std::uint64_t name) {

@@ -26,6 +26,7 @@ class Router {
     group.interior.send(sheet_, from, to, bytes);
     if (listing()) list_between_gpus(group, from, to, bytes);
   }
+  void pass_to_nic(const Hardware::Group& group, int from, int to, double bytes);
   void circulate(const Hardware::Group& group, std::span<const int> gpus, double bytes);
   void exchange(const Hardware::Group& group, std::span<const int> gpus, double bytes);
 

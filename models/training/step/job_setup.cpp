@@ -54,7 +54,7 @@ double JobSetup::slowdown_without(int multiprocessors) const {
 
 AxisShapes::AxisShapes(const JobSetup& setup, const Plan& plan) {
   const Node& node = setup.network.cluster().node;
-  const int domain = node.scale_up.domain;
+  const int domain = node.local_gpus();
   for (int index = 0; index < axis_count; ++index) {
     const AxisLayout layout = axis_layout(plan, static_cast<Axis>(index));
     if (layout.size == 1 || (static_cast<Axis>(index) >= Axis::expert_shard && !setup.job.model.experts)) continue;

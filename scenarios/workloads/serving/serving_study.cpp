@@ -101,7 +101,7 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
     summary.warnings.push_back(fmt::format("{} of the GPUs are left over, too few for another replica", spare));
   }
   summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
-  if (options.network == NetworkChoice::queues && served.plan.replica_gpus() > scenario.cluster.node.scale_up.domain) {
+  if (options.network == NetworkChoice::queues && served.plan.replica_gpus() > scenario.cluster.node.local_gpus()) {
     summary.warnings.emplace_back(
         "Only the caches that pass between replicas run on queues. The collectives within a replica stay on rates.");
   }

@@ -35,6 +35,19 @@ const char* scale_up_label(ScaleUpKind kind) {
   return labels.at(static_cast<std::size_t>(kind));
 }
 
+std::string describe_failed_links(const FailedLinks& failed) {
+  if (failed.count == 0) return "";
+  return fmt::format(", {} between switches {}", format_counted(failed.count, "cable"),
+                     failed.speed == 0 ? "dead" : "at " + format_share(failed.speed) + " speed");
+}
+
+std::string describe_scale_up(const Node& node) {
+  const ScaleUp& links = node.scale_up;
+  const bool islands =
+      links.domain < node.gpus && (links.kind == ScaleUpKind::mesh || links.kind == ScaleUpKind::nvswitch);
+  return scale_up_label(links.kind) + (islands ? fmt::format(" in domains of {}", links.domain) : "");
+}
+
 // What a part of the breakdown waits on; empty for a part that is not known here.
 std::string resource_behind(const std::string& part, const std::string& processor) {
   if (part == "matrix" || part == "attention") return "the " + processor + "s' arithmetic";
@@ -109,9 +122,9 @@ std::string describe_fabric(const Cluster& cluster) {
   if (std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio != 1; })) {
     for (const double ratio : fabric.oversubscription) ratios += fmt::format(" {:.3g}:1,", ratio);
   }
-  return fmt::format("{} {},{} {} x {} a node", technology_label(fabric.technology.name),
-                     topology_label(fabric.topology), ratios, cluster.node.nics,
-                     format_bit_rate(cluster.node.nic_rate));
+  return fmt::format("{} {},{} {} x {} a node{}", technology_label(fabric.technology.name),
+                     topology_label(fabric.topology), ratios, cluster.node.nics, format_bit_rate(cluster.node.nic_rate),
+                     describe_failed_links(fabric.failed_links));
 }
 
 std::string describe_cluster(const Cluster& cluster) {
@@ -150,7 +163,7 @@ FabricChart fabric_chart(const Result& result, std::string title) {
   const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
   chart.links.push_back(
       loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
-                   fmt::format("{}, {} a {}", scale_up_label(scale_up.kind),
+                   fmt::format("{}, {} a {}", describe_scale_up(cluster.node),
                                format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate), processor),
                    result.summary));
   if (!cluster.has_fabric()) return chart;

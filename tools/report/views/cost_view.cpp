@@ -14,6 +14,8 @@
 namespace rackcast {
 namespace {
 
+constexpr double least_shown_share = 5e-5;
+
 Cell optional_cell(const std::optional<double>& value, Measure measure) {
   return value ? Cell(*value, measure) : Cell();
 }
@@ -153,6 +155,7 @@ void add_failure_section(Document& document, std::span<const Candidate> candidat
     chart.add("lost work", shares.lost_work);
     chart.add("restarts", shares.restarts);
     if (shares.waiting_for_repair > 0) chart.add("waiting for repair", shares.waiting_for_repair);
+    if (shares.degraded >= least_shown_share) chart.add("slowed by failed links", shares.degraded);
   }
   if (lossy) document.add(std::move(chart));
 }
