@@ -77,6 +77,58 @@ TEST_CASE("GPUs share the NICs that there are, behind their PCIe link") {
   CHECK_REFUSED(shift(cluster, 8), "at least one NIC");
 }
 
+Cluster two_sockets(ScaleUpKind kind) {
+  Cluster cluster = board(kind, 8);
+  cluster.node.pcie = {2, 2, gigabytes_per_second(64), gigabytes_per_second(32)};
+  return cluster;
+}
+
+TEST_CASE("PCIe switches and the link between sockets carry what passes them") {
+  const Cluster cluster = two_sockets(ScaleUpKind::pcie);
+  // A switch's two GPUs send to six others, and a socket's four to four.
+  CHECK(all_to_all(cluster)[Tier::pcie] == near(12 / 0.064));
+  CHECK(all_to_all(cluster)[Tier::sockets] == near(16 / 0.032));
+  // A ring crosses each link once, so only one that spans the sockets is held to their 32 GB/s.
+  const Allocation allocation(cluster, {}, 1);
+  CHECK(allocation.interior().ring_rate(first_gpus(4)).value == near(64e9));
+  CHECK(allocation.interior().ring_rate(first_gpus(8)).value == near(32e9));
+  CHECK(all_to_all(two_sockets(ScaleUpKind::nvswitch))[Tier::sockets] == 0);
+}
+
+TEST_CASE("without NVLink, the way to a NIC under another switch or socket is loaded too") {
+  const auto send = [](ScaleUpKind kind, int gpu) {
+    Cluster cluster = two_sockets(kind);
+    cluster.nodes = 2;
+    cluster.node.nics = 1;
+    return times_of(cluster, [&](Traffic& traffic) { traffic.send(gpu, gpu + 8, gigabyte); });
+  };
+  CHECK(send(ScaleUpKind::pcie, 1)[Tier::pcie] == 0);
+  CHECK(send(ScaleUpKind::pcie, 3)[Tier::pcie] == near(1 / 0.064));
+  CHECK(send(ScaleUpKind::pcie, 3)[Tier::sockets] == 0);
+  CHECK(send(ScaleUpKind::pcie, 7)[Tier::sockets] == near(1 / 0.032));
+  CHECK(send(ScaleUpKind::nvswitch, 7)[Tier::sockets] == 0);
+}
+
+TEST_CASE("NVLink domains smaller than the node meet over PCIe") {
+  for (const ScaleUpKind kind : {ScaleUpKind::mesh, ScaleUpKind::nvswitch}) {
+    Cluster cluster = board(kind, 8);
+    cluster.node.scale_up.domain = 4;
+    const auto ring = [&](const std::vector<int>& members) {
+      return Allocation(cluster, {}, 1).interior().ring_rate(members) / gigabytes_per_second(1);
+    };
+    CHECK(ring({4, 5, 6, 7}) == near(300));
+    CHECK(ring({3, 4}) == near(64));
+    // A quarter of the channels leave a four by each of its GPUs.
+    CHECK(ring(first_gpus(8)) == near(4 * 64));
+    // Three peers over 300 GB/s, and four over PCIe.
+    CHECK(all_to_all(cluster)[Tier::scale_up] == near(10));
+    CHECK(all_to_all(cluster)[Tier::pcie] == near(4 / 0.064));
+    // With a four on each socket, all of the channels cross the one link.
+    cluster.node.pcie = two_sockets(kind).node.pcie;
+    CHECK(ring(first_gpus(8)) == near(32));
+  }
+}
+
 TEST_CASE("boards that cannot exist are refused") {
   CHECK_REFUSED(all_to_all(board(ScaleUpKind::cube_mesh, 16)), "at most 8 GPUs");
   CHECK_REFUSED(all_to_all(board(ScaleUpKind::mesh, 128)), "at most 64 GPUs");

@@ -145,7 +145,7 @@ void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile&
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {
   // Replicas are independent, so a run's size is that of one of them.
   const int gpus = std::max(1, job.plan.replica_gpus());
-  const bool crosses = cluster.has_fabric() && gpus > cluster.node.scale_up.domain;
+  const bool crosses = cluster.has_fabric() && gpus > cluster.node.local_gpus();
   return {.workload = "serving",
           .architecture = cluster.node.gpu.architecture,
           .software = job.software.base,

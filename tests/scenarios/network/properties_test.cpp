@@ -26,7 +26,7 @@ Scenario random_collective(std::uint64_t seed) {
        fmt::format("cluster.nodes={}", one_of(random, {2 + random.below(8), 2 + random.below(150)})),
        fmt::format("cluster.node.gpus={}", gpus),
        fmt::format("cluster.node.nics={}", one_of(random, {1, gpus, gpus, 2 * gpus})),
-       set("cluster.node.gpu", {"h100-sxm", "a100-sxm-80gb", "b200", "mi300x", "h100-nvl", "l40s"}),
+       set("cluster.node.gpu", {"h100-sxm", "a100-sxm-80gb", "b200", "mi300x", "h100-nvl", "h200-nvl", "l40s"}),
        set("cluster.node.nic_rate", {"100 Gb/s", "400 Gb/s"}), set("cluster.placement", {"packed", "scattered"}),
        set("cluster.fabric.technology", {"infiniband", "roce", "efa", "slingshot", "omnipath", "tcp"}),
        set("cluster.fabric.topology", {"fat-tree", "rail-only", "dragonfly", "dragonfly+"}),
