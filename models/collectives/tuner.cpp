@@ -46,11 +46,11 @@ bool is_direct(Operation operation) {
   return operation == Operation::all_to_all || operation == Operation::send_recv || operation == Operation::permutation;
 }
 
-// LL128 relies on 128-byte stores arriving whole. NVLink and the verbs transports promise that, and so does EFA from
-// P5en's NICs of 200 Gb/s on, where aws-ofi-nccl selects the protocol.
+// LL128 relies on 128-byte stores arriving whole. NVLink and the verbs transports promise that, and so does EFA on
+// P5en, with NICs of 200 Gb/s, where aws-ofi-nccl selects the protocol. No source says so of EFA's other NICs.
 bool keeps_stores_whole(const Cluster& cluster) {
   const Technology& technology = cluster.fabric.technology;
-  return uses_verbs(technology) || (technology.name == "efa" && cluster.node.nic_rate >= gigabits_per_second(200));
+  return uses_verbs(technology) || (technology.name == "efa" && cluster.node.nic_rate == gigabits_per_second(200));
 }
 
 bool is_tree(Algorithm algorithm) { return algorithm == Algorithm::tree || algorithm == Algorithm::nvls_tree; }

@@ -44,11 +44,11 @@ TEST_CASE("each Ethernet is bought with its own switches and NICs") {
   check("ultra-ethernet", 35'000, 1'800);
 }
 
-TEST_CASE("EFA runs LL128 from NICs of 200 Gb/s on") {
+TEST_CASE("EFA runs LL128 on P5en's NICs of 200 Gb/s") {
   const auto run = [](const std::string& rate) {
     return seconds_with({"cluster.fabric.technology=efa", "workload.protocol=ll128", "cluster.node.nic_rate=" + rate});
   };
-  CHECK(run("200 Gb/s") > run("400 Gb/s"));
+  CHECK(reading::refusal([&] { run("200 Gb/s"); }).empty());
   CHECK_REFUSED(run("100 Gb/s"), "EFA of 200 Gb/s");
 }
 
