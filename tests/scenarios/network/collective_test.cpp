@@ -20,7 +20,7 @@ TEST_CASE("the choice follows NCCL's: trees for small buffers, and switches that
   CHECK(choice({"cluster.nodes=64", "cluster.fabric.in_network_reduction=true"}, "8 GiB") == "collnet simple");
   CHECK_REFUSED(choice({"workload.algorithm=collnet"}, "1 KiB"), "in_network_reduction");
   CHECK_REFUSED(choice({"workload.algorithm=tree", "workload.operation=all_gather"}, "1 KiB"), "needs all_reduce");
-  CHECK_REFUSED(choice({"workload.protocol=ll128", "cluster.fabric.technology=efa"}, "1 KiB"), "InfiniBand or RoCE");
+  CHECK_REFUSED(choice({"workload.protocol=ll128", "cluster.fabric.technology=efa"}, "1 KiB"), "InfiniBand, RoCE");
 }
 
 TEST_CASE("a bridge between two PCIe cards runs at NVLink's rate") {
@@ -59,7 +59,7 @@ TEST_CASE("InfiniBand and RoCE differ only in routing, switches and framing") {
       seconds_with({"cluster.nodes=64", "cluster.placement=scattered"}) ==
       seconds_with(
           {"cluster.nodes=64", "cluster.placement=scattered",
-           R"(cluster.fabric={"technology": "roce", "routing": "adaptive", "switch_latency": "150 ns", "payload_share": 0.985})"}));
+           R"(cluster.fabric={"technology": "roce", "routing": "adaptive", "switch_ports": 64, "switch_latency": "150 ns", "payload_share": 0.985})"}));
 }
 
 TEST_CASE("time is smooth in size, from nothing to beyond 32 bits") {

@@ -8,10 +8,11 @@ namespace {
 // Every host sends 4 MB to another, over leaves of 32 hosts at 400 Gb/s. The mean over 32 seeds of the slowest flow.
 double permutation_microseconds(int hosts, const char* routing, int oversubscription) {
   constexpr int seeds = 32;
-  Scenario scenario = collective_with(
-      {"workload.operation=permutation", "workload.sizes=[4000000]", fmt::format("cluster.nodes={}", hosts),
-       "cluster.node.gpus=1", "cluster.fabric.technology=roce", fmt::format("cluster.fabric.routing={}", routing),
-       fmt::format("cluster.fabric.oversubscription={}", oversubscription)});
+  Scenario scenario =
+      collective_with({"workload.operation=permutation", "workload.sizes=[4000000]",
+                       fmt::format("cluster.nodes={}", hosts), "cluster.node.gpus=1", "cluster.fabric.technology=roce",
+                       "cluster.fabric.switch_ports=64", fmt::format("cluster.fabric.routing={}", routing),
+                       fmt::format("cluster.fabric.oversubscription={}", oversubscription)});
   double sum = 0;
   for (scenario.seed = 1; scenario.seed <= seeds; ++scenario.seed) sum += run_collective(scenario).points[0].time.value;
   return sum / seeds * 1e6;

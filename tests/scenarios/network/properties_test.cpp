@@ -129,8 +129,9 @@ TEST_CASE("the tuner's estimate, which bounds the plan search, is never above th
 }
 
 TEST_CASE("one seed gives one answer, and another seed other hashes") {
-  Scenario scenario = collective_with({"cluster.nodes=128", "cluster.fabric.technology=roce",
-                                       "cluster.placement=scattered", "cluster.fabric.queue_pairs=16"});
+  Scenario scenario =
+      collective_with({"cluster.nodes=128", "cluster.fabric.technology=roce", "cluster.placement=scattered",
+                       "cluster.fabric.queue_pairs=16", "cluster.fabric.switch_ports=64"});
   const CollectivePoint first = run_collective(scenario).points[0];
   CHECK(run_collective(scenario).points[0].time == first.time);
   CHECK(first.fastest < first.slowest);
