@@ -5,7 +5,9 @@
 #include <optional>
 #include <tuple>
 
+#include "models/flows/chosen_network.hpp"
 #include "models/layers/layer_stack.hpp"
+#include "models/neighbours/neighbourhood.hpp"
 #include "models/serving/service.hpp"
 #include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
@@ -16,6 +18,12 @@ namespace {
 // Wider tensor groups and deeper pipelines than this are not searched.
 constexpr int widest_searched_tensor = 64;
 constexpr int deepest_searched_pipeline = 16;
+
+// A load runs through many of the neighbours' steps, so one moment will do. It has no length that is known beforehand.
+Surroundings neighbours_of_a_service(const SimulationOptions& options) {
+  constexpr Seconds usual_run{10};
+  return options.neighbours ? options.neighbours->surroundings({}, {}, usual_run) : Surroundings{};
+}
 
 // The shapes of one replica that the job's plan allows within `gpus`, smallest first.
 std::vector<ServingPlan> replica_shapes(const ServingJob& job, int gpus) {
@@ -73,8 +81,8 @@ class DeploymentSearcher {
     for (const ServingPlan& shape : replica_shapes(job_, job_.gpus)) {
       ++search_.candidates;
       // Without NICs, a replica must stay inside a scale-up domain.
-      const bool crosses = cluster.node.scale_up.domain % shape.replica_gpus() != 0;
-      if (crosses && cluster.gpus() > cluster.node.scale_up.domain && !cluster.has_fabric()) continue;
+      const bool crosses = cluster.node.local_gpus() % shape.replica_gpus() != 0;
+      if (crosses && cluster.gpus() > cluster.node.local_gpus() && !cluster.has_fabric()) continue;
       if (!deploy(job_, shape, cluster).memory.fits) continue;
       ++search_.fitting;
       if (std::optional<ServingResult> result = sizes_ ? fewest_replicas(shape) : all_replicas(shape)) {
@@ -159,7 +167,8 @@ Seconds Latency::at(Statistic statistic) const {
 
 ServingResult simulate_serving(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                const SimulationOptions& options) {
-  return simulate_serving(job, alone_on(cluster, profile, options.seed), profile, options);
+  return simulate_serving(job, *nodes_for(cluster, profile, options), profile, options,
+                          neighbours_of_a_service(options));
 }
 
 ServingResult simulate_serving(const ServingJob& job, const Allocation& allocation, const Profile& profile,
@@ -167,13 +176,15 @@ ServingResult simulate_serving(const ServingJob& job, const Allocation& allocati
   if (job.plan.open())
     return std::move(search_deployments(job, allocation, profile, options, 1, surroundings).best.front());
   check_serving_job(job, allocation.cluster());
-  const ServingHardware hardware(job, allocation, profile, surroundings);
+  const Surroundings chosen = on_chosen_network(allocation, options, surroundings);
+  const ServingHardware hardware(job, allocation, profile, chosen);
   return Service(job, job.plan, hardware, options).serve();
 }
 
 DeploymentSearch search_deployments(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                     const SimulationOptions& options, int keep) {
-  return search_deployments(job, alone_on(cluster, profile, options.seed), profile, options, keep);
+  return search_deployments(job, *nodes_for(cluster, profile, options), profile, options, keep,
+                            neighbours_of_a_service(options));
 }
 
 DeploymentSearch search_deployments(const ServingJob& job, const Allocation& allocation, const Profile& profile,

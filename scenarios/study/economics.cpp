@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "models/cost/power_draw.hpp"
+#include "models/reliability/degradation.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/study/parts.hpp"
 
@@ -21,7 +23,8 @@ void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
   if (pool.usd_per_gpu_hour) terms.usd_per_gpu_hour = pool.usd_per_gpu_hour;
   const Price rent = rental_price(cluster.node, terms);
   if (cost.basis.gpus == 0) cost.rent = rent;
-  const double working = cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / cluster.gpus() : 1;
+  const double working =
+      cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / (cluster.gpus() - pool.others_gpus) : 1;
   CostBasis& basis = cost.basis;
   basis.server_usd += bill.usd(PartKind::server);
   basis.network_usd += bill.network_usd();
@@ -66,10 +69,11 @@ void warn_of_economics(EconomicsResult& result, const Economics& economics, doub
     warnings.push_back(fmt::format("The storage needs {:.3g} s to take a checkpoint, so that is the interval.",
                                    process.interval.value));
   }
-  if (cost.settings.charge_idle_gpus && gpus_used < cost.basis.gpus) {
+  const double charged_gpus = std::round(cost.basis.gpus * cost.charged_share);
+  if (cost.settings.charge_idle_gpus && gpus_used < charged_gpus) {
     warnings.push_back(fmt::format(
         "The job uses {} of {} GPUs and pays for all: set cost.charge_idle_gpus to false to pay for its share.",
-        gpus_used, cost.basis.gpus));
+        gpus_used, charged_gpus));
   }
   if (!cost.settings.owned && cost.rent.basis == PriceBasis::estimate) {
     warnings.push_back(
@@ -99,6 +103,8 @@ void add_reliability_json(Json& json, const EconomicsResult& economics) {
     json["run_time_p50_s"] = reliability.outcome.median_run.value;
     json["run_time_p90_s"] = reliability.outcome.p90_run.value;
   }
+  json["links_down"] = reliability.degradation.links_down;
+  json["degraded_slowdown"] = reliability.degradation.slowdown;
   Json& causes = json["causes_per_day"];
   for (const FailureCause& cause : reliability.causes) causes[cause.name] = cause.per_day;
   const WallTimeShares& shares = reliability.outcome.shares;
@@ -108,6 +114,7 @@ void add_reliability_json(Json& json, const EconomicsResult& economics) {
   wall["lost_work"] = shares.lost_work;
   wall["restarts"] = shares.restarts;
   wall["waiting_for_repair"] = shares.waiting_for_repair;
+  wall["degraded"] = shares.degraded;
 }
 
 void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) {
@@ -147,26 +154,34 @@ std::optional<double> break_even_utilization(const CostResult& cost) {
 }
 
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed) {
+                                 std::uint64_t seed, const LinkUse& links) {
   EconomicsResult result;
   result.output = output;
   result.cost.settings = economics.cost;
   ExposedParts exposed;
   Bill whole;
+  double others_gpus = 0;
+  Degradation degradation;
   for (const PoolUse& pool : pools) {
     const Bill bill = bill_of_materials(pool.cluster, economics);
     expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
+    if (&pool == &pools.front()) {
+      degradation =
+          estimate_degradation(pool.cluster, gpus_in_use(pool), bill.inventory, links.tiers, links.exposed_share);
+    }
     add_pool_cost(result.cost, pool, bill);
     add_bill(whole, bill);
+    others_gpus += pool.others_gpus;
   }
   result.cost.racks = whole.racks;
   if (economics.cost.owned) {
     result.cost.items = std::move(whole.items);
     result.warnings = std::move(whole.warnings);
   }
-  if (!economics.cost.charge_idle_gpus) result.cost.charged_share = exposed.gpus / result.cost.basis.gpus;
-  result.reliability =
-      assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics, seed);
+  const double gpus = result.cost.basis.gpus;
+  result.cost.charged_share = (economics.cost.charge_idle_gpus ? gpus - others_gpus : exposed.gpus) / gpus;
+  result.reliability = assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics,
+                                          seed, degradation);
   result.goodput = result.reliability.outcome.shares.useful;
   if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
   price_the_job(result);

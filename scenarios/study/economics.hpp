@@ -20,6 +20,7 @@ struct PoolUse {
   int gpus = 0;                            // that the job uses; 0: all
   double busy_share = 1;                   // of the time in which they run kernels, the loader's stall counted
   std::optional<double> usd_per_gpu_hour;  // this pool's rent, where pools differ
+  int others_gpus = 0;                     // on the nodes of neighbours, who pay for them
 };
 
 struct CostResult {
@@ -46,9 +47,15 @@ struct EconomicsResult {
   std::vector<std::string> warnings;
 };
 
+// What the healthy job asks of the first pool's links, from which the cost of cables that are down is estimated.
+struct LinkUse {
+  std::span<const TierLoad> tiers;
+  double exposed_share = 1;  // of its time, in which it waits for communication
+};
+
 // Training calls `loader_stall` (models/storage/loader.hpp) first, and passes the step with the stall in it.
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed);
+                                 std::uint64_t seed, const LinkUse& links = {});
 EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed);
 

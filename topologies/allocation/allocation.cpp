@@ -58,8 +58,17 @@ Allocation::Allocation(const Cluster& cluster, const LinkEfficiency& efficiency,
   if (cluster.placement == Placement::scattered && cluster.has_fabric()) {
     positions = scattered_nodes(cluster.nodes, std::max(1, cluster.node.scale_up.domain / cluster.node.gpus), seed);
   }
-  hardware_ = std::make_shared<const Hardware>(machine_of(cluster, efficiency), std::move(positions));
+  hardware_ = std::make_shared<const Hardware>(machine_of(cluster, efficiency, seed), std::move(positions));
   group_ = &hardware_->group(0);
+}
+
+Allocation Allocation::part(int first, int nodes) const {
+  ensure(first >= 0 && first + nodes <= cluster_.nodes, "a part lies outside its allocation");
+  std::vector<int> taken(nodes);
+  for (int node = 0; node < nodes; ++node) taken[node] = group_->first_node + place_of(first + node);
+  Allocation own(hardware_, std::move(taken));
+  own.cluster_.placement = cluster_.placement;
+  return own;
 }
 
 void Allocation::number_domains() {
@@ -110,7 +119,8 @@ Allocation::Nics Allocation::nics_of(int gpu) const {
 
 bool Allocation::relays_to_rail() const {
   const ScaleUpKind kind = cluster_.node.scale_up.kind;
-  return kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh || hardware_->has_planes();
+  return ((kind == ScaleUpKind::nvswitch || kind == ScaleUpKind::mesh) && interior().joins_whole_node()) ||
+         hardware_->has_planes();
 }
 
 int Allocation::switches_between(int from_gpu, int to_gpu) const {

@@ -101,23 +101,29 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
     summary.warnings.push_back(fmt::format("{} of the GPUs are left over, too few for another replica", spare));
   }
   summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
+  if (options.network == NetworkChoice::queues && served.plan.replica_gpus() > scenario.cluster.node.local_gpus()) {
+    summary.warnings.emplace_back(
+        "Only the caches that pass between replicas run on queues. The collectives within a replica stay on rates.");
+  }
   outcome.served = std::move(served);
   return outcome;
 }
 
 void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
                     const EvaluateOptions& options) {
-  if (!options.every_rank && !options.record_timeline) return;
+  if (!options.differs_from_search()) return;
   job.plan = served.plan;
   job.load.concurrency = served.load.concurrency;
   job.load.requests_per_s = served.load.requests_per_s;
   ServingResult again = simulate_serving(job, scenario.cluster, profile, options.simulation(scenario.seed));
-  if (options.every_rank) {
+  if (options.every_rank || options.network == NetworkChoice::queues) {
     served = std::move(again);
   } else {
     served.timeline = std::move(again.timeline);
   }
 }
+
+int ServingKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
 
 void ServingKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
@@ -139,7 +145,7 @@ void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile&
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {
   // Replicas are independent, so a run's size is that of one of them.
   const int gpus = std::max(1, job.plan.replica_gpus());
-  const bool crosses = cluster.has_fabric() && gpus > cluster.node.scale_up.domain;
+  const bool crosses = cluster.has_fabric() && gpus > cluster.node.local_gpus();
   return {.workload = "serving",
           .architecture = cluster.node.gpu.architecture,
           .software = job.software.base,

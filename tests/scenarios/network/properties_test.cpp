@@ -26,7 +26,7 @@ Scenario random_collective(std::uint64_t seed) {
        fmt::format("cluster.nodes={}", one_of(random, {2 + random.below(8), 2 + random.below(150)})),
        fmt::format("cluster.node.gpus={}", gpus),
        fmt::format("cluster.node.nics={}", one_of(random, {1, gpus, gpus, 2 * gpus})),
-       set("cluster.node.gpu", {"h100-sxm", "a100-sxm-80gb", "b200", "mi300x", "h100-nvl", "l40s"}),
+       set("cluster.node.gpu", {"h100-sxm", "a100-sxm-80gb", "b200", "mi300x", "h100-nvl", "h200-nvl", "l40s"}),
        set("cluster.node.nic_rate", {"100 Gb/s", "400 Gb/s"}), set("cluster.placement", {"packed", "scattered"}),
        set("cluster.fabric.technology", {"infiniband", "roce", "efa", "slingshot", "omnipath", "tcp"}),
        set("cluster.fabric.topology", {"fat-tree", "rail-only", "dragonfly", "dragonfly+"}),
@@ -129,8 +129,9 @@ TEST_CASE("the tuner's estimate, which bounds the plan search, is never above th
 }
 
 TEST_CASE("one seed gives one answer, and another seed other hashes") {
-  Scenario scenario = collective_with({"cluster.nodes=128", "cluster.fabric.technology=roce",
-                                       "cluster.placement=scattered", "cluster.fabric.queue_pairs=16"});
+  Scenario scenario =
+      collective_with({"cluster.nodes=128", "cluster.fabric.technology=roce", "cluster.placement=scattered",
+                       "cluster.fabric.queue_pairs=16", "cluster.fabric.switch_ports=64"});
   const CollectivePoint first = run_collective(scenario).points[0];
   CHECK(run_collective(scenario).points[0].time == first.time);
   CHECK(first.fastest < first.slowest);
