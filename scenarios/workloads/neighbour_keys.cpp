@@ -18,16 +18,15 @@ constexpr std::size_t most_neighbours = 64;
 int declare_sharing_workload(Keys& keys, Workload& workload, const Cluster& cluster, int usual_nodes) {
   Scenario own{.workload = std::move(workload), .cluster = cluster};
   const WorkloadKind* named = find_workload_kind(keys.written({"kind", ""}));
+  if (named != nullptr && !named->shares_a_fabric()) {
+    keys.reject(
+        "kind", fmt::format("{} can neither feel neighbours nor be one", named->plural()),
+        fmt::format("use {}, or leave `neighbours` out", join_words(kinds_that(&WorkloadKind::shares_a_fabric), "or")));
+  }
   const bool takes_any = keys.shape({"gpus", ""}) == Shape::absent && (named == nullptr || !named->drives_nics());
   if (keys.reading() && takes_any) own.cluster.nodes = usual_nodes;
   declare_any_workload(keys, own);
-  const WorkloadKind& kind = kind_of(own);
-  if (!kind.shares_a_fabric()) {
-    keys.reject(
-        "kind", fmt::format("{} can neither feel neighbours nor be one", kind.plural()),
-        fmt::format("use {}, or leave `neighbours` out", join_words(kinds_that(&WorkloadKind::shares_a_fabric), "or")));
-  }
-  const int gpus = kind.gpus_asked(own);
+  const int gpus = kind_of(own).gpus_asked(own);
   workload = std::move(own.workload);
   return gpus > 0 ? (gpus + cluster.node.gpus - 1) / cluster.node.gpus : usual_nodes;
 }
