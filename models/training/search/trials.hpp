@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "models/training/job_setup.hpp"
 #include "models/training/search/plan_space.hpp"
-#include "models/training/step/job_setup.hpp"
 
 namespace rackcast::training {
 

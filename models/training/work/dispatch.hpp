@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/training/step/job_setup.hpp"
+#include "models/training/job_setup.hpp"
 #include "models/training/work/work.hpp"
 
 namespace rackcast::training {
@@ -12,7 +12,7 @@ double parts_visited(const layers::Routed& routed, double parts);
 struct Dispatch {
   Exchange exchange;
   Seconds wait;            // before the bytes move
-  Seconds host_time;  // further, forward and backward
+  Seconds host_time;       // further, forward and backward
   double sorted_rows = 0;  // that kernels copy into order, or out of it
 };
 

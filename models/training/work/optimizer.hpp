@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/training/step/job_setup.hpp"
+#include "models/training/job_setup.hpp"
 #include "models/training/work/work.hpp"
 
 namespace rackcast::training {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "models/training/step/job_setup.hpp"
+#include "models/training/job_setup.hpp"
 #include "models/training/work/work.hpp"
 
 namespace rackcast::training {

@@ -1,4 +1,4 @@
-#include "models/training/step/job_setup.hpp"
+#include "models/training/job_setup.hpp"
 
 #include <algorithm>
 #include <cmath>
