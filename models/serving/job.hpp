@@ -34,6 +34,7 @@ struct Arrival {
   Seconds at;
   int input_tokens = 0;
   int output_tokens = 0;
+  std::vector<std::uint32_t> blocks;  // of its prompt, where a trace names them; equal numbers are equal prefixes
 };
 
 enum class LoadKind { offline, closed_loop, static_batch, poisson, arrivals };
@@ -45,6 +46,7 @@ struct ServingLoad {
   int concurrency = 0;            // 0: the highest that meets the job's target
   double requests_per_s = 0;      // 0: likewise
   std::vector<Arrival> arrivals;  // in order of time
+  int block_tokens = 0;           // in each of an arrival's `blocks`
 
   bool open() const {
     if (kind == LoadKind::poisson) return requests_per_s == 0;
