@@ -38,6 +38,10 @@ void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
   keys.quantity({"fp16", "Dense matrix rate", "unsupported"}, gpu.fp16, arithmetic_rates);
   keys.quantity({"fp8", "Dense matrix rate", "unsupported"}, gpu.fp8, arithmetic_rates);
   keys.quantity({"fp4", "Dense matrix rate", "unsupported"}, gpu.fp4, arithmetic_rates);
+  keys.quantity({"fp64", "Rate without matrix units, for scientific codes",
+                 "unknown; with a base, the base's for each multiprocessor"},
+                gpu.fp64, arithmetic_rates);
+  keys.quantity({"fp64_matrix", "Dense matrix rate", "`fp64`"}, gpu.fp64_matrix, arithmetic_rates);
   keys.count({"multiprocessors", "SMs, compute units or cores", required}, gpu.multiprocessors, {1, 1 << 16});
   keys.quantity({"memory", "What a program can allocate", required}, gpu.memory, {0x1p20, 0x1p50});
   keys.quantity({"memory_rate", "Bandwidth of that memory", required}, gpu.memory_rate, link_rates);
@@ -51,6 +55,8 @@ void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
   keys.quantity({"pcie_rate", "To its host and its NICs"}, gpu.pcie_rate, link_rates);
   keys.quantity({"host_link_rate", "To its host's memory, for offloading", "`pcie_rate`"}, gpu.host_link_rate,
                 link_rates);
+  keys.quantity({"host_memory", "Its share of its host's memory, into which HPL's matrix may spill", "128 GiB"},
+                gpu.host_memory, {0x1p20, 0x1p50});
   keys.quantity(
       {"sustaining_power", "The cap at which it sustains its architecture's usual share of its rates", "`rated_power`"},
       gpu.sustaining_power, processor_powers);
@@ -180,6 +186,16 @@ void read_catalog_gpu(std::string_view name, Gpu& gpu, UsualNode& usual) {
             [&](Keys& keys) { keys.named({"gpu", ""}, "gpus", [&](Keys& inner) { declare_gpu(inner, gpu, usual); }); });
 }
 
+// Each multiprocessor has its own FP64 units, so a cut of the chip with more of them inherits a higher rate.
+void follow_multiprocessors(Gpu& gpu) {
+  const CatalogEntry* entry = find_in_catalog("gpus", gpu.name);
+  if (entry == nullptr || entry->keys->at("multiprocessors") == gpu.multiprocessors) return;
+  const Gpu base = catalog_gpu(gpu.name);
+  const double share = static_cast<double>(gpu.multiprocessors) / base.multiprocessors;
+  if (gpu.fp64 == base.fp64) gpu.fp64 *= share;
+  if (gpu.fp64_matrix == base.fp64_matrix) gpu.fp64_matrix *= share;
+}
+
 }  // namespace
 
 void declare_node(Keys& keys, Node& node) {
@@ -191,6 +207,7 @@ void declare_node(Keys& keys, Node& node) {
     Gpu namesake;
     read_catalog_gpu(node.gpu.name, namesake, usual);
   }
+  if (keys.reading()) follow_multiprocessors(node.gpu);
   keys.count({"gpus", "GPUs in a node"}, node.gpus, {1, most_per_node});
   std::optional<int> generation;
   if (keys.count({"pcie_generation", "Holds the GPU's `pcie_rate` to that of 16 lanes of this generation", "the GPU's"},

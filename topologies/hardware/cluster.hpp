@@ -26,9 +26,11 @@ struct Gpu {
   Watts sustaining_power;
   double exponential_speed = 1;  // in softmax, of its architecture's first GPU's
   DataRate host_link_rate;       // to its host's memory; 0 for `pcie_rate`
+  FlopRate fp64, fp64_matrix;    // without matrix units, and with them; zero where not known
+  Bytes host_memory;             // its share of its host's; 0 where not known
 
   void scale_arithmetic(double factor) {
-    for (FlopRate* rate : {&fp32, &tf32, &bf16, &fp16, &fp8, &fp4}) *rate *= factor;
+    for (FlopRate* rate : {&fp32, &tf32, &bf16, &fp16, &fp8, &fp4, &fp64, &fp64_matrix}) *rate *= factor;
   }
 };
 
