@@ -132,6 +132,7 @@ bool is_binary(std::string_view bytes) {
 Inspection::Content recognise(std::string_view text, Inspection& found) {
   if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
   if (is_profiler_trace(text)) return read_profiler_trace(text, found.file);
+  if (is_request_trace(text)) return read_request_trace(text, found.file);
 
   std::optional<Fault> fault;
   for (const auto read : {read_json_document, read_log_file<read_training_log>, read_log_file<read_collective_log>,
@@ -153,7 +154,7 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler or Chakra trace, a model's config.json or Slurm's topology.conf"}));
+      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json or Slurm's topology.conf"}));
 }
 
 }  // namespace
@@ -193,9 +194,9 @@ std::string_view inspection_kind(const Inspection& inspection) {
     return own->kind == OwnFile::scenario ? "scenario" : "profile";
   }
   // In the order of Inspection::Content.
-  constexpr std::array<std::string_view, 9> kinds = {"collective_log", "node_topology", "training_log",
+  constexpr std::array<std::string_view, 10> kinds = {"collective_log", "node_topology", "training_log",
                                                      "profiler_trace", "kit_output",    "model_config",
-                                                     "slurm_topology", "measurements",  "chakra_trace"};
+                                                     "slurm_topology", "measurements",  "chakra_trace", "request_trace"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

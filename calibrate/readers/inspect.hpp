@@ -12,6 +12,7 @@
 #include "calibrate/readers/profiler_trace.hpp"
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
+#include "scenarios/import/arrivals.hpp"
 #include "scenarios/io/file_store.hpp"
 
 namespace rackcast {
@@ -33,7 +34,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, OwnFile>;
+                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too

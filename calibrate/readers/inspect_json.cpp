@@ -177,6 +177,19 @@ void add_inspected(Json& out, const MeasurementLines& lines) {
 
 void add_inspected(Json& out, const TraceSummary& trace) { add_trace_summary_json(out, trace); }
 
+void add_inspected(Json& out, const RequestTrace& trace) {
+  const RequestTotals totals = totals_of(trace);
+  out["requests"] = trace.arrivals.size();
+  out["span_s"] = trace.arrivals.back().at.value;
+  out["mean_input_tokens"] = totals.mean_input;
+  out["mean_output_tokens"] = totals.mean_output;
+  out["max_input_tokens"] = totals.longest_input;
+  out["max_output_tokens"] = totals.longest_output;
+  out["zero_token_rows"] = totals.without_output;
+  out["block_tokens"] = number_or_null(trace.block_tokens);
+  out["repeated_prefix_share"] = trace.block_tokens > 0 ? Json(totals.repeated_share) : Json();
+}
+
 void add_inspected(Json& /*out*/, const OwnFile& /*file*/) {}
 
 }  // namespace

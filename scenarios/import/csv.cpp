@@ -49,12 +49,6 @@ std::optional<std::vector<std::string>> take_csv_row(std::string_view& text, cha
   }
 }
 
-std::string csv_heading_key(std::string_view heading) {
-  std::string key = scan::lower(heading);
-  std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
-  return key;
-}
-
 struct CsvHeader {
   char separator = ',';
   int row = 0;
@@ -179,6 +173,12 @@ bool is_csv_remark(std::string_view first_cell) {
 }
 
 }  // namespace
+
+std::string csv_heading_key(std::string_view heading) {
+  std::string key = scan::lower(heading);
+  std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
+  return key;
+}
 
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
   CsvHeader header = find_csv_header(text, file, columns);

@@ -31,6 +31,9 @@ struct CsvTable {
 // columns in any order and others beside them. The header is the first row that has every required column.
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns);
 
+// What of a heading is compared: its letters, in lower case, and its digits.
+std::string csv_heading_key(std::string_view heading);
+
 // Throws InputError with the cell's row, heading and text.
 [[noreturn]] void refuse_cell(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,
                               std::string remedy);

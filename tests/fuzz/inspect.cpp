@@ -22,7 +22,7 @@ void read_program_output(std::string_view bytes) {
   accepts([&] { read_node_topology(text, input_name); });
   accepts([&] { import_slurm_topology(text, input_name); });
   accepts([&] { read_price_sheet(text, input_name); });
-  accepts([&] { read_arrivals(text, input_name); });
+  accepts([&] { read_request_trace(text, input_name); });
 }
 
 }  // namespace

@@ -12,8 +12,6 @@ namespace rackcast {
 namespace {
 
 constexpr Range request_tokens{1, most_request_tokens};
-constexpr std::size_t most_inline_arrivals = 1'000;
-constexpr Bytes largest_arrivals_file = mebibytes(256);
 constexpr int as_many_as_fit = -1;  // a plan's replicas, until the job's GPUs are at hand
 
 void declare_server(Keys& keys, ServingSoftware& software) {
@@ -47,28 +45,6 @@ bool declare_open_count(Keys& keys, Key key, int& count, Range range) {
   return given;
 }
 
-void declare_arrivals(Keys& keys, ServingWorkload& workload) {
-  std::vector<Arrival>& arrivals = workload.job.load.arrivals;
-  const Key key{"arrivals", "A CSV file with the columns `arrival_s`, `input_tokens` and `output_tokens`, or a list",
-                required};
-  if (keys.may_be(key, Shape::text) || !workload.arrivals_file.empty()) {
-    if (const std::optional<NamedFile> file = keys.file(key, &workload.arrivals_file)) {
-      arrivals = read_arrivals(file->text(largest_arrivals_file), file->written);
-      if (arrivals.size() <= most_inline_arrivals) workload.arrivals_file.clear();
-    }
-    if (!keys.describing()) return;
-  }
-  keys.list(key, arrivals, [](Keys& item, Arrival& arrival) {
-    item.object({"", "One request"}, [&](Keys& inner) {
-      inner.quantity({"at", "When it arrives", required}, arrival.at, {0, 1e11});
-      inner.count({"input_tokens", "Its prompt", required}, arrival.input_tokens, request_tokens);
-      inner.count({"output_tokens", "Its answer", required}, arrival.output_tokens, request_tokens);
-    });
-  });
-  if (arrivals.empty()) keys.reject("arrivals", "it is empty", "give at least one request");
-  std::ranges::stable_sort(arrivals, {}, &Arrival::at);
-}
-
 void declare_serving_load(Keys& keys, ServingWorkload& workload) {
   ServingLoad& load = workload.job.load;
   const bool has_target = workload.job.target.has_value();
@@ -96,7 +72,7 @@ void declare_serving_load(Keys& keys, ServingWorkload& workload) {
                               load.requests_per_s, {1e-9, 1e9});
     require("requests_per_s", "10");
   });
-  keys.when(load.kind == LoadKind::arrivals, "kind: arrivals", [&](Keys& same) { declare_arrivals(same, workload); });
+  keys.when(load.kind == LoadKind::arrivals, "kind: arrivals", [&](Keys& same) { declare_arrivals(same, load, workload.arrivals); });
 }
 
 void declare_latency_target(Keys& keys, LatencyTarget& target) {

@@ -4,12 +4,13 @@
 
 #include "models/serving/job.hpp"
 #include "scenarios/keys/keys.hpp"
+#include "scenarios/workloads/serving/arrival_keys.hpp"
 
 namespace rackcast {
 
 struct ServingWorkload {
   ServingJob job;
-  std::string arrivals_file;  // kept only where it has too many rows to write into the resolved scenario
+  ArrivalsSource arrivals;
 };
 
 void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& cluster);

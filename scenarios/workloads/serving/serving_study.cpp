@@ -140,6 +140,7 @@ void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile&
                                           searches ? options.search(asked.seed) : options.simulation(asked.seed));
   if (searches) simulate_again(served, job, asked, profile, options);
   result.outcome = finish_serving(std::move(served), job, asked, profile, options, summary);
+  summary.warnings.insert(summary.warnings.end(), workload.arrivals.warnings.begin(), workload.arrivals.warnings.end());
 }
 
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {

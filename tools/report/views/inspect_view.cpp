@@ -274,6 +274,28 @@ void show_inspected(Document& document, const MeasurementLines& lines) {
 
 void show_inspected(Document& document, const TraceSummary& trace) { add_trace_summary(document, trace); }
 
+void show_inspected(Document& document, const RequestTrace& trace) {
+  const RequestTotals totals = totals_of(trace);
+  const Seconds span = trace.arrivals.back().at;
+  const std::int64_t requests = std::ssize(trace.arrivals);
+  document.verdict = fmt::format("A trace of {} over {}.", format_counted(requests, "request"), format_duration(span));
+  document.reason = R"(To serve it, give a serving workload "load": {"kind": "arrivals", "arrivals": FILE}.)";
+  Table facts = inspected_facts();
+  if (span.value > 0) {
+    facts.rows.push_back({"Requests a second", {static_cast<double>(requests) / span.value, Measure::number}});
+  }
+  facts.rows.push_back({"Tokens of a mean prompt", {totals.mean_input, Measure::count}});
+  facts.rows.push_back({"Of the longest prompt", inspected_count(totals.longest_input)});
+  facts.rows.push_back({"Tokens of a mean answer", {totals.mean_output, Measure::count}});
+  facts.rows.push_back({"Of the longest answer", inspected_count(totals.longest_output)});
+  facts.rows.push_back({"Rows with no output", inspected_count(totals.without_output)});
+  if (trace.block_tokens > 0) {
+    facts.rows.push_back({"Tokens of a hashed block", inspected_count(trace.block_tokens)});
+    facts.rows.push_back({"Prompt tokens that an earlier request had", {totals.repeated_share, Measure::share}});
+  }
+  document.add(std::move(facts));
+}
+
 void show_inspected(Document& document, const OwnFile& file) {
   const bool scenario = file.kind == OwnFile::scenario;
   document.verdict = scenario ? "A Rackcast scenario." : "A Rackcast profile.";
