@@ -24,7 +24,8 @@ enum ArrivalColumn : std::size_t { time_column, input_column, output_column, blo
 constexpr double latest_arrival_stamp = 1e11;
 constexpr std::array<double, 5> seconds_of_stamp_unit{1, 1e-3, 1e-6, 1e-9, 86'400};
 constexpr int mooncake_block_tokens = 512;
-constexpr const char* state_the_time_unit = R"(set workload.load.time_unit to "s" or "ms", or end the column's name in _s or _ms)";
+constexpr const char* state_the_time_unit =
+    R"(set workload.load.time_unit to "s" or "ms", or end the column's name in _s or _ms)";
 
 const std::vector<CsvColumn>& arrival_columns() {
   static const std::vector<CsvColumn> columns{
@@ -229,8 +230,8 @@ RequestTrace read_request_trace(std::string_view text, const std::string& file, 
 
   const auto note_rows = [&](std::size_t count, std::string_view what) {
     if (count == 0) return;
-    trace.warnings.push_back(fmt::format("in {}, {} of the {} rows {} {}", file, count, arrivals.size(),
-                                         count == 1 ? "has" : "have", what));
+    trace.warnings.push_back(
+        fmt::format("in {}, {} of the {} rows {} {}", file, count, arrivals.size(), count == 1 ? "has" : "have", what));
   };
   note_rows(empty, "no tokens at all; such a row is not served");
   note_rows(unanswered, "no output; such a request has its prompt read, and ends with its first token");
@@ -243,10 +244,14 @@ bool is_request_trace(std::string_view text) {
   if (starts_like_json_table(head)) {
     head.remove_prefix(head.find('{'));
     const std::string keys = scan::replace_all(scan::lower(scan::take_until(head, '}')), "_", "");
-    return std::ranges::all_of(arrival_columns(), [&](const CsvColumn& column) {
-      const auto named = [&](const std::string& name) { return scan::contains(keys, '"' + csv_heading_key(name) + '"'); };
-      return !column.required || std::ranges::any_of(column.names, named);
-    }) && keys.find('{', 1) == std::string::npos;
+    return std::ranges::all_of(arrival_columns(),
+                               [&](const CsvColumn& column) {
+                                 const auto named = [&](const std::string& name) {
+                                   return scan::contains(keys, '"' + csv_heading_key(name) + '"');
+                                 };
+                                 return !column.required || std::ranges::any_of(column.names, named);
+                               }) &&
+           keys.find('{', 1) == std::string::npos;
   }
   try {
     read_csv(head, "", arrival_columns());

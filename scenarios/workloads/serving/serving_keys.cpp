@@ -72,7 +72,8 @@ void declare_serving_load(Keys& keys, ServingWorkload& workload) {
                               load.requests_per_s, {1e-9, 1e9});
     require("requests_per_s", "10");
   });
-  keys.when(load.kind == LoadKind::arrivals, "kind: arrivals", [&](Keys& same) { declare_arrivals(same, load, workload.arrivals); });
+  keys.when(load.kind == LoadKind::arrivals, "kind: arrivals",
+            [&](Keys& same) { declare_arrivals(same, load, workload.arrivals); });
 }
 
 void declare_latency_target(Keys& keys, LatencyTarget& target) {

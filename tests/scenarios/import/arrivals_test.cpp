@@ -18,11 +18,14 @@ std::vector<Arrival> read_arrivals(const std::string& text, const std::string& f
 
 Scenario serving_arrivals(const std::string& trace, const std::string& more = "") {
   const std::string text = R"({"cluster": {"nodes": 1, "node": {"gpu": "h100-sxm"}}, "workload": {"kind": "serving",
-      "model": "gpt2", "load": {"kind": "arrivals", "arrivals": "trace.txt")" + more + "}}}";
+      "model": "gpt2", "load": {"kind": "arrivals", "arrivals": "trace.txt")" +
+                           more + "}}}";
   return ScenarioFile::load("load.json", {.files = memory_files({{"load.json", text}, {"trace.txt", trace}})}).base();
 }
 
-const ServingLoad& arrivals_of(const Scenario& scenario) { return std::get<ServingWorkload>(scenario.workload).job.load; }
+const ServingLoad& arrivals_of(const Scenario& scenario) {
+  return std::get<ServingWorkload>(scenario.workload).job.load;
+}
 
 TEST_CASE("arrivals are read in seconds, milliseconds or dates, and sorted") {
   for (const char* text :
@@ -86,7 +89,8 @@ TEST_CASE("arrivals without output have their prompt read, and those without tok
   REQUIRE(served.size() == 3);
   CHECK(served[0].output_tokens == 1);
   CHECK(served[1].input_tokens == 30);
-  CHECK_MENTIONS(std::get<ServingWorkload>(scenario.workload).arrivals.warnings.at(1), "2 of the 4 rows have no output");
+  CHECK_MENTIONS(std::get<ServingWorkload>(scenario.workload).arrivals.warnings.at(1),
+                 "2 of the 4 rows have no output");
   CHECK_REFUSED(serving_arrivals("at,input,output\n0,0,0\n"), "no request has any tokens");
 }
 
