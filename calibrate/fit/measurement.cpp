@@ -6,6 +6,7 @@
 
 #include "calibrate/fit/kinds/measured_kind.hpp"
 #include "models/compute/operators.hpp"
+#include "models/rl/parameters.hpp"
 #include "scenarios/study/parallel.hpp"
 
 namespace rackcast {
@@ -41,14 +42,14 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
 }  // namespace
 
 std::string_view subject_name(Subject subject) {
-  static constexpr std::array names{"kernel", "collective", "training", "serving", "flows"};
+  static constexpr std::array names{"kernel", "collective", "training", "serving", "rl", "flows"};
   return names.at(static_cast<std::size_t>(subject));
 }
 
 std::string_view figure_name(FigureKind kind) {
   static constexpr std::array names{"kernel_time_s",     "overlap_slowdown",    "time_s", "step_time_s",
                                     "peak_memory_bytes", "output_tokens_per_s", "ttft_s", "tpot_s",
-                                    "finish_s",          "victims_finish_s"};
+                                    "step_time_s", "rollout_s", "log_probs_s", "update_s", "weight_sync_s", "finish_s",          "victims_finish_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -65,6 +66,8 @@ LeftOutError Measurement::description() const {
 }
 
 std::vector<std::string> Measurement::homes() const {
+  // Such a run mixes a server, a trainer and a network, and so can correct only the framework around them.
+  if (subject() == Subject::rl) return {std::string(rl_parameters_home)};
   const LeftOutError described = description();
   std::vector<std::string> all{"gpu." + described.architecture, "network." + described.technology,
                                "software." + described.software};

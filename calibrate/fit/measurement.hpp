@@ -12,7 +12,7 @@
 namespace rackcast {
 
 // What a figure measures. Fits take the subjects in this order, each building on those before.
-enum class Subject { kernel, collective, training, serving, flows };
+enum class Subject { kernel, collective, training, serving, rl, flows };
 enum class FigureKind {
   kernel_time,
   overlap_slowdown,
@@ -22,6 +22,11 @@ enum class FigureKind {
   throughput,
   ttft,
   tpot,
+  rl_step,
+  rollout,
+  log_probs,
+  update,
+  weight_sync,
   finish,
   victims_finish
 };

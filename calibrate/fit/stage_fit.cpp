@@ -38,6 +38,12 @@ double noise_of(const MeasuredFigure& figure) {
       return 0.035;
     case FigureKind::peak_memory:
       return 0.08;
+    case FigureKind::rl_step:
+    case FigureKind::rollout:
+    case FigureKind::log_probs:
+    case FigureKind::update:
+    case FigureKind::weight_sync:
+      return 0.15;
     case FigureKind::ttft:
       return 0.4;
     default:

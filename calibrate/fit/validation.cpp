@@ -20,7 +20,7 @@ struct ScoreRule {
   bool experts_only = false;
   Bytes smallest{};
 };
-constexpr std::array<ScoreRule, 11> score_rules{
+constexpr std::array<ScoreRule, 16> score_rules{
     {{"step_time", "Step time", FigureKind::step_time},
      {"step_time_experts", "Step time, expert models", FigureKind::step_time, true},
      {"peak_memory", "Peak memory", FigureKind::peak_memory},
@@ -29,6 +29,11 @@ constexpr std::array<ScoreRule, 11> score_rules{
      {"throughput", "Serving throughput", FigureKind::throughput},
      {"tpot", "Time per token", FigureKind::tpot},
      {"ttft", "Time to first token", FigureKind::ttft},
+     {"rl_step", "RL step", FigureKind::rl_step},
+     {"rl_rollout", "RL rollout", FigureKind::rollout},
+     {"rl_log_probs", "RL log-probabilities", FigureKind::log_probs},
+     {"rl_update", "RL update", FigureKind::update},
+     {"rl_weight_sync", "RL weight sync", FigureKind::weight_sync},
      {"finish", "Last flow", FigureKind::finish},
      {"victims_finish", "Victims of pauses", FigureKind::victims_finish},
      {"kernel", "Single kernels", FigureKind::kernel_time}}};
@@ -78,7 +83,7 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput)) {
+    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput && figure.kind != FigureKind::rl_step)) {
       continue;
     }
     errors.push_back({measurement.family, measurement.description()});

@@ -39,6 +39,7 @@ class MeasuredKind {
 const MeasuredKind& measured_training();
 const MeasuredKind& measured_collectives();
 const MeasuredKind& measured_serving();
+const MeasuredKind& measured_rl();
 const MeasuredKind& measured_flows();
 
 // Throws InputError where there is nothing to fit to such a run.

@@ -93,6 +93,7 @@ void add_scatters(Document& document, const Validation& validation) {
   add_scatter(document, validation, FigureKind::step_time, "Training steps");
   add_scatter(document, validation, FigureKind::collective_time, "Collectives");
   add_scatter(document, validation, FigureKind::throughput, "Serving, in output tokens a second");
+  add_scatter(document, validation, FigureKind::rl_step, "Steps of reinforcement learning");
   add_scatter(document, validation, FigureKind::kernel_time, "Single kernels");
 }
 

@@ -161,6 +161,7 @@ std::string capitalised(std::string text) {
 std::string part_label(const std::string& part, const std::string& processor) {
   if (part == "matrix") return "Matrix products";
   if (part == "elementwise") return "Element-wise kernels";
+  if (part == "log_probs") return "Log-probabilities";
   if (part == "host") return "Host launches";
   if (part == "slowest_gpu") return "Waiting for the slowest " + processor;
   if (part == "overlap_slowdown") return "Slowdown from overlap";

@@ -61,10 +61,12 @@ struct PlansView {
 WorkloadView view_outcome(const TrainingOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const CollectiveResult& outcome, const Result& result);
 WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result);
+WorkloadView view_outcome(const RlOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
 WorkloadView view_outcome(const DataflowResult& outcome, const Result& result);
 WorkloadView view_outcome(const FlowsResult& outcome, const Result& result);
 PlansView view_plans(const TrainingOutcome& best, const PlanRanking& ranking);
+PlansView view_plans(const RlOutcome& best, const PlanRanking& ranking);
 PlansView view_plans(const ServingOutcome& best, const PlanRanking& ranking);
 
 // The kind's own view, with the figures of cost added. It points into `result`.
