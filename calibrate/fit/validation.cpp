@@ -83,7 +83,8 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput && figure.kind != FigureKind::rl_step)) {
+    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput &&
+                                  figure.kind != FigureKind::rl_step)) {
       continue;
     }
     errors.push_back({measurement.family, measurement.description()});

@@ -152,7 +152,8 @@ std::vector<LearnerRun> simulate_learners(const RlSite& site, int gpus, int keep
   for (const int divisor : divisors(gpus)) {
     if (divisor <= batch.packs) multiple = divisor;
   }
-  deal_packs(trained, job, batch, std::int64_t{job.plan.data.value_or(static_cast<int>(multiple))} * job.plan.micro_batch.value_or(1));
+  deal_packs(trained, job, batch,
+             std::int64_t{job.plan.data.value_or(static_cast<int>(multiple))} * job.plan.micro_batch.value_or(1));
   const PlanSearch search = search_plans(trained, job.plan, site.cluster(), site.profile, site.options.for_search(),
                                          {.keep = keep, .range = {.idle_gpus = true}});
   std::vector<LearnerRun> runs;

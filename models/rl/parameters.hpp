@@ -14,7 +14,7 @@ inline constexpr std::string_view rl_parameters_home = "software.rl";
 struct RlParameters {
   Seconds iteration_time;
   Seconds pack_time;
-  Seconds sequence_time;
+  Seconds loss_time;
   Seconds tensor_time;
   Seconds reward_time;
   double host_copy_rate = 0;  // in GB/s

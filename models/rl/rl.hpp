@@ -24,7 +24,9 @@ struct RlPhases {
   Seconds operator[](RlPhase phase) const { return times.at(static_cast<std::size_t>(phase)); }
   Seconds total() const;
   Seconds rollout_side() const { return (*this)[RlPhase::rollout] + (*this)[RlPhase::rewards]; }
-  Seconds trainer_side() const { return (*this)[RlPhase::reload] + (*this)[RlPhase::log_probs] + (*this)[RlPhase::update]; }
+  Seconds trainer_side() const {
+    return (*this)[RlPhase::reload] + (*this)[RlPhase::log_probs] + (*this)[RlPhase::update];
+  }
 };
 
 // What was simulated for one arrangement of a job. None of it depends on the framework's parameters.
@@ -36,8 +38,8 @@ struct RlWork {
 };
 
 struct RlStep {
-  RlPhases phases;    // each one's time for a step, whether or not another hides it
-  RlPhases critical;  // those that the step waits for; the others are zero
+  RlPhases phases;                     // each one's time for a step, whether or not another hides it
+  RlPhases critical;                   // those that the step waits for; the others are zero
   RlPhase binding = RlPhase::rollout;  // the longest of those
 
   Seconds time() const { return critical.total(); }

@@ -49,7 +49,8 @@ std::vector<Arrival> rollout_requests(const RlJob& job, int count, int longest) 
   std::ranges::sort(places);
   std::vector<Arrival> requests;
   requests.reserve(places.size());
-  for (const auto& place : places) requests.push_back({.input_tokens = job.prompt_tokens, .output_tokens = place.second});
+  for (const auto& place : places)
+    requests.push_back({.input_tokens = job.prompt_tokens, .output_tokens = place.second});
   return requests;
 }
 
@@ -131,7 +132,8 @@ RolloutRun simulate_rollout(const RlSite& site, RolloutPlan plan, int gpus, int 
   const ServingResult served = serve_rollout(site, plan, rollout_requests(job, run.responses, run.longest));
   run.time = served.duration;
   run.mean_batch = served.mean_batch;
-  run.iterations = std::max<double>(run.longest, served.output_tokens_per_s * run.time.value / std::max(1.0, run.mean_batch));
+  run.iterations =
+      std::max<double>(run.longest, served.output_tokens_per_s * run.time.value / std::max(1.0, run.mean_batch));
   run.preemptions = static_cast<double>(served.preemptions);
   run.busy_share = served.busy_share;
   run.memory = {served.memory.weights, served.memory.activations, served.memory.peak_cache, served.memory.fits};

@@ -33,7 +33,8 @@ std::vector<int> splits_of(const RlJob& job, const Cluster& cluster) {
 
 class RlSearcher {
  public:
-  RlSearcher(const RlSite& site, int keep) : site_(site), fitted_(rl_parameters(site.profile)), keep_(std::max(1, keep)) {}
+  RlSearcher(const RlSite& site, int keep)
+      : site_(site), fitted_(rl_parameters(site.profile)), keep_(std::max(1, keep)) {}
 
   RlSearch run() {
     const std::vector<int> splits = splits_of(site_.job, site_.cluster());
@@ -70,7 +71,8 @@ class RlSearcher {
     for (const int steps : staleness == RolloutSide::searched ? std::vector{1, 2, 4, 8} : std::vector{staleness}) {
       std::vector<RolloutRun> runs = simulate_rollouts(site_, gpus, std::max(1, steps));
       if (runs.empty()) {
-        refuse("workload.rollout.plan", "\"auto\"", fmt::format("no plan fits the model in the memory of {} GPUs", gpus),
+        refuse("workload.rollout.plan", "\"auto\"",
+               fmt::format("no plan fits the model in the memory of {} GPUs", gpus),
                "give the rollout more GPUs, or a narrower rollout.precision");
       }
       std::ranges::stable_sort(runs, {}, [&](const RolloutRun& run) { return rollout_pace(run, fitted_); });
@@ -84,8 +86,11 @@ class RlSearcher {
     const RlJob& job = site_.job;
     const int trainer_gpus = job.gpus - rollout_gpus;
     if (!can_win(least_gpu_time_ * best_scaling_hoped_for / trainer_gpus)) return;
-    const std::vector<std::vector<RolloutRun>> rollouts = rollouts_on(rollout_gpus > 0 ? rollout_gpus : job.gpus, count);
-    const auto may_win = [&](const std::vector<RolloutRun>& runs) { return can_win(rollout_pace(runs.front(), fitted_)); };
+    const std::vector<std::vector<RolloutRun>> rollouts =
+        rollouts_on(rollout_gpus > 0 ? rollout_gpus : job.gpus, count);
+    const auto may_win = [&](const std::vector<RolloutRun>& runs) {
+      return can_win(rollout_pace(runs.front(), fitted_));
+    };
     if (std::ranges::none_of(rollouts, may_win)) return;
 
     for (LearnerRun& learner : simulate_learners(site_, trainer_gpus, count)) {

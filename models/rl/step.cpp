@@ -61,7 +61,7 @@ Timeline rl_timeline(const RlJob& job, const RlStep& step) {
   return timeline;
 }
 
-std::vector<std::string> rl_warnings(const RlWork& work) {
+std::vector<std::string> rl_warnings(const RlWork& work, const Gpu& gpu) {
   const RlJob& job = work.job;
   const RolloutRun& rollout = work.rollout;
   std::vector<std::string> warnings;
@@ -72,10 +72,18 @@ std::vector<std::string> rl_warnings(const RlWork& work) {
         "cache too",
         rollout.memory.weights / gibibytes(1)));
   } else if (rollout.preemptions * 10 > rollout.responses) {
-    warnings.push_back(fmt::format(
-        "a rollout replica's cache ran out {:.0f} times in {} responses, and each time one was computed again; a higher "
-        "rollout.software.memory_utilization would lessen that",
-        rollout.preemptions, rollout.responses));
+    warnings.push_back(
+        fmt::format("a rollout replica's cache ran out {:.0f} times in {} responses, and each time one was computed "
+                    "again; a higher "
+                    "rollout.software.memory_utilization would lessen that",
+                    rollout.preemptions, rollout.responses));
+  }
+  const TrainingMemory& held = work.learner.update.memory;
+  const Bytes parked = held.weights * (job.reference ? 2.0 : 1.0) + held.optimizer + rollout.memory.weights;
+  if (!job.rollout.split() && gpu.host_memory.value > 0 && parked > gpu.host_memory) {
+    warnings.push_back(
+        fmt::format("taking turns keeps {:.0f} GiB a GPU in the host's memory, which has {:.0f} for each",
+                    parked / gibibytes(1), gpu.host_memory / gibibytes(1)));
   }
   const auto warn_of_idle = [&](const char* side, int used, int given) {
     if (used >= given) return;
@@ -101,19 +109,20 @@ RlStep time_rl_step(const RlWork& work, const Gpu& gpu, const Profile& profile) 
   const TrainingMemory& held = learner.update.memory;
   const RlParameters fitted = rl_parameters(profile);
   const DataRate copy_rate = std::min(DataRate{fitted.host_copy_rate * 1e9}, training::host_link_rate(gpu));
-  const Seconds host_pass = (fitted.pack_time * learner.micro_batches() * learner.updates +
-                             fitted.sequence_time * job.responses / learner.update.plan.data) /
-                            job.software.host_speed;
+  const double host_speed = job.software.host_speed;
+  const Seconds packing = fitted.pack_time * learner.micro_batches() * learner.updates / host_speed;
+  const Seconds losses = fitted.loss_time * job.responses / learner.update.plan.data / host_speed;
 
   RlStep step;
   RlPhases& phases = step.phases;
   phases[RlPhase::rollout] = rollout_pace(work.rollout, fitted);
   phases[RlPhase::rewards] = job.reward_time.value_or(fitted.reward_time * job.responses);
-  phases[RlPhase::log_probs] = (learner.forward + host_pass) * (job.reference ? 2 : 1);
+  phases[RlPhase::log_probs] = (learner.forward + packing) * (job.reference ? 2 : 1);
   if (job.reference) phases[RlPhase::log_probs] += held.weights * reference_swaps / copy_rate;
-  phases[RlPhase::update] = learner.update.step_time * learner.updates + host_pass;
+  phases[RlPhase::update] = learner.update.step_time * learner.updates + packing + losses;
+  // The host fills one buffer while the links carry another.
   phases[RlPhase::weight_sync] =
-      work.sync.gather + work.sync.broadcast + fitted.tensor_time * work.sync.tensors / job.software.host_speed;
+      std::max(work.sync.gather + work.sync.broadcast, fitted.tensor_time * work.sync.tensors / host_speed);
   if (!job.rollout.split()) {
     // Each side waits in the host's memory while the other has the GPU.
     const Seconds server = work.rollout.memory.weights / copy_rate;
@@ -148,15 +157,17 @@ RlResult describe_rl_step(const RlSite& site, RlWork work) {
 
   add_use_of_hardware(result);
   if (site.options.record_timeline) result.timeline = rl_timeline(result.work.job, result.step);
-  result.warnings = rl_warnings(result.work);
+  result.warnings = rl_warnings(result.work, site.cluster().node.gpu);
   if (site.options.network == NetworkChoice::queues) {
-    result.warnings.emplace_back("only the update runs on queues; the rollout and the weights' transfers stay on rates");
+    result.warnings.emplace_back(
+        "only the update runs on queues; the rollout and the weights' transfers stay on rates");
   }
   return result;
 }
 
 std::string describe_plan(const RolloutPlan& plan) {
-  std::string words = fmt::format("{} replica{} of tensor {}", plan.replicas, plan.replicas == 1 ? "" : "s", plan.tensor);
+  std::string words =
+      fmt::format("{} replica{} of tensor {}", plan.replicas, plan.replicas == 1 ? "" : "s", plan.tensor);
   if (plan.pipeline > 1) words += fmt::format(", pipeline {}", plan.pipeline);
   if (plan.expert > 1) words += fmt::format(", expert {}", plan.expert);
   return words + (plan.data_parallel_attention ? ", data-parallel attention" : "");

@@ -51,7 +51,8 @@ std::vector<Group> copies_of_the_model(const Plan& plan) {
   return copies;
 }
 
-WeightSync sync_under_hash(const RlSite& site, const Plan& plan, const Tuner& tuner, std::uint64_t hash, WeightSync sync) {
+WeightSync sync_under_hash(const RlSite& site, const Plan& plan, const Tuner& tuner, std::uint64_t hash,
+                           WeightSync sync) {
   Transfers transfers(*site.nodes, tuner, hash);
   std::vector<Bytes> moved;
   const double buckets = std::ceil(sync.size / sync_bucket);

@@ -74,6 +74,16 @@ class Accuracy(ProgramTest):
             found += errors(self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown)
         self.assertLessEqual(statistics.median(found), 0.056)
 
+    def test_rl_steps_left_out_by_record_are_within_the_target(self) -> None:
+        runs = ROOT / "calibrate/measurements/rl.jsonl"
+        report = self.result("validate", str(runs), "--cross-validate", "records")
+        found = scores(report["summary"])
+        self.assertEqual(found["rl_step"]["count"], 16)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
+        # Only three runs give their phases. These have no target, and are only kept from growing.
+        for phase, most in (("rl_rollout", 0.25), ("rl_log_probs", 0.4), ("rl_update", 0.4), ("rl_weight_sync", 0.7)):
+            self.assertLessEqual(found[phase]["median_error"], most, phase)
+
     def test_runs_left_out_by_record_are_within_the_targets(self) -> None:
         report = self.result("validate", "--cross-validate", "records", "--without-family", "own-h200")
         self.assert_recent_runs_are_within_the_targets(report)

@@ -44,24 +44,25 @@ void declare_rollout(Keys& keys, RlJob& job) {
               precision_names());
   keys.object_or_auto({"plan", "How one replica is spread over its GPUs; `auto` searches for the quickest", "`auto`"},
                       [&](Keys& inner) { declare_rollout_plan(inner, side.plan); });
-  declare_count_or_auto(keys, {"gpus", "GPUs of its own, out of the job's; `auto` searches the split",
-                               "none: both sides share them all"},
-                        side.gpus, {1, most_gpus}, RolloutSide::searched);
+  declare_count_or_auto(
+      keys, {"gpus", "GPUs of its own, out of the job's; `auto` searches the split", "none: both sides share them all"},
+      side.gpus, {1, most_gpus}, RolloutSide::searched);
   if (side.split() && std::max(1, side.gpus) >= job.gpus) {
     keys.reject("gpus", fmt::format("it leaves the trainer none of the job's {} GPUs", job.gpus),
                 "give the rollout fewer, or leave the key out so that both sides share them all");
   }
   keys.assume(side.staleness, side.split() ? 1 : 0);
-  declare_count_or_auto(keys, {"staleness", "Steps by which it may run ahead of the trainer; `auto` tries up to 8",
-                               "1 with GPUs of its own, and otherwise 0"},
+  declare_count_or_auto(keys,
+                        {"staleness", "Steps by which it may run ahead of the trainer; `auto` tries up to 8",
+                         "1 with GPUs of its own, and otherwise 0"},
                         side.staleness, {0, most_staleness}, RolloutSide::searched);
 }
 
 void declare_rl_lengths(Keys& keys, RlJob& job) {
   keys.count({"prompt_tokens", "Mean length of a prompt", required}, job.prompt_tokens, rl_tokens);
   keys.count({"response_tokens", "Mean length of a response", required}, job.response_tokens, rl_tokens);
-  keys.assume(job.max_tokens,
-              std::min(job.prompt_tokens + usual_cap_over_mean * job.response_tokens, static_cast<int>(rl_tokens.high)));
+  keys.assume(job.max_tokens, std::min(job.prompt_tokens + usual_cap_over_mean * job.response_tokens,
+                                       static_cast<int>(rl_tokens.high)));
   keys.count({"max_tokens", "The cap on a prompt and its response together", "the prompt and four mean responses"},
              job.max_tokens, rl_tokens);
   if (const int sum = job.prompt_tokens + job.response_tokens; job.max_tokens < sum) {
@@ -83,7 +84,8 @@ void declare_rollout_plan(Keys& keys, RolloutPlan& plan) {
   constexpr Range gpus{1, most_gpus};
   declare_count_or_auto(keys, {"tensor", "GPUs that split each matrix", "`1`"}, plan.tensor, gpus, 0);
   declare_count_or_auto(keys, {"pipeline", "Stages that split the layers", "`1`"}, plan.pipeline, {1, 1000}, 0);
-  declare_count_or_auto(keys, {"expert", "GPUs of the tensor group that split the experts", "`1`"}, plan.expert, gpus, 0);
+  declare_count_or_auto(keys, {"expert", "GPUs of the tensor group that split the experts", "`1`"}, plan.expert, gpus,
+                        0);
   declare_count_or_auto(keys, {"replicas", "Copies of the model", "as many as fit"}, plan.replicas, gpus, 0);
   keys.flag({"data_parallel_attention", "Whether each GPU of a tensor group attends for responses of its own"},
             plan.data_parallel_attention);
@@ -113,8 +115,9 @@ void declare_workload(Keys& keys, RlWorkload& workload, const Cluster& cluster) 
   keys.choice({"expert_routing", "`learned` has a trained router's usual skew"}, job.expert_routing,
               {"balanced", "learned"});
   keys.count({"steps", "Steps in the whole run; gives its length and its cost"}, workload.steps);
-  keys.object_or_auto({"plan", "How the trainer is spread over its GPUs; a micro-batch counts packs of `max_tokens`", "`auto`"},
-                      [&](Keys& inner) { declare_plan(inner, job.plan); });
+  keys.object_or_auto(
+      {"plan", "How the trainer is spread over its GPUs; a micro-batch counts packs of `max_tokens`", "`auto`"},
+      [&](Keys& inner) { declare_plan(inner, job.plan); });
   keys.object({"rollout", "The side that writes the responses"}, [&](Keys& inner) { declare_rollout(inner, job); });
 }
 

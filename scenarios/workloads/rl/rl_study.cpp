@@ -68,7 +68,8 @@ void finish_rl(Result& result, RlResult rl, const Profile& profile) {
   if (workload.steps) summary.output.healthy_run_time = step * static_cast<double>(*workload.steps);
   summary.output.checkpoint_size = learner.update.checkpoint_size;
   summary.output.step_time = step;
-  result.outcome = RlOutcome{std::move(rl), step * uncertainty.low_factor, step * uncertainty.high_factor, broken.empty()};
+  result.outcome =
+      RlOutcome{std::move(rl), step * uncertainty.low_factor, step * uncertainty.high_factor, broken.empty()};
 }
 
 Json rollout_json(const RlResult& rl) {
@@ -159,7 +160,8 @@ PlanRanking RlKind::rank_plans(const Scenario& asked, int keep, const EvaluateOp
       result.summary.warnings.emplace_back(
           R"(the file's plans were set aside; to hold some of their keys, make the others "auto")");
     }
-    ranking.reasons.push_back(ranking.results.empty() ? "" : why_arrangement_loses(ranking.results[0].summary, result.summary));
+    ranking.reasons.push_back(
+        ranking.results.empty() ? "" : why_arrangement_loses(ranking.results[0].summary, result.summary));
     ranking.results.push_back(std::move(result));
   }
   return ranking;
@@ -189,9 +191,10 @@ void RlKind::add_json(Json& document, const Result& result) const {
                              {"tensors", whole_number_json(rl.work.sync.tensors)},
                              {"gather_s", rl.work.sync.gather.value},
                              {"broadcast_s", rl.work.sync.broadcast.value}};
-  document["memory"] = {{"peak_bytes", whole_number_json(std::max(trainer.peak(), rl.work.rollout.memory.peak()).value)},
-                        {"capacity_bytes", whole_number_json(trainer.capacity.value)},
-                        {"fits", rl.fits()}};
+  document["memory"] = {
+      {"peak_bytes", whole_number_json(std::max(trainer.peak(), rl.work.rollout.memory.peak()).value)},
+      {"capacity_bytes", whole_number_json(trainer.capacity.value)},
+      {"fits", rl.fits()}};
   document["tiers"] = tiers_json(rl.tiers);
   document["model"] = model_json(job.model);
 }
@@ -204,7 +207,9 @@ std::vector<SweepFigure> RlKind::sweep_figures(const Json& document) const {
                                {"memory", "peak_bytes"}});
 }
 
-std::string RlKind::model_name(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.model.name; }
+std::string RlKind::model_name(const Scenario& scenario) const {
+  return std::get<Job>(scenario.workload).job.model.name;
+}
 
 // The shares of an error's variance that two runs do not have in common are judgements, as they are for training.
 std::optional<double> RlKind::unshared_error(const Result& a, const Result& b) const {
@@ -228,7 +233,8 @@ std::optional<MatrixWork> RlKind::matrix_work(const Scenario& scenario) const {
   if (!steps) return std::nullopt;
   const int length = job.prompt_tokens + job.response_tokens;
   const double tokens = static_cast<double>(*steps) * job.responses * length;
-  return MatrixWork{training_flops_per_token(job.model, length) * tokens * (job.reference ? 2 : 5.0 / 3), job.precision};
+  return MatrixWork{training_flops_per_token(job.model, length) * tokens * (job.reference ? 2 : 5.0 / 3),
+                    job.precision};
 }
 
 }  // namespace rackcast

@@ -8,7 +8,7 @@ namespace rackcast {
 
 struct RlOutcome {
   RlResult rl;
-  Seconds low, high;  // the step time's 90% interval
+  Seconds low, high;       // the step time's 90% interval
   bool launchable = true;  // whether the trainer's plan keeps its rules
 };
 

@@ -13,7 +13,8 @@ std::string rl_phase_name(RlPhase phase) { return std::string(rl_phase_names.at(
 
 std::string rl_gpus_words(const RlJob& job) {
   if (!job.rollout.split()) return fmt::format("{} shared", format_count(job.gpus));
-  return fmt::format("{} rollout + {} trainer", format_count(job.rollout.gpus), format_count(job.gpus - job.rollout.gpus));
+  return fmt::format("{} rollout + {} trainer", format_count(job.rollout.gpus),
+                     format_count(job.gpus - job.rollout.gpus));
 }
 
 // Which phase binds, and what that leaves waiting.
@@ -38,16 +39,21 @@ std::vector<Figure> rl_figures(const RlOutcome& outcome, const Result& result) {
       {{"Step time", "step_time_s"}, {rl.step.time().value, Measure::seconds}, Figure::Best::lowest, true}};
   add_interval_figures(figures, {outcome.low.value, outcome.high.value}, Measure::seconds, "step_time", "s");
   figures.insert(figures.end(),
-                 {{{"Response tokens a second", "tokens_per_s"}, {result.summary.output.per_second, Measure::count}, Figure::Best::highest, true},
+                 {{{"Response tokens a second", "tokens_per_s"},
+                   {result.summary.output.per_second, Measure::count},
+                   Figure::Best::highest,
+                   true},
                   {{"Cost of a step", "step_usd"}, {usd_per_step(result), Measure::usd}, Figure::Best::lowest},
                   {{"Binding phase", "binding_phase"}, part_label(rl_phase_name(rl.step.binding))},
                   {{"Staleness", "staleness"}, {static_cast<double>(work.job.rollout.staleness), Measure::count}},
-                  {{"Rollout's memory", "rollout_peak_bytes"}, peak_memory_cell(work.rollout.memory.peak(), work.rollout.memory.fits)},
+                  {{"Rollout's memory", "rollout_peak_bytes"},
+                   peak_memory_cell(work.rollout.memory.peak(), work.rollout.memory.fits)},
                   {{"Trainer's memory", "trainer_peak_bytes"}, peak_memory_cell(trainer.peak(), trainer.fits)},
                   {{"Rollout's plan", "rollout_plan"}, describe_plan(work.rollout.plan)},
                   {{"Trainer's plan", "plan"}, describe_plan(work.learner.update.plan)}});
   for (std::size_t index = 0; index < rl_phase_names.size(); ++index) {
-    figures.push_back(csv_figure(std::string(rl_phase_names.at(index)) + "_s", {rl.step.phases.times.at(index).value, Measure::seconds}));
+    figures.push_back(csv_figure(std::string(rl_phase_names.at(index)) + "_s",
+                                 {rl.step.phases.times.at(index).value, Measure::seconds}));
   }
   figures.push_back(csv_figure("rollout_gpus", {static_cast<double>(work.job.rollout.gpus), Measure::count}));
   return figures;
@@ -64,7 +70,8 @@ std::string rl_phase_detail(const RlResult& rl, RlPhase phase) {
     case RlPhase::reload:
       return "the trainer's weights and optimizer return from the host";
     case RlPhase::log_probs:
-      return work.job.reference ? "a forward pass of the policy, and one of the reference" : "a forward pass of the policy";
+      return work.job.reference ? "a forward pass of the policy, and one of the reference"
+                                : "a forward pass of the policy";
     case RlPhase::update:
       return fmt::format("{:.3g} x {} of {} tokens", work.learner.updates,
                          format_counted(work.learner.job.global_batch, "pack"),
@@ -81,9 +88,10 @@ Section rl_phases_section(const RlResult& rl) {
     const auto phase = static_cast<RlPhase>(index);
     if (rl.step.phases[phase].value == 0) continue;
     const bool hidden = rl.step.critical[phase].value == 0;
-    table.rows.push_back({part_label(rl_phase_name(phase)) + (hidden ? " (hidden)" : ""),
-                          {rl.step.phases[phase].value, Measure::seconds, phase == rl.step.binding ? Tone::strong : Tone::plain},
-                          {rl_phase_detail(rl, phase), Tone::faint}});
+    table.rows.push_back(
+        {part_label(rl_phase_name(phase)) + (hidden ? " (hidden)" : ""),
+         {rl.step.phases[phase].value, Measure::seconds, phase == rl.step.binding ? Tone::strong : Tone::plain},
+         {rl_phase_detail(rl, phase), Tone::faint}});
   }
   return {"The phases", {table}};
 }
@@ -96,7 +104,8 @@ Section rl_memory_section(const RlWork& work) {
       Measure::bytes,
       {"Weights", "Gradients", "Optimizer state", "Activations", "Cache"},
       {{"Rollout", {server.weights.value, 0, 0, server.activations.value, server.cache.value}},
-       {"Trainer", {trainer.weights.value, trainer.gradients.value, trainer.optimizer.value, trainer.activations.value, 0}}}};
+       {"Trainer",
+        {trainer.weights.value, trainer.gradients.value, trainer.optimizer.value, trainer.activations.value, 0}}}};
   return {"Memory of the fullest GPU", {chart}};
 }
 
@@ -141,8 +150,9 @@ WorkloadView view_outcome(const RlOutcome& outcome, const Result& result) {
       model_assumption(job.model),
       {"Software", fmt::format("{} and {}, driven as NeMo-RL drives them", job.software.base, job.rollout.server),
        "github.com/NVIDIA-NeMo/RL"},
-      {"Lengths", fmt::format("log-normal with a spread of {:g}, capped at {} tokens with the prompt",
-                              job.response_spread, format_count(job.max_tokens)),
+      {"Lengths",
+       fmt::format("log-normal with a spread of {:g}, capped at {} tokens with the prompt", job.response_spread,
+                   format_count(job.max_tokens)),
        job.response_spread == RlJob{}.response_spread ? "an estimate" : "stated"}};
   return view;
 }
@@ -161,10 +171,13 @@ PlansView view_plans(const RlOutcome& best, const PlanRanking& ranking) {
                           wins ? Cell() : Cell(rl.step.time() / best.rl.step.time() - 1, Measure::change),
                           part_label(rl_phase_name(rl.step.binding))});
   }
-  const std::string splits = ranking.candidates > 1 ? fmt::format("weighed {} of the GPUs, and ", format_counted(ranking.candidates, "split")) : "";
+  const std::string splits =
+      ranking.candidates > 1 ? fmt::format("weighed {} of the GPUs, and ", format_counted(ranking.candidates, "split"))
+                             : "";
   return {.noun = "Plan",
           .verdict = fmt::format("The best plan has the {}.", describe_arrangement(best.rl.work)),
-          .reason = fmt::format("The search {}timed {} of the two sides' best plans.", splits, format_counted(ranking.simulated, "pair")),
+          .reason = fmt::format("The search {}timed {} of the two sides' best plans.", splits,
+                                format_counted(ranking.simulated, "pair")),
           .heading = "The best plans",
           .table = std::move(table)};
 }
