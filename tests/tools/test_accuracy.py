@@ -76,7 +76,12 @@ class Accuracy(ProgramTest):
 
     def test_rl_steps_left_out_by_record_are_within_the_target(self) -> None:
         runs = ROOT / "calibrate/measurements/rl.jsonl"
-        report = self.result("validate", str(runs), "--cross-validate", "records")
+        # The shipped profile has seen these runs, but only the framework's parameters have learnt from them.
+        shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
+        others = {name: value for name, value in shipped.items() if not name.startswith("software.rl.")}
+        (self.folder / "others.json").write_text(json.dumps({"version": 1, "parameters": others}), encoding="utf-8")
+        start = ("--from-priors", "--profile", "others.json")
+        report = self.result("validate", str(runs), *start, "--cross-validate", "records")
         found = scores(report["summary"])
         self.assertEqual(found["rl_step"]["count"], 16)
         self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
@@ -94,6 +99,7 @@ class Accuracy(ProgramTest):
         self.assertLessEqual(found["peak_memory"]["median_error"], 0.12)
         self.assertLessEqual(found["throughput"]["median_error"], 0.12)
         self.assertLessEqual(found["tpot"]["median_error"], 0.20)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
         self.assertGreaterEqual(report["interval"]["covered"], 0.85)
         self.assertLessEqual(report["interval"]["median_half_width"], 0.25)
 

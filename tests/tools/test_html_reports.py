@@ -96,6 +96,16 @@ class Reports(ProgramTest):
         tokens = sum(best["breakdown_s"].values()) * best["output_tokens_per_s"]  # the chart is of one token
         self.assert_drawn(part / tokens for part in best["breakdown_s"].values())
 
+    def test_reinforcement_learning(self) -> None:
+        lengths = {"prompt_tokens": 100, "response_tokens": 400, "max_tokens": 2048}
+        workload = {"kind": "rl", "model": "llama-3.1-8b", "responses": 256, "plan": {"zero": 1}, **lengths}
+        variants = {"Shared": {}, "Split": {"workload": {"rollout": {"gpus": 16}}}}
+        file = self.save(training(workload=workload, variants=variants))
+        self.assert_drawn(self.report("run", file)["breakdown_s"].values())
+        for command in ("compare", "plan"):
+            results = self.report(command, file)["results"]
+            self.assert_drawn(part for result in results for part in result["breakdown_s"].values() if part > 0)
+
     def test_pipelines(self) -> None:
         file = self.save({**PIPELINE, "variants": {"Four nodes": {}, "Two nodes": {"cluster": {"nodes": 2}}}})
         loads: Counter[str] = Counter()  # stages that share a resource add up

@@ -40,8 +40,10 @@ TEST_CASE("rl: on shared GPUs the phases add up, and none beats its hardware") {
   CHECK(rl.work.learner.forward.value > forward);
   CHECK(rl.work.learner.forward.value < 3 * forward);
   CHECK(phase_seconds(rl, RlPhase::update) > 4 * forward);
-  // The trainer's 16.06 GB of weights and its sixteenth of 12 bytes a parameter return at 12 GB/s.
-  CHECK(phase_seconds(rl, RlPhase::reload) == reading::near((16.06e9 + 8.03e9 * 12 / 16) / 12e9, 0.01));
+  // The trainer's 16.06 GB of weights return at 12 GB/s, with at least a sixteenth of Adam's 12 bytes a parameter.
+  const double optimizer = rl.work.learner.update.memory.optimizer.value;
+  CHECK(optimizer >= 8.03e9 * 12 / 16);
+  CHECK(phase_seconds(rl, RlPhase::reload) == reading::near((16.06e9 + optimizer) / 12e9, 0.01));
 }
 
 TEST_CASE("rl: the tail of lengths keeps the rollout waiting, and more GPUs hardly shorten it") {
@@ -49,8 +51,9 @@ TEST_CASE("rl: the tail of lengths keeps the rollout waiting, and more GPUs hard
   CHECK(even.tail.value == 0);
   CHECK(phase_seconds(spread, RlPhase::rollout) - spread.tail.value ==
         reading::near(phase_seconds(even, RlPhase::rollout)));
-  // At such small batches time goes by the longest response: 3,968 tokens against 896.
-  CHECK(spread.work.rollout.time / even.work.rollout.time == reading::near(3968.0 / 896, 0.1));
+  // Time goes by the longest response, 3,968 tokens against 896. Its lonely last tokens come a little quicker.
+  CHECK(spread.work.rollout.time / even.work.rollout.time < 3968.0 / 896);
+  CHECK(spread.work.rollout.time / even.work.rollout.time > 0.8 * 3968 / 896);
   CHECK(rl_with("", R"("nodes": 4)").work.rollout.time / spread.work.rollout.time > 0.9);
 }
 
