@@ -64,8 +64,8 @@ Timeline rl_timeline(const RlJob& job, const RlStep& step) {
 std::vector<std::string> rl_warnings(const RlWork& work, const Gpu& gpu) {
   const RlJob& job = work.job;
   const RolloutRun& rollout = work.rollout;
-  std::vector<std::string> warnings;
-  for (const std::string& warning : work.learner.update.warnings) warnings.push_back("in the update, " + warning);
+  std::vector<std::string> warnings = work.learner.update.warnings;
+  for (std::string& warning : warnings) warning.insert(0, "in the update, ");
   if (!rollout.memory.fits) {
     warnings.push_back(fmt::format(
         "the rollout's plan does not fit in memory: its weights take {:.1f} GiB of each GPU, and it needs room for a "
@@ -120,9 +120,8 @@ RlStep time_rl_step(const RlWork& work, const Gpu& gpu, const Profile& profile) 
   phases[RlPhase::log_probs] = (learner.forward + packing) * (job.reference ? 2 : 1);
   if (job.reference) phases[RlPhase::log_probs] += held.weights * reference_swaps / copy_rate;
   phases[RlPhase::update] = learner.update.step_time * learner.updates + packing + losses;
-  // The host fills one buffer while the links carry another.
   phases[RlPhase::weight_sync] =
-      std::max(work.sync.gather + work.sync.broadcast, fitted.tensor_time * work.sync.tensors / host_speed);
+      work.sync.gather + work.sync.broadcast + fitted.tensor_time * work.sync.tensors / host_speed;
   if (!job.rollout.split()) {
     // Each side waits in the host's memory while the other has the GPU.
     const Seconds server = work.rollout.memory.weights / copy_rate;

@@ -33,6 +33,8 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"saturation_bytes", "90% of it at", Measure::bytes},
                                               {"step_time_s", "Step time", Measure::seconds},
                                               {"tokens_per_s", "Tokens a second", Measure::count},
+                                              {"rollout_s", "Rollout", Measure::seconds},
+                                              {"update_s", "Update", Measure::seconds},
                                               {"output_tokens_per_s", "Output tokens a second", Measure::number},
                                               {"items_per_s", "Items a second", Measure::number},
                                               {"ttft_p99_s", "First token, p99", Measure::seconds},
