@@ -21,7 +21,7 @@ Comparison compare(const std::vector<ScenarioFile>& files, const Context& contex
 Parts parts(const ScenarioFile& file, const Context& context) {
   const Scenario scenario = chosen_scenario(file, context);
   try {
-    Bill bill = context.in_one_step([&] { return bill_of_materials(scenario.cluster, scenario.economics); });
+    Bill bill = context.in_one_step([&] { return bill_of_cluster(scenario); });
     if (const WorkloadKind& kind = kind_of(scenario); !kind.other_clusters(scenario).empty()) {
       bill.warnings.push_back("This is the bill of `cluster` alone; rackcast run prices the " +
                               std::string(kind.name()) + "'s pools too.");

@@ -39,6 +39,7 @@ GroupShape shape_of(const Allocation& allocation, std::span<const int> group) {
     shape.switches +=
         static_cast<double>(allocation.switches_between(domains[index].front(), next.front())) / shape.domains;
     shape.nics = std::min(shape.nics, nics_in_use(allocation, next));
+    if (allocation.site_of(domains[index].front()) != allocation.site_of(next.front())) ++shape.site_crossings;
   }
   shape.network_rate = allocation.nic_rate() * shape.nics;
   return shape;
@@ -46,6 +47,20 @@ GroupShape shape_of(const Allocation& allocation, std::span<const int> group) {
 
 GroupShape shape_of_send(const Allocation& allocation, int from, int to) {
   return shape_of(allocation, std::array{std::min(from, to), std::max(from, to)});
+}
+
+GroupShape shape_of_send(const Allocation& sender, int from, const Allocation& receiver, int to) {
+  const Allocation::Nics out = sender.nics_of(from);
+  const Allocation::Nics in = receiver.nics_of(to);
+  const int from_leaf = sender.port(sender.node_of(from), sender.hardware().has_planes() ? in.first : out.first).leaf;
+  const int to_leaf = receiver.port(receiver.node_of(to), in.first).leaf;
+  GroupShape shape = shape_of(sender, std::array{from});
+  shape.ranks = shape.domains = 2;
+  shape.nics = std::min(out.count, in.count);
+  shape.network_rate = std::min(sender.nic_rate() * out.count, receiver.nic_rate() * in.count);
+  shape.switches = sender.hardware().fabric_of(sender.group()).switches_between(from_leaf, to_leaf);
+  shape.site_crossings = sender.site_of(from) == receiver.site_of(to) ? 0 : 2;
+  return shape;
 }
 
 }  // namespace rackcast

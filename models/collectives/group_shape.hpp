@@ -19,10 +19,13 @@ struct GroupShape {
   DataRate network_rate;
   double switches = 0;  // on a mean path between neighbouring domains
   bool through_host = false;
+  int site_crossings = 0;  // of a ring through its domains
 };
 
 GroupShape shape_of(const Allocation& allocation, std::span<const int> group);
 // Of one GPU sending to another.
 GroupShape shape_of_send(const Allocation& allocation, int from, int to);
+// The same to a GPU of another allocation of the hardware, whose nodes are of another kind.
+GroupShape shape_of_send(const Allocation& sender, int from, const Allocation& receiver, int to);
 
 }  // namespace rackcast

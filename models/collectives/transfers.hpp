@@ -28,13 +28,18 @@ class Transfers {
  public:
   Transfers(const Allocation& allocation, const Tuner& tuner, std::uint64_t hash_seed);
 
+  // Further nodes of the same hardware, for a job that spans kinds. The first kind is 0, and this returns the next.
+  int add_kind(const Allocation& allocation, const Tuner& tuner);
+
   // Groups that always make the same call together, and so are one transfer.
-  CommunicatorId open(std::vector<Group> groups);
+  CommunicatorId open(std::vector<Group> groups, int kind = 0);
   // Sends that always run together. Their calls are `send_recv`.
   CommunicatorId open_sends(std::vector<Send> sends, Relay relay = Relay::usual);
+  // From GPUs of one kind to those of another, or of the same.
+  CommunicatorId open_sends(std::vector<Send> sends, int from_kind, int to_kind, Relay relay = Relay::usual);
   Transfer make(CommunicatorId id, const Call& call);
 
-  const Allocation& allocation() const { return traffic_.allocation(); }
+  const Allocation& allocation() const { return kinds_.front().traffic.allocation(); }
   std::vector<Demand>& demands() { return demands_; }
 
  private:
@@ -48,17 +53,23 @@ class Transfers {
     std::vector<Group> groups;
     std::vector<Send> sends;
     Relay relay = Relay::usual;
+    const Allocation* receiver = nullptr;  // of sends to another kind
+  };
+  struct Kind {
+    const Tuner& tuner;
+    Traffic traffic;
   };
   struct Communicator {
     std::shared_ptr<const Members> members;  // its demands keep them, to list their flows
     GroupShape shape;
+    int kind = 0;
     std::vector<Routed> routed;
   };
 
   const Routed& route(Communicator& communicator, const CallMethod& method);
 
-  const Tuner& tuner_;
-  Traffic traffic_;
+  std::uint64_t hash_seed_;
+  std::vector<Kind> kinds_;
   std::vector<Communicator> communicators_;
   std::vector<Demand> demands_;
 };

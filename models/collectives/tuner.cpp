@@ -97,7 +97,8 @@ Tuner::Tuner(const Cluster& cluster, const Profile& profile)
       switched_(cluster.node.scale_up.kind == ScaleUpKind::nvswitch),
       nvls_(cluster.node.scale_up.in_switch_reduction && switched_ && gpu_.switch_reduction_share > 0),
       collnet_(cluster.fabric.in_network_reduction),
-      ordered_network_(keeps_stores_whole(cluster)) {}
+      ordered_network_(keeps_stores_whole(cluster)),
+      sites_(cluster.fabric.sites.value_or(Sites{})) {}
 
 bool Tuner::reduces_in_switch(const GroupShape& shape) const {
   return nvls_ && shape.per_domain > 1 && shape.ranks > 2 && !shape.through_host;
@@ -121,6 +122,7 @@ const char* Tuner::objection(const GroupShape& shape, Operation operation, Algor
       return reduces_in_switch(shape) ? nullptr : "in_switch_reduction and several ranks a node";
     case Algorithm::collnet:
       if (!reduces && !gathers) return "all_reduce, all_gather or reduce_scatter";
+      if (shape.site_crossings > 0) return "all ranks in one site";
       return collnet_ && shape.domains > 1 ? nullptr : "fabric.in_network_reduction and several nodes";
     case Algorithm::pat:
       return gathers && shape.per_domain == 1 ? nullptr : "all_gather or reduce_scatter, with one rank a node";
@@ -259,6 +261,26 @@ Seconds Tuner::fill(const GroupShape& shape, const Call& call, const CallMethod&
   return total;
 }
 
+// What the link between two sites adds to the first byte's path. That path goes once round a ring, or from the leaves of
+// a tree to its root, or through the levels of PAT, each of which waits for the other site.
+Seconds Tuner::between_sites(const GroupShape& shape, Operation operation, Algorithm algorithm) const {
+  if (shape.site_crossings == 0) return {};
+  if (algorithm == Algorithm::direct) return sites_.latency;
+  const double levels = std::ceil(std::log2(shape.domains));
+  double crossings = std::min(shape.site_crossings, shape.domains - 1);
+  if (is_tree(algorithm)) crossings = std::min(crossings, levels);
+  if (algorithm == Algorithm::pat) crossings = levels;
+  return sites_.latency * crossings * (operation == Operation::all_reduce ? 2 : 1);
+}
+
+// A connection between the sites moves one window each round trip, however fast the link.
+Seconds Tuner::within_window(const GroupShape& shape, const Call& call, const CallMethod& method) const {
+  if (shape.site_crossings == 0) return {};
+  const double connections = call.operation == Operation::all_to_all ? 1 : shape.nics;
+  const Seconds round_trip = (sites_.latency + network_hop(shape, method.protocol)) * 2;
+  return round_trip * (method.volume * method.pattern.network / connections / sites_.window);
+}
+
 CallMethod Tuner::method(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const {
   const Bytes payload = call.size * volume_factor(shape, call.operation, algorithm);
   const double with_flags = by_protocol(protocol, 2.0, 128.0 / 120, 1.0);
@@ -275,11 +297,12 @@ CallMethod Tuner::method(const GroupShape& shape, const Call& call, Algorithm al
   if (is_tree(algorithm) && shape.domains > 1) busy = std::max(busy, tree_time(shape, call.size, algorithm));
   busy = busy / by_protocol(protocol, 0.5, nccl_.ll128_share, 1.0);
   if (protocol == Protocol::ll) busy = std::max(busy, payload * network / gigabytes_per_second(nccl_.ll_network_rate));
-  method.at_endpoints = busy;
+  method.at_endpoints = std::max(busy, within_window(shape, call, method));
 
   const bool in_steps = algorithm == Algorithm::ring && shape.domains > 1 && call.operation != Operation::broadcast;
   method.latency = start(algorithm, protocol) + fill(shape, call, method, busy);
-  (in_steps ? method.steps : method.latency) += path(shape, call.operation, algorithm, protocol);
+  (in_steps ? method.steps : method.latency) +=
+      path(shape, call.operation, algorithm, protocol) + between_sites(shape, call.operation, algorithm);
   method.estimate = method.time(on_links * with_flags);
   return method;
 }

@@ -65,6 +65,8 @@ class Tuner {
   Seconds path(const GroupShape& shape, Operation operation, Algorithm algorithm, Protocol protocol) const;
   Seconds tree_time(const GroupShape& shape, Bytes size, Algorithm algorithm) const;
   Seconds fill(const GroupShape& shape, const Call& call, const CallMethod& method, Seconds busy) const;
+  Seconds between_sites(const GroupShape& shape, Operation operation, Algorithm algorithm) const;
+  Seconds within_window(const GroupShape& shape, const Call& call, const CallMethod& method) const;
   CallMethod method(const GroupShape& shape, const Call& call, Algorithm algorithm, Protocol protocol) const;
 
   NcclParameters nccl_;
@@ -77,6 +79,7 @@ class Tuner {
   bool nvls_;
   bool collnet_;
   bool ordered_network_;
+  Sites sites_;
 };
 
 }  // namespace rackcast

@@ -29,7 +29,7 @@ double sum_over_bill(const Bill& bill, Measure measure) {
 
 }  // namespace
 
-bool is_network(PartKind kind) { return kind >= PartKind::nic && kind <= PartKind::transceiver; }
+bool is_network(PartKind kind) { return kind >= PartKind::nic && kind <= PartKind::site_link; }
 
 std::string category_name(PartKind kind) {
   if (is_network(kind)) return "network";
@@ -40,6 +40,10 @@ std::string category_name(PartKind kind) {
 
 double Bill::capital_usd() const {
   return sum_over_bill(*this, [](const BillItem& item) { return item.usd(); });
+}
+
+double Bill::kept_usd() const {
+  return sum_over_bill(*this, [](const BillItem& item) { return item.kept * item.price.usd; });
 }
 
 double Bill::network_usd() const {

@@ -9,7 +9,7 @@
 
 namespace rackcast {
 
-enum class PartKind { server, nic, network_switch, copper_cable, fibre_cable, transceiver, storage, rack, spares };
+enum class PartKind { server, nic, network_switch, copper_cable, fibre_cable, transceiver, site_link, storage, rack, spares };
 
 // "servers", "network", "storage", "racks" or "spares".
 std::string category_name(PartKind kind);
@@ -22,8 +22,9 @@ struct BillItem {
   double quantity = 0;
   Price price;  // of one
   Watts power;  // of one, rated
+  double kept = 0;  // of the quantity, those that are owned already
 
-  double usd() const { return quantity * price.usd; }
+  double usd() const { return (quantity - kept) * price.usd; }
 };
 
 struct Racks {
@@ -46,8 +47,10 @@ struct Bill {
   std::vector<Cabling> cabling;
   std::vector<BillItem> items;  // each item once
   std::vector<std::string> warnings;
+  double lease_usd_per_month = 0;  // of the link between sites
 
   double capital_usd() const;
+  double kept_usd() const;  // what is owned already would cost
   double network_usd() const;
   double usd(PartKind kind) const;
   double quantity(PartKind kind) const;

@@ -49,6 +49,9 @@ struct RentalTerms {
   bool reserved() const { return term == RentalTerm::reserved_1y || term == RentalTerm::reserved_3y; }
 };
 
+// How a group of nodes is paid for. One that is `kept` is owned already, and costs only its running.
+enum class Tenure { bought, kept, rented };
+
 struct CostSettings {
   bool owned = true;
   double utilization = 0.8;      // share of the hours in use; rented hours are paid unused only when reserved

@@ -16,14 +16,28 @@ double monthly_capital_charge(const OwnershipTerms& terms) {
 }  // namespace
 
 CostBasis CostBasis::share(double part) const {
-  return {server_usd * part,  network_usd * part, other_usd * part,        rated_power * part,
-          drawn_power * part, gpus * part,        rent_usd_per_hour * part};
+  CostBasis shared;
+  shared.add(*this, part);
+  return shared;
+}
+
+void CostBasis::add(const CostBasis& more, double part) {
+  for (double CostBasis::* figure :
+       {&CostBasis::server_usd, &CostBasis::network_usd, &CostBasis::other_usd, &CostBasis::gpus,
+        &CostBasis::rent_usd_per_hour, &CostBasis::kept_usd, &CostBasis::rented_gpus, &CostBasis::rented_usd_per_hour,
+        &CostBasis::lease_usd_per_month}) {
+    this->*figure += more.*figure * part;
+  }
+  rated_power += more.rated_power * part;
+  drawn_power += more.drawn_power * part;
 }
 
 std::optional<double> break_even_share(const HourlyCost& owning, double utilization, double usd_every_hour,
                                        double usd_per_used_hour) {
-  const double extra_standing = (owning.total() - owning.power) * utilization - usd_every_hour;
-  const double saved_by_use = usd_per_used_hour - owning.power;
+  // The lease of a link between sites is due either way.
+  const double when_used = owning.power + (usd_every_hour > 0 ? 0 : owning.rent);
+  const double extra_standing = (owning.total() - when_used - owning.site_link) * utilization - usd_every_hour;
+  const double saved_by_use = usd_per_used_hour - when_used;
   if (extra_standing > saved_by_use) return std::nullopt;
   return extra_standing <= 0 ? 0 : extra_standing / saved_by_use;
 }
@@ -43,18 +57,18 @@ std::vector<HourlyCost::Line> HourlyCost::lines() const {
                         {"staff", staff},
                         {"power", power},
                         {"rent", rent},
-                        {"unused_reservation", unused_reservation}};
+                        {"unused_reservation", unused_reservation},
+                        {"site_link", site_link}};
   std::erase_if(all, [](const Line& line) { return line.usd_per_hour == 0; });
   return all;
 }
 
 HourlyCost hourly_cost(const CostBasis& basis, const CostSettings& settings) {
   HourlyCost cost;
-  if (!settings.owned) {
-    cost.rent = basis.rent_usd_per_hour;
-    if (settings.rental.reserved()) cost.unused_reservation = cost.rent * (1 / settings.utilization - 1);
-    return cost;
-  }
+  cost.site_link = basis.lease_usd_per_month / hours_per_month / settings.utilization;
+  cost.rent = settings.owned ? basis.rented_usd_per_hour : basis.rent_usd_per_hour;
+  if (settings.rental.reserved()) cost.unused_reservation = cost.rent * (1 / settings.utilization - 1);
+  if (!settings.owned) return cost;
   const OwnershipTerms& terms = settings.ownership;
   const double capital = basis.capital_usd();
   const double used_hours_a_year = hours_per_year * settings.utilization;
@@ -63,8 +77,8 @@ HourlyCost hourly_cost(const CostBasis& basis, const CostSettings& settings) {
     cost.financing = capital * monthly_capital_charge(terms) * 12 / used_hours_a_year - cost.depreciation;
   }
   cost.space = basis.rated_power.value / 1e3 * terms.space_usd_per_kw_month * 12 / used_hours_a_year;
-  cost.support = capital * terms.support / used_hours_a_year;
-  cost.staff = basis.gpus * terms.staff_usd_per_gpu_year / used_hours_a_year;
+  cost.support = (capital + basis.kept_usd) * terms.support / used_hours_a_year;
+  cost.staff = (basis.gpus - basis.rented_gpus) * terms.staff_usd_per_gpu_year / used_hours_a_year;
   cost.power = basis.drawn_power.value / 1e3 * terms.pue * terms.usd_per_kwh;
   return cost;
 }

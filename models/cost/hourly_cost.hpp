@@ -18,22 +18,26 @@ struct CostBasis {
   Watts drawn_power;  // while the job runs, before the facility's overhead
   double gpus = 0;
   double rent_usd_per_hour = 0;  // for all its GPUs
+  double kept_usd = 0;           // the price of what is owned already, on which support is still due
+  double rented_gpus = 0, rented_usd_per_hour = 0;  // of groups that are rented beside owned ones
+  double lease_usd_per_month = 0;                   // of the link between sites
 
   double capital_usd() const { return server_usd + network_usd + other_usd; }
   CostBasis share(double part) const;
+  void add(const CostBasis& more, double part = 1);
 };
 
 // In dollars for an hour in use.
 struct HourlyCost {
   double depreciation = 0, financing = 0, space = 0, support = 0, staff = 0, power = 0;
-  double rent = 0, unused_reservation = 0;
+  double rent = 0, unused_reservation = 0, site_link = 0;
 
   struct Line {
     std::string name;
     double usd_per_hour = 0;
   };
   std::vector<Line> lines() const;  // those that are not zero
-  double operating() const { return space + support + staff + power + rent + unused_reservation; }
+  double operating() const { return space + support + staff + power + rent + unused_reservation + site_link; }
   double total() const { return depreciation + financing + operating(); }
 };
 

@@ -54,6 +54,11 @@ Surroundings on_queues(const Allocation& allocation, const SimulationOptions& op
       fabric.flow_control == FlowControl::per_flow) {
     return surroundings;
   }
+  if (cabled.has_sites()) {
+    if (options.network != NetworkChoice::queues) return surroundings;
+    refuse("--network", "queues", "the queues give every cable one latency, and the link between the sites has its own",
+           "use --network rates");
+  }
   if (fabric.topology == Topology::dragonfly || fabric.topology == Topology::dragonfly_plus) {
     refuse("--network", "queues", "a dragonfly that pauses needs virtual lanes, which the queues do not have",
            R"(use --network rates, or set cluster.fabric.flow_control to "per-flow")");

@@ -78,7 +78,10 @@ Seconds flow_latency(const BareFlow& flow, const Allocation& allocation) {
                            .switches_between(allocation.port(flow.from / nics, flow.from % nics).leaf,
                                              allocation.port(flow.to / nics, flow.to % nics).leaf);
   const Technology& technology = allocation.cluster().fabric.technology;
-  return technology.switch_latency * switches + technology.cable_latency * (switches + 1);
+  const auto site = [&](int nic) { return allocation.site_of(nic / nics * allocation.cluster().node.gpus); };
+  const std::optional<Sites>& sites = allocation.cluster().fabric.sites;
+  return technology.switch_latency * switches + technology.cable_latency * (switches + 1) +
+         (sites && site(flow.from) != site(flow.to) ? sites->latency : Seconds{});
 }
 
 std::vector<Seconds> finish_times(const FlowsJob& job, const Allocation& allocation, std::vector<Demand> demands,
@@ -109,7 +112,7 @@ std::vector<Seconds> finish_times(const FlowsJob& job, const Allocation& allocat
 void warn_of_unseen_pauses(const FlowsJob& job, const Allocation& allocation, std::span<const Demand> demands,
                            std::vector<std::string>& warnings) {
   const Fabric& fabric = allocation.cluster().fabric;
-  if (fabric.flow_control != FlowControl::pause) return;
+  if (fabric.flow_control != FlowControl::pause || fabric.sites) return;
   std::map<int, double> pairs_of_nic;
   for (const BareFlow& flow : job.flows) ++pairs_of_nic[flow.from];
   struct Offered {
@@ -165,7 +168,8 @@ FlowsResult simulate_flows(const FlowsJob& job, const Cluster& cluster, const Si
 
 FlowsResult simulate_flows(const FlowsJob& job, const Allocation& allocation, const SimulationOptions& options,
                            const Surroundings& surroundings) {
-  const bool on_rates = options.network == NetworkChoice::rates;
+  const bool on_rates = options.network == NetworkChoice::rates ||
+                        (options.network == NetworkChoice::usual && allocation.cluster().fabric.sites);
   SimulationOptions unlogged = options;
   unlogged.pauses = nullptr;
   const auto network = [&](const SimulationOptions& chosen) {

@@ -32,6 +32,12 @@ class Neighbourhood {
   Neighbourhood(std::shared_ptr<const Allocation> nodes, std::vector<Neighbour> neighbours, std::uint64_t seed);
 
   const std::shared_ptr<const Allocation>& nodes() const { return nodes_; }
+  // The same neighbours, around other nodes of the job's.
+  Neighbourhood around(std::shared_ptr<const Allocation> nodes) const {
+    Neighbourhood moved = *this;
+    moved.nodes_ = std::move(nodes);
+    return moved;
+  }
 
   // Whether a neighbour uses any of its links.
   bool meets(const Demand& demand) const;

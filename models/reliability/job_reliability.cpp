@@ -1,6 +1,7 @@
 #include "models/reliability/job_reliability.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rackcast {
 namespace {
@@ -30,15 +31,14 @@ void expose_parts(ExposedParts& parts, const Cluster& cluster, int gpus, const B
   parts.switches += fabric_share * bill.quantity(PartKind::network_switch);
 }
 
-ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& cluster, int gpus,
+ReliabilityResult assess_reliability(std::vector<FailureCause> causes, const Cluster& cluster, int gpus,
                                      const JobOutput& output, const Economics& economics, std::uint64_t seed,
                                      const Degradation& degradation) {
   const ReliabilitySettings& settings = economics.reliability;
-  const bool spot = !economics.cost.owned && economics.cost.rental.term == RentalTerm::spot;
   ReliabilityResult result;
   result.degradation = degradation;
   const Seconds work = output.healthy_run_time.value_or(Seconds{}) * (1 + degradation.slowdown);
-  result.causes = failure_causes(parts, settings, spot ? economics.cost.rental.preemption_mtbf : Seconds{});
+  result.causes = std::move(causes);
   result.checkpoints = output.checkpoint_size.has_value();
   double node_losses = 0;
   for (const FailureCause& cause : result.causes) node_losses += cause.loses_node ? cause.per_day : 0;

@@ -43,7 +43,7 @@ struct ReliabilityResult {
 void expose_parts(ExposedParts& parts, const Cluster& cluster, int gpus, const Bill& bill);
 
 // The job keeps its state on `gpus` of `cluster`.
-ReliabilityResult assess_reliability(const ExposedParts& parts, const Cluster& cluster, int gpus,
+ReliabilityResult assess_reliability(std::vector<FailureCause> causes, const Cluster& cluster, int gpus,
                                      const JobOutput& output, const Economics& economics, std::uint64_t seed,
                                      const Degradation& degradation = {});
 

@@ -199,9 +199,10 @@ ListedPart spare_parts_for(const ListedPart& server) {
   return {estimated_price(std::round(server.price.usd * spare_parts_share), "1% of the server's listed price"), {}};
 }
 
-bool is_known_item(std::string_view item, std::string_view own_gpu) {
+bool is_known_item(std::string_view item, const std::vector<std::string>& own_gpus) {
   const auto server = parse_server_name(item);
-  return listed_part(item) || (server && server->gpu == item_name(own_gpu));
+  const auto is_own = [&](const std::string& gpu) { return server && server->gpu == item_name(gpu); };
+  return item == site_link_item || listed_part(item) || std::ranges::any_of(own_gpus, is_own);
 }
 
 std::string unknown_item_remedy(std::string_view item) {

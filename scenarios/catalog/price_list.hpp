@@ -15,6 +15,9 @@
 
 namespace rackcast {
 
+// The link between two sites, whose price is the scenario's own.
+inline constexpr std::string_view site_link_item = "site-link";
+
 struct ListedPart {
   Price price;
   Watts power;  // a server's leaves out its GPUs and NICs
@@ -33,8 +36,8 @@ ListedPart listed_server(const Node& node);
 ListedPart spare_parts_for(const ListedPart& server);
 bool has_listed_server(const Gpu& gpu);
 
-// Whether a quote may name `item`. Servers of `own_gpu` count even where the catalog lacks it.
-bool is_known_item(std::string_view item, std::string_view own_gpu);
+// Whether a quote may name `item`. Servers of `own_gpus` count even where the catalog lacks them.
+bool is_known_item(std::string_view item, const std::vector<std::string>& own_gpus);
 std::string unknown_item_remedy(std::string_view item);
 
 // Of one GPU for an hour. Throws InputError where a named provider has no such offer.

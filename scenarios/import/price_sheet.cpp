@@ -78,7 +78,7 @@ std::string write_price_sheet(const Bill& bill) {
   return sheet;
 }
 
-Quotes read_price_sheet(std::string_view text, const std::string& file, std::string_view own_gpu) {
+Quotes read_price_sheet(std::string_view text, const std::string& file, const std::vector<std::string>& own_gpus) {
   const CsvTable table = read_csv(text, file, sheet_columns());
   Quotes quotes;
   std::map<std::string, int> quoted_in_row;
@@ -87,7 +87,7 @@ Quotes read_price_sheet(std::string_view text, const std::string& file, std::str
     if (stands_for_no_price(row.cells[price_column]) || is_total_row(row, item, &row == &table.rows.back())) continue;
     // A row of units or remarks under the header.
     if (row.cells[item_column].empty() && std::ranges::none_of(row.cells[price_column], scan::is_digit)) continue;
-    if (!is_known_item(item, own_gpu)) {
+    if (!is_known_item(item, own_gpus)) {
       refuse_cell(table, row, item_column, "no item has this name", unknown_item_remedy(item));
     }
     const double usd = read_sheet_price(table, row);

@@ -10,8 +10,8 @@ namespace rackcast {
 // What `parts --csv` prints, for the buyer to fill in.
 std::string write_price_sheet(const Bill& bill);
 
-// The quotes in such a sheet, or in any table with a column of items and one of unit prices. `own_gpu` is the cluster's
-// GPU, whose servers are items even where the catalog lacks it.
-Quotes read_price_sheet(std::string_view text, const std::string& file, std::string_view own_gpu = {});
+// The quotes in such a sheet, or in any table with a column of items and one of unit prices. `own_gpus` are the
+// cluster's, whose servers are items even where the catalog lacks them.
+Quotes read_price_sheet(std::string_view text, const std::string& file, const std::vector<std::string>& own_gpus = {});
 
 }  // namespace rackcast

@@ -166,6 +166,20 @@ class Keys {
     return members(key, names, [&](Keys& keys, const std::string& name) { declare(keys, field[name]); });
   }
 
+  // The same where their order counts. Each item has a `name`, and what is read replaces what `field` holds.
+  template <class T, class DeclareItem>
+  bool ordered_map(const Key& key, std::vector<T>& field, DeclareItem declare) {
+    std::vector<std::string> names;
+    names.reserve(field.size());
+    for (const T& item : field) names.push_back(item.name);
+    if (!writing()) field.clear();
+    std::size_t next = 0;
+    return members(key, names, [&](Keys& keys, const std::string& name) {
+      if (!writing()) field.emplace_back().name = name;
+      declare(keys, field[next++]);
+    });
+  }
+
   // A path, looked for beside the scenario and then in the working directory. Only the reader returns one: declare
   // what the file holds as a second shape of the key, so that the resolved scenario needs no file. Where that cannot
   // be, pass `keep`, which is written as an absolute path. `suffix` completes a prefix to a file that must exist.

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t most_patched_keys = 10'000;
 constexpr int deepest_setting = 32;
+// Stands for the name of any one of `cluster.groups`.
+constexpr std::string_view counted_group = "a group";
 
 // Empty where the object has no kind, or one that depends on other keys.
 std::string kind_of_object(const Json& object, std::string_view name) {
@@ -57,7 +59,7 @@ void patch_path(Json& target, std::string_view rest, const Json& value, std::str
     patch[std::string(rest)] = value;
     apply_patch(*inner, patch, step);
   } else {
-    patch_path(*inner, rest, value, step, path);
+    patch_path(*inner, rest, value, name == "groups" ? counted_group : std::string_view(step), path);
   }
 }
 
@@ -80,11 +82,19 @@ void apply_patch(Json& target, const Json& patch, std::string_view name) {
     target = Json::object();
   }
   // A cluster is counted in nodes or in GPUs, and the patch's way of counting replaces the other.
-  if (name == "cluster" && patch.contains("nodes") != patch.contains("gpus")) {
+  if ((name == "cluster" || name == counted_group) && patch.contains("nodes") != patch.contains("gpus")) {
     const char* stated = patch.contains("nodes") ? "nodes" : "gpus";
     if (!patch.at(stated).is_null()) target.erase(patch.contains("nodes") ? "gpus" : "nodes");
   }
-  for (const auto& [key, value] : patch.get_ref<const Json::object_t&>()) apply_patch(target[key], value, key);
+  // It has groups or one kind of node, likewise.
+  const auto states = [&](const char* key) { return patch.contains(key) && !patch.at(key).is_null(); };
+  if (name == "cluster" && states("node") && !states("groups")) target.erase("groups");
+  if (name == "cluster" && states("groups")) {
+    for (const char* key : {"node", "nodes", "gpus"}) target.erase(key);
+  }
+  for (const auto& [key, value] : patch.get_ref<const Json::object_t&>()) {
+    apply_patch(target[key], value, name == "groups" ? counted_group : std::string_view(key));
+  }
 }
 
 void apply_setting(Json& target, std::string_view path, const Json& value) {

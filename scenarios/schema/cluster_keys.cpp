@@ -196,6 +196,22 @@ void follow_multiprocessors(Gpu& gpu) {
   if (gpu.fp64_matrix == base.fp64_matrix) gpu.fp64_matrix *= share;
 }
 
+void declare_counted_nodes(Keys& keys, Cluster& cluster, bool of_group) {
+  std::optional<int> nodes;
+  std::optional<int> gpus;
+  if (keys.writing()) nodes = cluster.nodes;
+  const Range counts{of_group ? 0.0 : 1.0, most_gpus};
+  keys.count({"nodes", "Servers", of_group ? "required, unless `gpus` tells" : "required, unless `gpus` or a custom topology tells"}, nodes, counts);
+  keys.count({"gpus", "The total, in place of `nodes`, so that node size can vary alone"}, gpus, counts);
+  const bool empty = gpus.value_or(nodes.value_or(1)) == 0 && nodes.value_or(0) == 0;
+  if (gpus > 0) cluster.node.gpus = std::min(cluster.node.gpus, *gpus);
+  keys.named({"node", "One server", of_group || !keys.describing() ? required : "required, unless there are `groups`"},
+             "nodes", [&](Keys& inner) { declare_node(inner, cluster.node); });
+  if (!of_group) declare_shared_hardware(keys, cluster, cluster.node);
+  if (empty) cluster.nodes = 0;
+  if (keys.reading() && !empty) settle_cluster_size(keys, cluster, nodes, gpus);
+}
+
 }  // namespace
 
 void declare_node(Keys& keys, Node& node) {
@@ -224,17 +240,12 @@ void declare_node(Keys& keys, Node& node) {
                 link_rates);
 }
 
-void declare_cluster(Keys& keys, Cluster& cluster) {
-  std::optional<int> nodes;
-  std::optional<int> gpus;
-  if (keys.writing()) nodes = cluster.nodes;
-  keys.count({"nodes", "Servers", "required, unless `gpus` or a custom topology tells"}, nodes, {1, most_gpus});
-  keys.count({"gpus", "The total, in place of `nodes`, so that node size can vary alone"}, gpus, {1, most_gpus});
-  if (gpus) cluster.node.gpus = std::min(cluster.node.gpus, *gpus);
-  keys.named({"node", "One server", required}, "nodes", [&](Keys& inner) { declare_node(inner, cluster.node); });
+void declare_cluster(Keys& keys, Cluster& cluster) { declare_counted_nodes(keys, cluster, false); }
+void declare_group_nodes(Keys& keys, Cluster& cluster) { declare_counted_nodes(keys, cluster, true); }
+
+void declare_shared_hardware(Keys& keys, Cluster& cluster, const Node& node) {
   keys.named({"fabric", "The network between nodes"}, "fabrics",
-             [&](Keys& inner) { declare_fabric(inner, cluster.fabric, cluster.node); });
-  if (keys.reading()) settle_cluster_size(keys, cluster, nodes, gpus);
+             [&](Keys& inner) { declare_fabric(inner, cluster.fabric, node); });
   keys.choice({"placement", "`scattered` gives the job its nodes in seeded random order"}, cluster.placement,
               {"packed", "scattered"});
   keys.object({"stragglers", "Departures from a healthy cluster"},

@@ -16,12 +16,11 @@ constexpr Range mtbf_range{1e-3, 1e18};
 constexpr Range delay_range{0, 1e9};
 constexpr Range storage_figure_range{1, 1e21};
 
-void declare_quotes(Keys& keys, Quotes& quotes, const Cluster& cluster) {
+void declare_quotes(Keys& keys, Quotes& quotes, const std::vector<std::string>& gpus) {
   const Key key{"prices", "The buyer's unit prices in dollars, by item, or a CSV file as `parts --csv` writes it",
                 "none"};
-  const std::string& gpu = cluster.node.gpu.name;
   if (const std::optional<NamedFile> sheet = keys.file(key)) {
-    quotes = read_price_sheet(sheet->text(largest_price_sheet), sheet->written, gpu);
+    quotes = read_price_sheet(sheet->text(largest_price_sheet), sheet->written, gpus);
   }
   // Where they are patched onto a sheet, these override its rows.
   Quotes written = keys.reading() ? Quotes{} : quotes;
@@ -30,7 +29,7 @@ void declare_quotes(Keys& keys, Quotes& quotes, const Cluster& cluster) {
   std::set<std::string> items;
   for (const auto& [name, usd] : written) {
     const std::string item = item_name(name);
-    if (!is_known_item(item, gpu)) keys.reject("prices." + name, "no item has this name", unknown_item_remedy(item));
+    if (!is_known_item(item, gpus)) keys.reject("prices." + name, "no item has this name", unknown_item_remedy(item));
     if (!items.insert(item).second) keys.reject("prices." + name, "this item is quoted twice", "keep one price");
     quotes[item] = usd;
   }
@@ -67,7 +66,7 @@ void declare_rental(Keys& keys, RentalTerms& terms) {
   });
 }
 
-void declare_cost(Keys& keys, CostSettings& cost, const Cluster& cluster) {
+void declare_cost(Keys& keys, CostSettings& cost, const std::vector<std::string>& gpus) {
   static const Names kinds{"owned", "rented"};
   std::string kind = cost.owned ? "owned" : "rented";
   for (const std::string_view name : {"usd_per_gpu_hour", "provider", "term"}) {
@@ -80,7 +79,7 @@ void declare_cost(Keys& keys, CostSettings& cost, const Cluster& cluster) {
   keys.number({"pue", "The facility's power over the hardware's"}, cost.ownership.pue, {1, 10});
   keys.quantity({"rack_power", "What a rack may draw; above 45 kW it is liquid-cooled", "45 kW"},
                 cost.ownership.rack_power, {100, 1e8});
-  declare_quotes(keys, cost.quotes, cluster);
+  declare_quotes(keys, cost.quotes, gpus);
   declare_rental(keys, cost.rental);
   // A rented variant may inherit these from an owned base.
   keys.when(cost.owned || keys.reading(), "kind: owned",
@@ -163,9 +162,9 @@ void declare_loader(Keys& keys, Loader& loader) {
 
 }  // namespace
 
-void declare_economics(Keys& keys, Economics& economics, const Cluster& cluster) {
+void declare_economics(Keys& keys, Economics& economics, const std::vector<std::string>& gpus) {
   keys.object({"cost", "Owning or renting, and at what prices"},
-              [&](Keys& inner) { declare_cost(inner, economics.cost, cluster); });
+              [&](Keys& inner) { declare_cost(inner, economics.cost, gpus); });
   keys.object({"reliability", "Failures, restarts and checkpoints"},
               [&](Keys& inner) { declare_reliability(inner, economics.reliability); });
   keys.named({"storage", "Where samples and checkpoints live", "parallel-fs"}, "storage",

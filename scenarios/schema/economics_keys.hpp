@@ -5,7 +5,7 @@
 
 namespace rackcast {
 
-// Declares a scenario's top-level `cost`, `reliability`, `storage` and `loader`. `cluster` has been read already.
-void declare_economics(Keys& keys, Economics& economics, const Cluster& cluster);
+// Declares a scenario's top-level `cost`, `reliability`, `storage` and `loader`. `gpus` names those of its nodes.
+void declare_economics(Keys& keys, Economics& economics, const std::vector<std::string>& gpus);
 
 }  // namespace rackcast

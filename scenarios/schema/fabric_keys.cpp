@@ -13,6 +13,8 @@ namespace {
 
 constexpr Range fabric_latencies{0, 1};
 constexpr Range oversubscriptions{1, 1024};
+// Light in single-mode fibre, whose group index is 1.468.
+constexpr Seconds fibre_latency_a_kilometre = microseconds(4.9);
 constexpr double slowest_cable = 0.001;
 constexpr Bytes largest_topology_file = mebibytes(16);
 
@@ -166,6 +168,31 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
               [&](Keys& inner) { declare_failed_links(inner, fabric.failed_links); });
   declare_link_lifetime(keys, fabric);
   declare_link_figures(keys, fabric.technology);
+}
+
+void declare_sites(Keys& keys, Fabric& fabric, int nodes, int usual_first_nodes) {
+  const Key key{"sites", "Puts the nodes in two halls or cities, with a fabric in each and one link between them", "one"};
+  keys.optional(key, fabric.sites, [&](Keys& inner, Sites& sites) {
+    inner.assume(sites.first_nodes, usual_first_nodes);
+    inner.count({"first_nodes", "Nodes in the first site, counted through the groups",
+                 "half; with two groups, the first of them"},
+                sites.first_nodes, {1, most_gpus});
+    if (sites.first_nodes < 1 || sites.first_nodes >= nodes) {
+      inner.reject("first_nodes", fmt::format("each site needs a node, and the cluster has {}", nodes),
+                   nodes > 1 ? fmt::format("use 1 to {}", nodes - 1) : "add nodes, or leave `sites` out");
+    }
+    inner.quantity({"rate", "Of the whole link, in each direction", required}, sites.rate, {1e6, 1e18});
+    std::optional<double> kilometres;
+    inner.number({"distance_km", "The fibre's length, which gives the latency: 4.9 µs for each"}, kilometres, {0, 1e5});
+    if (kilometres) sites.latency = fibre_latency_a_kilometre * *kilometres;
+    if (!inner.quantity({"latency", "One way", "from `distance_km`"}, sites.latency, fabric_latencies) && !kilometres) {
+      inner.reject("latency", "it is missing", "give it, or distance_km");
+    }
+    inner.quantity({"window", "The most that one NIC has in flight to another, in NCCL's calls"}, sites.window,
+                   {1e3, 1e12});
+    inner.number({"usd", "The price of the equipment at its two ends", "an estimate, from its rate"}, sites.usd, {0, 1e12});
+    inner.number({"usd_per_month", "The lease of its fibre", "none"}, sites.usd_per_month, {0, 1e12});
+  });
 }
 
 const Names& topology_names() {

@@ -19,6 +19,7 @@ std::shared_ptr<const Profile> profile_of(const Scenario& scenario) {
 }
 
 int nodes_left(const Scenario& scenario) {
+  if (!scenario.groups.empty()) return scenario.cluster.nodes;
   std::int64_t left = scenario.cluster.nodes;
   for (const NeighbourJob& neighbour : scenario.neighbours) left -= neighbour.nodes;
   return static_cast<int>(left);
@@ -34,7 +35,7 @@ void declare_scenario(Keys& keys, Scenario& scenario) {
   keys.count({"seed", "Of every random draw: placement, hashes, stragglers and failures"}, scenario.seed,
              {0, largest_seed});
   keys.object({"cluster", "The hardware", required}, [&](Keys& inner) {
-    declare_cluster(inner, scenario.cluster);
+    declare_grouped_cluster(inner, scenario);
     declare_cluster_profile(inner, scenario.own_profile);
   });
   declare_neighbours(keys, scenario);
@@ -42,7 +43,10 @@ void declare_scenario(Keys& keys, Scenario& scenario) {
   if (keys.describing() || scenario.workload.index() != 0 || keys.shape(workload) != Shape::absent) {
     keys.object(workload, [&](Keys& inner) { declare_workload_among_neighbours(inner, scenario); });
   }
-  declare_economics(keys, scenario.economics, scenario.cluster);
+  std::vector<std::string> gpus;
+  for (const ClusterGroup& group : groups_of(scenario)) gpus.push_back(group.node.gpu.name);
+  declare_economics(keys, scenario.economics, gpus);
+  if (keys.reading()) settle_tenures(scenario);
   if (keys.describing()) declare_study_keys(keys);
 }
 

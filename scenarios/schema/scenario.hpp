@@ -7,6 +7,7 @@
 
 #include "models/economics.hpp"
 #include "scenarios/keys/origin.hpp"
+#include "scenarios/schema/groups.hpp"
 #include "scenarios/workloads/kinds.hpp"
 
 namespace rackcast {
@@ -19,6 +20,7 @@ struct NeighbourJob {
   std::string name;
   Workload workload;  // as it was asked for, even in a result
   int nodes = 0;
+  std::string group;  // empty without `cluster.groups`
 };
 
 // One job on one cluster, with every name looked up and every default filled in.
@@ -26,11 +28,13 @@ struct Scenario {
   std::string name;
   std::uint64_t seed = 1;
   Workload workload;
-  Cluster cluster;
+  Cluster cluster;  // with groups: the free nodes of the job's first kind, on the fabric that all share
   Economics economics;
   std::shared_ptr<const Profile> own_profile;  // the user's alone; null where there is none
   Origin origin;
   std::vector<NeighbourJob> neighbours;
+  std::vector<ClusterGroup> groups;     // empty for a cluster of one kind
+  std::vector<std::string> job_groups;  // the workload's `group`; empty for all
 };
 
 // Of the cluster's nodes, those that no neighbour holds.

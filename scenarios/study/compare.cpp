@@ -53,11 +53,16 @@ std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenar
 std::string setting_of(const Result& result) {
   const Json scenario = scenario_json(result.scenario);
   const Cluster& cluster = result.scenario.cluster;
+  const Json gpu = scenario["cluster"].value("node", Json::object()).value("gpu", Json());
+  Json groups = scenario["cluster"].value("groups", Json::object());
+  for (Json& group : groups) {
+    for (const char* key : {"nics", "nic_rate", "scale_up"}) group["node"].erase(key);
+  }
   Json neighbours = scenario.value("neighbours", Json::array());
   for (Json& neighbour : neighbours) neighbour.erase("name");
   return Json::array({work_name(result.scenario, true), result.summary.work == "step" ? result.summary.amount : 0,
-                      cluster.nodes, cluster.node.gpus, scenario["cluster"]["node"]["gpu"],
-                      scenario["cluster"]["placement"], neighbours})
+                      cluster.nodes, cluster.node.gpus, gpu,
+                      scenario["cluster"]["placement"], neighbours, groups})
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

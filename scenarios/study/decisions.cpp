@@ -38,7 +38,9 @@ std::vector<Offer> offers_of(std::span<const Candidate> candidates) {
     const EconomicsResult& result = *candidate.economics;
     const CostResult& cost = result.cost;
     const bool counted = result.output.per_second > 0;
-    Offer offer{cost.basis.share(cost.charged_share), cost.settings, cost.basis.rent_usd_per_hour / cost.basis.gpus,
+    const CostBasis charged = cost.charged();
+    const CostBasis& rented = cost.charged_groups ? charged : cost.basis;
+    Offer offer{charged, cost.settings, rented.rent_usd_per_hour / rented.gpus,
                 counted ? result.output.per_second : candidate.work_per_s, counted ? result.goodput : 1};
     offer.settings.quotes.clear();
     offers.push_back(std::move(offer));

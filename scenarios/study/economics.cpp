@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -9,6 +10,7 @@
 #include "models/reliability/degradation.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/study/parts.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast {
 namespace {
@@ -17,27 +19,108 @@ constexpr double poor_goodput = 0.5;
 
 int gpus_in_use(const PoolUse& pool) { return pool.gpus > 0 ? pool.gpus : pool.cluster.gpus(); }
 
-void add_pool_cost(CostResult& cost, const PoolUse& pool, const Bill& bill) {
-  const Cluster& cluster = pool.cluster;
-  RentalTerms terms = cost.settings.rental;
+int gpus_in_use(const BilledPool& pool) { return pool.idle ? 0 : gpus_in_use(pool.use); }
+
+Price rent_of(const PoolUse& pool, RentalTerms terms) {
   if (pool.usd_per_gpu_hour) terms.usd_per_gpu_hour = pool.usd_per_gpu_hour;
-  const Price rent = rental_price(cluster.node, terms);
-  if (cost.basis.gpus == 0) cost.rent = rent;
+  return rental_price(pool.cluster.node, terms);
+}
+
+CostBasis basis_of(const BilledPool& pool, const CostSettings& settings) {
+  const Cluster& cluster = pool.use.cluster;
+  const Bill& bill = pool.bill;
+  CostBasis basis{.gpus = 1.0 * cluster.gpus(),
+                  .rent_usd_per_hour = rent_of(pool.use, settings.rental).usd * cluster.gpus(),
+                  .lease_usd_per_month = bill.lease_usd_per_month};
+  if (settings.owned && pool.tenure == Tenure::rented) {
+    basis.rented_gpus = basis.gpus;
+    basis.rented_usd_per_hour = basis.rent_usd_per_hour;
+    return basis;
+  }
   const double working =
-      cost.settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / (cluster.gpus() - pool.others_gpus) : 1;
-  CostBasis& basis = cost.basis;
-  basis.server_usd += bill.usd(PartKind::server);
-  basis.network_usd += bill.network_usd();
-  basis.other_usd += bill.capital_usd() - bill.usd(PartKind::server) - bill.network_usd();
-  basis.rated_power += bill.power();
-  basis.drawn_power += power_draw(cluster, bill, working * pool.busy_share);
-  basis.gpus += cluster.gpus();
-  basis.rent_usd_per_hour += rent.usd * cluster.gpus();
+      settings.charge_idle_gpus ? 1.0 * gpus_in_use(pool) / std::max(1, cluster.gpus() - pool.use.others_gpus) : 1;
+  basis.server_usd = bill.usd(PartKind::server);
+  basis.network_usd = bill.network_usd();
+  basis.other_usd = bill.capital_usd() - bill.usd(PartKind::server) - bill.network_usd();
+  basis.kept_usd = bill.kept_usd();
+  basis.rated_power = bill.power();
+  basis.drawn_power = power_draw(cluster, bill, working * pool.use.busy_share);
+  return basis;
+}
+
+// Of `gpus` of the pool.
+std::vector<FailureCause> causes_in(const BilledPool& pool, int gpus, const Economics& economics) {
+  ExposedParts exposed;
+  expose_parts(exposed, pool.use.cluster, gpus, pool.bill);
+  ReliabilitySettings settings = economics.reliability;
+  if (pool.node_mtbf) settings.node_mtbf = pool.node_mtbf;
+  const CostSettings& cost = economics.cost;
+  const bool spot = (!cost.owned || pool.tenure == Tenure::rented) && cost.rental.term == RentalTerm::spot;
+  return failure_causes(exposed, settings, spot ? cost.rental.preemption_mtbf : Seconds{});
+}
+
+void price_pools(EconomicsResult& result, std::span<const BilledPool> pools, const Economics& economics) {
+  CostResult& cost = result.cost;
+  CostBasis charged;
+  Bill whole;
+  double charged_gpus = 0;
+  for (const BilledPool& pool : pools) {
+    const CostBasis basis = basis_of(pool, cost.settings);
+    const double gpus = cost.settings.charge_idle_gpus ? basis.gpus - pool.use.others_gpus : gpus_in_use(pool);
+    cost.basis.add(basis);
+    charged.add(basis, gpus / basis.gpus);
+    charged_gpus += gpus;
+    if (basis.rented_gpus == 0) add_bill(whole, pool.bill);
+    if (pool.use.group.empty()) continue;
+    ReliabilityResult failures{causes_in(pool, pool.use.cluster.gpus(), economics)};
+    cost.groups.push_back({pool.use.group, pool.tenure, gpus_in_use(pool), basis, hourly_cost(basis, cost.settings),
+                           basis.rented_gpus == 0 ? pool.bill.racks.count : 0, failures.failures_per_day()});
+    const Price rent = rent_of(pool.use, cost.settings.rental);
+    if (basis.rented_gpus > 0 && rent.basis == PriceBasis::estimate) {
+      whole.warnings.push_back(fmt::format("The catalog has no rent for this GPU and term, so ${:.2f} an hour is an "
+                                           "estimate: state cluster.groups.{}.usd_per_gpu_hour.",
+                                           rent.usd, pool.use.group));
+    }
+  }
+  cost.charged_share = charged_gpus / cost.basis.gpus;
+  cost.racks = whole.racks;
+  if (!cost.groups.empty()) {
+    cost.charged_groups = charged;
+    std::ranges::stable_sort(whole.items, {}, &BillItem::kind);
+  }
+  if (!cost.settings.owned) return;
+  cost.items = std::move(whole.items);
+  result.warnings = std::move(whole.warnings);
+}
+
+// The job keeps its state on its first pool, or on all the groups that it uses, as if they were of that pool's kind.
+ReliabilityResult assess_failures(std::span<const BilledPool> pools, const BilledPool& first, const JobOutput& output,
+                                  const Economics& economics, std::uint64_t seed, const LinkUse& links) {
+  std::vector<FailureCause> causes;
+  int used = 0, held = 0, all = 0;
+  for (const BilledPool& pool : pools) {
+    if (&pool == &first || !pool.use.group.empty()) {
+      used += gpus_in_use(pool);
+      held += pool.idle ? 0 : pool.use.cluster.gpus();
+      all += pool.use.cluster.gpus();
+    }
+    for (const FailureCause& cause : causes_in(pool, gpus_in_use(pool), economics)) {
+      const auto known = std::ranges::find(causes, cause.name, &FailureCause::name);
+      (known != causes.end() ? *known : causes.emplace_back(FailureCause{cause.name, 0, cause.loses_node})).per_day +=
+          cause.per_day;
+    }
+  }
+  Cluster cluster = first.use.cluster;
+  cluster.nodes = nodes_used(cluster, all);
+  const Degradation degradation =
+      estimate_degradation(cluster, used, first.bill.inventory, links.tiers, links.exposed_share);
+  cluster.nodes = nodes_used(cluster, held);
+  return assess_reliability(std::move(causes), cluster, used, output, economics, seed, degradation);
 }
 
 void price_the_job(EconomicsResult& result) {
   CostResult& cost = result.cost;
-  const CostBasis charged = cost.basis.share(cost.charged_share);
+  const CostBasis charged = cost.charged();
   cost.hourly = hourly_cost(charged, cost.settings);
   cost.usd_per_hour = cost.hourly.total();
   if (result.output.per_second > 0) {
@@ -130,6 +213,19 @@ void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) 
   }
   Json& lines = json["breakdown_usd_per_hour"] = Json::object();
   for (const HourlyCost::Line& line : cost.hourly.lines()) lines[line.name] = line.usd_per_hour;
+  for (const GroupCost& group : cost.groups) {
+    Json& line = json["groups"].emplace_back();
+    line["name"] = group.name;
+    line["tenure"] = tenure_names()[static_cast<std::size_t>(group.tenure)];
+    line["gpus"] = std::llround(group.basis.gpus);
+    line["gpus_used"] = group.gpus_used;
+    line["usd_per_hour"] = group.hourly.total();
+    line["failures_per_day"] = group.failures_per_day;
+    if (group.tenure == Tenure::rented) continue;
+    line["capital_usd"] = group.basis.capital_usd();
+    line["rated_power_w"] = group.basis.rated_power.value;
+    line["racks"] = group.racks;
+  }
   Json& rent = json["rent"];
   rent["usd_per_gpu_hour"] = cost.rent.usd;
   add_price_json(rent, cost.rent);
@@ -155,37 +251,27 @@ std::optional<double> break_even_utilization(const CostResult& cost) {
 
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed, const LinkUse& links) {
+  std::vector<BilledPool> billed;
+  for (const PoolUse& pool : pools) billed.push_back({pool, bill_of_materials(pool.cluster, economics)});
+  return assess_economics(billed, output, economics, seed, links);
+}
+
+EconomicsResult assess_economics(std::span<const BilledPool> pools, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed, const LinkUse& links) {
   EconomicsResult result;
   result.output = output;
   result.cost.settings = economics.cost;
-  ExposedParts exposed;
-  Bill whole;
-  double others_gpus = 0;
-  Degradation degradation;
-  for (const PoolUse& pool : pools) {
-    const Bill bill = bill_of_materials(pool.cluster, economics);
-    expose_parts(exposed, pool.cluster, gpus_in_use(pool), bill);
-    if (&pool == &pools.front()) {
-      degradation =
-          estimate_degradation(pool.cluster, gpus_in_use(pool), bill.inventory, links.tiers, links.exposed_share);
-    }
-    add_pool_cost(result.cost, pool, bill);
-    add_bill(whole, bill);
-    others_gpus += pool.others_gpus;
-  }
-  result.cost.racks = whole.racks;
-  if (economics.cost.owned) {
-    result.cost.items = std::move(whole.items);
-    result.warnings = std::move(whole.warnings);
-  }
-  const double gpus = result.cost.basis.gpus;
-  result.cost.charged_share = (economics.cost.charge_idle_gpus ? gpus - others_gpus : exposed.gpus) / gpus;
-  result.reliability = assess_reliability(exposed, pools.front().cluster, gpus_in_use(pools.front()), output, economics,
-                                          seed, degradation);
+  const auto first = std::ranges::find(pools, false, &BilledPool::idle);
+  ensure(first != pools.end(), "a job uses no pool");
+  result.cost.rent = rent_of(first->use, economics.cost.rental);
+  price_pools(result, pools, economics);
+  result.reliability = assess_failures(pools, *first, output, economics, seed, links);
+  double gpus_used = 0;
+  for (const BilledPool& pool : pools) gpus_used += gpus_in_use(pool);
   result.goodput = result.reliability.outcome.shares.useful;
   if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
   price_the_job(result);
-  warn_of_economics(result, economics, exposed.gpus);
+  warn_of_economics(result, economics, gpus_used);
   return result;
 }
 

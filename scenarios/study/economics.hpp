@@ -21,6 +21,29 @@ struct PoolUse {
   double busy_share = 1;                   // of the time in which they run kernels, the loader's stall counted
   std::optional<double> usd_per_gpu_hour;  // this pool's rent, where pools differ
   int others_gpus = 0;                     // on the nodes of neighbours, who pay for them
+  // With `cluster.groups`: the one from which its GPUs are counted, through the job's groups of that kind. A summary's
+  // `use` need not say, and one of its `other_pools` that does not is a cluster of its own.
+  std::string group{};
+};
+
+// One of `cluster.groups`, or any other pool, ready to be priced.
+struct BilledPool {
+  PoolUse use;
+  Bill bill;  // a group's has its share of the fabric and the storage
+  bool idle = false;
+  Tenure tenure = Tenure::bought;
+  std::optional<Seconds> node_mtbf{};
+};
+
+// What one of `cluster.groups` costs, whoever uses it.
+struct GroupCost {
+  std::string name;
+  Tenure tenure = Tenure::bought;
+  int gpus_used = 0;
+  CostBasis basis;
+  HourlyCost hourly;
+  std::int64_t racks = 0;
+  double failures_per_day = 0;  // of all its nodes, were they in use
 };
 
 struct CostResult {
@@ -34,7 +57,10 @@ struct CostResult {
   double usd_per_hour = 0;
   std::optional<double> usd_per_million;
   std::optional<double> run_usd, median_run_usd, p90_run_usd, run_kwh;
+  std::vector<GroupCost> groups;            // in the order of `cluster.groups`
+  std::optional<CostBasis> charged_groups;  // their GPUs differ in price, so no one share of the whole will do
 
+  CostBasis charged() const { return charged_groups.value_or(basis.share(charged_share)); }
   double usd_per_gpu_hour() const { return usd_per_hour / (basis.gpus * charged_share); }
 };
 
@@ -55,6 +81,8 @@ struct LinkUse {
 
 // Training calls `loader_stall` (models/storage/loader.hpp) first, and passes the step with the stall in it.
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
+                                 std::uint64_t seed, const LinkUse& links = {});
+EconomicsResult assess_economics(std::span<const BilledPool> pools, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed, const LinkUse& links = {});
 EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed);

@@ -12,6 +12,13 @@ namespace rackcast {
 // Everything bought, at the buyer's quotes or else the catalog's prices. Costs little more than `take_inventory`.
 Bill bill_of_materials(const Cluster& cluster, const Economics& economics);
 
+// One for each of `cluster.groups`, with its share of the switches and the storage. Each has the whole fabric's
+// `inventory` and `cabling`.
+std::vector<Bill> bills_by_group(const Scenario& scenario);
+
+// The scenario's `cluster`, with all its groups but those that are rented beside owned ones.
+Bill bill_of_cluster(const Scenario& scenario);
+
 // Adds another pool's bill. A rack's size, power and cooling are then those of the fullest.
 void add_bill(Bill& whole, const Bill& more);
 

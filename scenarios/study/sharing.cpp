@@ -8,6 +8,7 @@
 
 #include "models/collectives/parameters.hpp"
 #include "models/neighbours/neighbourhood.hpp"
+#include "scenarios/study/group_nodes.hpp"
 
 namespace rackcast {
 namespace {
@@ -22,6 +23,10 @@ Result run_neighbour(const Scenario& scenario, std::size_t index, Neighbour& nei
   Scenario own = scenario;
   own.workload = scenario.neighbours[index].workload;
   own.neighbours.clear();
+  if (!scenario.groups.empty()) {
+    own.job_groups = {scenario.neighbours[index].group};
+    own.cluster = kinds_of_job(own).front().cluster;
+  }
   // The job's data loader is not the neighbour's.
   own.economics = {};
   Result result{own};
@@ -39,6 +44,28 @@ Result run_neighbour(const Scenario& scenario, std::size_t index, Neighbour& nei
   }
   for (Pulse& pulse : neighbour.rhythm) pulse.belong_to(static_cast<int>(index) + 1);
   return result;
+}
+
+// The job's nodes, and then each neighbour's. `hardware` is null without groups.
+std::vector<std::shared_ptr<const Allocation>> place_jobs(const Scenario& scenario, const Profile& profile,
+                                                          const std::shared_ptr<const Hardware>& hardware) {
+  std::vector<std::shared_ptr<const Allocation>> places;
+  if (hardware) {
+    places.push_back(nodes_of_job(scenario, hardware).front());
+    for (std::size_t index = 0; index < scenario.neighbours.size(); ++index) {
+      places.push_back(nodes_of_neighbour(scenario, index, hardware));
+    }
+    return places;
+  }
+  const Allocation whole = kind_of(scenario).drives_nics() ? Allocation(scenario.cluster, {}, scenario.seed)
+                                                           : alone_on(scenario.cluster, profile, scenario.seed);
+  int taken = nodes_left(scenario);
+  places.push_back(std::make_shared<const Allocation>(whole.part(0, taken)));
+  for (const NeighbourJob& job : scenario.neighbours) {
+    places.push_back(std::make_shared<const Allocation>(whole.part(taken, job.nodes)));
+    taken += job.nodes;
+  }
+  return places;
 }
 
 double load_between_switches(const std::vector<TierLoad>& tiers) {
@@ -60,16 +87,14 @@ std::optional<TierLoad> most_contested(std::vector<TierLoad> tiers) {
 
 SharedFabric::SharedFabric(const Scenario& scenario, const Profile& profile, EvaluateOptions options)
     : profile_(profile), options_(std::move(options)) {
-  if (scenario.neighbours.empty()) return;
-  const Allocation whole = kind_of(scenario).drives_nics() ? Allocation(scenario.cluster, {}, scenario.seed)
-                                                           : alone_on(scenario.cluster, profile, scenario.seed);
-  int taken = nodes_left(scenario);
-  auto own_nodes = std::make_shared<const Allocation>(whole.part(0, taken));
+  const bool in_groups = !scenario.groups.empty() && kind_of(scenario).shares_a_fabric();
+  if (scenario.neighbours.empty() && !in_groups) return;
+  options_.hardware = in_groups ? hardware_of(scenario, profile) : nullptr;
+  const std::vector<std::shared_ptr<const Allocation>> places = place_jobs(scenario, profile, options_.hardware);
   std::vector<Neighbour> others;
   for (std::size_t index = 0; index < scenario.neighbours.size(); ++index) {
     const NeighbourJob& job = scenario.neighbours[index];
-    Neighbour& other = others.emplace_back(Neighbour{std::make_shared<const Allocation>(whole.part(taken, job.nodes))});
-    taken += job.nodes;
+    Neighbour& other = others.emplace_back(Neighbour{places[index + 1]});
     const Result result = run_neighbour(scenario, index, other, profile, options_);
     const WorkloadKind& kind = kind_of(result.scenario);
     const Summary& summary = result.summary;
@@ -81,16 +106,19 @@ SharedFabric::SharedFabric(const Scenario& scenario, const Profile& profile, Eva
       if (warning.find("--network queues") != std::string::npos) unseen_pauses_.push_back(job.name + ": " + warning);
     }
   }
-  options_.neighbours = std::make_shared<const Neighbourhood>(std::move(own_nodes), std::move(others), scenario.seed);
+  options_.neighbours = std::make_shared<const Neighbourhood>(places.front(), std::move(others), scenario.seed);
 }
 
 Summary SharedFabric::summary_alone(const Scenario& scenario) const {
   Result alone{scenario};
+  // A search may have left some of the groups idle.
+  const auto nodes = options_.hardware ? nodes_of_job(scenario, options_.hardware).front() : options_.neighbours->nodes();
   kind_of(scenario).evaluate(alone, scenario, profile_,
                              {.every_rank = options_.every_rank,
                               .checkpoint = options_.checkpoint,
                               .network = options_.network,
-                              .neighbours = nobody_around(options_.neighbours->nodes(), scenario.seed)});
+                              .neighbours = nobody_around(nodes, scenario.seed),
+                              .hardware = options_.hardware});
   return alone.summary;
 }
 

@@ -11,6 +11,8 @@
 
 namespace rackcast {
 
+class Hardware;
+
 struct EvaluateOptions {
   bool every_rank = false;
   bool record_timeline = false;
@@ -19,6 +21,7 @@ struct EvaluateOptions {
   PauseLog* pauses = nullptr;                         // `evaluate` sets it, and reports what it finds there
   std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
   std::vector<Pulse>* rhythm = nullptr;
+  std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
 
   SimulationOptions simulation(std::uint64_t seed) const {
     return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};

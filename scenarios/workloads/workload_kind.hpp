@@ -72,6 +72,9 @@ class WorkloadKind {
   // Whether it names its own NICs and drives them itself, without NCCL's losses or a count of GPUs.
   virtual bool drives_nics() const { return false; }
 
+  // `cluster.groups`. Any other kind runs on the one kind of node that the scenario's `cluster` then holds.
+  virtual bool spans_groups() const { return false; }
+
   // Comparing. Only scenarios whose work has one name are set side by side; `work_key` is where such names part.
   virtual std::string work_name(const Scenario& /*scenario*/) const { return std::string(name()); }
   virtual std::string work_key() const { return "workload"; }

@@ -160,7 +160,7 @@ TEST_CASE("the keys read back as they are written") {
       priced_h100s(4, R"({"cost": {"years": 3, "prices": {"Rack Air": 1}}, "storage": {"kind": "nas"},
       "reliability": {"spare_nodes": 0, "checkpoint_interval": "auto"}, "loader": {"bytes_per_sample": "1 MB"}})");
   const std::string written =
-      write_keys([&](Keys& keys) { declare_economics(keys, priced.economics, priced.cluster); }).dump();
+      write_keys([&](Keys& keys) { declare_economics(keys, priced.economics, {priced.cluster.node.gpu.name}); }).dump();
   const PricedCluster again = priced_h100s(4, written);
   CHECK(again.economics.storage.client_rate == gigabytes_per_second(2));
   CHECK(again.economics.cost.quotes == Quotes{{"rack-air", 1}});

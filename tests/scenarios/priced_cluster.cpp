@@ -16,7 +16,7 @@ PricedCluster priced_cluster(std::string_view cluster, std::string_view economic
       *system_files());
   read_keys(
       parse_json(economics, "economics"), "", ".",
-      [&](Keys& keys) { declare_economics(keys, priced.economics, priced.cluster); }, *system_files());
+      [&](Keys& keys) { declare_economics(keys, priced.economics, {priced.cluster.node.gpu.name}); }, *system_files());
   return priced;
 }
 

@@ -45,6 +45,7 @@ class Allocation {
 
   // Where on the fabric it plugs in.
   int position_of(int node) const { return hardware_->position_of(group_->first_node + place_of(node)); }
+  int site_of(int gpu) const { return hardware_->site_of(group_->first_node + place_of(node_of(gpu))); }
 
   // The NICs nearest to a GPU, counted within its node.
   struct Nics {

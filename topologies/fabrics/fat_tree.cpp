@@ -12,7 +12,7 @@ namespace {
 
 // One to three tiers, in one or more planes. A pod is leaves under common spines; cores join the pods of a plane.
 // Rail-only is a plane for each NIC of a node. Oversubscription thins uplinks and leaves the rest as it is.
-class FatTree final : public SwitchFabric {
+class FatTree final : public TreeFabric {
  public:
   explicit FatTree(const Cluster& cluster)
       : fabric_(cluster.fabric),
@@ -108,7 +108,44 @@ class FatTree final : public SwitchFabric {
     for (int pod = 0; pod < all_pods(); ++pod) leave(pod_up_, pod_down_, pod, pod_weights[pod]);
   }
 
+  int levels() const override { return up_ == 0 ? 1 : (pods_ > 1 ? 3 : 2); }
+  void climb(const LeafFlow& flow, LoadSheet& sheet) const override {
+    add_half(flow, flow.from, leaf_up_, pod_up_, sheet);
+  }
+  void descend(const LeafFlow& flow, LoadSheet& sheet) const override {
+    add_half(flow, flow.to.leaf, leaf_down_, pod_down_, sheet);
+  }
+
+  void exchange_outside(const LeafExchange& exchange, LoadSheet& sheet) const override {
+    if (up_ == 0) return;
+    const auto leave = [&](const Trunks& out, const Trunks& in, int index, double weight) {
+      for (const Trunks* trunks : {&out, &in}) {
+        trunks->spread(sheet, index, exchange.bytes * weight, exchange.flow_bytes, exchange.seed);
+      }
+    };
+    for (const LeafExchange::Member& member : exchange.members) {
+      leave(leaf_up_, leaf_down_, member.leaf, member.weight);
+      if (pods_ > 1) leave(pod_up_, pod_down_, pod_of(member.leaf), member.weight);
+    }
+  }
+
  private:
+  // A flow whose cable is dead takes the next one that works.
+  void add_half(const LeafFlow& flow, int leaf, const Trunks& of_leaves, const Trunks& of_pods, LoadSheet& sheet) const {
+    if (up_ == 0) return;
+    const auto add = [&](const Trunks& trunks, int trunk, int cable, int cables) {
+      if (trunks.live_cables(trunk) == 0) refuse_cut_fabric();
+      while (trunks.dead(trunk, cable)) cable = (cable + 1) % cables;
+      trunks.add(sheet, trunk, cable, flow.bytes);
+    };
+    PathChoice choice(flow, fabric_.routing);
+    const int uplink = choice.pick(up_, flow.to.index);
+    add(of_leaves, leaf, uplink, up_);
+    if (pods_ == 1) return;
+    const int target = flow.to.leaf % pod_.leaves() * up_ + uplink;
+    add(of_pods, pod_of(leaf), choice.cable_to(uplink % spines_, spines_, pod_uplinks_, target), pod_uplinks_);
+  }
+
   int all_pods() const { return planes_ * pods_; }
   int leaves() const { return all_pods() * pod_.leaves(); }
   int pod_of(int leaf) const { return leaf / pod_.leaves(); }
@@ -220,6 +257,6 @@ class FatTree final : public SwitchFabric {
 
 }  // namespace
 
-std::unique_ptr<SwitchFabric> make_fat_tree(const Cluster& cluster) { return std::make_unique<FatTree>(cluster); }
+std::unique_ptr<TreeFabric> make_fat_tree(const Cluster& cluster) { return std::make_unique<FatTree>(cluster); }
 
 }  // namespace rackcast

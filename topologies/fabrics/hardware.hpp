@@ -43,6 +43,11 @@ class Hardware {
   int group_of(int node) const;
   // Where a node plugs in: the fabric's number for it.
   int position_of(int node) const { return positions_.empty() ? node : positions_[node]; }
+  // 0, or 1 in the second of two sites.
+  int site_of(int node) const {
+    const std::optional<Sites>& sites = machine_.fabric.sites;
+    return sites && position_of(node) >= sites->first_nodes ? 1 : 0;
+  }
 
   // Throws InputError where the nodes of `group` have no NICs, or nothing to reach with them.
   const SwitchFabric& fabric_of(const Group& group) const {

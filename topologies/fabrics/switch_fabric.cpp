@@ -9,6 +9,7 @@ std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster) {
   if (fabric.planes > 1 && fabric.topology != Topology::fat_tree && fabric.topology != Topology::rail_only) {
     refuse("cluster.fabric.planes", std::to_string(fabric.planes), "only a fat tree has planes", "leave the key out");
   }
+  if (cluster.has_sites()) return make_two_sites(cluster);
   switch (fabric.topology) {
     case Topology::dragonfly:
     case Topology::dragonfly_plus:

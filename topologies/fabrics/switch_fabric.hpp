@@ -92,9 +92,22 @@ class SwitchFabric {
   std::vector<FailedCable> failed_cables_;
 };
 
+// A fabric whose top switches also lead outside it.
+class TreeFabric : public SwitchFabric {
+ public:
+  // On the way from a leaf to the top, both included.
+  virtual int levels() const = 0;
+  // The half of a flow's path that climbs from `flow.from` to the top, and the half that comes down to `flow.to`.
+  virtual void climb(const LeafFlow& flow, LoadSheet& sheet) const = 0;
+  virtual void descend(const LeafFlow& flow, LoadSheet& sheet) const = 0;
+  // Each member sends `bytes` x its weight to the top, and takes as much from there.
+  virtual void exchange_outside(const LeafExchange& exchange, LoadSheet& sheet) const = 0;
+};
+
 // Each throws InputError, saying which limit was passed and how to lift it, where the cluster cannot be wired.
 std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster);
-std::unique_ptr<SwitchFabric> make_fat_tree(const Cluster& cluster);
+std::unique_ptr<TreeFabric> make_fat_tree(const Cluster& cluster);
+std::unique_ptr<SwitchFabric> make_two_sites(const Cluster& cluster);
 std::unique_ptr<SwitchFabric> make_dragonfly(const Cluster& cluster);
 // Shortest-path routing on any wiring. `leaf_of_node` says where each node's NICs plug in.
 std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node);

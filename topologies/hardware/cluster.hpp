@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Gpu {
   void scale_arithmetic(double factor) {
     for (FlopRate* rate : {&fp32, &tf32, &bf16, &fp16, &fp8, &fp4, &fp64, &fp64_matrix}) *rate *= factor;
   }
+
+  friend bool operator==(const Gpu&, const Gpu&) = default;
 };
 
 enum class ScaleUpKind { nvswitch, mesh, cube_mesh, pairs, pcie };
@@ -41,6 +44,8 @@ struct ScaleUp {
   int domain = 8;  // GPUs that share it; a divisor of a node's, or a whole number of nodes
   DataRate rate;   // of one GPU, over all its links
   bool in_switch_reduction = false;
+
+  friend bool operator==(const ScaleUp&, const ScaleUp&) = default;
 };
 
 // The way from a GPU's own PCIe link to the rest of its node. GPUs and NICs are dealt to switches and sockets in order.
@@ -49,6 +54,8 @@ struct PcieTree {
   int sockets = 1;
   DataRate uplink_rate;  // from one switch to its socket
   DataRate socket_rate;  // from one socket to the others
+
+  friend bool operator==(const PcieTree&, const PcieTree&) = default;
 };
 
 struct Node {
@@ -61,6 +68,8 @@ struct Node {
 
   // The GPUs that reach each other without the fabric.
   int local_gpus() const { return std::max(gpus, scale_up.domain); }
+
+  friend bool operator==(const Node&, const Node&) = default;
 };
 
 struct Technology {
@@ -96,6 +105,17 @@ struct CustomFabric {
   std::vector<Link> links;
 };
 
+// Two halls or cities. Each has a fabric of its own, and one link joins their top switches.
+struct Sites {
+  int first_nodes = 0;  // the cluster's first nodes stand in one site, and the rest in the other
+  Seconds latency;      // one way
+  DataRate rate;        // in each direction
+  // In flight from one NIC to another. NCCL sends only into buffers that the receiver has cleared: two of 4 MiB.
+  Bytes window = mebibytes(8);
+  std::optional<double> usd;  // for the equipment at both ends
+  std::optional<double> usd_per_month;
+};
+
 struct Fabric {
   Technology technology;
   Topology topology = Topology::fat_tree;
@@ -115,6 +135,7 @@ struct Fabric {
   FailedLinks failed_links;
   Seconds link_mtbf;  // of one cable between switches, with its optics; 0: they never fail
   Seconds link_repair_time;
+  std::optional<Sites> sites;
 };
 
 // Departures from a healthy cluster. Speeds are shares of the normal one.
@@ -136,6 +157,7 @@ struct Cluster {
 
   int gpus() const { return nodes * node.gpus; }
   bool has_fabric() const { return nodes > 1 && node.nics > 0; }
+  bool has_sites() const { return has_fabric() && fabric.sites && fabric.sites->first_nodes < nodes; }
 };
 
 }  // namespace rackcast

@@ -14,9 +14,10 @@ enum class Tier : std::uint8_t {
   leaf_spine,
   spine_core,
   group_local,
-  group_global
+  group_global,
+  site_link
 };
-constexpr int tier_count = 8;
+constexpr int tier_count = 9;
 
 // For people: "scale-up", "PCIe", "node-leaf", ...
 std::string tier_name(Tier tier);

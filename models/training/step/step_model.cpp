@@ -28,6 +28,7 @@ Seconds least_send_time(const StepModel& step) {
   if (step.plan().pipeline == 1 || stride < step.setup.network.interior().domain_size()) return {};
   GroupShape shape = shape_of_send(step.setup.network, 0, stride);
   shape.switches = 1;
+  shape.site_crossings = 0;
   return step.setup.tuner.choose(shape, step.send()).estimate;
 }
 

@@ -23,17 +23,23 @@ std::string catalog_source(std::string_view section, const std::string& name) {
   return entry->source + (entry->estimates.empty() ? "" : ". Estimated: " + join_words(entry->estimates));
 }
 
-void add_hardware_assumptions(AssumptionRows& rows, const Cluster& cluster) {
+void add_processor_assumption(AssumptionRows& rows, const Cluster& cluster) {
   const Gpu& gpu = cluster.node.gpu;
   rows.push_back(
       {capitalised(processor_noun(cluster)),
        fmt::format("{}: {} in 16 bits, {} at {}, {}", gpu.name, format_flop_rate(std::max(gpu.bf16, gpu.fp16)),
                    format_bytes(gpu.memory), format_rate(gpu.memory_rate), format_power(gpu.power)),
        catalog_source("gpus", gpu.name)});
+}
+
+void add_hardware_assumptions(AssumptionRows& rows, const Scenario& scenario) {
+  const Machine machine = machine_of(scenario);
+  for (const NodeGroup& group : machine.groups) add_processor_assumption(rows, {.node = group.node});
+  const Cluster cluster = machine.cabled_as();
   if (!cluster.has_fabric()) return;
   constexpr std::array routings{"adaptive routing", "ECMP", "static routing", "packet spraying"};
   rows.push_back({"Fabric",
-                  fmt::format("{}; {}-port switches, {}", describe_fabric(cluster), cluster.fabric.switch_ports,
+                  fmt::format("{}; {}-port switches, {}", describe_fabric(scenario), cluster.fabric.switch_ports,
                               routings.at(static_cast<std::size_t>(cluster.fabric.routing))),
                   catalog_source("technologies", cluster.fabric.technology.name)});
 }
@@ -66,7 +72,7 @@ void add_cost_assumptions(AssumptionRows& rows, const CostResult& cost, const st
 
 AssumptionRows assumptions_of(const Result& result) {
   AssumptionRows rows = view_result(result).assumptions;
-  add_hardware_assumptions(rows, result.scenario.cluster);
+  add_hardware_assumptions(rows, result.scenario);
   rows.push_back({"Calibration", "Sustained rates, latencies and overheads",
                   result.scenario.own_profile ? "Your own profile, over the shipped one"
                                               : "The shipped profile; rackcast validate shows its errors"});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scenarios/keys/names.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -39,6 +40,20 @@ std::string describe_failed_links(const FailedLinks& failed) {
   if (failed.count == 0) return "";
   return fmt::format(", {} between switches {}", format_counted(failed.count, "cable"),
                      failed.speed == 0 ? "dead" : "at " + format_share(failed.speed) + " speed");
+}
+
+std::string describe_nics(const Node& node) { return fmt::format("{} x {}", node.nics, format_bit_rate(node.nic_rate)); }
+
+std::string describe_links(const Fabric& fabric, const std::string& nics) {
+  std::string ratios;
+  if (std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio != 1; })) {
+    for (const double ratio : fabric.oversubscription) ratios += fmt::format(" {:.3g}:1,", ratio);
+  }
+  const std::string sites = fabric.sites ? fmt::format(", in two sites {} apart and joined by {}",
+                                                       format_duration(fabric.sites->latency), format_bit_rate(fabric.sites->rate))
+                                         : "";
+  return fmt::format("{} {},{} {} a node{}{}", technology_label(fabric.technology.name), topology_label(fabric.topology),
+                     ratios, nics, describe_failed_links(fabric.failed_links), sites);
 }
 
 std::string describe_scale_up(const Node& node) {
@@ -116,19 +131,49 @@ std::string describe_nodes(const Cluster& cluster) {
 }
 
 std::string describe_fabric(const Cluster& cluster) {
-  if (!cluster.has_fabric()) return "";
-  const Fabric& fabric = cluster.fabric;
-  std::string ratios;
-  if (std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio != 1; })) {
-    for (const double ratio : fabric.oversubscription) ratios += fmt::format(" {:.3g}:1,", ratio);
-  }
-  return fmt::format("{} {},{} {} x {} a node{}", technology_label(fabric.technology.name),
-                     topology_label(fabric.topology), ratios, cluster.node.nics, format_bit_rate(cluster.node.nic_rate),
-                     describe_failed_links(fabric.failed_links));
+  return cluster.has_fabric() ? describe_links(cluster.fabric, describe_nics(cluster.node)) : "";
 }
 
-std::string describe_cluster(const Cluster& cluster) {
-  return describe_nodes(cluster) + (cluster.has_fabric() ? "; " + describe_fabric(cluster) : "");
+std::string describe_nodes(const Scenario& scenario) {
+  if (scenario.groups.empty()) return describe_nodes(scenario.cluster);
+  std::vector<std::string> groups;
+  for (const ClusterGroup& group : scenario.groups) {
+    groups.push_back(fmt::format("{} ({})", describe_nodes(cluster_of(scenario, group)), group.name));
+  }
+  return join_words(groups);
+}
+
+std::string describe_fabric(const Scenario& scenario) {
+  if (!machine_of(scenario).cabled_as().has_fabric()) return "";
+  std::vector<std::string> nics;
+  for (const ClusterGroup& group : groups_of(scenario)) {
+    const std::string own = describe_nics(group.node);
+    if (group.node.nics > 0 && std::ranges::count(nics, own) == 0) nics.push_back(own);
+  }
+  return describe_links(scenario.cluster.fabric, join_words(nics, "or"));
+}
+
+std::string describe_cluster(const Scenario& scenario) {
+  const std::string fabric = describe_fabric(scenario);
+  return describe_nodes(scenario) + (fabric.empty() ? "" : "; " + fabric);
+}
+
+void add_groups_section(Document& document, const Result& result) {
+  const std::vector<GroupCost>& groups = result.economics.cost.groups;
+  if (groups.empty()) return;
+  Table table{.columns = {{"Group"}, {"Nodes"}, {"In use"}, {"Tenure"}, {"To buy"}, {"Power"}, {"An hour"}, {"Fails every"}}};
+  for (const GroupCost& group : groups) {
+    const bool rented = group.tenure == Tenure::rented;
+    table.rows.push_back({group.name, describe_nodes(cluster_of(result.scenario, *find_group(result.scenario, group.name))),
+                          Cell(1.0 * group.gpus_used, Measure::count),
+                          std::string(tenure_names()[static_cast<std::size_t>(group.tenure)]),
+                          rented ? Cell() : Cell(group.basis.capital_usd(), Measure::usd),
+                          rented ? Cell() : Cell(group.basis.rated_power.value, Measure::watts),
+                          Cell(group.hourly.total(), Measure::usd),
+                          Cell(days(1 / group.failures_per_day).value, Measure::seconds)});
+  }
+  document.section("Groups of nodes");
+  document.add(std::move(table));
 }
 
 std::string explain_bottleneck(const Result& result) {
@@ -155,19 +200,23 @@ Table tier_table(const Summary& summary) {
 
 FabricChart fabric_chart(const Result& result, std::string title) {
   const Cluster& cluster = result.scenario.cluster;
+  const Machine machine = machine_of(result.scenario);
+  const Cluster cabled = machine.cabled_as();
+  int gpus = 0;
+  for (const NodeGroup& group : machine.groups) gpus += group.nodes * group.node.gpus;
   const ScaleUp& scale_up = cluster.node.scale_up;
   const std::string processor = processor_noun(cluster);
   FabricChart chart{std::move(title),
-                    {{cluster.gpus() == 1 ? processor : processor + "s", cluster.gpus()},
-                     {cluster.nodes == 1 ? "node" : "nodes", cluster.nodes}}};
+                    {{gpus == 1 ? processor : processor + "s", gpus},
+                     {cabled.nodes == 1 ? "node" : "nodes", cabled.nodes}}};
   const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
   chart.links.push_back(
       loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
                    fmt::format("{}, {} a {}", describe_scale_up(cluster.node),
                                format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate), processor),
                    result.summary));
-  if (!cluster.has_fabric()) return chart;
-  const Inventory inventory = take_inventory(cluster);
+  if (!cabled.has_fabric()) return chart;
+  const Inventory inventory = take_inventory(machine);
   for (const Tier tier : {Tier::node_leaf, Tier::leaf_spine, Tier::spine_core, Tier::group_local, Tier::group_global}) {
     std::string detail;
     for (const CableRun& run : inventory.runs) {
@@ -178,6 +227,12 @@ FabricChart fabric_chart(const Result& result, std::string title) {
     if (detail.empty()) continue;
     chart.links.push_back(loaded_links(tier, detail, result.summary));
     chart.levels.push_back(level_above(tier, inventory));
+  }
+  if (const std::optional<Sites>& sites = cabled.fabric.sites) {
+    chart.links.push_back(loaded_links(
+        Tier::site_link, fmt::format("{}, {} one way", format_bit_rate(sites->rate), format_duration(sites->latency)),
+        result.summary));
+    chart.levels.push_back({"link between the sites", 1});
   }
   return chart;
 }

@@ -18,7 +18,13 @@ std::string processors_heading(const std::string& noun);
 std::string describe_nodes(const Cluster& cluster);
 // "InfiniBand fat tree, 2:1, 8 x 400 Gb/s a node"; empty without a fabric.
 std::string describe_fabric(const Cluster& cluster);
-std::string describe_cluster(const Cluster& cluster);
+// The same two of all the scenario's groups, and both together.
+std::string describe_nodes(const Scenario& scenario);
+std::string describe_fabric(const Scenario& scenario);
+std::string describe_cluster(const Scenario& scenario);
+
+// Each group's nodes, use, price and failures; nothing without groups.
+void add_groups_section(Document& document, const Result& result);
 
 // Sentences on which resource binds, and on the busiest tier of links.
 std::string explain_bottleneck(const Result& result);

@@ -142,15 +142,16 @@ class ComparisonWriter {
   std::vector<WorkloadView> described_views() const {
     std::vector<WorkloadView> described = views_;
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      const Cluster& cluster = results_[i].scenario.cluster;
+      const Scenario& scenario = results_[i].scenario;
+      const std::string fabric = describe_fabric(scenario);
       auto& figures = described[i].figures;
       std::erase_if(figures, [](const Figure& figure) { return figure.in_cost_sections && !figure.headline; });
       for (Figure& figure : figures) {
         if (figure.column.key == "gpus") figure.column.heading = processors_heading(processor_noun(results_));
       }
       figures.insert(figures.begin(),
-                     {{{"Nodes", "nodes"}, describe_nodes(cluster)},
-                      {{"Fabric", "fabric"}, cluster.has_fabric() ? describe_fabric(cluster) : "none"}});
+                     {{{"Nodes", "nodes"}, describe_nodes(scenario)},
+                      {{"Fabric", "fabric"}, fabric.empty() ? "none" : fabric}});
     }
     return described;
   }

@@ -110,7 +110,7 @@ Document design_view(const Design& design, Detail detail) {
   Document document{.title = design.name,
                     .subtitle = view.job + ". " + describe_design_search(design),
                     .verdict = fmt::format("The best cluster{} is {}.", describe_limits(design.limits),
-                                           describe_cluster(best.scenario.cluster)),
+                                           describe_cluster(best.scenario)),
                     .reason = design.reason,
                     .key_figures = view.key_figures,
                     .warnings = best.warnings,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/study_views.hpp"
 
@@ -22,7 +24,8 @@ Table bill_table(const Bill& bill) {
                {"Price is", "basis"}}};
   for (const BillItem& item : bill.items) {
     const double watts = item.power.value * item.quantity;
-    table.rows.push_back({item.item, Cell(item.quantity, Measure::count), exact_usd_cell(item.price.usd),
+    const std::string kept = item.kept > 0 ? fmt::format(" ({} kept)", format_count(std::llround(item.kept))) : "";
+    table.rows.push_back({item.item + kept, Cell(item.quantity, Measure::count), exact_usd_cell(item.price.usd),
                           exact_usd_cell(item.usd()), watts > 0 ? Cell(watts, Measure::watts) : Cell(),
                           Cell(item.price.label(), item.price.basis == PriceBasis::quote ? Tone::good : Tone::faint)});
   }
@@ -37,9 +40,14 @@ void add_fabric_parts(Document& document, const Bill& bill) {
   std::string switches = format_counted(inventory.leaves, "leaf switch", "leaf switches");
   if (inventory.spines > 0) switches += ", " + format_counted(inventory.spines, "spine");
   if (inventory.cores > 0) switches += ", " + format_counted(inventory.cores, "core");
-  document.add(Paragraph{fmt::format("{} and {}. With cables and optics they cost {}, {} of the capital.", switches,
-                                     format_counted(inventory.nics, "NIC"), format_usd(bill.network_usd()),
-                                     format_share(bill.network_usd() / bill.capital_usd()))});
+  const std::string price = bill.capital_usd() > 0
+                                ? fmt::format("With cables and optics they cost {}, {} of the capital.",
+                                              format_usd(bill.network_usd()), format_share(bill.network_usd() / bill.capital_usd()))
+                                : "None of it has to be bought.";
+  document.add(Paragraph{fmt::format("{} and {}. {}", switches, format_counted(inventory.nics, "NIC"), price)});
+  if (bill.lease_usd_per_month > 0) {
+    document.add(Paragraph{fmt::format("The link between the sites is leased at {} a month.", format_usd(bill.lease_usd_per_month))});
+  }
   Table table{{}, {{"Tier"}, {"Cables"}, {"Rate"}, {"Kind"}, {"Typical length"}}};
   for (const Cabling& cabling : bill.cabling) {
     table.rows.push_back({tier_name(cabling.run.tier), Cell(static_cast<double>(cabling.run.cables), Measure::count),
@@ -101,7 +109,7 @@ void add_capital_chart(Document& document, std::span<const Result> results) {
 Document bill_view(const Scenario& scenario, const Bill& bill) {
   const double capital = bill.capital_usd();
   Document document{.title = scenario.name,
-                    .subtitle = describe_cluster(scenario.cluster) + ".",
+                    .subtitle = describe_cluster(scenario) + ".",
                     .verdict = fmt::format("The cluster costs {} to buy and is rated at {}.", format_usd(capital),
                                            format_power(bill.power())),
                     .warnings = bill.warnings};
@@ -109,9 +117,13 @@ Document bill_view(const Scenario& scenario, const Bill& bill) {
     document.reason = fmt::format("The network is {} of that price, or {}.", format_usd(bill.network_usd()),
                                   format_share(bill.network_usd() / capital));
   }
+  int bought = 0;
+  for (const ClusterGroup& group : groups_of(scenario)) {
+    if (!scenario.economics.cost.owned || tenure_of(scenario, group) == Tenure::bought) bought += group.gpus();
+  }
   document.key_figures = {
       {"Price to buy", format_usd(capital),
-       format_usd(capital / scenario.cluster.gpus()) + " a " + processor_noun(scenario.cluster)},
+       bought > 0 ? format_usd(capital / bought) + " a " + processor_noun(scenario.cluster) : "no node is bought"},
       {"Network", format_usd(bill.network_usd()), "NICs, switches, cables and optics"},
       {"Rated power", format_power(bill.power()), "in " + format_counted(bill.racks.count, "rack")}};
   StackedChart chart{.unit = Measure::usd};

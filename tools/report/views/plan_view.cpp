@@ -21,7 +21,7 @@ Document ranking_view(const PlanRanking& ranking, Detail detail) {
     if (i > 0) reasons.rows.push_back({names.back(), ranking.reasons[i]});
   }
   Document document{.title = best.name(),
-                    .subtitle = views[0].job + ". " + describe_cluster(best.scenario.cluster) + ".",
+                    .subtitle = views[0].job + ". " + describe_cluster(best.scenario) + ".",
                     .key_figures = views[0].key_figures,
                     .warnings = best.warnings,
                     .csv = figures_csv(names, views)};

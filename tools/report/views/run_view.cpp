@@ -36,7 +36,7 @@ Table figures_as_rows(const WorkloadView& view) {
 Document run_view(const Result& result, Detail detail) {
   const WorkloadView view = view_result(result);
   Document document{.title = result.name(),
-                    .subtitle = view.job + ". " + describe_cluster(result.scenario.cluster) + ".",
+                    .subtitle = view.job + ". " + describe_cluster(result.scenario) + ".",
                     .verdict = view.verdict + price_sentence(result.economics),
                     .reason = explain_bottleneck(result),
                     .key_figures = view.key_figures,
@@ -46,6 +46,7 @@ Document run_view(const Result& result, Detail detail) {
   document.add(figures_as_rows(view));
   add_breakdown(document, {&result, 1}, {&result.name(), 1});
   add_sharing(document, result);
+  add_groups_section(document, result);
   document.section("Curves", Audience::html_only).blocks.assign(view.curves.begin(), view.curves.end());
   document.sections.insert(document.sections.end(), view.sections.begin(), view.sections.end());
   if (!result.summary.tiers.empty()) {
