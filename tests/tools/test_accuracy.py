@@ -74,6 +74,21 @@ class Accuracy(ProgramTest):
             found += errors(self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown)
         self.assertLessEqual(statistics.median(found), 0.056)
 
+    def test_rl_steps_left_out_by_record_are_within_the_target(self) -> None:
+        runs = ROOT / "calibrate/measurements/rl.jsonl"
+        # The shipped profile has seen these runs, but only the framework's parameters have learnt from them.
+        shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
+        others = {name: value for name, value in shipped.items() if not name.startswith("software.rl.")}
+        (self.folder / "others.json").write_text(json.dumps({"version": 1, "parameters": others}), encoding="utf-8")
+        start = ("--from-priors", "--profile", "others.json")
+        report = self.result("validate", str(runs), *start, "--cross-validate", "records")
+        found = scores(report["summary"])
+        self.assertEqual(found["rl_step"]["count"], 16)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
+        # Only three runs give their phases. These have no target, and are only kept from growing.
+        for phase, most in (("rl_rollout", 0.25), ("rl_log_probs", 0.4), ("rl_update", 0.4), ("rl_weight_sync", 0.7)):
+            self.assertLessEqual(found[phase]["median_error"], most, phase)
+
     def test_runs_left_out_by_record_are_within_the_targets(self) -> None:
         report = self.result("validate", "--cross-validate", "records", "--without-family", "own-h200")
         self.assert_recent_runs_are_within_the_targets(report)
@@ -84,6 +99,7 @@ class Accuracy(ProgramTest):
         self.assertLessEqual(found["peak_memory"]["median_error"], 0.12)
         self.assertLessEqual(found["throughput"]["median_error"], 0.12)
         self.assertLessEqual(found["tpot"]["median_error"], 0.20)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
         self.assertGreaterEqual(report["interval"]["covered"], 0.85)
         self.assertLessEqual(report["interval"]["median_half_width"], 0.25)
 
