@@ -261,8 +261,8 @@ Seconds Tuner::fill(const GroupShape& shape, const Call& call, const CallMethod&
   return total;
 }
 
-// What the link between two sites adds to the first byte's path. That path goes once round a ring, or from the leaves of
-// a tree to its root, or through the levels of PAT, each of which waits for the other site.
+// What the link between two sites adds to the first byte's path. That path goes once round a ring, or from the leaves
+// of a tree to its root, or through the levels of PAT, each of which waits for the other site.
 Seconds Tuner::between_sites(const GroupShape& shape, Operation operation, Algorithm algorithm) const {
   if (shape.site_crossings == 0) return {};
   if (algorithm == Algorithm::direct) return sites_.latency;

@@ -9,7 +9,18 @@
 
 namespace rackcast {
 
-enum class PartKind { server, nic, network_switch, copper_cable, fibre_cable, transceiver, site_link, storage, rack, spares };
+enum class PartKind {
+  server,
+  nic,
+  network_switch,
+  copper_cable,
+  fibre_cable,
+  transceiver,
+  site_link,
+  storage,
+  rack,
+  spares
+};
 
 // "servers", "network", "storage", "racks" or "spares".
 std::string category_name(PartKind kind);
@@ -20,8 +31,8 @@ struct BillItem {
   std::string description;
   PartKind kind = PartKind::server;
   double quantity = 0;
-  Price price;  // of one
-  Watts power;  // of one, rated
+  Price price;      // of one
+  Watts power;      // of one, rated
   double kept = 0;  // of the quantity, those that are owned already
 
   double usd() const { return (quantity - kept) * price.usd; }

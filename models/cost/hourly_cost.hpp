@@ -17,8 +17,8 @@ struct CostBasis {
   Watts rated_power;
   Watts drawn_power;  // while the job runs, before the facility's overhead
   double gpus = 0;
-  double rent_usd_per_hour = 0;  // for all its GPUs
-  double kept_usd = 0;           // the price of what is owned already, on which support is still due
+  double rent_usd_per_hour = 0;                     // for all its GPUs
+  double kept_usd = 0;                              // the price of what is owned already, on which support is still due
   double rented_gpus = 0, rented_usd_per_hour = 0;  // of groups that are rented beside owned ones
   double lease_usd_per_month = 0;                   // of the link between sites
 

@@ -201,7 +201,9 @@ void declare_counted_nodes(Keys& keys, Cluster& cluster, bool of_group) {
   std::optional<int> gpus;
   if (keys.writing()) nodes = cluster.nodes;
   const Range counts{of_group ? 0.0 : 1.0, most_gpus};
-  keys.count({"nodes", "Servers", of_group ? "required, unless `gpus` tells" : "required, unless `gpus` or a custom topology tells"}, nodes, counts);
+  keys.count({"nodes", "Servers",
+              of_group ? "required, unless `gpus` tells" : "required, unless `gpus` or a custom topology tells"},
+             nodes, counts);
   keys.count({"gpus", "The total, in place of `nodes`, so that node size can vary alone"}, gpus, counts);
   const bool empty = gpus.value_or(nodes.value_or(1)) == 0 && nodes.value_or(0) == 0;
   if (gpus > 0) cluster.node.gpus = std::min(cluster.node.gpus, *gpus);

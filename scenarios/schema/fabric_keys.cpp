@@ -171,7 +171,8 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
 }
 
 void declare_sites(Keys& keys, Fabric& fabric, int nodes, int usual_first_nodes) {
-  const Key key{"sites", "Puts the nodes in two halls or cities, with a fabric in each and one link between them", "one"};
+  const Key key{"sites", "Puts the nodes in two halls or cities, with a fabric in each and one link between them",
+                "one"};
   keys.optional(key, fabric.sites, [&](Keys& inner, Sites& sites) {
     inner.assume(sites.first_nodes, usual_first_nodes);
     inner.count({"first_nodes", "Nodes in the first site, counted through the groups",
@@ -190,7 +191,8 @@ void declare_sites(Keys& keys, Fabric& fabric, int nodes, int usual_first_nodes)
     }
     inner.quantity({"window", "The most that one NIC has in flight to another, in NCCL's calls"}, sites.window,
                    {1e3, 1e12});
-    inner.number({"usd", "The price of the equipment at its two ends", "an estimate, from its rate"}, sites.usd, {0, 1e12});
+    inner.number({"usd", "The price of the equipment at its two ends", "an estimate, from its rate"}, sites.usd,
+                 {0, 1e12});
     inner.number({"usd_per_month", "The lease of its fibre", "none"}, sites.usd_per_month, {0, 1e12});
   });
 }

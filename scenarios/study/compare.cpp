@@ -61,8 +61,7 @@ std::string setting_of(const Result& result) {
   Json neighbours = scenario.value("neighbours", Json::array());
   for (Json& neighbour : neighbours) neighbour.erase("name");
   return Json::array({work_name(result.scenario, true), result.summary.work == "step" ? result.summary.amount : 0,
-                      cluster.nodes, cluster.node.gpus, gpu,
-                      scenario["cluster"]["placement"], neighbours, groups})
+                      cluster.nodes, cluster.node.gpus, gpu, scenario["cluster"]["placement"], neighbours, groups})
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -77,9 +77,10 @@ void price_pools(EconomicsResult& result, std::span<const BilledPool> pools, con
                            basis.rented_gpus == 0 ? pool.bill.racks.count : 0, failures.failures_per_day()});
     const Price rent = rent_of(pool.use, cost.settings.rental);
     if (basis.rented_gpus > 0 && rent.basis == PriceBasis::estimate) {
-      whole.warnings.push_back(fmt::format("The catalog has no rent for this GPU and term, so ${:.2f} an hour is an "
-                                           "estimate: state cluster.groups.{}.usd_per_gpu_hour.",
-                                           rent.usd, pool.use.group));
+      whole.warnings.push_back(
+          fmt::format("The catalog has no rent for this GPU and term, so ${:.2f} an hour is an "
+                      "estimate: state cluster.groups.{}.usd_per_gpu_hour.",
+                      rent.usd, pool.use.group));
     }
   }
   cost.charged_share = charged_gpus / cost.basis.gpus;

@@ -48,13 +48,17 @@ std::vector<BilledPool> billed_pools(const Scenario& scenario, const Summary& su
   for (const ClusterGroup& group : scenario.groups) {
     const int others = (group.nodes - free_nodes(scenario, group)) * group.node.gpus;
     pools.push_back({{cluster_of(scenario, group), 0, 0, group.usd_per_gpu_hour, others, group.name},
-                     std::move(bills[pools.size()]), true, tenure_of(scenario, group), group.node_mtbf});
+                     std::move(bills[pools.size()]),
+                     true,
+                     tenure_of(scenario, group),
+                     group.node_mtbf});
   }
   const std::vector<NodeKind> kinds = kinds_of_job(scenario);
   const auto deal = [&](const PoolUse& use, std::string_view from) {
     int left = use.gpus > 0 ? use.gpus : use.cluster.gpus();
     for (const NodeKind& kind : kinds) {
-      for (auto group = std::ranges::find(kind.groups, from, &ClusterGroup::name); group != kind.groups.end(); ++group) {
+      for (auto group = std::ranges::find(kind.groups, from, &ClusterGroup::name); group != kind.groups.end();
+           ++group) {
         BilledPool& pool = pools[*group - scenario.groups.data()];
         const int taken = std::min(left, (*group)->gpus() - pool.use.others_gpus - pool.use.gpus);
         if (taken == 0) continue;
@@ -82,8 +86,8 @@ std::vector<BilledPool> billed_pools(const Scenario& scenario, const Summary& su
 
 void add_economics(Result& result) {
   const Summary& summary = result.summary;
-  result.economics = assess_economics(billed_pools(result.scenario, summary), summary.output, result.scenario.economics, result.scenario.seed,
-                                      {summary.tiers, exposed_share(summary)});
+  result.economics = assess_economics(billed_pools(result.scenario, summary), summary.output, result.scenario.economics,
+                                      result.scenario.seed, {summary.tiers, exposed_share(summary)});
   const auto add_warnings = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
       if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);

@@ -151,7 +151,8 @@ void share_out(const Bill& shared, const std::vector<double>& weights, std::vect
     double before = 0;
     for (std::size_t index = 0; index < bills.size(); ++index) {
       BillItem part = item;
-      part.quantity = std::round(item.quantity * (before + weights[index]) / total) - std::round(item.quantity * before / total);
+      part.quantity =
+          std::round(item.quantity * (before + weights[index]) / total) - std::round(item.quantity * before / total);
       before += weights[index];
       if (part.quantity > 0) add_bill_item(bills[index].items, part);
     }
@@ -217,7 +218,9 @@ void warn_of_nodes(Bill& bill, const Cluster& cluster, const CostSettings& cost)
 void warn_of_unused_quotes(Bill& bill, std::span<const Bill> bills, const CostSettings& cost) {
   std::vector<std::string> unused;
   for (const auto& quote : cost.quotes) {
-    const auto takes_it = [&](const Bill& each) { return std::ranges::count(each.items, quote.first, &BillItem::item) > 0; };
+    const auto takes_it = [&](const Bill& each) {
+      return std::ranges::count(each.items, quote.first, &BillItem::item) > 0;
+    };
     if (std::ranges::none_of(bills, takes_it)) unused.push_back(quote.first);
   }
   if (!unused.empty()) {
@@ -281,7 +284,8 @@ Bill bill_of_cluster(const Scenario& scenario) {
   for (std::size_t index = 0; index < bills.size(); ++index) {
     const ClusterGroup& group = scenario.groups[index];
     if (scenario.economics.cost.owned && tenure_of(scenario, group) == Tenure::rented) {
-      whole.warnings.push_back(fmt::format(R"(The group "{}" is rented, so its parts are not on the bill.)", group.name));
+      whole.warnings.push_back(
+          fmt::format(R"(The group "{}" is rented, so its parts are not on the bill.)", group.name));
     } else {
       add_bill(whole, bills[index]);
     }

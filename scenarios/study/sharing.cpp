@@ -112,7 +112,8 @@ SharedFabric::SharedFabric(const Scenario& scenario, const Profile& profile, Eva
 Summary SharedFabric::summary_alone(const Scenario& scenario) const {
   Result alone{scenario};
   // A search may have left some of the groups idle.
-  const auto nodes = options_.hardware ? nodes_of_job(scenario, options_.hardware).front() : options_.neighbours->nodes();
+  const auto nodes =
+      options_.hardware ? nodes_of_job(scenario, options_.hardware).front() : options_.neighbours->nodes();
   kind_of(scenario).evaluate(alone, scenario, profile_,
                              {.every_rank = options_.every_rank,
                               .checkpoint = options_.checkpoint,

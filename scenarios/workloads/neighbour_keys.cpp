@@ -84,9 +84,10 @@ void declare_neighbours(Keys& keys, Scenario& scenario) {
   }
   for (const ClusterGroup& group : scenario.groups) {
     if (const int left = free_nodes(scenario, group); left < 0) {
-      keys.reject("neighbours",
-                  fmt::format(R"(they take {} nodes of "{}", which has {})", group.nodes - left, group.name, group.nodes),
-                  "give them fewer gpus, or add nodes");
+      keys.reject(
+          "neighbours",
+          fmt::format(R"(they take {} nodes of "{}", which has {})", group.nodes - left, group.name, group.nodes),
+          "give them fewer gpus, or add nodes");
     }
   }
   if (!scenario.neighbours.empty() && nodes_left(scenario) < 1) {

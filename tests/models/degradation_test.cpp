@@ -36,8 +36,9 @@ TEST_CASE("degraded time comes out of the useful share") {
   economics.reliability.restart_time = Seconds{};
   JobOutput output;
   output.healthy_run_time = hours(100);
-  const FailureOutcome outcome =
-      assess_reliability(failure_causes({.nodes = 1}, economics.reliability, {}), wired::plain_cluster(1), 1, output, economics, 1, {1, 0.25}).outcome;
+  const FailureOutcome outcome = assess_reliability(failure_causes({.nodes = 1}, economics.reliability, {}),
+                                                    wired::plain_cluster(1), 1, output, economics, 1, {1, 0.25})
+                                     .outcome;
   CHECK(outcome.shares.useful == reading::near(0.8));
   CHECK(outcome.shares.degraded == reading::near(0.2));
   CHECK(outcome.median_run / hours(1) == reading::near(125));

@@ -131,7 +131,8 @@ class FatTree final : public TreeFabric {
 
  private:
   // A flow whose cable is dead takes the next one that works.
-  void add_half(const LeafFlow& flow, int leaf, const Trunks& of_leaves, const Trunks& of_pods, LoadSheet& sheet) const {
+  void add_half(const LeafFlow& flow, int leaf, const Trunks& of_leaves, const Trunks& of_pods,
+                LoadSheet& sheet) const {
     if (up_ == 0) return;
     const auto add = [&](const Trunks& trunks, int trunk, int cable, int cables) {
       if (trunks.live_cables(trunk) == 0) refuse_cut_fabric();

@@ -185,8 +185,11 @@ Scenario read_candidate(const ScenarioFile& file, const DesignCandidate& candida
   std::vector<Setting> settings;
   // The built-in range replaces the file's own hardware.
   if (file.sweep().empty()) {
-    settings = {{"cluster.node", "null"}, {"cluster.fabric", "null"}, {"workload.gpus", "null"},
-                {"cluster.groups", "null"}, {"workload.group", "null"}};
+    settings = {{"cluster.node", "null"},
+                {"cluster.fabric", "null"},
+                {"workload.gpus", "null"},
+                {"cluster.groups", "null"},
+                {"workload.group", "null"}};
   }
   settings.insert(settings.end(), candidate.settings.begin(), candidate.settings.end());
   Scenario scenario = file.variant(candidate.variant, settings);

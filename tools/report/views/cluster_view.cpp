@@ -42,18 +42,21 @@ std::string describe_failed_links(const FailedLinks& failed) {
                      failed.speed == 0 ? "dead" : "at " + format_share(failed.speed) + " speed");
 }
 
-std::string describe_nics(const Node& node) { return fmt::format("{} x {}", node.nics, format_bit_rate(node.nic_rate)); }
+std::string describe_nics(const Node& node) {
+  return fmt::format("{} x {}", node.nics, format_bit_rate(node.nic_rate));
+}
 
 std::string describe_links(const Fabric& fabric, const std::string& nics) {
   std::string ratios;
   if (std::ranges::any_of(fabric.oversubscription, [](double ratio) { return ratio != 1; })) {
     for (const double ratio : fabric.oversubscription) ratios += fmt::format(" {:.3g}:1,", ratio);
   }
-  const std::string sites = fabric.sites ? fmt::format(", in two sites {} apart and joined by {}",
-                                                       format_duration(fabric.sites->latency), format_bit_rate(fabric.sites->rate))
-                                         : "";
-  return fmt::format("{} {},{} {} a node{}{}", technology_label(fabric.technology.name), topology_label(fabric.topology),
-                     ratios, nics, describe_failed_links(fabric.failed_links), sites);
+  const std::string sites =
+      fabric.sites ? fmt::format(", in two sites {} apart and joined by {}", format_duration(fabric.sites->latency),
+                                 format_bit_rate(fabric.sites->rate))
+                   : "";
+  return fmt::format("{} {},{} {} a node{}{}", technology_label(fabric.technology.name),
+                     topology_label(fabric.topology), ratios, nics, describe_failed_links(fabric.failed_links), sites);
 }
 
 std::string describe_scale_up(const Node& node) {
@@ -161,16 +164,17 @@ std::string describe_cluster(const Scenario& scenario) {
 void add_groups_section(Document& document, const Result& result) {
   const std::vector<GroupCost>& groups = result.economics.cost.groups;
   if (groups.empty()) return;
-  Table table{.columns = {{"Group"}, {"Nodes"}, {"In use"}, {"Tenure"}, {"To buy"}, {"Power"}, {"An hour"}, {"Fails every"}}};
+  Table table{
+      .columns = {{"Group"}, {"Nodes"}, {"In use"}, {"Tenure"}, {"To buy"}, {"Power"}, {"An hour"}, {"Fails every"}}};
   for (const GroupCost& group : groups) {
     const bool rented = group.tenure == Tenure::rented;
-    table.rows.push_back({group.name, describe_nodes(cluster_of(result.scenario, *find_group(result.scenario, group.name))),
-                          Cell(1.0 * group.gpus_used, Measure::count),
-                          std::string(tenure_names()[static_cast<std::size_t>(group.tenure)]),
-                          rented ? Cell() : Cell(group.basis.capital_usd(), Measure::usd),
-                          rented ? Cell() : Cell(group.basis.rated_power.value, Measure::watts),
-                          Cell(group.hourly.total(), Measure::usd),
-                          Cell(days(1 / group.failures_per_day).value, Measure::seconds)});
+    table.rows.push_back(
+        {group.name, describe_nodes(cluster_of(result.scenario, *find_group(result.scenario, group.name))),
+         Cell(1.0 * group.gpus_used, Measure::count),
+         std::string(tenure_names()[static_cast<std::size_t>(group.tenure)]),
+         rented ? Cell() : Cell(group.basis.capital_usd(), Measure::usd),
+         rented ? Cell() : Cell(group.basis.rated_power.value, Measure::watts),
+         Cell(group.hourly.total(), Measure::usd), Cell(days(1 / group.failures_per_day).value, Measure::seconds)});
   }
   document.section("Groups of nodes");
   document.add(std::move(table));
@@ -206,9 +210,9 @@ FabricChart fabric_chart(const Result& result, std::string title) {
   for (const NodeGroup& group : machine.groups) gpus += group.nodes * group.node.gpus;
   const ScaleUp& scale_up = cluster.node.scale_up;
   const std::string processor = processor_noun(cluster);
-  FabricChart chart{std::move(title),
-                    {{gpus == 1 ? processor : processor + "s", gpus},
-                     {cabled.nodes == 1 ? "node" : "nodes", cabled.nodes}}};
+  FabricChart chart{
+      std::move(title),
+      {{gpus == 1 ? processor : processor + "s", gpus}, {cabled.nodes == 1 ? "node" : "nodes", cabled.nodes}}};
   const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
   chart.links.push_back(
       loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,

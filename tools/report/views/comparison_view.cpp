@@ -149,9 +149,8 @@ class ComparisonWriter {
       for (Figure& figure : figures) {
         if (figure.column.key == "gpus") figure.column.heading = processors_heading(processor_noun(results_));
       }
-      figures.insert(figures.begin(),
-                     {{{"Nodes", "nodes"}, describe_nodes(scenario)},
-                      {{"Fabric", "fabric"}, fabric.empty() ? "none" : fabric}});
+      figures.insert(figures.begin(), {{{"Nodes", "nodes"}, describe_nodes(scenario)},
+                                       {{"Fabric", "fabric"}, fabric.empty() ? "none" : fabric}});
     }
     return described;
   }

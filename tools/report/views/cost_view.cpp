@@ -168,10 +168,12 @@ void add_cost_sections(Document& document, const Result& result) {
   const CostResult& cost = result.economics.cost;
   if (cost.settings.owned) {
     // `cost.rent` is of the first pool alone.
-    const std::string rent = result.summary.other_pools.empty() && cost.groups.size() < 2
-                                 ? fmt::format("{} a {}-hour, {}", format_usd(cost.rent.usd),
-                                               processor_noun(result.scenario.cluster), cost.rent.label())
-                                 : format_usd(cost.basis.rent_usd_per_hour) + (cost.groups.empty() ? " an hour for all the pools" : " an hour for all the groups");
+    const std::string rent =
+        result.summary.other_pools.empty() && cost.groups.size() < 2
+            ? fmt::format("{} a {}-hour, {}", format_usd(cost.rent.usd), processor_noun(result.scenario.cluster),
+                          cost.rent.label())
+            : format_usd(cost.basis.rent_usd_per_hour) +
+                  (cost.groups.empty() ? " an hour for all the pools" : " an hour for all the groups");
     document.add(Paragraph{fmt::format("Priced over {:g} years at {:.0f}% utilization. {} Rent: {}.",
                                        cost.settings.ownership.years, 100 * cost.settings.utilization,
                                        break_even_sentence("Owning", "renting", break_even_utilization(cost)), rent)});

@@ -40,13 +40,15 @@ void add_fabric_parts(Document& document, const Bill& bill) {
   std::string switches = format_counted(inventory.leaves, "leaf switch", "leaf switches");
   if (inventory.spines > 0) switches += ", " + format_counted(inventory.spines, "spine");
   if (inventory.cores > 0) switches += ", " + format_counted(inventory.cores, "core");
-  const std::string price = bill.capital_usd() > 0
-                                ? fmt::format("With cables and optics they cost {}, {} of the capital.",
-                                              format_usd(bill.network_usd()), format_share(bill.network_usd() / bill.capital_usd()))
-                                : "None of it has to be bought.";
+  const std::string price =
+      bill.capital_usd() > 0
+          ? fmt::format("With cables and optics they cost {}, {} of the capital.", format_usd(bill.network_usd()),
+                        format_share(bill.network_usd() / bill.capital_usd()))
+          : "None of it has to be bought.";
   document.add(Paragraph{fmt::format("{} and {}. {}", switches, format_counted(inventory.nics, "NIC"), price)});
   if (bill.lease_usd_per_month > 0) {
-    document.add(Paragraph{fmt::format("The link between the sites is leased at {} a month.", format_usd(bill.lease_usd_per_month))});
+    document.add(Paragraph{
+        fmt::format("The link between the sites is leased at {} a month.", format_usd(bill.lease_usd_per_month))});
   }
   Table table{{}, {{"Tier"}, {"Cables"}, {"Rate"}, {"Kind"}, {"Typical length"}}};
   for (const Cabling& cabling : bill.cabling) {
