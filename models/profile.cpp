@@ -4,6 +4,7 @@
 
 #include "models/collectives/parameters.hpp"
 #include "models/compute/parameters.hpp"
+#include "models/science/parameters.hpp"
 #include "models/serving/server.hpp"
 #include "models/training/trainers/parameters.hpp"
 
@@ -16,6 +17,7 @@ std::span<const Parameter> all_parameters() {
     list_collective_parameters(all);
     list_trainer_parameters(all);
     list_serving_parameters(all);
+    list_science_parameters(all);
     return all;
   }();
   return parameters;

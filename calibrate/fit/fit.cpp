@@ -62,7 +62,7 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Sou
   std::vector<const Parameter*> open;
   for (const Parameter& parameter : all_parameters()) open.push_back(&parameter);
   for (const bool scored : {true, false}) {
-    for (const Subject subject : {Subject::kernel, Subject::collective, Subject::training, Subject::serving}) {
+    for (const Subject subject : {Subject::kernel, Subject::collective, Subject::training, Subject::serving, Subject::science}) {
       Stage stage{.scored = scored};
       std::vector<const Measurement*> members;
       for (std::size_t index = 0; index < measurements.size(); ++index) {

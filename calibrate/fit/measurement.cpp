@@ -41,14 +41,14 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
 }  // namespace
 
 std::string_view subject_name(Subject subject) {
-  static constexpr std::array names{"kernel", "collective", "training", "serving", "flows"};
+  static constexpr std::array names{"kernel", "collective", "training", "serving", "flows", "science"};
   return names.at(static_cast<std::size_t>(subject));
 }
 
 std::string_view figure_name(FigureKind kind) {
   static constexpr std::array names{"kernel_time_s",     "overlap_slowdown",    "time_s", "step_time_s",
                                     "peak_memory_bytes", "output_tokens_per_s", "ttft_s", "tpot_s",
-                                    "finish_s",          "victims_finish_s"};
+                                    "finish_s",          "victims_finish_s", "flops_per_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -66,6 +66,8 @@ LeftOutError Measurement::description() const {
 
 std::vector<std::string> Measurement::homes() const {
   const LeftOutError described = description();
+  // Kernels and collectives tell of the hardware better than a whole code can.
+  if (subject() == Subject::science) return {"science", "science." + described.architecture};
   std::vector<std::string> all{"gpu." + described.architecture, "network." + described.technology,
                                "software." + described.software};
   if (subject() != Subject::collective) all.emplace_back("kernels");

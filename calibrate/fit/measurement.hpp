@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace rackcast {
 
 // What a figure measures. Fits take the subjects in this order, each building on those before.
-enum class Subject { kernel, collective, training, serving, flows };
+enum class Subject { kernel, collective, training, serving, flows, science };
 enum class FigureKind {
   kernel_time,
   overlap_slowdown,
@@ -23,17 +24,21 @@ enum class FigureKind {
   ttft,
   tpot,
   finish,
-  victims_finish
+  victims_finish,
+  flop_rate
 };
 
 std::string_view subject_name(Subject subject);
 std::string_view figure_name(FigureKind kind);
+
+struct RoutedRun;
 
 struct MeasuredFigure {
   FigureKind kind = FigureKind::step_time;
   double measured = 0;               // in SI base units
   Bytes size;                        // of a collective's point
   std::vector<std::size_t> flows{};  // the victims among bare flows
+  std::shared_ptr<RoutedRun> routed{};  // of a scientific code: what its predictions share
 };
 
 struct KernelRun {

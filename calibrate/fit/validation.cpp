@@ -19,8 +19,9 @@ struct ScoreRule {
   FigureKind kind;
   bool experts_only = false;
   Bytes smallest{};
+  std::string_view software{};  // empty for any
 };
-constexpr std::array<ScoreRule, 11> score_rules{
+constexpr auto score_rules = std::to_array<ScoreRule>(
     {{"step_time", "Step time", FigureKind::step_time},
      {"step_time_experts", "Step time, expert models", FigureKind::step_time, true},
      {"peak_memory", "Peak memory", FigureKind::peak_memory},
@@ -31,7 +32,10 @@ constexpr std::array<ScoreRule, 11> score_rules{
      {"ttft", "Time to first token", FigureKind::ttft},
      {"finish", "Last flow", FigureKind::finish},
      {"victims_finish", "Victims of pauses", FigureKind::victims_finish},
-     {"kernel", "Single kernels", FigureKind::kernel_time}}};
+     {"hpl", "HPL", FigureKind::flop_rate, false, {}, "hpl"},
+     {"hpcg", "HPCG", FigureKind::flop_rate, false, {}, "hpcg"},
+     {"solver_rate", "A solver's rate", FigureKind::flop_rate, false, {}, "solver"},
+     {"kernel", "Single kernels", FigureKind::kernel_time}});
 
 // Between the two nearest values, as spreadsheets take it.
 double quantile_of(std::vector<double> values, double share) {
@@ -48,7 +52,8 @@ std::vector<Score> score(const std::vector<Measurement>& measurements, const Pre
   std::map<std::tuple<bool, std::size_t, std::string>, std::vector<double>> groups;
   for (std::size_t index = 0; index < measurements.size(); ++index) {
     const Measurement& measurement = measurements[index];
-    const bool experts = measurement.description().experts;
+    const LeftOutError run = measurement.description();
+    const bool experts = run.experts;
     for (std::size_t at = 0; at < measurement.figures.size(); ++at) {
       const MeasuredFigure& figure = measurement.figures[at];
       for (std::size_t number = 0; number < score_rules.size(); ++number) {
@@ -56,6 +61,7 @@ std::vector<Score> score(const std::vector<Measurement>& measurements, const Pre
         if (figure.kind != rule.kind || figure.size < rule.smallest || (rule.experts_only && (by_family || !experts))) {
           continue;
         }
+        if (!rule.software.empty() && rule.software != run.software) continue;
         groups[{!measurement.scored(), number, by_family ? measurement.family : ""}].push_back(
             predictions[index][at] / figure.measured - 1);
       }
@@ -78,11 +84,12 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    if (!measurement.scored() || (figure.kind != FigureKind::step_time && figure.kind != FigureKind::throughput)) {
-      continue;
-    }
+    const bool paces = figure.kind == FigureKind::step_time || figure.kind == FigureKind::throughput || figure.kind == FigureKind::flop_rate;
+    if (!measurement.scored() || !paces) continue;
+    // The interval of a scientific code is of its time.
+    const double sign = figure.kind == FigureKind::flop_rate ? -1 : 1;
     errors.push_back({measurement.family, measurement.description()});
-    errors.back().error.log_error = std::round(std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
+    errors.back().error.log_error = std::round(sign * std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
   }
   return errors;
 }

@@ -75,6 +75,7 @@ class Operators {
 
   const Gpu& gpu() const { return gpu_; }
   DataRate memory_rate() const { return gpu_.memory_rate * shares_.memory_share; }
+  double power_scale() const { return power_scale_; }
   const KernelParameters& kernels() const { return kernels_; }
 
  private:

@@ -35,7 +35,7 @@ namespace {
 double exposed_share(const Summary& summary) {
   Seconds exposed;
   for (const StepPart& part : summary.parts) {
-    if (part.name.ends_with("_parallel") || part.name == "pipeline_sends") exposed += part.time;
+    if (is_communication(part.name)) exposed += part.time;
   }
   return exposed.value > 0 ? exposed / summary.time : 1;
 }

@@ -12,6 +12,10 @@ const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers) {
   return busiest == tiers.end() ? nullptr : &*busiest;
 }
 
+bool is_communication(const std::string& part) {
+  return part.ends_with("_parallel") || part.ends_with("_traffic") || part == "pipeline_sends";
+}
+
 std::string part_phrase(const std::string& part) {
   constexpr auto phrases = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"matrix", "matrix products"},
@@ -24,6 +28,8 @@ std::string part_phrase(const std::string& part) {
       {"slowest_gpu", "waiting for the slowest GPU"},
       {"overlap_slowdown", "compute slowed by the communication that it overlaps"},
       {"waiting", "waiting for other ranks"},
+      {"host_link", "waiting for the part of the matrix that the host holds"},
+      {"set_up_and_extra_iterations", "set-up and extra iterations"},
       {"pipeline_bubble", "the pipeline bubble"},
       {"input_storage_rate", "waiting for storage"},
       {"input_storage_iops", "waiting for storage's small reads"},

@@ -53,6 +53,9 @@ struct Summary {
 // The busiest of the tiers, by their mean load; null where none carries traffic.
 const TierLoad* busiest_tier(const std::vector<TierLoad>& tiers);
 
+// Whether the part of that name is a wait for transfers.
+bool is_communication(const std::string& part);
+
 // For people: "pipeline_bubble" is "the pipeline bubble".
 std::string part_phrase(const std::string& part);
 

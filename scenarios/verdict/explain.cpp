@@ -33,7 +33,7 @@ void add_differing_keys(const Json& a, const Json& b, const std::string& path, s
 double exposed_communication(const Summary& summary) {
   Seconds exposed;
   for (const StepPart& part : summary.parts) {
-    if (part.name.ends_with("_parallel") || part.name == "pipeline_sends") exposed += part.time;
+    if (is_communication(part.name)) exposed += part.time;
   }
   return exposed / summary.time;
 }

@@ -5,6 +5,7 @@
 #include "scenarios/workloads/collective_study.hpp"
 #include "scenarios/workloads/dataflow_study.hpp"
 #include "scenarios/workloads/flows/flows_study.hpp"
+#include "scenarios/workloads/science/science_study.hpp"
 #include "scenarios/workloads/serving/serving_study.hpp"
 #include "scenarios/workloads/trace_study.hpp"
 #include "scenarios/workloads/training_study.hpp"
@@ -18,7 +19,7 @@ struct KindList {
 };
 
 // Every kind of workload. The first is the default.
-using WorkloadKinds = KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind>;
+using WorkloadKinds = KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, ScienceKind>;
 
 // Only `parts` can do without a workload.
 using Workload = WorkloadKinds::Job;

@@ -14,7 +14,7 @@ namespace rackcast {
 
 const MeasuredKind& find_measured_kind(const Scenario& scenario) {
   // A kind's subject bears its name.
-  static const std::array kinds{&measured_training(), &measured_collectives(), &measured_serving(), &measured_flows()};
+  static const std::array kinds{&measured_training(), &measured_collectives(), &measured_serving(), &measured_flows(), &measured_science()};
   const std::string_view name = kind_of(scenario).name();
   for (const MeasuredKind* kind : kinds) {
     if (subject_name(kind->subject()) == name) return *kind;
@@ -38,7 +38,7 @@ double measured_value(const Json& value, const std::string& key) {
     refuse("measured." + key, scan::excerpt(value.dump()), "it is text",
            "write a bare number, in the unit that ends the key");
   }
-  if (!value.is_number() || value.get<double>() <= 1e-15 || value.get<double>() >= 1e18) {
+  if (!value.is_number() || value.get<double>() <= 1e-15 || value.get<double>() >= 1e21) {
     refuse("measured." + key, scan::excerpt(value.dump()), "it is not a number above zero",
            "give it in the unit that ends the key");
   }

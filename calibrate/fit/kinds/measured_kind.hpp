@@ -40,6 +40,7 @@ const MeasuredKind& measured_training();
 const MeasuredKind& measured_collectives();
 const MeasuredKind& measured_serving();
 const MeasuredKind& measured_flows();
+const MeasuredKind& measured_science();
 
 // Throws InputError where there is nothing to fit to such a run.
 const MeasuredKind& find_measured_kind(const Scenario& scenario);

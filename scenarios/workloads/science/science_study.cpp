@@ -73,7 +73,7 @@ void ScienceKind::evaluate(Result& result, const Scenario& asked, const Profile&
   summary.amount = own ? 1 : step.layout.work.value / 1e12;
   summary.fastest = step.fastest;
   summary.slowest = step.slowest;
-  summary.work = job.code == ScienceCode::hpl ? "solve" : "step";
+  summary.work = own ? "step" : (job.code == ScienceCode::hpl ? "solve" : "CG iteration");
   summary.parts = step.breakdown;
   summary.tiers = step.tiers;
   summary.fits = step.layout.fits;

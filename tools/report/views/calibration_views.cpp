@@ -12,6 +12,7 @@ constexpr std::size_t most_listed_figures = 40;
 
 Measure measure_of(FigureKind kind) {
   if (kind == FigureKind::peak_memory) return Measure::bytes;
+  if (kind == FigureKind::flop_rate) return Measure::flop_rate;
   return kind == FigureKind::throughput || kind == FigureKind::overlap_slowdown ? Measure::number : Measure::seconds;
 }
 
@@ -93,6 +94,7 @@ void add_scatters(Document& document, const Validation& validation) {
   add_scatter(document, validation, FigureKind::step_time, "Training steps");
   add_scatter(document, validation, FigureKind::collective_time, "Collectives");
   add_scatter(document, validation, FigureKind::throughput, "Serving, in output tokens a second");
+  add_scatter(document, validation, FigureKind::flop_rate, "Scientific codes");
   add_scatter(document, validation, FigureKind::kernel_time, "Single kernels");
 }
 

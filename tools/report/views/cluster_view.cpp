@@ -50,12 +50,12 @@ std::string describe_scale_up(const Node& node) {
 
 // What a part of the breakdown waits on; empty for a part that is not known here.
 std::string resource_behind(const std::string& part, const std::string& processor) {
-  if (part == "matrix" || part == "attention") return "the " + processor + "s' arithmetic";
-  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads")) {
+  if (part == "matrix" || part == "attention" || part == "arithmetic") return "the " + processor + "s' arithmetic";
+  if (part == "elementwise" || part == "optimizer" || part.ends_with("_reads") || part.ends_with("_passes")) {
     return "the " + processor + "s' memory bandwidth";
   }
   if (part == "host") return "the host's launching of kernels";
-  if (part.ends_with("_parallel") || part == "pipeline_sends" || part == "overlap_slowdown") return "communication";
+  if (is_communication(part) || part == "overlap_slowdown") return "communication";
   return "";
 }
 

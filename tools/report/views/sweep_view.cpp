@@ -39,6 +39,8 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"tpot_p99_s", "Later token, p99", Measure::seconds},
                                               {"latency_p99_s", "Latency, p99", Measure::seconds},
                                               {"mfu", "MFU", Measure::share},
+{"flops_per_s", "Rate", Measure::flop_rate},
+{"share_of_peak", "Share of the peak", Measure::share},
                                               {"peak_bytes", "Peak memory", Measure::bytes},
                                               {"goodput", "Goodput", Measure::share},
                                               {"run_time_s", "Whole run", Measure::seconds},

@@ -89,7 +89,9 @@ WorkloadView view_outcome(const ScienceOutcome& outcome, const Result& result) {
     view.figures.push_back({{"Memory of a rank", "peak_bytes"}, peak_memory_cell(layout.memory, layout.fits)});
   }
   view.key_figures.push_back({"Share of the peak", format_share(step.rate() / step.peak), "of " + format_flop_rate(step.peak)});
-  view.interval = {result.summary.amount / outcome.high.value, result.summary.amount / outcome.low.value};
+  const double amount = result.summary.amount;
+  view.interval = own ? PaceInterval{outcome.low.value, outcome.high.value}
+                      : PaceInterval{amount / outcome.high.value, amount / outcome.low.value};
   view.assumptions = {code_assumption(job)};
   return view;
 }

@@ -164,6 +164,7 @@ std::string part_label(const std::string& part, const std::string& processor) {
   if (part == "host") return "Host launches";
   if (part == "slowest_gpu") return "Waiting for the slowest " + processor;
   if (part == "overlap_slowdown") return "Slowdown from overlap";
+  if (part == "set_up_and_extra_iterations") return capitalised(part_phrase(part));
   std::string label = part;
   if (part.ends_with("_parallel")) return capitalised(label.replace(part.rfind('_'), 1, "-")) + " traffic";
   std::ranges::replace(label, '_', ' ');
