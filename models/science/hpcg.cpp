@@ -100,7 +100,9 @@ class Hpcg final : public Code {
     }
     const Seconds vectors = roofline(points_ * vector_flops, points_ * vector_bytes);
     const Seconds reduction = speeds.software.message_time + reduction_latency(links, grid_.ranks(), domain_gpus_);
-    cost.parts = {{"sparse_passes", sweeps},
+    // A nonzero's two operations outlast its bytes only where FP64 has been cut back.
+    const bool short_of_flops = Flops{2} / rate_ > Bytes{speeds.software.nonzero_bytes} / speeds.streaming;
+    cost.parts = {{short_of_flops ? "arithmetic" : "sparse_passes", sweeps},
                   {"vector_passes", vectors},
                   {"host", speeds.software.kernel_time * kernels},
                   {"halo_traffic", halos},

@@ -29,7 +29,7 @@ Extent usual_process_grid(int gpus, int node_gpus) {
     for (const int rows : divisors(used)) {
       const int columns = used / rows;
       const double cost = 1.0 * gpus / used * (1 + traffic_share * (2 * rows + columns) / std::sqrt(8.0 * used));
-      if (cost >= least) continue;
+      if (cost > least) continue;  // a tie goes to the squarer grid
       least = cost;
       best = {rows, columns, 1};
     }

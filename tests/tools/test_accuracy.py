@@ -87,12 +87,25 @@ class Accuracy(ProgramTest):
         self.assertGreaterEqual(report["interval"]["covered"], 0.85)
         self.assertLessEqual(report["interval"]["median_half_width"], 0.25)
 
+    def test_hpl_and_hpcg_left_out_by_family(self) -> None:
+        # Science is fitted last, on the shipped values of the other parameters, which no such run has moved.
+        shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
+        self.save({"parameters": {name: shipped[name] for name in shipped if not name.startswith("science.")}}, "rest.json")
+        runs = str(ROOT / "calibrate/measurements/science.jsonl")
+        report = self.result("calibrate", runs, "--from-priors", "--profile", "rest.json", "-o", "profile.json")
+        found = scores(report["left_out"])
+        self.assertEqual((found["hpl"]["count"], found["hpcg"]["count"]), (26, 17))
+        self.assertLessEqual(found["hpl"]["median_error"], 0.08)
+        self.assertLessEqual(found["hpcg"]["median_error"], 0.08)
+
     def test_the_documented_command_gives_the_shipped_profile(self) -> None:
         report = self.result("calibrate", "--from-priors", "-o", "profile.json")
         found = scores(report["left_out"])
         self.assertLessEqual(found["step_time"]["median_error"], 0.07)
         self.assertLessEqual(found["collective_large"]["median_error"], 0.08)
         self.assertLessEqual(found["collective"]["median_error"], 0.20)
+        self.assertLessEqual(found["hpl"]["median_error"], 0.08)
+        self.assertLessEqual(found["hpcg"]["median_error"], 0.08)
 
         fitted = json.loads(self.read("profile.json"))["parameters"]
         shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]

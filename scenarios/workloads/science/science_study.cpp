@@ -56,7 +56,7 @@ void ScienceKind::declare(Keys& keys, Scenario& scenario) const {
 // A benchmark is compared by its rate at any size, and a solver only on one problem.
 std::string ScienceKind::work_name(const Scenario& scenario) const {
   const ScienceJob& job = std::get<Job>(scenario.workload).job;
-  if (job.code != ScienceCode::solver) return code_name(job);
+  if (job.code != ScienceCode::solver) return job.code == ScienceCode::hpl ? "HPL" : "HPCG";
   return fmt::format("{} on {} points", job.solver.name, count_words(job.solver.points));
 }
 

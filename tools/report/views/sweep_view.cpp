@@ -49,7 +49,9 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"network_usd", "Of which network", Measure::usd},
                                               {"usd_per_hour", "Cost of an hour", Measure::usd},
                                               {"usd_per_million_tokens", "Cost of a million tokens", Measure::usd},
-                                              {"usd_per_million_items", "Cost of a million items", Measure::usd}};
+                                              {"usd_per_million_steps", "Cost of a million steps", Measure::usd},
+{"usd_per_million_teraflop", "Cost of a million teraflop", Measure::usd},
+{"usd_per_million_items", "Cost of a million items", Measure::usd}};
   const auto found = std::ranges::find(known, key, &SweepColumn::key);
   return found == known.end() ? SweepColumn{key, key} : *found;
 }
