@@ -30,6 +30,11 @@ constexpr auto score_rules = std::to_array<ScoreRule>(
      {"throughput", "Serving throughput", FigureKind::throughput},
      {"tpot", "Time per token", FigureKind::tpot},
      {"ttft", "Time to first token", FigureKind::ttft},
+     {"rl_step", "RL step", FigureKind::rl_step},
+     {"rl_rollout", "RL rollout", FigureKind::rollout},
+     {"rl_log_probs", "RL log-probabilities", FigureKind::log_probs},
+     {"rl_update", "RL update", FigureKind::update},
+     {"rl_weight_sync", "RL weight sync", FigureKind::weight_sync},
      {"finish", "Last flow", FigureKind::finish},
      {"victims_finish", "Victims of pauses", FigureKind::victims_finish},
      {"hpl", "HPL", FigureKind::flop_rate, false, {}, "hpl"},
@@ -84,7 +89,7 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    const bool paces = figure.kind == FigureKind::step_time || figure.kind == FigureKind::throughput || figure.kind == FigureKind::flop_rate;
+    const bool paces = figure.kind == FigureKind::step_time || figure.kind == FigureKind::throughput || figure.kind == FigureKind::rl_step || figure.kind == FigureKind::flop_rate;
     if (!measurement.scored() || !paces) continue;
     // The interval of a scientific code is of its time.
     const double sign = figure.kind == FigureKind::flop_rate ? -1 : 1;

@@ -70,14 +70,15 @@ class Science(ProgramTest):
     def test_sweep_and_design(self):
         sweep = self.answer("sweep", self.save({**HPL, "sweep": {"cluster.nodes": [1, 8]}}))
         self.assert_readable(sweep)
-        self.assertIn("PFLOP/s", sweep)
+        self.assertIn("Fastest: nodes 8", sweep)
         choice = {"cluster.node.gpu": ["b200", "b300"], "cluster.nodes": [1, 2, 64]}
         text = self.answer("design", self.save({**HPL, "sweep": choice, "design": {"budget_usd": 2e6}}))
-        self.assertIn("b200, 2 nodes", " ".join(text.split()[:60]))
+        self.assertIn("is 2 nodes of 8 b200", " ".join(text.split()))
 
     def test_mistakes_are_refused(self):
         name = self.save(HPL)
-        bare = {"architecture": "ada", "fp32": 1e13, "multiprocessors": 8, "memory": 1e10, "memory_rate": 1e12, "power": 300}
+        bare = {"base": None, "architecture": "ada", "fp32": "9 TFLOP/s", "multiprocessors": 8}
+        bare |= {"memory": "9 GB", "memory_rate": "1 TB/s", "power": "300 W"}
         for settings, phrases in (
             (["workload.code=hpgc"], ["workload.code", '"hpcg"']),
             (["workload.code=null"], ["workload.code", "missing"]),

@@ -15,6 +15,8 @@ constexpr std::size_t most_kinds_of_exchange = 8;
 constexpr Range times_a_step{0, 1e7};
 constexpr Range point_bytes{0, 1e12};
 
+bool is_benchmark(std::string_view name) { return same_name(name, "hpl") || same_name(name, "hpcg"); }
+
 void declare_halo(Keys& keys, Solver::Halo& halo) {
   keys.number({"count", "Exchanges a step"}, halo.count, times_a_step);
   keys.quantity({"bytes_per_point", "Sent for each point of the halo"}, halo.bytes_per_point, point_bytes);
@@ -52,6 +54,8 @@ void declare_exchanges(Keys& keys, const Key& key, std::vector<Exchange>& list, 
 void declare_solver(Keys& keys, Solver& solver) {
   keys.assume(solver.name, "solver");
   keys.text({"name", "What reports call it", "that of its base or file"}, solver.name);
+  // A variant's description may be laid over a benchmark's name, of which it inherits nothing.
+  if (is_benchmark(solver.name)) solver.name = "solver";
   keys.number({"points", "Cells, grid points or atoms of the whole problem", required}, solver.points, {1, 1e16});
   keys.quantity({"flops_per_point", "In one step", required}, solver.flops_per_point, {1e-3, 1e15});
   keys.quantity({"bytes_per_point", "Read from memory and written to it in one step", required}, solver.bytes_per_point,
@@ -72,14 +76,11 @@ void declare_code(Keys& keys, ScienceJob& job) {
   const Key key{"code", "A benchmark, or a description of a solver", required};
   if (keys.reading()) {
     const std::string word = keys.written(key);
-    const bool benchmark = same_name(word, "hpl") || same_name(word, "hpcg");
     const bool is_file = word.find_first_of("./") != std::string::npos;
-    if (!word.empty() && !benchmark && !is_file && find_in_catalog("codes", word) == nullptr) {
-      Names known = benchmarks;
-      for (const std::string_view name : catalog_names("codes")) known.push_back(name);
-      keys.reject("code", "there is no such code", suggest_name(word, known));
+    if (!word.empty() && !is_file && find_in_catalog("codes", word) == nullptr) {
+      keys.reject("code", "there is no such code", suggest_name(word, catalog_names("codes")));
     }
-    if (!benchmark && keys.shape(key) != Shape::absent) job.code = ScienceCode::solver;
+    if (!is_benchmark(word) && keys.shape(key) != Shape::absent) job.code = ScienceCode::solver;
   }
   if (job.code != ScienceCode::solver) keys.choice(key, job.code, benchmarks);
   if (job.code == ScienceCode::solver || keys.describing()) {
