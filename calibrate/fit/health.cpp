@@ -139,7 +139,8 @@ std::vector<std::string> not_measured(const std::vector<Measurement>& measuremen
   } else if (longest < wanted) {
     gaps.emplace_back("The fabric's top tier: no run left its pod or group.");
   }
-  if (none(Subject::training) && none(Subject::science)) gaps.emplace_back("Your trainer's overheads: a short training log would show them.");
+  if (none(Subject::training) && none(Subject::science))
+    gaps.emplace_back("Your trainer's overheads: a short training log would show them.");
   return gaps;
 }
 

@@ -50,7 +50,8 @@ std::string_view figure_name(FigureKind kind) {
   static constexpr std::array names{
       "kernel_time_s",       "overlap_slowdown", "time_s",        "step_time_s", "peak_memory_bytes",
       "output_tokens_per_s", "ttft_s",           "tpot_s",        "step_time_s", "rollout_s",
-      "log_probs_s",         "update_s",         "weight_sync_s", "finish_s",    "victims_finish_s", "flops_per_s"};
+      "log_probs_s",         "update_s",         "weight_sync_s", "finish_s",    "victims_finish_s",
+      "flops_per_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -40,9 +40,9 @@ struct RoutedRun;
 
 struct MeasuredFigure {
   FigureKind kind = FigureKind::step_time;
-  double measured = 0;               // in SI base units
-  Bytes size;                        // of a collective's point
-  std::vector<std::size_t> flows{};  // the victims among bare flows
+  double measured = 0;                  // in SI base units
+  Bytes size;                           // of a collective's point
+  std::vector<std::size_t> flows{};     // the victims among bare flows
   std::shared_ptr<RoutedRun> routed{};  // of a scientific code: what its predictions share
 };
 

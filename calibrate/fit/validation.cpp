@@ -89,12 +89,14 @@ std::vector<FamilyError> step_errors(const std::vector<Measurement>& measurement
     const Measurement& measurement = measurements[index];
     const MeasuredFigure& figure = measurement.figures.front();
     if (predictions[index].empty()) continue;
-    const bool paces = figure.kind == FigureKind::step_time || figure.kind == FigureKind::throughput || figure.kind == FigureKind::rl_step || figure.kind == FigureKind::flop_rate;
+    const bool paces = figure.kind == FigureKind::step_time || figure.kind == FigureKind::throughput ||
+                       figure.kind == FigureKind::rl_step || figure.kind == FigureKind::flop_rate;
     if (!measurement.scored() || !paces) continue;
     // The interval of a scientific code is of its time.
     const double sign = figure.kind == FigureKind::flop_rate ? -1 : 1;
     errors.push_back({measurement.family, measurement.description()});
-    errors.back().error.log_error = std::round(sign * std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
+    errors.back().error.log_error =
+        std::round(sign * std::log(predictions[index].front() / figure.measured) * 1e4) / 1e4;
   }
   return errors;
 }

@@ -90,7 +90,8 @@ class Hpcg final : public Code {
     StepCost cost{.routes = {{}}};
     for (const Level& level : levels) {
       const double rows = points * (level.sweeps + level.products);
-      sweeps += roofline(rows * 2 * row_nonzeros, rows * (row_nonzeros * speeds.software.nonzero_bytes + row_vector_bytes));
+      sweeps +=
+          roofline(rows * 2 * row_nonzeros, rows * (row_nonzeros * speeds.software.nonzero_bytes + row_vector_bytes));
       kernels += level.sweeps * colours + level.products;
       halos += (speeds.exchange(links, neighbours - 1) + links.per_byte[0] * face.value) * level.halos;
       cost.routes[0].bytes += face * level.halos;

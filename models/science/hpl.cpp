@@ -97,8 +97,12 @@ class Hpl final : public Code {
       cost.routes[0].bytes += panel.along_rows * stride;
       cost.routes[1].bytes += panel.along_columns * stride;
     }
-    cost.parts = {{"matrix", updates},          {"panel_factorisation", factoring}, {"broadcast_traffic", broadcasts},
-                  {"row_swap_traffic", swaps},  {"host_link", host},                {"slowest_gpu", slowest}};
+    cost.parts = {{"matrix", updates},
+                  {"panel_factorisation", factoring},
+                  {"broadcast_traffic", broadcasts},
+                  {"row_swap_traffic", swaps},
+                  {"host_link", host},
+                  {"slowest_gpu", slowest}};
     cost.busy = updates;
     return cost;
   }

@@ -18,7 +18,8 @@ RankGrid::RankGrid(Extent sides, int domain_gpus) : sides_(sides) {
     for (; domain_gpus % factor == 0; domain_gpus /= factor) {
       int shortest = -1;
       for (int axis = 0; axis < 3; ++axis) {
-        if (sides_[axis] / tile_[axis] % factor == 0 && (shortest < 0 || tile_[axis] < tile_[shortest])) shortest = axis;
+        if (sides_[axis] / tile_[axis] % factor == 0 && (shortest < 0 || tile_[axis] < tile_[shortest]))
+          shortest = axis;
       }
       if (shortest >= 0) tile_[shortest] *= factor;
     }

@@ -104,16 +104,17 @@ std::vector<std::string> layout_warnings(const ScienceJob& job, const ScienceLay
   const auto in_gibibytes = [](Bytes size) { return size / gibibytes(1); };
   std::vector<std::string> warnings;
   if (!layout.fits) {
-    warnings.push_back(fmt::format("the problem needs {:.1f} GiB on each rank, which has {:.1f} GiB{}: shrink it, or add nodes",
-                                   in_gibibytes(layout.memory), in_gibibytes(layout.capacity),
-                                   layout.in_host.value > 0 ? " with its host's" : ""));
+    warnings.push_back(
+        fmt::format("the problem needs {:.1f} GiB on each rank, which has {:.1f} GiB{}: shrink it, or add nodes",
+                    in_gibibytes(layout.memory), in_gibibytes(layout.capacity),
+                    layout.in_host.value > 0 ? " with its host's" : ""));
   } else if (layout.in_host.value > 0) {
     warnings.push_back(fmt::format("the matrix exceeds the GPUs' memory, so {:.1f} GiB for each is kept in its host's",
                                    in_gibibytes(layout.in_host)));
   }
   if (layout.ranks < job.gpus) {
-    warnings.push_back(fmt::format("the process grid of {} x {} leaves {} of the {} processors idle", layout.process_grid[0],
-                                   layout.process_grid[1], job.gpus - layout.ranks, job.gpus));
+    warnings.push_back(fmt::format("the process grid of {} x {} leaves {} of the {} processors idle",
+                                   layout.process_grid[0], layout.process_grid[1], job.gpus - layout.ranks, job.gpus));
   }
   return warnings;
 }
@@ -134,10 +135,13 @@ TimedCode time_code(const ScienceJob& job, const Code& code, const Gpu& gpu, con
   std::ranges::stable_sort(order, {}, [&](std::size_t hash) { return costs[hash].total(); });
   const std::size_t median = order[order.size() / 2];
   const StepCost& cost = costs[median];
-  ScienceResult result{code.layout(), cost.total(), costs[order.front()].total(), costs[order.back()].total(), cost.parts};
+  ScienceResult result{code.layout(), cost.total(), costs[order.front()].total(), costs[order.back()].total(),
+                       cost.parts};
   std::erase_if(result.breakdown, [](const StepPart& part) { return part.time.value == 0; });
-  const SolverPrecision benchmarks = job.code == ScienceCode::hpl ? SolverPrecision::fp64_matrix : SolverPrecision::fp64;
-  result.peak = science::required_rate(gpu, job.code == ScienceCode::solver ? job.solver.precision : benchmarks) * job.gpus;
+  const SolverPrecision benchmarks =
+      job.code == ScienceCode::hpl ? SolverPrecision::fp64_matrix : SolverPrecision::fp64;
+  result.peak =
+      science::required_rate(gpu, job.code == ScienceCode::solver ? job.solver.precision : benchmarks) * job.gpus;
   result.busy_share = cost.busy / result.step_time * code.layout().ranks / job.gpus;
   result.warnings = layout_warnings(job, code.layout());
   return {std::move(result), cost, median};
@@ -154,7 +158,8 @@ std::vector<LinkTimes> route_science(const ScienceJob& job, const Cluster& clust
 ScienceResult time_science(const ScienceJob& job, const Cluster& cluster, const Profile& profile, std::uint64_t seed,
                            const std::vector<LinkTimes>& by_hash) {
   const std::unique_ptr<Code> code = make_code(job, cluster.node);
-  return time_code(job, *code, cluster.node.gpu, RankSpeeds(cluster, code->layout().ranks, profile, seed), by_hash).result;
+  return time_code(job, *code, cluster.node.gpu, RankSpeeds(cluster, code->layout().ranks, profile, seed), by_hash)
+      .result;
 }
 
 ScienceResult simulate_science(const ScienceJob& job, const Cluster& cluster, const Profile& profile,
@@ -179,7 +184,8 @@ ScienceResult simulate_science(const ScienceJob& job, const Cluster& cluster, co
   for (const StepCost::Use& use : timed.cost.routes) moved.push_back(use.bytes);
   timed.result.tiers = tier_loads(nodes->links(), demands, moved, timed.result.step_time);
   if (options.neighbours) options.neighbours->add_loads(timed.result.tiers, demands, moved);
-  if (options.rhythm != nullptr) *options.rhythm = science_rhythm(timed.cost, routed.links[timed.hash], demands, *nodes);
+  if (options.rhythm != nullptr)
+    *options.rhythm = science_rhythm(timed.cost, routed.links[timed.hash], demands, *nodes);
   return std::move(timed.result);
 }
 

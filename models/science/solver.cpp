@@ -54,9 +54,10 @@ class OwnSolver final : public Code {
   std::vector<Route> routes() const override {
     const Extent& sides = grid_.sides();
     const Route unused = [](Traffic& /*traffic*/) {};
-    std::vector<Route> all{
-        solver_.halos.empty() ? unused : halo_route(grid_, {1, 1.0 * sides[1] / sides[0], 1.0 * sides[2] / sides[0]}, true),
-        solver_.reductions.empty() ? unused : ring_route(line_, 0)};
+    std::vector<Route> all{solver_.halos.empty()
+                               ? unused
+                               : halo_route(grid_, {1, 1.0 * sides[1] / sides[0], 1.0 * sides[2] / sides[0]}, true),
+                           solver_.reductions.empty() ? unused : ring_route(line_, 0)};
     for (const std::vector<Groups>& turns : turns_) {
       for (const Groups& groups : turns) {
         all.emplace_back([groups](Traffic& traffic) {
@@ -96,8 +97,9 @@ class OwnSolver final : public Code {
     for (const Solver::Reduction& reduction : solver_.reductions) {
       if (grid_.ranks() == 1) break;
       // A reduce-scatter and an all-gather.
-      reductions += transfer(1, reduction.size * 2, reduction.count) +
-                    (speeds.software.message_time + reduction_latency(links, grid_.ranks(), domain_gpus_)) * reduction.count;
+      reductions +=
+          transfer(1, reduction.size * 2, reduction.count) +
+          (speeds.software.message_time + reduction_latency(links, grid_.ranks(), domain_gpus_)) * reduction.count;
     }
     std::size_t route = 2;
     for (std::size_t index = 0; index < turns_.size(); ++index) {

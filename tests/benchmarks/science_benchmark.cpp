@@ -11,7 +11,8 @@ namespace {
 // On a machine like JUPITER: 23,536 GPUs.
 void run_science(benchmark::State& state, const std::string& code) {
   const Scenario scenario = ScenarioFile::parse(R"({"cluster": {"nodes": 5884, "node": {"gpu": "gh200", "gpus": 4},
-      "fabric": {"topology": "dragonfly+"}}, "workload": {"kind": "science", "code": ")" + code + R"("}})",
+      "fabric": {"topology": "dragonfly+"}}, "workload": {"kind": "science", "code": ")" +
+                                                    code + R"("}})",
                                                 "benchmark")
                                 .base();
   const ScienceJob& job = std::get<ScienceWorkload>(scenario.workload).job;

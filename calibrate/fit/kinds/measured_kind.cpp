@@ -14,8 +14,8 @@ namespace rackcast {
 
 const MeasuredKind& find_measured_kind(const Scenario& scenario) {
   // A kind's subject bears its name.
-  static const std::array kinds{&measured_training(), &measured_collectives(), &measured_serving(), &measured_rl(),
-                                &measured_flows(), &measured_science()};
+  static const std::array kinds{&measured_training(), &measured_collectives(), &measured_serving(),
+                                &measured_rl(),       &measured_flows(),       &measured_science()};
   const std::string_view name = kind_of(scenario).name();
   for (const MeasuredKind* kind : kinds) {
     if (subject_name(kind->subject()) == name) return *kind;

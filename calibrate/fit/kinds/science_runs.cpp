@@ -22,7 +22,8 @@ std::vector<LinkTimes> routes_of(RoutedRun& run, const Scenario& scenario, const
   }
   const std::scoped_lock lock(run.mutex);
   if (run.by_hash.empty() || values != run.values) {
-    run.by_hash = route_science(std::get<ScienceWorkload>(scenario.workload).job, scenario.cluster, profile, scenario.seed);
+    run.by_hash =
+        route_science(std::get<ScienceWorkload>(scenario.workload).job, scenario.cluster, profile, scenario.seed);
     run.values = std::move(values);
   }
   return run.by_hash;

@@ -27,7 +27,8 @@ void declare_halo(Keys& keys, Solver::Halo& halo) {
 
 void declare_transpose(Keys& keys, Solver::Transpose& transpose) {
   keys.number({"count", "Transposes a step"}, transpose.count, times_a_step);
-  keys.quantity({"bytes_per_point", "The whole array, over the solver's points"}, transpose.bytes_per_point, point_bytes);
+  keys.quantity({"bytes_per_point", "The whole array, over the solver's points"}, transpose.bytes_per_point,
+                point_bytes);
   keys.choice({"layout", "`pencils` exchange within rows and columns of ranks by turns, and `slabs` among all"},
               transpose.layout, {"pencils", "slabs"});
   keys.count({"ranks_per_node", "The most ranks of a node that hold the array", "all"}, transpose.ranks_per_node,
@@ -110,8 +111,9 @@ void declare_hpl(Keys& keys, ScienceJob& job) {
 
 void declare_hpcg(Keys& keys, ScienceJob& job) {
   std::vector<int>& grid = job.local_grid;
-  declare_sides(keys, {"local_grid", "Points of one rank along three axes, or one number for a cube",
-                       "a cube that fills 70% of a GPU's memory, or 25% of a socket's"},
+  declare_sides(keys,
+                {"local_grid", "Points of one rank along three axes, or one number for a cube",
+                 "a cube that fills 70% of a GPU's memory, or 25% of a socket's"},
                 grid, {8, 1 << 14});
   if (grid.size() == 1) grid = std::vector<int>(3, grid.front());
   if (!grid.empty() && grid.size() != 3) {

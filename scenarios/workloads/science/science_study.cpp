@@ -19,7 +19,8 @@ namespace {
 Uncertainty science_uncertainty(const ScienceJob& job, const Cluster& cluster, const Profile& profile) {
   if (job.code == ScienceCode::solver && !knows_solver(profile)) {
     // A judgement: codes of one kind differ this much in what they make of a processor.
-    return {0.5, 2, {"no run of this solver has been fitted, so its time may be off by a factor of two: calibrate on one"}};
+    return {
+        0.5, 2, {"no run of this solver has been fitted, so its time may be off by a factor of two: calibrate on one"}};
   }
   const LeftOutError run = describe_run(job, cluster);
   std::vector<LeftOutError> errors;
@@ -96,7 +97,8 @@ void ScienceKind::add_json(Json& document, const Result& result) const {
   const ScienceJob& job = std::get<Job>(result.scenario.workload).job;
   document["code"] = code_name(job);
   document["flops_per_s"] = step.rate().value;
-  document["flops_interval_per_s"] = Json::array({(layout.work / outcome.high).value, (layout.work / outcome.low).value});
+  document["flops_interval_per_s"] =
+      Json::array({(layout.work / outcome.high).value, (layout.work / outcome.low).value});
   document["share_of_peak"] = step.rate() / step.peak;
   document["step_time_s"] = step.step_time.value;
   document["step_time_interval_s"] = Json::array({outcome.low.value, outcome.high.value});

@@ -39,8 +39,8 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"tpot_p99_s", "Later token, p99", Measure::seconds},
                                               {"latency_p99_s", "Latency, p99", Measure::seconds},
                                               {"mfu", "MFU", Measure::share},
-{"flops_per_s", "Rate", Measure::flop_rate},
-{"share_of_peak", "Share of the peak", Measure::share},
+                                              {"flops_per_s", "Rate", Measure::flop_rate},
+                                              {"share_of_peak", "Share of the peak", Measure::share},
                                               {"peak_bytes", "Peak memory", Measure::bytes},
                                               {"goodput", "Goodput", Measure::share},
                                               {"run_time_s", "Whole run", Measure::seconds},
@@ -50,8 +50,8 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"usd_per_hour", "Cost of an hour", Measure::usd},
                                               {"usd_per_million_tokens", "Cost of a million tokens", Measure::usd},
                                               {"usd_per_million_steps", "Cost of a million steps", Measure::usd},
-{"usd_per_million_teraflop", "Cost of a million teraflop", Measure::usd},
-{"usd_per_million_items", "Cost of a million items", Measure::usd}};
+                                              {"usd_per_million_teraflop", "Cost of a million teraflop", Measure::usd},
+                                              {"usd_per_million_items", "Cost of a million items", Measure::usd}};
   const auto found = std::ranges::find(known, key, &SweepColumn::key);
   return found == known.end() ? SweepColumn{key, key} : *found;
 }

@@ -27,7 +27,8 @@ std::string science_verdict(const ScienceJob& job, const ScienceResult& step) {
       fmt::format("{}, {} of the peak", format_flop_rate(step.rate()), format_share(step.rate() / step.peak));
   const std::string unfit = step.layout.fits ? "" : "This problem does not fit in memory. If it did: ";
   if (job.code == ScienceCode::solver) {
-    return fmt::format("{}{} step takes {}, at {}.", unfit, unfit.empty() ? "A" : "a", format_duration(step.step_time), rate);
+    return fmt::format("{}{} step takes {}, at {}.", unfit, unfit.empty() ? "A" : "a", format_duration(step.step_time),
+                       rate);
   }
   return fmt::format("{}{} reaches {}.", unfit, job.code == ScienceCode::hpl ? "HPL" : "HPCG", rate);
 }
@@ -40,11 +41,12 @@ std::vector<Cell> code_assumption(const ScienceJob& job) {
     return {"Code", "A vendor's tuned HPCG, with one rank a processor", "hpcg-benchmark/hpcg@114602d"};
   }
   const Solver& solver = job.solver;
-  return {"Code",
-          fmt::format("{}: {} FLOP in {} and {} of memory traffic for each point and step", solver.name,
-                      format_large(solver.flops_per_point.value), solver.precision == SolverPrecision::fp32 ? "FP32" : "FP64",
-                      format_bytes(solver.bytes_per_point)),
-          find_in_catalog("codes", solver.name) != nullptr ? "Estimates, unless the scenario states them" : "The scenario"};
+  return {
+      "Code",
+      fmt::format("{}: {} FLOP in {} and {} of memory traffic for each point and step", solver.name,
+                  format_large(solver.flops_per_point.value),
+                  solver.precision == SolverPrecision::fp32 ? "FP32" : "FP64", format_bytes(solver.bytes_per_point)),
+      find_in_catalog("codes", solver.name) != nullptr ? "Estimates, unless the scenario states them" : "The scenario"};
 }
 
 }  // namespace
@@ -77,18 +79,18 @@ WorkloadView view_outcome(const ScienceOutcome& outcome, const Result& result) {
         {"Rate", rate.cell.text, fmt::format("90%: {} to {}", format_flop_rate(least), format_flop_rate(most))}};
   }
   view.figures.push_back(own ? rate : time);
-  view.figures.push_back({{"Share of the peak", "share_of_peak"},
-                          {step.rate() / step.peak, Measure::share},
-                          Figure::Best::neither,
-                          true});
+  view.figures.push_back(
+      {{"Share of the peak", "share_of_peak"}, {step.rate() / step.peak, Measure::share}, Figure::Best::neither, true});
   view.figures.push_back({{"Process grid", "process_grid"}, sides_words(layout.process_grid)});
   if (job.code == ScienceCode::hpl) {
-    view.figures.push_back({{"Matrix order", "matrix_order"}, {static_cast<double>(layout.matrix_order), Measure::count}});
+    view.figures.push_back(
+        {{"Matrix order", "matrix_order"}, {static_cast<double>(layout.matrix_order), Measure::count}});
   }
   if (layout.memory.value > 0) {
     view.figures.push_back({{"Memory of a rank", "peak_bytes"}, peak_memory_cell(layout.memory, layout.fits)});
   }
-  view.key_figures.push_back({"Share of the peak", format_share(step.rate() / step.peak), "of " + format_flop_rate(step.peak)});
+  view.key_figures.push_back(
+      {"Share of the peak", format_share(step.rate() / step.peak), "of " + format_flop_rate(step.peak)});
   const double amount = result.summary.amount;
   view.interval = own ? PaceInterval{outcome.low.value, outcome.high.value}
                       : PaceInterval{amount / outcome.high.value, amount / outcome.low.value};
