@@ -80,9 +80,9 @@ TEST_CASE("science: two panels of HPL on a grid of 2 x 2") {
 TEST_CASE("science: look-ahead hides HPL's panels only while the update lasts") {
   Profile hiding = science_profile();
   hiding.values["science.gpu.exposed_share"] = 0;
-  // One update of 300 us hides that much of two panels of 10 ms + 200 us.
+  // One update of 300 us hides that much of two panels, of 10 ms each and 2 and 1 GFLOP at half rate.
   const ScienceResult result = run_code({.matrix_order = 2000, .block_size = 1000}, fp64_cluster(1), hiding);
-  CHECK(result.step_time.value == near_us(2 * 10'200));
+  CHECK(result.step_time.value == near_us(10'400 + 10'200));
   // With many more panels than are timed, the updates still add up to 2/3 N^3.
   const ScienceResult large = run_code({.matrix_order = 100'000, .block_size = 32}, fp64_cluster(1), hiding);
   CHECK(seconds_in(large, "matrix") == near(2e15 / 3 / 10e12, 0.002));

@@ -29,8 +29,9 @@ class Science(ProgramTest):
                 self.assertEqual(self.run_with(result["scenario"])["step_time_s"], result["step_time_s"])
 
     def test_b300_has_a_thirtieth_of_the_rate_of_b200(self):
-        old, new = (self.run_with(HPL, f"cluster.node.gpu={gpu}")["flops_per_s"] for gpu in ("b200", "b300"))
-        self.assertAlmostEqual(old / new, 37 / 1.2, delta=2)
+        size = "workload.matrix_order=800000"
+        old, new = (self.run_with(HPL, size, f"cluster.node.gpu={gpu}") for gpu in ("b200", "b300"))
+        self.assertAlmostEqual(new["breakdown_s"]["matrix"] / old["breakdown_s"]["matrix"], 37 / 1.2, places=2)
 
     def test_more_multiprocessors_inherit_a_higher_rate(self):
         for stated, peak in (({}, 67e12 / 2), ({"fp64_matrix": "50 TFLOP/s"}, 50e12)):
