@@ -6,6 +6,7 @@
 #include "scenarios/workloads/dataflow_study.hpp"
 #include "scenarios/workloads/flows/flows_study.hpp"
 #include "scenarios/workloads/rl/rl_study.hpp"
+#include "scenarios/workloads/science/science_study.hpp"
 #include "scenarios/workloads/serving/serving_study.hpp"
 #include "scenarios/workloads/trace_study.hpp"
 #include "scenarios/workloads/training_study.hpp"
@@ -19,7 +20,8 @@ struct KindList {
 };
 
 // Every kind of workload. The first is the default.
-using WorkloadKinds = KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind>;
+using WorkloadKinds =
+    KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind, ScienceKind>;
 
 // Only `parts` can do without a workload.
 using Workload = WorkloadKinds::Job;
