@@ -42,7 +42,7 @@ std::vector<double> predict_kernel(const KernelRun& run, const Profile& profile)
 }  // namespace
 
 std::string_view subject_name(Subject subject) {
-  static constexpr std::array names{"kernel", "collective", "training", "serving", "rl", "flows"};
+  static constexpr std::array names{"kernel", "collective", "training", "serving", "rl", "flows", "science"};
   return names.at(static_cast<std::size_t>(subject));
 }
 
@@ -50,7 +50,8 @@ std::string_view figure_name(FigureKind kind) {
   static constexpr std::array names{
       "kernel_time_s",       "overlap_slowdown", "time_s",        "step_time_s", "peak_memory_bytes",
       "output_tokens_per_s", "ttft_s",           "tpot_s",        "step_time_s", "rollout_s",
-      "log_probs_s",         "update_s",         "weight_sync_s", "finish_s",    "victims_finish_s"};
+      "log_probs_s",         "update_s",         "weight_sync_s", "finish_s",    "victims_finish_s",
+      "flops_per_s"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -70,6 +71,8 @@ std::vector<std::string> Measurement::homes() const {
   // Such a run mixes a server, a trainer and a network, and so can correct only the framework around them.
   if (subject() == Subject::rl) return {std::string(rl_parameters_home)};
   const LeftOutError described = description();
+  // Kernels and collectives tell of the hardware better than a whole code can.
+  if (subject() == Subject::science) return {"science", "science." + described.architecture};
   std::vector<std::string> all{"gpu." + described.architecture, "network." + described.technology,
                                "software." + described.software};
   if (subject() != Subject::collective) all.emplace_back("kernels");
