@@ -73,7 +73,7 @@ class Hpl final : public Code {
   std::vector<Route> routes() const override { return {ring_route(grid_, 1), ring_route(grid_, 0)}; }
 
   StepCost step(const RankSpeeds& speeds, const LinkTimes& links) const override {
-    const std::int64_t panels = divide_up<std::int64_t>(layout_.matrix_order, layout_.block_size);
+    const auto panels = divide_up<std::int64_t>(layout_.matrix_order, layout_.block_size);
     const std::int64_t timed = std::min(panels, most_timed_panels);
     const double stride = static_cast<double>(panels) / static_cast<double>(timed);
     const Seconds pivot = speeds.software.column_time + reduction_latency(links, grid_.sides()[0], grid_.tile()[0]);
