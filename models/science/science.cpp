@@ -54,7 +54,7 @@ struct RoutedCode {
       demands.emplace_back();
       links.push_back(latencies_of(nodes, ranks, profile));
       for (const science::Route& route : routes) {
-        demands.back().push_back(traffic.demand_of([route](Traffic& into) { route(into); }, 1));
+        demands.back().push_back(traffic.demand_of(route, 1));
         links.back().per_byte.push_back(demands.back().back().time_alone({1}));
       }
     }

@@ -37,7 +37,7 @@ class Traffic {
   // The same for what `add` adds, but the demand can also list its flows. It does so by calling `add` again, so the
   // allocation and whatever `add` refers to must outlive it.
   template <class Add>
-  Demand demand_of(Add add, double scale) {
+  Demand demand_of(const Add& add, double scale) {
     add(*this);
     Demand demand = take(scale);
     demand.list_flows = [&allocation = allocation_, seed = hash_seed_, add, scale] {
