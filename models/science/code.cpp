@@ -37,7 +37,12 @@ RankSpeeds::RankSpeeds(const Cluster& cluster, int ranks, const Profile& profile
 }
 
 Seconds RankSpeeds::exchange(const LinkTimes& links, double peers) const {
-  return peers > 0 ? software.message_time + software.peer_time * peers + links.longest_hop : Seconds{};
+  return peers > 0 ? software.message_time + software.peer_time * peers + links.longest_hop + links.site_hop
+                   : Seconds{};
+}
+
+Seconds RankSpeeds::reduction(const LinkTimes& links, int ranks, int together) const {
+  return ranks > 1 ? software.message_time + reduction_latency(links, ranks, together) + links.site_hop : Seconds{};
 }
 
 Seconds reduction_latency(const LinkTimes& links, int ranks, int together) {

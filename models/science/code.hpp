@@ -25,9 +25,11 @@ struct RankSpeeds {
   Seconds wait_for_slowest(Seconds arithmetic, Seconds all) const { return arithmetic * clock_lag + all * stated_lag; }
   // One exchange with that many peers, but for its bytes.
   Seconds exchange(const LinkTimes& links, double peers) const;
+  // One reduction over all ranks, likewise.
+  Seconds reduction(const LinkTimes& links, int ranks, int together) const;
 };
 
-// Recursive doubling among `ranks`, of which `together` share each scale-up domain.
+// Recursive doubling among `ranks`, of which `together` share each scale-up domain, within one site.
 Seconds reduction_latency(const LinkTimes& links, int ranks, int together);
 
 struct StepCost {

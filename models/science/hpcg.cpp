@@ -100,14 +100,14 @@ class Hpcg final : public Code {
       face = face / 4;
     }
     const Seconds vectors = roofline(points_ * vector_flops, points_ * vector_bytes);
-    const Seconds reduction = speeds.software.message_time + reduction_latency(links, grid_.ranks(), domain_gpus_);
+    const Seconds reduction = speeds.reduction(links, grid_.ranks(), domain_gpus_);
     // A nonzero's two operations outlast its bytes only where FP64 has been cut back.
     const bool short_of_flops = Flops{2} / rate_ > Bytes{speeds.software.nonzero_bytes} / speeds.streaming;
     cost.parts = {{short_of_flops ? "arithmetic" : "sparse_passes", sweeps},
                   {"vector_passes", vectors},
                   {"host", speeds.software.kernel_time * kernels},
                   {"halo_traffic", halos},
-                  {"reduction_traffic", grid_.ranks() > 1 ? reduction * dot_products : Seconds{}},
+                  {"reduction_traffic", reduction * dot_products},
                   {"slowest_gpu", speeds.wait_for_slowest({}, sweeps + vectors)}};
     const double charged = set_up_share + (grid_.ranks() >= ranks_that_converge_slower ? extra_iterations_share : 0);
     cost.parts.push_back({"set_up_and_extra_iterations", cost.total() * charged});

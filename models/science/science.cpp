@@ -41,6 +41,9 @@ LinkTimes latencies_of(const Allocation& nodes, int ranks, const Profile& profil
   links.longest_hop = network_parameters(profile, cluster).latency + technology.switch_latency * switches +
                       technology.cable_latency * (switches + 1);
   links.switches_reduce = cluster.fabric.in_network_reduction;
+  for (int gpu = 0; cluster.fabric.sites && gpu < ranks; gpu += cluster.node.gpus) {
+    if (nodes.site_of(gpu) != nodes.site_of(0)) links.site_hop = cluster.fabric.sites->latency;
+  }
   return links;
 }
 

@@ -35,6 +35,7 @@ ScienceResult simulate_science(const ScienceJob& job, const Cluster& cluster, co
 struct LinkTimes {
   std::vector<Seconds> per_byte;  // of each of the code's routes
   Seconds local_hop, longest_hop;
+  Seconds site_hop;  // what the link between two sites adds, where the job spans them
   bool switches_reduce = false;
 };
 

@@ -97,9 +97,8 @@ class OwnSolver final : public Code {
     for (const Solver::Reduction& reduction : solver_.reductions) {
       if (grid_.ranks() == 1) break;
       // A reduce-scatter and an all-gather.
-      reductions +=
-          transfer(1, reduction.size * 2, reduction.count) +
-          (speeds.software.message_time + reduction_latency(links, grid_.ranks(), domain_gpus_)) * reduction.count;
+      reductions += transfer(1, reduction.size * 2, reduction.count) +
+                    speeds.reduction(links, grid_.ranks(), domain_gpus_) * reduction.count;
     }
     std::size_t route = 2;
     for (std::size_t index = 0; index < turns_.size(); ++index) {

@@ -153,4 +153,12 @@ TEST_CASE("science: a transpose feels oversubscription, and a step its slowest G
   CHECK(seconds_in(result, "slowest_gpu") == near_us(10'000));
 }
 
+TEST_CASE("science: halos and reductions wait for the link between two sites") {
+  Cluster cluster = fp64_cluster(2);
+  cluster.fabric.sites = Sites{.first_nodes = 1, .latency = milliseconds(1), .rate = gigabytes_per_second(1000)};
+  const ScienceResult result = run_code({.code = ScienceCode::hpcg, .local_grid = {200, 200, 200}}, cluster);
+  CHECK(seconds_in(result, "halo_traffic") == near(11 * 1015e-6, 0.005));
+  CHECK(seconds_in(result, "reduction_traffic") == near_us(3 * 1014));
+}
+
 }  // namespace rackcast::by_hand
