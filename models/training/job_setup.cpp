@@ -19,11 +19,20 @@ std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std
   return speeds;
 }
 
+// Even one node uses the fabric, where its job has stages on other kinds.
+Cluster as_joined(const Allocation& nodes) {
+  Cluster cluster = nodes.cluster();
+  cluster.nodes = nodes.hardware().nodes();
+  return cluster;
+}
+
 }  // namespace
 
 JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile,
                    const SimulationOptions& how)
-    : JobSetup(whole_job, nodes_for(cluster, profile, how), profile, how) {}
+    : JobSetup(whole_job, nodes_for(cluster, profile, how), profile, how) {
+  ensure(job.gpus >= 1 && job.gpus <= network.cluster().gpus(), "a job uses GPUs that the cluster lacks");
+}
 
 JobSetup::JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
                    const SimulationOptions& how)
@@ -32,11 +41,9 @@ JobSetup::JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocatio
       blueprint(job, profile, given->cluster().node),
       operators(given->cluster().node.gpu, profile),
       nodes(std::move(given)),
-      tuner(network.cluster(), profile),
+      tuner(as_joined(network), profile),
       speeds(straggler_speeds(network.cluster().stragglers, job.gpus, options.seed)) {
-  const Cluster& cluster = network.cluster();
-  require_precision(cluster.node.gpu, job.precision, "workload.precision");
-  ensure(job.gpus >= 1 && job.gpus <= cluster.gpus(), "a job uses GPUs that the cluster lacks");
+  require_precision(network.cluster().node.gpu, job.precision, "workload.precision");
 }
 
 double JobSetup::lag_among(int gpus) const { return operators.kernels().gpu_spread * expected_largest(gpus); }

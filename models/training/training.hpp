@@ -61,6 +61,7 @@ struct PlanSearch {
 struct JobRange {
   bool idle_gpus = false;
   std::optional<std::int64_t> least_batch{};
+  bool two_sites = false;  // so that each half of the replicas may keep a sharded copy to itself
 };
 
 struct SearchOptions {

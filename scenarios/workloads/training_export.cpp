@@ -12,7 +12,10 @@ namespace rackcast {
 StepTrace TrainingKind::trace_step(const Scenario& scenario, const EvaluateOptions& options) const {
   const Result result = rackcast::evaluate(scenario, {.checkpoint = options.checkpoint});
   const auto& outcome = std::get<Outcome>(result.outcome);
-  UnfoldedStep step = unfold_step(std::get<Job>(result.scenario.workload).job, outcome.step.plan, scenario.cluster,
+  if (!outcome.spans.empty()) {
+    refuse("workload.group", "", "a trace is replayed on one kind of node, and this job spans several", "name one group");
+  }
+  UnfoldedStep step = unfold_step(std::get<Job>(result.scenario.workload).job, outcome.step.plan, result.summary.use.cluster,
                                   *profile_of(scenario), {scenario.seed});
   std::size_t nodes = 0;
   for (const auto& ops : step.ranks) nodes += ops.size() + 2;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "models/training/training.hpp"
 #include "scenarios/keys/keys.hpp"
@@ -12,6 +14,9 @@ struct TrainingWorkload {
   PlanRequest plan = PlanRequest::whole_search();
   std::optional<double> tokens;  // of the whole run
   JobRange range{};              // the job has the most GPUs, and the largest batch
+  // Of a job that spans kinds of node; empty where they are to be chosen.
+  std::vector<std::string> stage_groups{};
+  std::vector<int> stage_layers{};
 };
 
 void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& cluster);

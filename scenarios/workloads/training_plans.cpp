@@ -20,34 +20,48 @@ std::string why_plan_loses(const Summary& best, const Summary& other) {
                      parts.empty() ? "" : ": " + parts);
 }
 
+PlanRanking rank_on_one_kind(const Scenario& scenario, int keep, const Profile& profile, const EvaluateOptions& options) {
+  const auto& workload = std::get<TrainingWorkload>(scenario.workload);
+  PlanSearch search = search_plans(workload.job, workload.plan, scenario.cluster, profile,
+                                   options.simulation(scenario.seed), {.keep = keep, .range = workload.range});
+  PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
+  for (FoundPlan& step : search.best) {
+    Result& result = ranking.results.emplace_back(Result{scenario});
+    result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
+                                     profile, result.summary);
+  }
+  return ranking;
+}
+
 }  // namespace
 
 PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const EvaluateOptions& options) const {
   Scenario scenario = asked;
   auto& workload = std::get<Job>(scenario.workload);
   const bool sets_aside = !workload.plan.needs_search();
-  if (sets_aside) workload.plan = PlanRequest::whole_search();
-  const std::shared_ptr<const Profile> profile = profile_of(scenario);
-  PlanSearch search =
-      search_plans(workload.job, workload.plan, scenario.cluster, *profile, options.simulation(scenario.seed),
-                   {.keep = std::max(1, keep), .range = workload.range});
+  if (sets_aside) {
+    workload.plan = PlanRequest::whole_search();
+    workload.stage_groups.clear();
+    workload.stage_layers.clear();
+  }
+  const auto rank = is_offered_kinds(scenario) ? rank_across_kinds : rank_on_one_kind;
+  PlanRanking ranking = rank(scenario, std::max(1, keep), *profile_of(scenario), options);
 
-  PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
-  ranking.megatron = megatron_launch(search.best.front().job, search.best.front().plan, scenario.cluster.node);
-  for (FoundPlan& step : search.best) {
-    Result result{scenario};
-    result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
-                                     *profile, result.summary);
-    if (ranking.results.empty() && sets_aside) {
-      result.summary.warnings.emplace_back(
-          R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
-    }
-    if (ranking.results.empty() && !ranking.megatron.left_out.empty()) {
-      result.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
-    }
-    ranking.reasons.push_back(ranking.results.empty() ? ""
-                                                      : why_plan_loses(ranking.results[0].summary, result.summary));
-    ranking.results.push_back(std::move(result));
+  Result& best = ranking.results.front();
+  const auto& outcome = std::get<Outcome>(best.outcome);
+  ranking.megatron =
+      megatron_launch(std::get<Job>(best.scenario.workload).job, outcome.step.plan, best.summary.use.cluster.node);
+  if (!outcome.spans.empty()) {
+    ranking.megatron.left_out.emplace_back("each stage's count of layers, which --pipeline-model-parallel-layout states");
+  }
+  if (sets_aside) {
+    best.summary.warnings.emplace_back(R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
+  }
+  if (!ranking.megatron.left_out.empty()) {
+    best.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
+  }
+  for (const Result& result : ranking.results) {
+    ranking.reasons.push_back(&result == &best ? "" : why_plan_loses(best.summary, result.summary));
   }
   return ranking;
 }

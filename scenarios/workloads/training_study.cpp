@@ -8,6 +8,7 @@
 
 #include "models/training/launch/rules.hpp"
 #include "scenarios/study/result.hpp"
+#include "scenarios/study/search/plans.hpp"
 #include "scenarios/study/uncertainty.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
 
@@ -50,11 +51,17 @@ Json training_memory_json(const TrainingMemory& memory) {
 int TrainingKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
 
 void TrainingKind::declare(Keys& keys, Scenario& scenario) const {
-  declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
+  // The keys ask only how many GPUs there are.
+  const Cluster offered{.nodes = gpus_offered(scenario), .node = {.gpus = 1}};
+  declare_workload(keys, std::get<Job>(scenario.workload), scenario.groups.empty() ? scenario.cluster : offered);
 }
 
 void TrainingKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
                             const EvaluateOptions& options) const {
+  if (is_offered_kinds(asked)) {
+    result = std::move(rank_across_kinds(asked, 1, profile, options).results.front());
+    return;
+  }
   auto& workload = std::get<Job>(result.scenario.workload);
   const TrainingJob& job = workload.job;
   const SimulationOptions simulation = options.simulation(asked.seed);
@@ -126,10 +133,23 @@ void TrainingKind::add_json(Json& document, const Result& result) const {
   document["breakdown_s"] = breakdown_json(step.breakdown);
   PlanRequest plan = PlanRequest::exactly(step.plan);
   document["plan"] = write_keys([&](Keys& keys) { declare_plan(keys, plan); });
-  document["plan_description"] = describe_plan(step.plan);
+  if (const auto& workload = std::get<TrainingWorkload>(result.scenario.workload); !outcome.spans.empty()) {
+    document["plan"]["stage_groups"] = workload.stage_groups;
+    document["plan"]["stage_layers"] = workload.stage_layers;
+  }
+  document["plan_description"] = result.summary.plan;
   document["launchable"] = outcome.launchable;
   document["gpus"] = job.gpus;
-  document["idle_gpus"] = nodes_left(result.scenario) * result.scenario.cluster.node.gpus - job.gpus;
+  document["idle_gpus"] = gpus_offered(result.scenario) - job.gpus;
+  for (const TrainingOutcome::Span& span : outcome.spans) {
+    Json& json = document["spans"].emplace_back();
+    json["group"] = span.groups;
+    json["gpu"] = span.gpu;
+    json["stages"] = span.share.stages;
+    json["gpus"] = span.share.gpus;
+    json["layers"] = span.share.layers;
+    json["memory"] = training_memory_json(span.share.memory);
+  }
   document["global_batch"] = job.global_batch;
   TrainingSoftware software = job.software;
   document["software"] = write_keys([&](Keys& keys) { declare_trainer(keys, software); });
@@ -156,7 +176,9 @@ std::optional<double> TrainingKind::unshared_error(const Result& a, const Result
 }
 
 std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {
-  if (!std::get<Outcome>(slow.outcome).searched) return std::nullopt;
+  if (!std::get<Outcome>(slow.outcome).searched || !fast.scenario.groups.empty() || !slow.scenario.groups.empty()) {
+ return std::nullopt;
+ }
   Scenario borrowed = slow.scenario;
   auto& workload = std::get<Job>(borrowed.workload);
   const auto& lender = std::get<Job>(fast.scenario.workload);

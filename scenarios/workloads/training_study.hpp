@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/training/span/span.hpp"
 #include "scenarios/workloads/training_keys.hpp"
 #include "scenarios/workloads/workload_kind.hpp"
 
@@ -12,11 +13,24 @@ struct TrainingOutcome {
   LoaderStall stall;
   bool searched = false;   // whether the plan was chosen rather than stated
   bool launchable = true;  // whether it keeps its trainer's rules
+  // Of a job that spans kinds of node, in the pipeline's order.
+  struct Span {
+    std::string groups, gpu;
+    KindShare share;
+  };
+  std::vector<Span> spans;
 };
 
 // The second half of evaluating, for a step that has been simulated already. It leaves `workload` stating what ran.
 TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, const Scenario& scenario,
                                 const Profile& profile, Summary& summary);
+
+// Whether the scenario's job is offered several kinds of node. Throws InputError where only its plan says so.
+bool is_offered_kinds(const Scenario& scenario);
+// The GPUs that it is offered, of every kind.
+int gpus_offered(const Scenario& scenario);
+// The best `keep` results of such a job, or the one of its stated plan, without their economics.
+PlanRanking rank_across_kinds(const Scenario& asked, int keep, const Profile& profile, const EvaluateOptions& options);
 
 class TrainingKind final : public WorkloadKind {
  public:
@@ -31,6 +45,7 @@ class TrainingKind final : public WorkloadKind {
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
 
   bool shares_a_fabric() const override { return true; }
+  bool spans_groups() const override { return true; }
   int gpus_asked(const Scenario& scenario) const override;
 
   std::string model_name(const Scenario& scenario) const override;

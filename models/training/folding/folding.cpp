@@ -31,6 +31,7 @@ Folding::Folding(const StepModel& step, FoldLevel level, std::uint64_t hash_seed
       units_per_stage_(stage_ranks_ / unit_ranks_),
       transfers_(step.setup.network, step.setup.tuner, hash_seed),
       sends_(2 * static_cast<std::size_t>(units())) {
+  for (const StageKind& kind : step.later_kinds) transfers_.add_kind(kind.setup.network, kind.setup.tuner);
   std::array<int, axis_count> unopened{};
   unopened.fill(absent);
   communicator_of_.assign(units(), unopened);
@@ -80,8 +81,13 @@ void Folding::open_axis(int stage, Axis axis) {
     if (opened[head] == absent) {
       opened[head] = static_cast<int>(communicators_.size());
       communicators_.push_back({.first_group = led[head].front()});
-      for (Group& group : led[head]) group = on_gpus(step_.plan(), std::move(group));
-      communicators_.back().id = transfers_.open(std::move(led[head]));
+      const int first_rank = step_.on(stage).first_stage * stage_ranks_;
+      for (Group& group : led[head]) {
+        group = on_gpus(step_.plan(), std::move(group));
+        if (first_rank == 0) continue;
+        for (int& gpu : group) gpu -= first_rank;
+      }
+      communicators_.back().id = transfers_.open(std::move(led[head]), step_.kind_of(stage));
     }
     communicators_[opened[head]].units.push_back(unit);
     communicator_of_[unit][static_cast<int>(axis)] = opened[head];
@@ -94,41 +100,59 @@ double Folding::sends_a_step(int stage, Heading heading) const {
 
 bool Folding::sends_on(int stage, Heading heading) const { return sends_a_step(stage, heading) > 0; }
 
+int Folding::next_stage(int stage, Heading heading) const {
+  const int stages = step_.plan().pipeline;
+  return (stage + (heading == Heading::up ? 1 : stages - 1)) % stages;
+}
+
+int Folding::place_of(int rank) const {
+  if (step_.kinds() == 1) return gpu_of(step_.plan(), rank);
+  return rank - step_.on(rank / stage_ranks_).first_stage * stage_ranks_;
+}
+
 Send Folding::send_of(int rank, Heading heading) const {
   const int gpus = step_.setup.job.gpus;
   const int peer = (rank + (heading == Heading::up ? stage_ranks_ : gpus - stage_ranks_)) % gpus;
-  return {gpu_of(step_.plan(), rank), gpu_of(step_.plan(), peer)};
+  return {place_of(rank), place_of(peer)};
 }
 
-std::vector<Send> Folding::sends_of(int first_rank, int ranks, Heading heading) const {
+Transfer Folding::make_sends(int first_rank, int ranks, Heading heading) {
   std::vector<Send> sends;
   sends.reserve(ranks);
   for (int rank = first_rank; rank < first_rank + ranks; ++rank) sends.push_back(send_of(rank, heading));
-  return sends;
+  const int stage = first_rank / stage_ranks_;
+  return transfers_.make(
+      transfers_.open_sends(std::move(sends), step_.kind_of(stage), step_.kind_of(next_stage(stage, heading))),
+      step_.send());
 }
 
 void Folding::open_sends(int ranks) {
   for (int unit = 0; unit < units(); ++unit) {
     for (const Heading heading : both_headings) {
       if (!sends_on(stage_of(unit), heading)) continue;
-      const CommunicatorId id = transfers_.open_sends(sends_of(unit * unit_ranks_, ranks, heading));
-      sends_[2 * unit + static_cast<int>(heading)] = transfers_.make(id, step_.send());
+      sends_[2 * unit + static_cast<int>(heading)] = make_sends(unit * unit_ranks_, ranks, heading);
     }
   }
 }
 
 // Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone but
 // for the neighbours.
-Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const {
+Seconds Folding::add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s, std::vector<double>& load) const {
   const Bytes bytes = step_.send().size;
   Seconds alone;
   for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
     for (const Heading heading : both_headings) {
       if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + replica * replica_ranks_;
+      Traffic& traffic = by_kind[step_.kind_of(stage)];
+      const Allocation& receiver = step_.on(next_stage(stage, heading)).setup.network;
       for (int rank = first; rank < first + replica_ranks_; ++rank) {
         const auto [from, to] = send_of(rank, heading);
-        traffic.send(from, to, bytes);
+        if (&receiver == &traffic.allocation()) {
+          traffic.send(from, to, bytes);
+        } else {
+          traffic.send_to(receiver, from, to, bytes);
+        }
       }
       const Demand demand = traffic.take(sends_a_step(stage, heading));
       for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
@@ -141,7 +165,9 @@ Seconds Folding::add_replica_sends(Traffic& traffic, int replica, double steps_p
 void Folding::open_slowest_replica(std::uint64_t hash_seed) {
   const int stages = step_.plan().pipeline;
   const double steps_per_s = 1 / step_.least_step_time().value;
-  Traffic traffic(step_.setup.network, hash_seed);
+  std::vector<Traffic> traffic;
+  traffic.reserve(step_.kinds());
+  for (int kind = 0; kind < step_.kinds(); ++kind) traffic.emplace_back(step_.kind(kind).setup.network, hash_seed);
   std::vector<double> load(step_.setup.network.links().size());
   int slowest = 0;
   Seconds slowest_time;
@@ -160,7 +186,7 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
       if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + slowest * replica_ranks_;
       Transfer& send = sends_[2 * stage + static_cast<int>(heading)] =
-          transfers_.make(transfers_.open_sends(sends_of(first, replica_ranks_, heading)), step_.send());
+          make_sends(first, replica_ranks_, heading);
       double together = 0;
       double alone = 0;
       for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {

@@ -49,9 +49,12 @@ class Folding {
  private:
   bool sends_on(int stage, Heading heading) const;
   double sends_a_step(int stage, Heading heading) const;
+  int next_stage(int stage, Heading heading) const;
+  // The GPU that a rank stands on, among those of its stage's kind.
+  int place_of(int rank) const;
   Send send_of(int rank, Heading heading) const;
-  std::vector<Send> sends_of(int first_rank, int ranks, Heading heading) const;
-  Seconds add_replica_sends(Traffic& traffic, int replica, double steps_per_s, std::vector<double>& load) const;
+  Transfer make_sends(int first_rank, int ranks, Heading heading);
+  Seconds add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s, std::vector<double>& load) const;
   void open_axis(int stage, Axis axis);
   // Of the first `ranks` ranks of each unit.
   void open_sends(int ranks);

@@ -20,10 +20,15 @@ Detail StepBuilder::needed_detail() const {
 }
 
 bool StepBuilder::layers_cross_fabric() const {
-  const int domain = step_.setup.network.interior().domain_size();
   const Plan& plan = step_.plan();
-  return step_.setup.job.gpus > domain &&
-         (domain % (plan.tensor * plan.context) != 0 || domain % (plan.expert * plan.expert_tensor) != 0);
+  for (int kind = 0; kind < step_.kinds(); ++kind) {
+    const int domain = step_.kind(kind).setup.network.interior().domain_size();
+    if (step_.setup.job.gpus > domain &&
+        (domain % (plan.tensor * plan.context) != 0 || domain % (plan.expert * plan.expert_tensor) != 0)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool StepBuilder::replicas_meet_in_layers() const {
@@ -32,7 +37,10 @@ bool StepBuilder::replicas_meet_in_layers() const {
 
 bool StepBuilder::data_meets_layers() const {
   const auto any = [&](std::initializer_list<Axis> axes, auto holds) {
-    return std::ranges::any_of(axes, [&](Axis axis) { return holds(step_.shapes[axis]); });
+    return std::ranges::any_of(axes, [&](Axis axis) {
+      return holds(step_.shapes[axis]) ||
+             std::ranges::any_of(step_.later_kinds, [&](const StageKind& kind) { return holds(kind.shapes[axis]); });
+    });
   };
   return layers_cross_fabric() ||
          any({Axis::tensor, Axis::context, Axis::expert}, [](const GroupShape& shape) { return shape.through_host; }) ||
@@ -42,11 +50,13 @@ bool StepBuilder::data_meets_layers() const {
 
 double StepBuilder::fabric_share_of_layers() {
   const Block layer = step_.main_layer();
-  Seconds simulated;
+  double least = 1;
   for (int unit = 0; unit < folding_.units(); ++unit) {
-    simulated = std::max(simulated, tasks_.whole_block(unit, layer, {}).fixed.seconds() * folding_.speed(unit));
+    const Seconds simulated = tasks_.whole_block(unit, layer, {}).fixed.seconds() * folding_.speed(unit);
+    const double share = step_.on(folding_.stage_of(unit)).blocks.least_time(layer, {}) / simulated;
+    least = unit == 0 ? share : std::min(least, share);
   }
-  return 1 - step_.blocks.least_time(layer, {}) / simulated;
+  return 1 - least;
 }
 
 // Whether a layer's collectives share their links with pipeline sends, enough to matter.

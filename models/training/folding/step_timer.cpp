@@ -40,13 +40,19 @@ Seconds layer_waits(const PartTimes& parts) {
 // How long a mean GPU waits for its layers' collectives where nothing collides.
 Seconds least_layer_traffic(const StepModel& step) {
   Seconds total;
-  step.layout.whole.each([&](Block block, int count) {
-    for (const PassKind kind : {PassKind{Phase::forward}, PassKind{Phase::backward}}) {
-      PartTimes own;
-      for (const Segment& segment : step.blocks.work(block, kind)) own.add(segment.kernels);
-      total += (step.blocks.least_time(block, kind) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * count;
-    }
-  });
+  const auto add = [&](const Blocks& blocks, const BlockCounts& counts) {
+    counts.each([&](Block block, int count) {
+      for (const PassKind kind : {PassKind{Phase::forward}, PassKind{Phase::backward}}) {
+        PartTimes own;
+        for (const Segment& segment : blocks.work(block, kind)) own.add(segment.kernels);
+        total += (blocks.least_time(block, kind) - own.kernels() - own[Part::host] - own[Part::slowest_gpu]) * count;
+      }
+    });
+  };
+  if (step.kinds() == 1) add(step.blocks, step.layout.whole);
+  for (int stage = 0; step.kinds() > 1 && stage < step.plan().pipeline; ++stage) {
+    add(step.on(stage).blocks, step.layout.stages[stage]);
+  }
   return total * static_cast<double>(step.share.micro_batches) / step.plan().pipeline;
 }
 

@@ -67,7 +67,16 @@ Seconds searched_step_time(const StepModel& step) {
 
 TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
   const PlannedStep planned(setup, plan);
-  const StepModel& step = planned.model;
+  return simulate_step(planned.model);
+}
+
+TrainingMemory memory_of_kind(const StepModel& step, int kind) {
+  const StageKind own = step.kind(kind);
+  return peak_memory(own.share, step.layout, own.setup.operators.gpu().memory, own.first_stage, step.end_stage(kind));
+}
+
+TrainingResult simulate_step(const StepModel& step) {
+  const JobSetup& setup = step.setup;
   const TrainingJob& job = setup.job;
   const SimulationOptions& options = setup.options;
   const Effort effort = job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer;
@@ -87,14 +96,20 @@ TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
     const Seconds time = typical->parts().times[part];
     if (time.value != 0) result.breakdown.push_back({std::string(part_name(static_cast<Part>(part))), time});
   }
-  const Gpu& gpu = setup.operators.gpu();
+  FlopRate peak;
+  for (int kind = 0; kind < step.kinds(); ++kind) {
+    const int gpus = job.gpus / step.plan().pipeline * (step.end_stage(kind) - step.kind(kind).first_stage);
+    peak += peak_rate(step.kind(kind).setup.operators.gpu(), job.precision) * gpus;
+    const TrainingMemory memory = memory_of_kind(step, kind);
+    const auto fill = [](const TrainingMemory& it) { return it.peak() / usable_memory(it.capacity); };
+    if (kind == 0 || fill(memory) > fill(result.memory)) result.memory = memory;
+  }
   const double tokens = static_cast<double>(job.global_batch) * static_cast<double>(job.sequence_length);
   // Frozen weights need no gradient: two of a layer's three products remain.
   const Flops work =
       training_flops_per_token(job.model, job.sequence_length, job.mtp_layers) * tokens * (job.lora ? 2.0 / 3 : 1);
-  result.mfu = work / result.step_time / (peak_rate(gpu, job.precision) * job.gpus);
+  result.mfu = work / result.step_time / peak;
   result.busy_share = (typical->parts().kernels() + typical->parts()[Part::overlap_slowdown]) / result.step_time;
-  result.memory = peak_memory(step.share, step.layout, gpu.memory);
   result.checkpoint_size = checkpoint_size(step.share, step.layout);
   result.tiers = typical->tiers();
   if (setup.options.record_timeline) result.timeline = typical->timeline();

@@ -14,5 +14,9 @@ Seconds searched_step_time(const StepModel& step);
 
 // The step under the setup's options, with everything that a report needs.
 TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan);
+// The same of a step that is laid out already. Its `memory` is that of the kind of node that has least room left.
+TrainingResult simulate_step(const StepModel& step);
+// The fullest GPU among those of one of its kinds.
+TrainingMemory memory_of_kind(const StepModel& step, int kind);
 
 }  // namespace rackcast::training

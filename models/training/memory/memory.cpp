@@ -92,6 +92,10 @@ Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
 }
 
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
+  return peak_memory(share, layout, capacity, 0, share.plan.pipeline);
+}
+
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end) {
   const Plan& plan = share.plan;
   std::array<Bytes, Block::most> kept;
   Bytes running;
@@ -112,9 +116,9 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
   const Bytes output{keeps_output ? share.norm_tokens * share.stream_width() * share.value_bytes : 0};
   TrainingMemory fullest;
   const Schedule& schedule = layout.schedule;
-  for (int index = 0; index < plan.pipeline; ++index) {
+  for (int index = first; index < end; ++index) {
     const BlockCounts& all = layout.stages[index];
-    if (index > 0 && all == layout.stages[index - 1] && schedule.most_held(index) <= schedule.most_held(index - 1)) {
+    if (index > first && all == layout.stages[index - 1] && schedule.most_held(index) <= schedule.most_held(index - 1)) {
       continue;
     }
     StageContents stage{.held = share.held(all),

@@ -7,6 +7,8 @@ namespace rackcast::training {
 
 // The allocated tensors of the fullest GPU, at their peak.
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity);
+// Among the stages from `first` to before `end`.
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end);
 
 // What tensors may take of `capacity`, with room left for the allocator's slack, CUDA and NCCL.
 Bytes usable_memory(Bytes capacity);

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "models/layers/layer_stack.hpp"
@@ -66,6 +67,8 @@ struct PipelineLayout {
   // earliest chunks take the slots left over. Multi-token prediction stands beside the loss, and takes two slots for
   // each of its layers. Recomputed layers are spread evenly over the chunks.
   PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches);
+  // With that many layers in each chunk.
+  PipelineLayout(const layers::LayerStack& stack, const Plan& plan, Schedule order, std::span<const int> chunk_layers);
 
   Schedule schedule;
   std::vector<Chunk> chunks;

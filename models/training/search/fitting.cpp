@@ -71,6 +71,28 @@ LaunchRules::Set rules_against_stated_features(const LaunchRules& rules, const P
 
 }  // namespace
 
+std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJob& job, Plan plan) {
+  const PlanRequest& request = space.request();
+  std::vector<Plan> plans;
+  if (allows(request, Recompute::none)) plans.push_back(plan);
+  plan.recompute = Recompute::selective;
+  for (const EnumSet<RecomputedModule> modules : growing_module_sets(space, job)) {
+    plan.recompute_modules = modules;
+    plans.push_back(plan);
+  }
+  if (!allows(request, Recompute::full)) return plans;
+  plan.recompute = Recompute::full;
+  plan.recompute_modules = {};
+  // Trainers take a count for each chunk.
+  const int chunks = plan.pipeline * plan.virtual_stages;
+  plan.recompute_layers = job.model.layers / 2 / chunks * chunks;
+  const bool partly = request.recompute_layers.kind == request.recompute_layers.searched && space.offers().recompute_layers;
+  if (partly && plan.recompute_layers > 0) plans.push_back(plan);
+  plan.recompute_layers = request.recompute_layers.value_or(0);
+  plans.push_back(plan);
+  return plans;
+}
+
 Fitter::Fitter(const PlanSpace& space, Trials& trials)
     : space_(space),
       trials_(trials),

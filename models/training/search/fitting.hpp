@@ -20,6 +20,9 @@ struct FittedPlan {
   Switches switches;
 };
 
+// The plan with each amount of recomputation that the request allows, in a few steps from the least to the most.
+std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJob& job, Plan plan);
+
 // Completes plans so that they start and fit in memory. Recomputation only adds time, so it takes the least that fits.
 class Fitter {
  public:

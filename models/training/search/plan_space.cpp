@@ -86,7 +86,7 @@ PlanSpace::PlanSpace(const PlanRequest& request, const TrainingJob& job, const N
       job_(job),
       model_(job.model),
       node_(node),
-      range_{range.idle_gpus, range.least_batch.value_or(job.global_batch)},
+      range_{range.idle_gpus, range.least_batch.value_or(job.global_batch), range.two_sites},
       trainer_(trainer_for(job, {})),
       offers_(offers_for(job, node)),
       stack_(job.model, job.mtp_layers),
@@ -254,7 +254,9 @@ std::vector<Plan> PlanSpace::shardings(const Plan& order) const {
     // Hybrid sharding keeps FSDP's traffic inside the scale-up domain.
     const int local = node_.scale_up.domain / plan.tensor;
     const bool hybrid = plan.zero == 3 && local > 1 && local < all && all % local == 0;
-    return options(request_.shard_group, all, hybrid ? std::vector{all, local} : std::vector{all});
+    std::vector sizes = hybrid ? std::vector{all, local} : std::vector{all};
+    if (range_.two_sites && plan.zero > 0 && plan.data % 2 == 0 && all / 2 != sizes.back()) sizes.push_back(all / 2);
+    return options(request_.shard_group, all, std::move(sizes));
   });
   std::erase_if(plans, [&](const Plan& plan) { return all % plan.shard_group != 0; });
   vary(plans, &Plan::overlap_data,

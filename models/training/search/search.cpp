@@ -251,7 +251,12 @@ Seconds time_a_sequence(const FoundPlan& found) {
 PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
-  const PlanSpace space(request, job, cluster.node, search.range);
+  JobRange range = search.range;
+  range.two_sites = cluster.fabric.sites.has_value();
+  // Between sites, the order of the ranks decides whether activations or gradients cross.
+  PlanRequest freed = request;
+  if (range.two_sites && freed.rank_order.kind == freed.rank_order.usual) freed.rank_order.kind = freed.rank_order.searched;
+  const PlanSpace space(freed, job, cluster.node, range);
   Trials trials(job, cluster, profile, options);
   Fitter fitter(space, trials);
   PlanSearch result;

@@ -25,7 +25,7 @@ Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchange
 // A send's time within a domain or on one NIC, whichever is less, unless every stage boundary crosses the network.
 Seconds least_send_time(const StepModel& step) {
   const int stride = stage_stride(step.plan());
-  if (step.plan().pipeline == 1 || stride < step.setup.network.interior().domain_size()) return {};
+  if (step.plan().pipeline == 1 || step.kinds() > 1 || stride < step.setup.network.interior().domain_size()) return {};
   GroupShape shape = shape_of_send(step.setup.network, 0, stride);
   shape.switches = 1;
   shape.site_crossings = 0;
@@ -40,7 +40,7 @@ Seconds least_time_on_nics(const StepModel& step) {
   const int domain = network.interior().domain_size();
   if (plan.pipeline == 1 || stage_stride(plan) % domain != 0) return {};
   int most = 0;
-  for (int stage = 0; stage < plan.pipeline; ++stage) {
+  for (int stage = 0; stage < step.end_stage(0); ++stage) {
     most = std::max(most, step.schedule().sends(stage, Heading::up) + step.schedule().sends(stage, Heading::down));
   }
   const double sends = static_cast<double>(step.share.micro_batches) * most;
@@ -92,7 +92,8 @@ double StepModel::bucket_size() const {
 double StepModel::further_lag(int stage) const {
   const int gpus = setup.job.gpus;
   if (stage != (plan().pipeline - 1) / 2) return 0;
-  return setup.lag_among(gpus) - setup.lag_among(gpus / plan().pipeline);
+  const JobSetup& own = on(stage).setup;
+  return own.lag_among(gpus) - own.lag_among(gpus / plan().pipeline);
 }
 
 Seconds StepModel::pass_gap() const {
@@ -121,7 +122,7 @@ Seconds StepModel::least_step_time() const {
   const Seconds blocked = sends_block() ? hop : Seconds{};
   Seconds through;
   const auto cost_of = [&](int chunk) -> ChunkCost {
-    const Blocks::Least least = blocks.least(layout.chunks[chunk].counts);
+    const Blocks::Least least = on(schedule().stage_of(chunk)).blocks.least(layout.chunks[chunk].counts);
     const double onward = schedule().heading(chunk, true) == Heading::nowhere ? 0 : 1;
     const double backward = schedule().heading(chunk, false) == Heading::nowhere ? 0 : 1;
     const ChunkCost cost{least.forward + pass_gap() + hop * onward, least.input_gradient + pass_gap() + hop * onward,
@@ -133,7 +134,7 @@ Seconds StepModel::least_step_time() const {
   Seconds optimizer;
   for (int stage = 0; stage < stages; ++stage) {
     if (stage > 0 && layout.stages[stage] == layout.stages[stage - 1]) continue;
-    optimizer = std::max(optimizer, optimizer_step(setup, share, layout.stages[stage]).total());
+    optimizer = std::max(optimizer, optimizer_step(on(stage).setup, on(stage).share, layout.stages[stage]).total());
   }
   passes = std::max({passes, through, least_time_on_nics(*this)});
 

@@ -1,10 +1,20 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "models/training/work/blocks.hpp"
 
 namespace rackcast::training {
+
+// The stages from `first_stage` on that stand on one kind of node. Their GPUs are numbered from that stage's first.
+struct StageKind {
+  const JobSetup& setup;
+  const RankShare& share;
+  const AxisShapes& shapes;
+  const Blocks& blocks;
+  int first_stage = 0;
+};
 
 // Everything about a step that holds for any placement, hash or folding.
 struct StepModel {
@@ -13,6 +23,18 @@ struct StepModel {
   const AxisShapes& shapes;
   const Blocks& blocks;
   const PipelineLayout& layout;
+  // Of a job that spans kinds of node, all but the first stage's, which the members above describe.
+  std::span<const StageKind> later_kinds{};
+
+  int kinds() const { return 1 + static_cast<int>(later_kinds.size()); }
+  StageKind kind(int index) const { return index == 0 ? StageKind{setup, share, shapes, blocks} : later_kinds[index - 1]; }
+  int kind_of(int stage) const {
+    int index = 0;
+    while (index + 1 < kinds() && later_kinds[index].first_stage <= stage) ++index;
+    return index;
+  }
+  StageKind on(int stage) const { return kind(kind_of(stage)); }
+  int end_stage(int index) const { return index + 1 < kinds() ? later_kinds[index].first_stage : plan().pipeline; }
 
   const Plan& plan() const { return share.plan; }
   const Schedule& schedule() const { return layout.schedule; }

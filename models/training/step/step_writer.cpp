@@ -76,7 +76,7 @@ class UnitWriter {
     await(data_.last);
     compute_.push(assembly_.graph.barrier);
     const TaskId optimizer =
-        graph_.add(tasks_.kernels(unit_, optimizer_step(step_.setup, share, step_.layout.stages[stage_])));
+        graph_.add(tasks_.kernels(unit_, optimizer_step(step_.on(stage_).setup, step_.on(stage_).share, step_.layout.stages[stage_])));
     compute_.push(optimizer);
     mark(StepMark::Lane::compute, {}, optimizer, optimizer);
   }

@@ -38,10 +38,11 @@ CollectiveTask UnitTasks::collective(int unit, const Exchange& exchange, bool ov
     transfer.alone = exchange.least;
   }
   if (overlapped) {
+    const JobSetup& setup = step_.on(folding_.stage_of(unit)).setup;
     transfer.task.drag = static_cast<DragId>(drags_.size());
     drags_.push_back({communicator.units, exchange.multiprocessors > 0
-                                              ? step_.setup.slowdown_without(exchange.multiprocessors)
-                                              : step_.setup.slowdown_beside(transfer.channels)});
+                                              ? setup.slowdown_without(exchange.multiprocessors)
+                                              : setup.slowdown_beside(transfer.channels)});
   }
   return place->second = {transfer.task, transfer.alone, index};
 }
@@ -66,7 +67,7 @@ UnitTasks::BlockTasks& UnitTasks::tasks_of(int unit, Block block, PassKind kind)
 const std::vector<SegmentTasks>& UnitTasks::segments(int unit, Block block, PassKind kind) {
   std::vector<SegmentTasks>& segments = tasks_of(unit, block, kind).segments;
   if (!segments.empty()) return segments;
-  const Work& work = step_.blocks.work(block, kind);
+  const Work& work = step_.on(folding_.stage_of(unit)).blocks.work(block, kind);
   segments.reserve(work.size());
   for (const Segment& segment : work) {
     segments.push_back({kernels(unit, segment.kernels), {}, segment.overlapped});
