@@ -150,7 +150,7 @@ std::vector<NodeKind> kinds_of_job(const Scenario& scenario) {
   std::vector<NodeKind> kinds;
   for (const std::string_view name : stated.empty() ? group_names(scenario) : Names(stated.begin(), stated.end())) {
     const ClusterGroup* group = find_group(scenario, name);
-    const int nodes = free_nodes(scenario, *group);
+    const int nodes = group == nullptr ? 0 : free_nodes(scenario, *group);
     if (nodes < 1) continue;
     auto kind = std::ranges::find(kinds, place_of(group), [&](const NodeKind& it) { return place_of(it.groups[0]); });
     if (kind == kinds.end()) {
@@ -186,7 +186,8 @@ void declare_grouped_cluster(Keys& keys, Scenario& scenario) {
 }
 
 void declare_job_groups(Keys& keys, Scenario& scenario, const std::string& cannot_span) {
-  std::vector<std::string>& names = scenario.job_groups;
+  std::vector<std::string> described;
+  std::vector<std::string>& names = keys.describing() ? described : scenario.job_groups;
   const Key key{"group", "The ones of `cluster.groups` on which it runs. Only training spans kinds of node", "all"};
   if (keys.writing() && names.size() == 1) {
     keys.text(key, names.front());

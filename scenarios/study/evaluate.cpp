@@ -5,6 +5,7 @@
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
 #include "scenarios/study/sharing.hpp"
+#include "scenarios/study/site_report.hpp"
 
 namespace rackcast {
 
@@ -23,6 +24,7 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
     kind_of(scenario).evaluate(result, scenario, profile, fabric.options());
     add_pauses(result, pauses.summary(), options.network);
     fabric.add_to(result, scenario);
+    add_site_crossing(result, scenario, profile, options);
     add_economics(result);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);

@@ -24,6 +24,13 @@ struct Sharing {
   std::optional<TierLoad> contested;  // none where they use no link of the job's
 };
 
+// What the link between two sites costs a job that crosses it: the summary's time on the same nodes and under the same
+// plan, were the link better.
+struct SiteCrossing {
+  Seconds without_latency;
+  Seconds without_limits;  // with no latency, and any rate
+};
+
 struct Result {
   Scenario scenario;  // resolved: it carries the plan that was found
   Outcome outcome;
@@ -32,6 +39,7 @@ struct Result {
   std::vector<std::string> warnings;  // the workload's and the economics', each once
   std::optional<Pauses> pauses;       // of a run on queues
   std::optional<Sharing> sharing;
+  std::optional<SiteCrossing> crossing;
 
   const std::string& name() const { return scenario.name; }
 };

@@ -5,6 +5,7 @@
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
 #include "scenarios/study/sharing.hpp"
+#include "scenarios/study/site_report.hpp"
 
 namespace rackcast {
 namespace {
@@ -31,6 +32,7 @@ Json result_json(const Result& result) {
   kind.add_json(document, result);
   if (result.pauses) document["pauses"] = pauses_json(result);
   add_sharing_json(document, result);
+  add_site_json(document, result);
   add_economics_json(document, result.economics);
   document["warnings"] = result.warnings;
   document["scenario"] = scenario_json(result.scenario);

@@ -79,14 +79,18 @@ class SetSearch {
     for (const Kind& kind : kinds_) keep_common_offers(kind.space.offers());
   }
 
-  // Where the stated keys leave no plan that the trainer starts, its rules are waived.
+  // Where the stated keys leave no plan that the trainer starts, its rules are waived. Offloading is the last resort.
   void run() {
     SwitchChoice choice(job_, offers_, [this](const Plan& shape, const Switches& switches) {
       return kinds_.front().bounds.of_shape(shape, switches).model;
     });
     search(choice);
-    if (started_ || !refused_) return;
-    keeps_rules_ = false;
+    if (!started_ && refused_) {
+      keeps_rules_ = false;
+      search(choice);
+    }
+    if (fits_ || !started_ || question_.request.offload.kind != question_.request.offload.searched) return;
+    offload_ = offers_.offload;
     search(choice);
   }
 
@@ -274,7 +278,7 @@ class SetSearch {
 
   void list_fitting(Branch branch) {
     for (Plan sharded : space().shardings(branch.draft.plan)) {
-      sharded.offload = question_.request.offload.value_or({});
+      sharded.offload = question_.request.offload.value_or(offload_);
       for (const Plan& plan : growing_recomputation(space(), job_, sharded)) {
         branch.draft.plan = plan;
         const bool enough = std::ranges::any_of(*branch.ladder, [&](const Switches& switches) {
@@ -298,6 +302,7 @@ class SetSearch {
   SpanSearch& counts_;
   std::deque<Kind> kinds_;  // in the set's order
   TrainerOffers offers_;
+  EnumSet<Offloaded> offload_;
   std::deque<std::vector<KindCost>> costs_;
   std::multimap<Seconds, Branch> open_;  // by the time for one sequence
   bool keeps_rules_ = true, started_ = false, refused_ = false, fits_ = false;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "models/training/schedule/busiest_stage.hpp"
+#include "models/training/step/site_bound.hpp"
 #include "models/training/work/optimizer.hpp"
 
 namespace rackcast::training {
@@ -112,8 +113,8 @@ bool StepModel::sends_block() const {
   return sends == Sends::blocking || (sends == Sends::overlapped_if_interleaved && plan().virtual_stages == 1);
 }
 
-// The longest of four chains that no schedule escapes: through the busiest stage, through the model for each round of
-// micro-batches, through a node's NICs, and along the first stage's data-parallel stream. The optimizer follows them
+// The longest of five chains that no schedule escapes: through the busiest stage, through the model for each round of
+// micro-batches, through a node's NICs, over a link between sites, and along the first stage's data-parallel stream. The optimizer follows them
 // all.
 Seconds StepModel::least_step_time() const {
   const int stages = plan().pipeline;
@@ -145,11 +146,12 @@ Seconds StepModel::least_step_time() const {
       estimate_of(*this, gathers(plan().zero == 3 ? held_by(0) : trained)) * rounds(share.gather_period) +
       estimate_of(*this, reductions(trained, false)) * (rounds(share.reduce_period) - 1) +
       estimate_of(*this, reductions(trained, true));
+  const Seconds between_sites = least_time_between_sites(*this);
   const bool once = share.gather_period == ShardPeriod::step && share.reduce_period == ShardPeriod::step;
-  if (!plan().overlap_data && (once || stages == 1)) return passes + data + optimizer;
+  if (!plan().overlap_data && (once || stages == 1)) return std::max(passes + data, between_sites) + optimizer;
   const Weights first = share.trained(Block::embedding());
   const Seconds ends = estimate_of(*this, gathers(first)) + estimate_of(*this, reductions(first, true));
-  return std::max(passes + ends, data) + optimizer;
+  return std::max({passes + ends, data, between_sites}) + optimizer;
 }
 
 }  // namespace rackcast::training

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "scenarios/keys/names.hpp"
+#include "scenarios/study/site_report.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -187,6 +188,7 @@ std::string explain_bottleneck(const Result& result) {
                         text.empty() ? "" : " ", tier_name(busiest->tier), format_share(busiest->mean),
                         format_share(busiest->peak));
   }
+  if (const std::string link = explain_site_link(result); !link.empty()) text += " " + link;
   return text;
 }
 
