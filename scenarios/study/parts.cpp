@@ -144,18 +144,21 @@ void add_racks_and_spares(BillWriter& writer, const Racks& racks, const Cluster&
              "Spare parts for one server", cluster.nodes, spare_parts_for(powered_server(node)));
 }
 
-// Deals whole parts to the groups' bills, in proportion to `weights`. Shares that are not bought are rounded down, since a
-// part that new nodes need too has to be bought.
-void share_out(const Scenario& scenario, const Bill& shared, const std::vector<double>& weights, std::vector<Bill>& bills) {
+// Deals whole parts to the groups' bills, in proportion to `weights`. Shares that are not bought are rounded down,
+// since a part that new nodes need too has to be bought.
+void share_out(const Scenario& scenario, const Bill& shared, const std::vector<double>& weights,
+               std::vector<Bill>& bills) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<std::size_t> turns(bills.size());
   std::iota(turns.begin(), turns.end(), 0);
-  std::ranges::stable_partition(turns, [&](std::size_t index) { return tenure_of(scenario, scenario.groups[index]) != Tenure::bought; });
+  std::ranges::stable_partition(
+      turns, [&](std::size_t index) { return tenure_of(scenario, scenario.groups[index]) != Tenure::bought; });
   for (const BillItem& item : shared.items) {
     double before = 0;
     for (const std::size_t index : turns) {
       BillItem part = item;
-      part.quantity = std::floor(item.quantity * (before + weights[index]) / total) - std::floor(item.quantity * before / total);
+      part.quantity =
+          std::floor(item.quantity * (before + weights[index]) / total) - std::floor(item.quantity * before / total);
       before += weights[index];
       if (part.quantity > 0) add_bill_item(bills[index].items, part);
     }

@@ -53,17 +53,20 @@ void add_site_crossing(Result& result, const Scenario& asked, const Profile& pro
 
 std::string explain_site_link(const Result& result) {
   if (!result.crossing) {
-    const bool unused = result.scenario.cluster.fabric.sites && !result.summary.tiers.empty() && site_load(result.summary) == nullptr;
+    const bool unused =
+        result.scenario.cluster.fabric.sites && !result.summary.tiers.empty() && site_load(result.summary) == nullptr;
     return unused ? "Nothing crosses the link between the sites." : "";
   }
   const Summary& summary = result.summary;
   const double slowdown = summary.time / result.crossing->without_limits;
   const std::string limit = binding_limit(summary.time, *result.crossing);
   if (limit.empty()) {
-    return fmt::format("The link between the sites does not bind: it adds {:.1f}% to the {}.", 100 * std::max(0.0, slowdown - 1), summary.work);
+    return fmt::format("The link between the sites does not bind: it adds {:.1f}% to the {}.",
+                       100 * std::max(0.0, slowdown - 1), summary.work);
   }
   return fmt::format("The link between the sites binds: it makes the {} {}, mostly by its {}.", summary.work,
-                     slowdown < 2 ? fmt::format("{:.0f}% longer", 100 * (slowdown - 1)) : fmt::format("{:.1f} times as long", slowdown),
+                     slowdown < 2 ? fmt::format("{:.0f}% longer", 100 * (slowdown - 1))
+                                  : fmt::format("{:.1f} times as long", slowdown),
                      limit == "rate" ? limit : "latency, which also holds each connection to a window a round trip");
 }
 

@@ -13,10 +13,11 @@ StepTrace TrainingKind::trace_step(const Scenario& scenario, const EvaluateOptio
   const Result result = rackcast::evaluate(scenario, {.checkpoint = options.checkpoint});
   const auto& outcome = std::get<Outcome>(result.outcome);
   if (!outcome.spans.empty()) {
-    refuse("workload.group", "", "a trace is replayed on one kind of node, and this job spans several", "name one group");
+    refuse("workload.group", "", "a trace is replayed on one kind of node, and this job spans several",
+           "name one group");
   }
-  UnfoldedStep step = unfold_step(std::get<Job>(result.scenario.workload).job, outcome.step.plan, result.summary.use.cluster,
-                                  *profile_of(scenario), {scenario.seed});
+  UnfoldedStep step = unfold_step(std::get<Job>(result.scenario.workload).job, outcome.step.plan,
+                                  result.summary.use.cluster, *profile_of(scenario), {scenario.seed});
   std::size_t nodes = 0;
   for (const auto& ops : step.ranks) nodes += ops.size() + 2;
   if (nodes > most_trace_nodes) {

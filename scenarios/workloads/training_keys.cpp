@@ -68,13 +68,16 @@ void declare_gpus(Keys& keys, TrainingWorkload& workload, const Cluster& cluster
 
 void declare_stages(Keys& keys, TrainingWorkload& workload) {
   if (!keys.writing() || !workload.stage_groups.empty()) {
-    keys.list({"stage_groups", "Across kinds of node: the group of each stage", "the groups fill in their order; searched, the best"},
+    keys.list({"stage_groups", "Across kinds of node: the group of each stage",
+               "the groups fill in their order; searched, the best"},
               workload.stage_groups, [](Keys& item, std::string& name) { item.text({"", "A group's name"}, name); });
   }
   if (!keys.writing() || !workload.stage_layers.empty()) {
-    keys.list({"stage_layers", "Across kinds of node: the layers of each stage, or of each virtual stage in the model's order",
+    keys.list({"stage_layers",
+               "Across kinds of node: the layers of each stage, or of each virtual stage in the model's order",
                "dealt by speed, within each kind's memory"},
-              workload.stage_layers, [](Keys& item, int& layers) { item.count({"", "One stage's"}, layers, {0, 10'000}); });
+              workload.stage_layers,
+              [](Keys& item, int& layers) { item.count({"", "One stage's"}, layers, {0, 10'000}); });
   }
 }
 
@@ -204,9 +207,9 @@ void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& clu
   keys.object_or_auto(
       {"plan", "How the job is spread over its GPUs; `auto` searches for the fastest that fits", "`auto`"},
       [&](Keys& inner) {
- declare_plan(inner, workload.plan);
- declare_stages(inner, workload);
- });
+        declare_plan(inner, workload.plan);
+        declare_stages(inner, workload);
+      });
 }
 
 }  // namespace rackcast

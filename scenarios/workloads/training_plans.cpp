@@ -20,7 +20,8 @@ std::string why_plan_loses(const Summary& best, const Summary& other) {
                      parts.empty() ? "" : ": " + parts);
 }
 
-PlanRanking rank_on_one_kind(const Scenario& scenario, int keep, const Profile& profile, const EvaluateOptions& options) {
+PlanRanking rank_on_one_kind(const Scenario& scenario, int keep, const Profile& profile,
+                             const EvaluateOptions& options) {
   const auto& workload = std::get<TrainingWorkload>(scenario.workload);
   PlanSearch search = search_plans(workload.job, workload.plan, scenario.cluster, profile,
                                    options.simulation(scenario.seed), {.keep = keep, .range = workload.range});
@@ -52,10 +53,12 @@ PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const Eval
   ranking.megatron =
       megatron_launch(std::get<Job>(best.scenario.workload).job, outcome.step.plan, best.summary.use.cluster.node);
   if (!outcome.spans.empty()) {
-    ranking.megatron.left_out.emplace_back("each stage's count of layers, which --pipeline-model-parallel-layout states");
+    ranking.megatron.left_out.emplace_back(
+        "each stage's count of layers, which --pipeline-model-parallel-layout states");
   }
   if (sets_aside) {
-    best.summary.warnings.emplace_back(R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
+    best.summary.warnings.emplace_back(
+        R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
   }
   if (!ranking.megatron.left_out.empty()) {
     best.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));

@@ -24,7 +24,8 @@ std::vector<std::string> names_of(const NodeKind& kind) {
 StageDeal stated_deal(const TrainingWorkload& workload, const std::vector<NodeKind>& kinds) {
   StageDeal deal{.layers = workload.stage_layers};
   for (const std::string& name : workload.stage_groups) {
-    const auto kind = std::ranges::find_if(kinds, [&](const NodeKind& it) { return std::ranges::count(names_of(it), name) > 0; });
+    const auto kind =
+        std::ranges::find_if(kinds, [&](const NodeKind& it) { return std::ranges::count(names_of(it), name) > 0; });
     if (kind == kinds.end()) {
       Names known;
       for (const NodeKind& each : kinds) known.emplace_back(each.groups.front()->name);
@@ -46,7 +47,10 @@ void add_spans(Result& result, const SpannedPlan& spanned, const std::vector<Nod
   std::vector<std::string> dealt;
   for (const KindShare& share : spanned.shares) {
     const NodeKind& kind = kinds[share.kind];
-    const PoolUse use{.cluster = kind.cluster, .gpus = share.gpus, .busy_share = outcome.step.busy_share, .group = kind.groups.front()->name};
+    const PoolUse use{.cluster = kind.cluster,
+                      .gpus = share.gpus,
+                      .busy_share = outcome.step.busy_share,
+                      .group = kind.groups.front()->name};
     (outcome.spans.empty() ? summary.use : summary.other_pools.emplace_back()) = use;
     outcome.spans.push_back({join_words(names_of(kind)), kind.cluster.node.gpu.name, share});
     dealt.push_back(fmt::format("{} on {}", share.layers, outcome.spans.back().groups));
@@ -57,10 +61,12 @@ void add_spans(Result& result, const SpannedPlan& spanned, const std::vector<Nod
     }
   }
   summary.plan += fmt::format("; layers {}", fmt::join(dealt, ", "));
-  summary.warnings.emplace_back("no measured run spans kinds of node, so the interval is that of the first stage's kind alone");
+  summary.warnings.emplace_back(
+      "no measured run spans kinds of node, so the interval is that of the first stage's kind alone");
 }
 
-Result result_of(const SpannedPlan& spanned, const Scenario& asked, const std::vector<NodeKind>& kinds, const Profile& profile) {
+Result result_of(const SpannedPlan& spanned, const Scenario& asked, const std::vector<NodeKind>& kinds,
+                 const Profile& profile) {
   Result result{asked};
   auto& workload = std::get<TrainingWorkload>(result.scenario.workload);
   workload.stage_groups.clear();
@@ -81,8 +87,8 @@ Result result_of(const SpannedPlan& spanned, const Scenario& asked, const std::v
   for (const NodeKind& kind : kinds) {
     const Gpu& gpu = kind.cluster.node.gpu;
     if (peak_rate(gpu, workload.job.precision).value > 0) continue;
-    result.summary.warnings.push_back(fmt::format("{} stays idle, since {} has no {}", join_words(names_of(kind)), gpu.name,
-                                                  precision_name(workload.job.precision)));
+    result.summary.warnings.push_back(fmt::format("{} stays idle, since {} has no {}", join_words(names_of(kind)),
+                                                  gpu.name, precision_name(workload.job.precision)));
   }
   return result;
 }
@@ -114,13 +120,15 @@ PlanRanking rank_across_kinds(const Scenario& asked, int keep, const Profile& pr
   if (workload.plan.needs_search() || workload.range.least_batch) {
     JobRange range = workload.range;
     range.idle_gpus = range.idle_gpus && workload.plan.needs_search();
-    search = search_spanning(workload.job, workload.plan, deal, nodes, profile, simulation, {.keep = keep, .range = range});
+    search =
+        search_spanning(workload.job, workload.plan, deal, nodes, profile, simulation, {.keep = keep, .range = range});
   } else {
     PlanRequest request = workload.plan;
     if (request.pipeline.kind == request.pipeline.usual && !deal.kinds.empty()) {
       request.pipeline = {request.pipeline.stated, static_cast<int>(deal.kinds.size())};
     }
-    search.best = {simulate_spanning(workload.job, complete_plan(request, workload.job), deal, nodes, profile, simulation)};
+    search.best = {
+        simulate_spanning(workload.job, complete_plan(request, workload.job), deal, nodes, profile, simulation)};
   }
   PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
   for (const SpannedPlan& spanned : search.best) ranking.results.push_back(result_of(spanned, asked, kinds, profile));

@@ -177,8 +177,8 @@ std::optional<double> TrainingKind::unshared_error(const Result& a, const Result
 
 std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {
   if (!std::get<Outcome>(slow.outcome).searched || !fast.scenario.groups.empty() || !slow.scenario.groups.empty()) {
- return std::nullopt;
- }
+    return std::nullopt;
+  }
   Scenario borrowed = slow.scenario;
   auto& workload = std::get<Job>(borrowed.workload);
   const auto& lender = std::get<Job>(fast.scenario.workload);

@@ -137,7 +137,8 @@ void Folding::open_sends(int ranks) {
 
 // Adds to `load` the share of each link that a replica's sends take. Returns their time in a step, were they alone but
 // for the neighbours.
-Seconds Folding::add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s, std::vector<double>& load) const {
+Seconds Folding::add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s,
+                                   std::vector<double>& load) const {
   const Bytes bytes = step_.send().size;
   Seconds alone;
   for (int stage = 0; stage < step_.plan().pipeline; ++stage) {
@@ -185,8 +186,7 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
     for (const Heading heading : both_headings) {
       if (!sends_on(stage, heading)) continue;
       const int first = stage * stage_ranks_ + slowest * replica_ranks_;
-      Transfer& send = sends_[2 * stage + static_cast<int>(heading)] =
-          make_sends(first, replica_ranks_, heading);
+      Transfer& send = sends_[2 * stage + static_cast<int>(heading)] = make_sends(first, replica_ranks_, heading);
       double together = 0;
       double alone = 0;
       for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {

@@ -54,7 +54,8 @@ class Folding {
   int place_of(int rank) const;
   Send send_of(int rank, Heading heading) const;
   Transfer make_sends(int first_rank, int ranks, Heading heading);
-  Seconds add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s, std::vector<double>& load) const;
+  Seconds add_replica_sends(std::vector<Traffic>& by_kind, int replica, double steps_per_s,
+                            std::vector<double>& load) const;
   void open_axis(int stage, Axis axis);
   // Of the first `ranks` ranks of each unit.
   void open_sends(int ranks);

@@ -118,7 +118,8 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
   const Schedule& schedule = layout.schedule;
   for (int index = first; index < end; ++index) {
     const BlockCounts& all = layout.stages[index];
-    if (index > first && all == layout.stages[index - 1] && schedule.most_held(index) <= schedule.most_held(index - 1)) {
+    if (index > first && all == layout.stages[index - 1] &&
+        schedule.most_held(index) <= schedule.most_held(index - 1)) {
       continue;
     }
     StageContents stage{.held = share.held(all),

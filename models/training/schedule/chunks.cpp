@@ -16,7 +16,8 @@ std::vector<int> usual_chunk_layers(const layers::LayerStack& stack, int count) 
   int last_slots = first_slots + 2 * stack.mtp_layers();
   while (last_slots > 1 && last_slots > (layers + first_slots + last_slots) / count) --last_slots;
   std::vector<int> dealt(count);
-  for (int index = 0; index < count; ++index) dealt[index] = divide_up(layers + first_slots + last_slots - index, count);
+  for (int index = 0; index < count; ++index)
+    dealt[index] = divide_up(layers + first_slots + last_slots - index, count);
   dealt.front() -= first_slots;
   dealt.back() -= last_slots;
   return dealt;
@@ -27,7 +28,8 @@ std::vector<int> usual_chunk_layers(const layers::LayerStack& stack, int count) 
 int Chunk::layers() const { return static_cast<int>(std::ranges::count_if(blocks, &Block::is_layer)) - mtp_layers; }
 
 PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan, std::int64_t micro_batches)
-    : PipelineLayout(stack, plan, Schedule(plan, micro_batches), usual_chunk_layers(stack, plan.pipeline * plan.virtual_stages)) {}
+    : PipelineLayout(stack, plan, Schedule(plan, micro_batches),
+                     usual_chunk_layers(stack, plan.pipeline * plan.virtual_stages)) {}
 
 PipelineLayout::PipelineLayout(const layers::LayerStack& stack, const Plan& plan, Schedule order,
                                std::span<const int> chunk_layers)

@@ -86,7 +86,8 @@ std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJo
   // Trainers take a count for each chunk.
   const int chunks = plan.pipeline * plan.virtual_stages;
   plan.recompute_layers = job.model.layers / 2 / chunks * chunks;
-  const bool partly = request.recompute_layers.kind == request.recompute_layers.searched && space.offers().recompute_layers;
+  const bool partly =
+      request.recompute_layers.kind == request.recompute_layers.searched && space.offers().recompute_layers;
   if (partly && plan.recompute_layers > 0) plans.push_back(plan);
   plan.recompute_layers = request.recompute_layers.value_or(0);
   plans.push_back(plan);

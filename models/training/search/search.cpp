@@ -255,7 +255,8 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
   range.two_sites = cluster.fabric.sites.has_value();
   // Between sites, the order of the ranks decides whether activations or gradients cross.
   PlanRequest freed = request;
-  if (range.two_sites && freed.rank_order.kind == freed.rank_order.usual) freed.rank_order.kind = freed.rank_order.searched;
+  if (range.two_sites && freed.rank_order.kind == freed.rank_order.usual)
+    freed.rank_order.kind = freed.rank_order.searched;
   const PlanSpace space(freed, job, cluster.node, range);
   Trials trials(job, cluster, profile, options);
   Fitter fitter(space, trials);

@@ -31,7 +31,8 @@ std::vector<int> deal_by_speed(std::span<const StageCost> costs, int layers, std
   using Offer = std::pair<double, std::size_t>;  // a stage's time with one more layer
   std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
   const auto offer = [&](std::size_t stage) {
-    if (dealt[stage] < most[stage]) offers.emplace((costs[stage].fixed + costs[stage].layer * (dealt[stage] + 1)).value, stage);
+    if (dealt[stage] < most[stage])
+      offers.emplace((costs[stage].fixed + costs[stage].layer * (dealt[stage] + 1)).value, stage);
   };
   for (std::size_t stage = 0; stage < costs.size(); ++stage) {
     if (most[stage] < fewest[stage]) return {};

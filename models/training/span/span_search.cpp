@@ -36,7 +36,8 @@ class SpanLeaders {
   explicit SpanLeaders(int keep) : keep_(keep) {}
 
   Seconds to_beat() const {
-    return std::ssize(best_) == keep_ ? time_a_sequence(best_.back().found) : Seconds{std::numeric_limits<double>::infinity()};
+    return std::ssize(best_) == keep_ ? time_a_sequence(best_.back().found)
+                                      : Seconds{std::numeric_limits<double>::infinity()};
   }
   void offer(SpannedPlan spanned) {
     const auto layout = [](const SpannedPlan& it) {
@@ -72,7 +73,8 @@ struct SpanQuestion {
 // The plans that use every kind of one set.
 class SetSearch {
  public:
-  SetSearch(const SpanQuestion& question, TrainingJob job, std::vector<int> set, SpanLeaders& leaders, SpanSearch& counts)
+  SetSearch(const SpanQuestion& question, TrainingJob job, std::vector<int> set, SpanLeaders& leaders,
+            SpanSearch& counts)
       : question_(question), job_(std::move(job)), set_(std::move(set)), leaders_(leaders), counts_(counts) {
     for (const int kind : set_) kinds_.emplace_back(question, job_, kind);
     offers_ = space().offers();
@@ -154,7 +156,9 @@ class SetSearch {
     if (a_sequence < leaders_.to_beat()) open_.emplace(a_sequence, std::move(branch));
   }
 
-  Seconds whole_model(const KindCost& cost) const { return cost.layer * (job_.model.layers + job_.mtp_layers) + cost.head; }
+  Seconds whole_model(const KindCost& cost) const {
+    return cost.layer * (job_.model.layers + job_.mtp_layers) + cost.head;
+  }
 
   void open_shape(const Plan& shape, const SwitchLadder& ladder) {
     if (question_.options.checkpoint) question_.options.checkpoint();
@@ -219,7 +223,8 @@ class SetSearch {
       slowest = std::max(slowest, costs[stage].fixed + costs[stage].layer * layers[stage]);
     }
     const auto count = static_cast<double>(branch.draft.micro_batches());
-    const double bubble = schedule_kind(plan).splits_backward ? 0 : sure_bubble * (plan.pipeline - 1) / plan.virtual_stages;
+    const double bubble =
+        schedule_kind(plan).splits_backward ? 0 : sure_bubble * (plan.pipeline - 1) / plan.virtual_stages;
     return std::max(slowest * count, even_stage(branch) * (count + bubble));
   }
 
@@ -229,7 +234,8 @@ class SetSearch {
     const TrainingJob& job = kinds_.front().trials.of(branch.draft, branch.ladder->front()).job;
     branch.deal.layers = asked.layers;
     for (const Plan& plan : space().orders(branch.draft)) {
-      const bool suits = asked.layers.empty() || std::ssize(asked.layers) == std::int64_t{plan.pipeline} * plan.virtual_stages;
+      const bool suits =
+          asked.layers.empty() || std::ssize(asked.layers) == std::int64_t{plan.pipeline} * plan.virtual_stages;
       if (!suits || plan.rank_order != RankOrder::data_first || plan_fault(plan, job, space().stack())) continue;
       check_deal(asked, plan, job, question_.nodes);
       branch.draft.plan = plan;
@@ -254,16 +260,18 @@ class SetSearch {
   }
 
   bool starts(const Branch& branch) {
-    const bool broken = keeps_rules_ && std::ranges::any_of(kinds_, [&](Kind& kind) {
-      return kind.rules.broken(kind.trials.of(branch.draft, branch.switches).job, branch.draft.plan) != 0;
-    });
+    const bool broken =
+        keeps_rules_ && std::ranges::any_of(kinds_, [&](Kind& kind) {
+          return kind.rules.broken(kind.trials.of(branch.draft, branch.switches).job, branch.draft.plan) != 0;
+        });
     (broken ? refused_ : started_) = true;
     return !broken;
   }
 
   // Returns whether the layers fit as their speeds deal them, so that no leaner setting need be tried.
   bool try_fitting(Branch branch) {
-    if (!starts(branch) && branch.switches.fp8_weights != job_.software.fp8_weights) branch.switches.fp8_weights = false;
+    if (!starts(branch) && branch.switches.fp8_weights != job_.software.fp8_weights)
+      branch.switches.fp8_weights = false;
     if (!starts(branch)) return false;
     ++counts_.candidates;
     DealtLayers dealt = deal_layers(setups_of(branch), branch.draft.plan, branch.deal, *branch.costs);
@@ -319,7 +327,8 @@ std::vector<std::vector<int>> sets_of_kinds(const TrainingJob& job, const StageD
   }
   if (able.empty()) require_precision(nodes.front()->cluster().node.gpu, job.precision, "workload.precision");
   if (able.size() > most_searched_kinds) {
-    refuse("workload.group", "", fmt::format("a search spans at most {} kinds of node, and there are {}", most_searched_kinds, able.size()),
+    refuse("workload.group", "",
+           fmt::format("a search spans at most {} kinds of node, and there are {}", most_searched_kinds, able.size()),
            "list the groups to use, or state the plan");
   }
   std::vector<std::vector<int>> sets;
@@ -336,8 +345,8 @@ std::vector<std::vector<int>> sets_of_kinds(const TrainingJob& job, const StageD
 void search_one_kind(const SpanQuestion& question, const TrainingJob& job, int kind, const SearchOptions& search,
                      SpanLeaders& leaders, SpanSearch& counts) {
   const std::shared_ptr<const Allocation>& nodes = question.nodes[kind];
-  PlanSearch alone =
-      search_plans(job, question.request, nodes->cluster(), question.profile, on_nodes(question.options, nodes), search);
+  PlanSearch alone = search_plans(job, question.request, nodes->cluster(), question.profile,
+                                  on_nodes(question.options, nodes), search);
   counts.candidates += alone.candidates;
   counts.fitting += alone.fitting;
   counts.simulated += alone.simulated;

@@ -28,7 +28,8 @@ std::vector<int> fill_kinds(const Plan& plan, const TrainingJob& job, const Node
   int common = 0;
   for (const std::shared_ptr<const Allocation>& kind : nodes) {
     const int gpus = kind->cluster().gpus();
-    kinds.resize(std::min<std::size_t>(plan.pipeline, kinds.size() + gpus / stage_gpus), static_cast<int>(sizes.size()));
+    kinds.resize(std::min<std::size_t>(plan.pipeline, kinds.size() + gpus / stage_gpus),
+                 static_cast<int>(sizes.size()));
     sizes.push_back(gpus);
     common = std::gcd(common, gpus);
   }
@@ -61,13 +62,16 @@ KindCost cost_on(const JobSetup& setup, const Plan& plan) {
 void check_stated_layers(const std::vector<int>& layers, const Plan& plan, const TrainingJob& job) {
   const int chunks = plan.pipeline * plan.virtual_stages;
   const auto reject = [&](std::string problem, std::string remedy) {
-    refuse("workload.plan.stage_layers", fmt::format("[{}]", fmt::join(layers, ", ")), std::move(problem), std::move(remedy));
+    refuse("workload.plan.stage_layers", fmt::format("[{}]", fmt::join(layers, ", ")), std::move(problem),
+           std::move(remedy));
   };
   if (std::ssize(layers) != chunks) {
-    reject(fmt::format("the plan cuts the model into {} chunks", chunks), "give a count for each, or leave the key out");
+    reject(fmt::format("the plan cuts the model into {} chunks", chunks),
+           "give a count for each, or leave the key out");
   }
   if (const int sum = std::accumulate(layers.begin(), layers.end(), 0); sum != job.model.layers) {
-    reject(fmt::format("they add up to {}, and the model has {} layers", sum, job.model.layers), "deal out every layer once");
+    reject(fmt::format("they add up to {}, and the model has {} layers", sum, job.model.layers),
+           "deal out every layer once");
   }
   if (chunks > 2 && std::count(layers.begin() + 1, layers.end() - 1, 0) > 0) {
     reject("only the first and the last chunk may have none", "give each of the others a layer");
@@ -124,7 +128,8 @@ DealtLayers deal_layers(KindSetups setups, const Plan& plan, const StageDeal& as
     const JobSetup& setup = *setups[asked.kinds[stage]];
     std::optional<RankShare>& share = shares[asked.kinds[stage]];
     const Bytes capacity = setup.operators.gpu().memory;
-    return peak_memory(share ? *share : share.emplace(setup.blueprint, plan), layout, capacity, stage, stage + 1).peak() /
+    return peak_memory(share ? *share : share.emplace(setup.blueprint, plan), layout, capacity, stage, stage + 1)
+               .peak() /
            usable_memory(capacity);
   };
   const Blueprint& blueprint = setups[asked.kinds.front()]->blueprint;
@@ -139,8 +144,8 @@ DealtLayers deal_layers(KindSetups setups, const Plan& plan, const StageDeal& as
 }
 
 SimulationOptions on_nodes(SimulationOptions options, const std::shared_ptr<const Allocation>& nodes) {
-  options.neighbours = std::make_shared<const Neighbourhood>(options.neighbours ? options.neighbours->around(nodes)
-                                                                                : Neighbourhood(nodes, {}, options.seed));
+  options.neighbours = std::make_shared<const Neighbourhood>(
+      options.neighbours ? options.neighbours->around(nodes) : Neighbourhood(nodes, {}, options.seed));
   return options;
 }
 
@@ -179,10 +184,12 @@ SpannedPlan simulate_spanning(const TrainingJob& job, const Plan& plan, StageDea
   check_deal(asked, plan, job, nodes);
   if (asked.kinds.empty()) asked.kinds = fill_kinds(plan, job, nodes);
   if (const int kind = asked.kinds.front(); kind == asked.kinds.back() && asked.layers.empty()) {
-    return on_one_kind({simulate_training(job, plan, nodes[kind]->cluster(), profile, on_nodes(options, nodes[kind])), job}, kind);
+    return on_one_kind(
+        {simulate_training(job, plan, nodes[kind]->cluster(), profile, on_nodes(options, nodes[kind])), job}, kind);
   }
   if (plan.rank_order != RankOrder::data_first) {
-    refuse("workload.plan.rank_order", "\"pipeline-first\"", "stages on different kinds of node cannot stand side by side",
+    refuse("workload.plan.rank_order", "\"pipeline-first\"",
+           "stages on different kinds of node cannot stand side by side",
            R"(use "data-first", or name one group in workload.group)");
   }
   std::deque<JobSetup> kept;

@@ -105,7 +105,8 @@ Seconds least_time_between_sites(const StepModel& step) {
     if (reduced.value == 0) continue;
     // The last gradients cannot leave before the stage has run all but its last two rounds of micro-batches.
     const Blocks::Least least = step.on(stage).blocks.least(step.layout.stages[stage]);
-    const Seconds busy = (least.forward + least.backward) * std::max(0.0, count - (plan.pipeline > 1 ? 2 * plan.pipeline : 1));
+    const Seconds busy =
+        (least.forward + least.backward) * std::max(0.0, count - (plan.pipeline > 1 ? 2 * plan.pipeline : 1));
     before_last = std::min(before_last.value_or(busy), busy);
     last += reduced;
   }

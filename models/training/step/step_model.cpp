@@ -114,8 +114,8 @@ bool StepModel::sends_block() const {
 }
 
 // The longest of five chains that no schedule escapes: through the busiest stage, through the model for each round of
-// micro-batches, through a node's NICs, over a link between sites, and along the first stage's data-parallel stream. The optimizer follows them
-// all.
+// micro-batches, through a node's NICs, over a link between sites, and along the first stage's data-parallel stream.
+// The optimizer follows them all.
 Seconds StepModel::least_step_time() const {
   const int stages = plan().pipeline;
   const auto count = static_cast<double>(share.micro_batches);

@@ -27,7 +27,9 @@ struct StepModel {
   std::span<const StageKind> later_kinds{};
 
   int kinds() const { return 1 + static_cast<int>(later_kinds.size()); }
-  StageKind kind(int index) const { return index == 0 ? StageKind{setup, share, shapes, blocks} : later_kinds[index - 1]; }
+  StageKind kind(int index) const {
+    return index == 0 ? StageKind{setup, share, shapes, blocks} : later_kinds[index - 1];
+  }
   int kind_of(int stage) const {
     int index = 0;
     while (index + 1 < kinds() && later_kinds[index].first_stage <= stage) ++index;

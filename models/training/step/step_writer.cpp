@@ -75,8 +75,8 @@ class UnitWriter {
     }
     await(data_.last);
     compute_.push(assembly_.graph.barrier);
-    const TaskId optimizer =
-        graph_.add(tasks_.kernels(unit_, optimizer_step(step_.on(stage_).setup, step_.on(stage_).share, step_.layout.stages[stage_])));
+    const TaskId optimizer = graph_.add(tasks_.kernels(
+        unit_, optimizer_step(step_.on(stage_).setup, step_.on(stage_).share, step_.layout.stages[stage_])));
     compute_.push(optimizer);
     mark(StepMark::Lane::compute, {}, optimizer, optimizer);
   }

@@ -45,7 +45,8 @@ TEST_CASE("sites: a send pays the link's latency and rate, and sends one way sha
 
 TEST_CASE("sites: a long link holds a connection to one window each round trip") {
   // 100 MB are 10 windows of 10 MB. A round trip takes 2 x (10 ms + 8 us), so they need 200 ms and not the link's 10.
-  CHECK(time_to_send(in_two_sites(2, microseconds(10'000), {1e7}), {{0, 1}}, {1e8}) == near_us(14 + 10'000 + 10 * 20'016));
+  CHECK(time_to_send(in_two_sites(2, microseconds(10'000), {1e7}), {{0, 1}}, {1e8}) ==
+        near_us(14 + 10'000 + 10 * 20'016));
 }
 
 TEST_CASE("sites: traffic for the other site climbs its own leaf's uplinks, listed or in bulk") {

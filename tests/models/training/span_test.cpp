@@ -66,10 +66,12 @@ TEST_CASE("span: two equal kinds give the answer of one cluster") {
   Cluster whole = round_cluster(4, 8);
   whole.node = round_node(8);
   const TrainingJob job = wide_job(32, 64);
-  for (const Plan& plan : {Plan{.tensor = 2, .pipeline = 2, .data = 8, .zero = 1, .shard_group = 8, .overlap_data = true},
-                          Plan{.tensor = 4, .pipeline = 4, .virtual_stages = 2, .data = 2, .shard_group = 2}}) {
+  for (const Plan& plan :
+       {Plan{.tensor = 2, .pipeline = 2, .data = 8, .zero = 1, .shard_group = 8, .overlap_data = true},
+        Plan{.tensor = 4, .pipeline = 4, .virtual_stages = 2, .data = 2, .shard_group = 2}}) {
     const TrainingResult one = simulate_training(job, plan, whole, round_profile(), {});
-    const SpannedPlan two = simulate_spanning(job, plan, {}, kinds_of({whole.node, whole.node}, 2), round_profile(), {});
+    const SpannedPlan two =
+        simulate_spanning(job, plan, {}, kinds_of({whole.node, whole.node}, 2), round_profile(), {});
     CHECK(two.shares[0].layers == 12);
     CHECK(two.found.step_time.value == near(one.step_time.value, 1e-4));
     CHECK(two.found.memory.peak().value == near(one.memory.peak().value));
@@ -106,7 +108,8 @@ TEST_CASE("span: folded stages on unlike nodes agree with every rank") {
   const NodesByKind nodes = kinds_of({round_node(8), small}, 2);
   const Plan plan{.tensor = 2, .pipeline = 3, .data = 4, .zero = 1, .shard_group = 4};
   const auto time = [&](bool every_rank) {
-    return simulate_spanning(wide_job(24, 48), plan, {}, nodes, round_profile(), {.every_rank = every_rank}).found.step_time.value;
+    return simulate_spanning(wide_job(24, 48), plan, {}, nodes, round_profile(), {.every_rank = every_rank})
+        .found.step_time.value;
   };
   CHECK(time(false) == near(time(true), 0.02));
 }
@@ -116,8 +119,9 @@ TEST_CASE("span: a further kind never makes the searched answer slower") {
   const NodesByKind all = kinds_of(kinds);
   std::vector<SpannedPlan> best;
   for (int count = 1; count <= 3; ++count) {
-    best.push_back(search_spanning(wide_job(2 * count, 64), PlanRequest::whole_search(), {}, {all.begin(), all.begin() + count},
-                                   round_profile(), {}, {.range = {.idle_gpus = true}})
+    best.push_back(search_spanning(wide_job(2 * count, 64), PlanRequest::whole_search(), {},
+                                   {all.begin(), all.begin() + count}, round_profile(), {},
+                                   {.range = {.idle_gpus = true}})
                        .best.front());
   }
   // Half as much again in arithmetic, less the pipeline's bubble.

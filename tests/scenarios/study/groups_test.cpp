@@ -19,7 +19,8 @@ ScenarioFile grouped_file(const GroupSets& sets, const std::string& more = "") {
   return ScenarioFile::parse(R"({
 "workload": {"model": "llama-3.1-8b", "sequence_length": 4096, "global_batch": 64, "tokens": 1e10,
              "plan": {"tensor": 2, "pipeline": 2, "zero": 1}},
-"cluster": {"groups": {"old": {"nodes": 2, "node": "dgx-a100"}, "new": {"nodes": 2, "node": "dgx-h100"}}})" + more + "}",
+"cluster": {"groups": {"old": {"nodes": 2, "node": "dgx-a100"}, "new": {"nodes": 2, "node": "dgx-h100"}}})" +
+                                 more + "}",
                              file_name, {sets});
 }
 
@@ -42,7 +43,8 @@ TEST_CASE("groups: two of one node are one cluster, in time and in price") {
   CHECK(two["step_time_s"] == one["step_time_s"]);
   CHECK(two["reliability"]["mtbf_s"].get<double>() == near(one["reliability"]["mtbf_s"]));
   // Whole racks apart, at 4 nodes a rack.
-  const Scenario halves = grouped({"cluster.groups.old.node=dgx-h100", "cluster.groups.old.nodes=8", "cluster.groups.new.nodes=8"});
+  const Scenario halves =
+      grouped({"cluster.groups.old.node=dgx-h100", "cluster.groups.old.nodes=8", "cluster.groups.new.nodes=8"});
   const Bill whole = bill_of_cluster(grouped({plain_h100, "cluster.nodes=16"}));
   CHECK(bill_of_cluster(halves).capital_usd() == near(whole.capital_usd()));
   CHECK(bill_of_cluster(halves).power().value == near(whole.power().value));
@@ -56,7 +58,9 @@ TEST_CASE("groups: a job in one group runs as on that kind alone") {
   CHECK(placed["cost"]["groups"][1]["gpus_used"] == 16);
   // The NICs of the old nodes have half the rate.
   const auto time_in = [](const std::string& group) {
-    return evaluate(grouped({all_reduce_job, "workload.algorithm=ring", "workload.ranks_per_node=1", "workload.group=" + group})).summary.time;
+    return evaluate(grouped({all_reduce_job, "workload.algorithm=ring", "workload.ranks_per_node=1",
+                             "workload.group=" + group}))
+        .summary.time;
   };
   CHECK(time_in("old") / time_in("new") == near(2, 0.1));
 }
@@ -70,7 +74,8 @@ TEST_CASE("groups: kept nodes cost only their running, and rented ones their ren
     CHECK(kept["breakdown_usd_per_hour"][line].get<double>() == near(bought["breakdown_usd_per_hour"][line]));
   }
   // 95% of the capital, over 4 years of 7,008 hours.
-  CHECK(kept["breakdown_usd_per_hour"]["depreciation"].get<double>() == near(kept["capital_usd"].get<double>() * 0.95 / 4 / 7008));
+  CHECK(kept["breakdown_usd_per_hour"]["depreciation"].get<double>() ==
+        near(kept["capital_usd"].get<double>() * 0.95 / 4 / 7008));
 
   const Json rented = grouped_json({"cluster.groups.old.usd_per_gpu_hour=1.5"})["cost"];
   CHECK(rented["breakdown_usd_per_hour"]["rent"].get<double>() == near(16 * 1.5));
@@ -114,7 +119,8 @@ TEST_CASE("groups: a search leaves idle the kind that lacks the precision") {
 }
 
 TEST_CASE("groups: a neighbour holds nodes of its own group, and pays for them") {
-  const std::string neighbour = R"(neighbours=[{"workload": {"kind": "collective", "operation": "all_reduce", "sizes": "1 GB", "group": "old"}}])";
+  const std::string neighbour =
+      R"(neighbours=[{"workload": {"kind": "collective", "operation": "all_reduce", "sizes": "1 GB", "group": "old"}}])";
   const Json result = grouped_json({neighbour});
   CHECK(result["neighbours"][0]["nodes"] == 2);
   CHECK(result["gpus"] == 16);
@@ -127,7 +133,8 @@ TEST_CASE("groups: variants and settings add, resize and drop them") {
   const std::vector<Scenario> variants = grouped_file({}, R"(, "variants": {
       "none old": {"cluster": {"groups": {"old": null}}},
       "more": {"cluster": {"groups": {"new": {"gpus": 32}, "next": {"nodes": 1, "node": "dgx-b200"}}}},
-      "plain": {"cluster": {"nodes": 3, "node": "dgx-h100"}}})").variants();
+      "plain": {"cluster": {"nodes": 3, "node": "dgx-h100"}}})")
+                                             .variants();
   CHECK(variants[0].groups.size() == 1);
   CHECK(variants[1].groups[1].nodes == 4);
   CHECK(variants[1].groups[2].name == "next");
@@ -150,7 +157,8 @@ TEST_CASE("groups: mistakes are refused with a remedy") {
 }
 
 TEST_CASE("sites: the link is bought and leased") {
-  const GroupSets sets{plain_h100, R"(cluster.sites={"rate": "800 Gb/s", "distance_km": 100, "usd": 50000, "usd_per_month": 5840})"};
+  const GroupSets sets{
+      plain_h100, R"(cluster.sites={"rate": "800 Gb/s", "distance_km": 100, "usd": 50000, "usd_per_month": 5840})"};
   const Scenario scenario = grouped(sets);
   CHECK(scenario.cluster.fabric.sites.value_or(Sites{}).latency.value == near(490e-6));
   CHECK(bill_of_cluster(scenario).usd(PartKind::site_link) == 50'000);
@@ -171,8 +179,9 @@ TEST_CASE("sites: the report tells the link's rate from its latency") {
 
 TEST_CASE("sites: the search sends whichever is less over a thin link") {
   const auto searched = [](const std::string& model, const std::string& batch) {
-    return grouped_json({plain_h100, "workload.plan=auto", "workload.gpus=32", "workload.model=" + model, "workload.sequence_length=1024",
-                         "workload.global_batch=" + batch, R"(cluster.sites={"rate": "20 Gb/s", "distance_km": 10})"})["plan"];
+    return grouped_json({plain_h100, "workload.plan=auto", "workload.gpus=32", "workload.model=" + model,
+                         "workload.sequence_length=1024", "workload.global_batch=" + batch,
+                         R"(cluster.sites={"rate": "20 Gb/s", "distance_km": 10})"})["plan"];
   };
   // Llama's gradients are 16 GB or more, and 256 sequences' activations 2.1 GB.
   const Json large = searched("llama-3.1-8b", "256");
@@ -184,9 +193,10 @@ TEST_CASE("sites: the search sends whichever is less over a thin link") {
 }
 
 TEST_CASE("sites: bare flows share the link, each within its window") {
-  const GroupSets sets{plain_h100, R"(cluster.sites={"rate": "10 GB/s", "latency": "1 ms"})",
-                       R"(cluster.fabric={"payload_share": 1, "switch_latency": 0, "cable_latency": 0})",
-                       R"(workload={"kind": "flows", "flows": [{"from": 0, "to": 16, "size": "1 GB"}, {"from": 1, "to": 17, "size": "1 GB"}]})"};
+  const GroupSets sets{
+      plain_h100, R"(cluster.sites={"rate": "10 GB/s", "latency": "1 ms"})",
+      R"(cluster.fabric={"payload_share": 1, "switch_latency": 0, "cable_latency": 0})",
+      R"(workload={"kind": "flows", "flows": [{"from": 0, "to": 16, "size": "1 GB"}, {"from": 1, "to": 17, "size": "1 GB"}]})"};
   CHECK(grouped_json(sets)["finish_s"].get<double>() == near(0.2 + 0.001, 1e-6));
   GroupSets windowed = sets;
   windowed.emplace_back("workload.window=1 MB");

@@ -59,18 +59,18 @@ PlansView view_plans(const TrainingOutcome& /*best*/, const PlanRanking& ranking
   const MegatronLaunch& launch = ranking.megatron;
   std::string exports;
   for (const std::string& variable : launch.environment) exports += fmt::format("export {}\n", variable);
-  return {.noun = "Plan",
-          .verdict = fmt::format("The best plan is {}{}.", plan_beside_best(best, best),
-                                 switches.empty() ? "" : ", with " + switches),
-          .reason =
-              fmt::format("The search weighed {} and kept {} that fit in memory. It simulated {}, and {} ruled out all others.",
-                          format_counted(ranking.candidates, "plan"), format_count(ranking.fitting),
-                          format_count(ranking.simulated),
- best.scenario.groups.empty() ? "lower bounds on time" : "bounds and estimates of time"),
-          .heading = "The best plans",
-          .table = training_plans_table(ranking),
-          .launch_heading = "The winner as Megatron-LM flags, for " + launch.script,
-          .launch = exports + flag_lines(launch.flags)};
+  return {
+      .noun = "Plan",
+      .verdict = fmt::format("The best plan is {}{}.", plan_beside_best(best, best),
+                             switches.empty() ? "" : ", with " + switches),
+      .reason = fmt::format(
+          "The search weighed {} and kept {} that fit in memory. It simulated {}, and {} ruled out all others.",
+          format_counted(ranking.candidates, "plan"), format_count(ranking.fitting), format_count(ranking.simulated),
+          best.scenario.groups.empty() ? "lower bounds on time" : "bounds and estimates of time"),
+      .heading = "The best plans",
+      .table = training_plans_table(ranking),
+      .launch_heading = "The winner as Megatron-LM flags, for " + launch.script,
+      .launch = exports + flag_lines(launch.flags)};
 }
 
 }  // namespace rackcast

@@ -7,8 +7,8 @@
 namespace rackcast {
 namespace {
 
-std::vector<Figure> training_figures(const TrainingOutcome& outcome, const TrainingJob& job,
- const std::string& plan, const std::string& processor) {
+std::vector<Figure> training_figures(const TrainingOutcome& outcome, const TrainingJob& job, const std::string& plan,
+                                     const std::string& processor) {
   const TrainingResult& step = outcome.step;
   std::vector<Figure> figures{
       {{processors_heading(processor), "gpus"}, {static_cast<double>(job.gpus), Measure::count}},
