@@ -41,11 +41,12 @@ TEST_CASE("groups: two of one node are one cluster, in time and in price") {
   const Json one = grouped_json({plain_h100, "workload.plan=auto"});
   const Json two = grouped_json({"cluster.groups.old.node=dgx-h100", "workload.plan=auto"});
   CHECK(two["step_time_s"] == one["step_time_s"]);
-  CHECK(two["reliability"]["mtbf_s"].get<double>() == near(one["reliability"]["mtbf_s"]));
-  // Whole racks apart, at 4 nodes a rack.
+  // Groups share no rack, so these fill theirs, at 4 nodes a rack.
   const Scenario halves =
       grouped({"cluster.groups.old.node=dgx-h100", "cluster.groups.old.nodes=8", "cluster.groups.new.nodes=8"});
   const Bill whole = bill_of_cluster(grouped({plain_h100, "cluster.nodes=16"}));
+  CHECK(evaluate(halves).economics.reliability.failures_per_day() ==
+ near(evaluate(grouped({plain_h100, "cluster.nodes=16"})).economics.reliability.failures_per_day()));
   CHECK(bill_of_cluster(halves).capital_usd() == near(whole.capital_usd()));
   CHECK(bill_of_cluster(halves).power().value == near(whole.power().value));
 }
