@@ -46,7 +46,7 @@ TEST_CASE("groups: two of one node are one cluster, in time and in price") {
       grouped({"cluster.groups.old.node=dgx-h100", "cluster.groups.old.nodes=8", "cluster.groups.new.nodes=8"});
   const Bill whole = bill_of_cluster(grouped({plain_h100, "cluster.nodes=16"}));
   CHECK(evaluate(halves).economics.reliability.failures_per_day() ==
- near(evaluate(grouped({plain_h100, "cluster.nodes=16"})).economics.reliability.failures_per_day()));
+        near(evaluate(grouped({plain_h100, "cluster.nodes=16"})).economics.reliability.failures_per_day()));
   CHECK(bill_of_cluster(halves).capital_usd() == near(whole.capital_usd()));
   CHECK(bill_of_cluster(halves).power().value == near(whole.power().value));
 }
