@@ -7,7 +7,8 @@ namespace {
 
 const ParameterTable<GpuParameters>& gpu_table() {
   using P = GpuParameters;
-  // The burst and narrow priors follow the best products in Stas Bekman's "Machine Learning Engineering"; the rest are estimates.
+  // The burst and narrow priors follow the best products in Stas Bekman's "Machine Learning Engineering"; the rest are
+  // estimates.
   static const ParameterTable<P> table{
       {{&P::burst_share,
         "burst_share",

@@ -4,9 +4,9 @@
 
 #include "models/compute/operators.hpp"
 #include "models/training/job.hpp"
+#include "models/training/plan.hpp"
 #include "models/training/trainers/fusion.hpp"
 #include "models/training/trainers/parameters.hpp"
-#include "models/training/plan.hpp"
 
 namespace rackcast {
 
@@ -48,7 +48,7 @@ struct Trainer {
 
   // The job's switches, with the trainer's usual for those left out.
   CudaGraphs graphs = CudaGraphs::none;
-  Dispatcher dispatcher = Dispatcher::alltoall;  // among the GPUs of one scale-up domain
+  Dispatcher dispatcher = Dispatcher::alltoall;          // among the GPUs of one scale-up domain
   Dispatcher network_dispatcher = Dispatcher::alltoall;  // where the experts span several
   bool narrow_attention = false;
   bool narrow_weights = false;  // where `keeps_narrow_weights`, those copies replace the 16-bit ones

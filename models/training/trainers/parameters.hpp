@@ -13,7 +13,8 @@ struct TrainerParameters {
   Seconds layer_host_time, tensor_host_time, eager_tensor_host_time, shard_host_time, checkpoint_host_time;
   Seconds adapter_host_time, context_host_time, expert_host_time, local_expert_host_time, alltoall_host_time;
   double narrow_host_time = 0;
-  Seconds collective_wait, graphed_collective_wait, dispatch_wait, fused_dispatch_wait, micro_batch_gap, step_gap, graphed_step_gap;
+  Seconds collective_wait, graphed_collective_wait, dispatch_wait, fused_dispatch_wait, micro_batch_gap, step_gap,
+      graphed_step_gap;
   double elementwise_traffic = 0;
   double product_speed = 0;
   double attention_speed = 0;

@@ -35,7 +35,8 @@ ProductTime Linears::product(const Linear& linear, double m, double n, double k,
     if (!trainer.fuses_experts() && m * n * k > 0) floors = trainer.fitted.expert_floor * linear.count;
     speed = trainer.fuses_experts() ? trainer.fitted.fused_grouped_speed : speed * trainer.fitted.grouped_speed;
   }
-  return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed) + ProductTime{floors, floors};
+  return setup_.operators.product({m, n, k, precision, linear.count, output_bytes, block_scaled}) * (1 / speed) +
+         ProductTime{floors, floors};
 }
 
 // Down to the adapter's rank and up again, in 16 bits whatever the run's precision.
@@ -75,7 +76,8 @@ void Linears::prepare(const Linear& linear, double activations, Phase phase) {
     out_.launch(trainer.fitted.adapter_host_time, phase);
   }
   if (linear.biased && linear.grouped) {
-    out_.run(Part::elementwise, setup_.operators.stream({linear.rows * linear.count * linear.outputs * trainer.fitted.expert_bias_bytes}));
+    out_.run(Part::elementwise,
+             setup_.operators.stream({linear.rows * linear.count * linear.outputs * trainer.fitted.expert_bias_bytes}));
   } else if (linear.biased && phase != Phase::forward && !setup_.job.lora) {
     out_.stream(linear.rows * linear.count * linear.outputs, trainer.fusion.bias_gradient_bytes, 1);
   }

@@ -76,7 +76,7 @@ PartTimes optimizer_step(const JobSetup& setup, const RankShare& share, const Bl
     // Weights that travel in fp8 are cast by the rank that updates them, and only transposed by the others.
     const double all = trained.total();
     moved += Bytes{trainer.gathers_narrow_weights ? updated * cast_bytes(share) + all * 2 * share.narrow_bytes()
-                                          : all * cast_bytes(share)};
+                                                  : all * cast_bytes(share)};
   }
   times[Part::optimizer] = setup.operators.stream(moved, 20);
   if (software.optimizer == Optimizer::muon && !setup.job.lora)

@@ -23,7 +23,8 @@ constexpr double replay_share = 0.1;
 
 Seconds collective_wait(const Trainer& trainer) {
   const TrainerParameters& fitted = trainer.fitted;
-  return trainer.graphs == CudaGraphs::none ? fitted.collective_wait : std::min(fitted.collective_wait, fitted.graphed_collective_wait);
+  return trainer.graphs == CudaGraphs::none ? fitted.collective_wait
+                                            : std::min(fitted.collective_wait, fitted.graphed_collective_wait);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ TEST_CASE("every catalog entry has a source, and can stand in a scenario") {
 TEST_CASE("the catalog is looked up by name, alias or section") {
   CHECK(find_in_catalog("gpus", "H100")->name == "h100-sxm");
   CHECK(find_in_catalog("gpus", "h101") == nullptr);
-  CHECK(list_catalog("technologies").size() == 6);
+  CHECK(list_catalog("technologies").size() == 8);
   CHECK(catalog_json(list_catalog("gpt3-175b")).at("entries").at(0).at("keys").at("layers") == 96);
   check_says(refusal_of([] { list_catalog("lama-2-7b"); }), {"\"llama-2-7b\""});
 }

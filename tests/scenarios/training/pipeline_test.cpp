@@ -12,7 +12,8 @@
 namespace rackcast::training_tests {
 namespace {
 
-const Profile gpus_alike{{{"kernels.gpu_spread", 0}}};
+// The host's time for the batch and the loss would set the first and the last stage apart.
+const Profile gpus_alike{{{"kernels.gpu_spread", 0}, {"software.megatron-core.layer_host_time", 0}}};
 
 // One GPU a stage, with a head so small that the stages are alike, and passes so long that sends hardly count.
 Scenario even_pipeline(const std::string& plan, int micro_batches, int tokens = 16384) {

@@ -12,9 +12,12 @@ namespace {
 
 using doctest::Approx;
 
+// The optimizer's memory is then its state alone.
+const Profile no_buffers{{{"software.megatron-core.buffers", 0}}};
+
 TEST_CASE("a pipeline's bubble is (stages - 1) / (micro-batches x virtual stages) of its work") {
-  // With a tiny vocabulary and equal GPUs the four stages are alike, and NVLink makes the sends brief.
-  const Profile equal_gpus{{{"kernels.speed_spread", 0}}};
+  // A tiny vocabulary, a quick host and equal GPUs make the four stages alike, and NVLink makes the sends brief.
+  const Profile equal_gpus{{{"kernels.gpu_spread", 0}, {"software.megatron-core.layer_host_time", 0}}};
   for (const auto& [virtual_stages, expected] : {std::pair{1, 3.0 / 8}, {2, 3.0 / 16}}) {
     const TrainingResult result =
         train(training_scenario(
@@ -31,9 +34,11 @@ TEST_CASE("a pipeline's bubble is (stages - 1) / (micro-batches x virtual stages
 TEST_CASE("ZeRO shards the optimizer, then the gradients, then the weights") {
   // 16 x 12 x 4096² + 2 x 32768 x 4096 = 3.4897e9 parameters, on 8 GPUs. Each has 2 bytes of weight, 4 of gradient and
   // 12 of master copy and moments. A layer has 0.2013e9 and a table 0.1342e9.
-  const auto memory = [](int zero) {
-    return train(training_scenario(fmt::format(R"("global_batch": 16, "plan": {{"zero": {}}})", zero), R"("nodes": 1)"))
-        .memory;
+  const auto memory = [](int zero, bool fp32_gradients = true) {
+    const std::string workload = fmt::format(
+        R"("global_batch": 16, "software": {{"base": "megatron-core", "fp32_gradients": {}}}, "plan": {{"zero": {}}})",
+        fp32_gradients, zero);
+    return train(training_scenario(workload, R"("nodes": 1)"), false, &no_buffers).memory;
   };
   const auto is = [](Bytes bytes, double gigabytes) {
     return bytes.value / 1e9 == Approx(gigabytes).epsilon(0.002).scale(0);
@@ -43,6 +48,9 @@ TEST_CASE("ZeRO shards the optimizer, then the gradients, then the weights") {
   CHECK(is(memory(0).optimizer, 12 * 3.4897));
   CHECK(is(memory(1).optimizer, 12 * 3.4897 / 8));
   CHECK(is(memory(1).gradients, 4 * 3.4897));
+  // With 2-byte gradients, the optimizer makes a 4-byte copy of its own shard.
+  CHECK(is(memory(1, false).gradients, 2 * 3.4897));
+  CHECK(is(memory(1, false).optimizer, 16 * 3.4897 / 8));
   // One layer's gradients stand whole; so do two layers' weights and both tables.
   CHECK(is(memory(2).gradients, 4 * (3.4897 / 8 + 0.2013)));
   CHECK(is(memory(3).weights, 2 * (3.4897 / 8 + 2 * 0.2013 + 2 * 0.1342)));
@@ -98,10 +106,11 @@ TEST_CASE("a host that launches each local expert sets the pace of small ones") 
   CHECK(step_time(512) - step_time(256) == Approx(16 * 32 * 1e-3).epsilon(0.05).scale(0));
 }
 
-TEST_CASE("a dispatch waits longer only where it crosses the network") {
+TEST_CASE("an all-to-all dispatch waits longer only where it crosses the network") {
   const auto added_by_waiting = [](int node_gpus) {
     const Scenario scenario = training_scenario(
-        R"("model": {"experts": {"count": 8, "active": 2, "ffn_hidden": 256}}, "global_batch": 8, "plan": {"expert": 8})",
+        R"("model": {"experts": {"count": 8, "active": 2, "ffn_hidden": 256}}, "global_batch": 8, "plan": {"expert": 8},
+           "software": {"base": "megatron-core", "dispatcher": "alltoall"})",
         fmt::format(R"("gpus": 8, "node": {{"gpus": {}}})", node_gpus));
     const Profile brief{{{"software.megatron-core.dispatch_wait", 100}}};
     const Profile slow{{{"software.megatron-core.dispatch_wait", 1'100}}};
@@ -181,7 +190,8 @@ TEST_CASE("overlap hides data-parallel traffic, and slows the kernels beside it"
 TEST_CASE("fp8, a power cap, LoRA and uneven routing each move the part that they should") {
   const auto with = [](const std::string& workload, const std::string& cluster = "") {
     return train(
-        training_scenario(R"("global_batch": 32, "plan": {"micro_batch": 4})" + workload, R"("nodes": 1)" + cluster));
+        training_scenario(R"("global_batch": 32, "plan": {"micro_batch": 4})" + workload, R"("nodes": 1)" + cluster),
+        false, &no_buffers);
   };
   const TrainingResult plain = with("");
   const TrainingResult narrow = with(R"(, "precision": "fp8")");
