@@ -1,5 +1,6 @@
 #include "models/collectives/parameters.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "models/compute/parameters.hpp"
@@ -119,15 +120,17 @@ const ParameterTable<NetworkParameters>& network_table() {
         "one LL hop from GPU to GPU through two NICs, switches and cables apart"},
        {&P::step, "step", {2, 500, 0.3}, "the host's time to post and complete one Simple step of a connection"},
        {&P::nic_share, "nic_share", "share", {0.05, 1, 0.03}, "what a NIC delivers of its payload rate"},
-       {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"}},
+       {&P::pcie_share, "pcie_share", "share", {0.05, 1, 0.2}, "what a GPU's NICs get of its PCIe rate"},
+       {&P::copy_rate, "copy_rate", "GB/s", {0.5, 50, 0.5}, "what NCCL's host thread copies for each NIC"}},
       {{.name = verbs_home,
         .priors = {.latency = microseconds(5), .step = microseconds(20), .nic_share = 0.97, .pcie_share = 0.85},
         .within = "nccl"},
        {"network.efa", {.latency = microseconds(25), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.85}},
        {"network.slingshot",
         {.latency = microseconds(6), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.6}},
+       // Its protocol runs on the host's cores. MPI has every core for that, and NCCL one thread.
        {.name = "network.omnipath",
-        .priors = {.latency = microseconds(8), .step = microseconds(40), .nic_share = 0.5, .pcie_share = 0.5},
+        .priors = {.latency = microseconds(8), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.5, .copy_rate = 5},
         .least_spread = 0.4},
        // Without RDMA, every byte is copied through the host's memory and its kernel.
        {.name = "network.tcp",
@@ -147,8 +150,14 @@ NcclParameters nccl_parameters(const Profile& profile) { return nccl_table().res
 
 NetworkParameters network_parameters(const Profile& profile, const Cluster& cluster) {
   if (!cluster.has_fabric()) return {};
-  return network_table().resolve(
-      profile, uses_verbs(cluster.fabric.technology) ? verbs_home : "network." + cluster.fabric.technology.name);
+  const Technology& technology = cluster.fabric.technology;
+  NetworkParameters network =
+      network_table().resolve(profile, uses_verbs(technology) ? verbs_home : "network." + technology.name);
+  if (network.copy_rate > 0 && cluster.node.gpu.architecture != "cpu") {
+    const DataRate payload_rate = cluster.node.nic_rate * technology.payload_share;
+    network.nic_share = std::min(network.nic_share, DataRate{network.copy_rate * 1e9} / payload_rate);
+  }
+  return network;
 }
 
 LinkEfficiency link_efficiency(const Profile& profile, const Cluster& cluster) {

@@ -31,6 +31,7 @@ struct NetworkParameters {
   Seconds step;
   double nic_share = 0;
   double pcie_share = 0;
+  double copy_rate = 0;  // in GB/s; 0 where the NIC reads the GPU's memory itself. `nic_share` takes it into account
 };
 
 bool uses_verbs(const Technology& technology);

@@ -112,5 +112,17 @@ TEST_CASE("the flows of any call add up to its demand") {
   }
 }
 
+TEST_CASE("on Omni-Path a GPU's NIC moves what one host thread copies, and a CPU's its whole rate") {
+  const Profile profile{{{"network.omnipath.nic_share", 0.9}, {"network.omnipath.copy_rate", 5}}};
+  Cluster cluster = by_hand::round_cluster(2);
+  cluster.fabric.technology.name = "omnipath";
+  CHECK(network_parameters(profile, cluster).nic_share == doctest::Approx(5.0 / 50));
+  cluster.node.nic_rate = gigabytes_per_second(4);
+  CHECK(network_parameters(profile, cluster).nic_share == doctest::Approx(0.9));
+  cluster.node.nic_rate = gigabytes_per_second(50);
+  cluster.node.gpu.architecture = "cpu";
+  CHECK(network_parameters(profile, cluster).nic_share == doctest::Approx(0.9));
+}
+
 }  // namespace
 }  // namespace rackcast::by_hand
