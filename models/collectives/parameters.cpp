@@ -130,7 +130,11 @@ const ParameterTable<NetworkParameters>& network_table() {
         {.latency = microseconds(6), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.6}},
        // Its protocol runs on the host's cores. MPI has every core for that, and NCCL one thread.
        {.name = "network.omnipath",
-        .priors = {.latency = microseconds(8), .step = microseconds(40), .nic_share = 0.95, .pcie_share = 0.5, .copy_rate = 5},
+        .priors = {.latency = microseconds(8),
+                   .step = microseconds(40),
+                   .nic_share = 0.95,
+                   .pcie_share = 0.5,
+                   .copy_rate = 5},
         .least_spread = 0.4},
        // Without RDMA, every byte is copied through the host's memory and its kernel.
        {.name = "network.tcp",
