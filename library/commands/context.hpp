@@ -25,7 +25,9 @@ struct Context {
   NetworkChoice network = NetworkChoice::usual;
 
   FileStore& files() const { return *load.files; }
-  EvaluateOptions evaluation() const { return {every_rank, record_timeline, control.checkpoint(), network}; }
+  EvaluateOptions evaluation() const {
+    return {.every_rank = every_rank, .record_timeline = record_timeline, .checkpoint = control.checkpoint(), .network = network, .threads = control.threads};
+  }
 
   // For work that has no parts to count.
   template <class Work>

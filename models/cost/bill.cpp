@@ -39,6 +39,7 @@ std::string category_name(PartKind kind) {
 }
 
 double Bill::capital_usd() const {
+  if (quoted_usd) return *quoted_usd;
   return sum_over_bill(*this, [](const BillItem& item) { return item.usd(); });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,7 @@ struct Bill {
   std::vector<BillItem> items;  // each item once
   std::vector<std::string> warnings;
   double lease_usd_per_month = 0;  // of the link between sites
+  std::optional<double> quoted_usd;  // a vendor's total, to which the items add up but for rounding
 
   double capital_usd() const;
   double kept_usd() const;  // what is owned already would cost

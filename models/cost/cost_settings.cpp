@@ -11,4 +11,9 @@ std::string basis_name(PriceBasis basis) {
 
 std::string Price::label() const { return date.empty() ? basis_name(basis) : basis_name(basis) + " (" + date + ")"; }
 
+std::optional<double> CostSettings::total_usd() const {
+  if (!quote) return quote_usd;
+  return quote->amount * (quote->currency == "USD" ? 1 : exchange_rates.at(quote->currency));
+}
+
 }  // namespace rackcast

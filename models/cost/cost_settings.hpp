@@ -25,6 +25,14 @@ struct Price {
 using Quotes = std::map<std::string, double, std::less<>>;
 constexpr double dearest_quote_usd = 1e12;
 
+// Dollars for one of each other currency, by its three-letter code.
+using ExchangeRates = std::map<std::string, double, std::less<>>;
+
+struct Money {
+  double amount = 0;
+  std::string currency = "USD";
+};
+
 // docs/cost.md gives the source of each default.
 struct OwnershipTerms {
   double years = 4;
@@ -59,6 +67,12 @@ struct CostSettings {
   OwnershipTerms ownership;
   RentalTerms rental;  // when owned: the rent that owning is weighed against
   Quotes quotes;
+  ExchangeRates exchange_rates;
+  std::optional<double> quote_usd;  // a vendor's total for all that is bought
+  std::optional<Money> quote;       // the same, in any currency that has a rate
+  std::optional<bool> whole_racks;  // none: unless the cluster is half a rack or less, or idle GPUs are free
+
+  std::optional<double> total_usd() const;  // whichever quote is given
 };
 
 }  // namespace rackcast

@@ -54,7 +54,7 @@ struct CsvHeader {
   int row = 0;
   std::vector<std::string> cells;
   std::vector<std::size_t> places;  // of each column asked for
-  std::string_view below;
+  std::string_view below, above;
 };
 
 // Where each column is among the cells; nothing unless this row is the header.
@@ -86,10 +86,11 @@ CsvHeader find_csv_header(std::string_view text, const std::string& file, const 
   for (const char separator : separators) {
     std::string_view rest = text;
     for (int row = 1; row <= csv_title_row_limit && !rest.empty(); ++row) {
+      const std::string_view above = text.substr(0, text.size() - rest.size());
       auto cells = take_csv_row(rest, separator);
       if (!cells) break;
       if (auto places = match_csv_header(*cells, columns)) {
-        return {separator, row, std::move(*cells), std::move(*places), rest};
+        return {separator, row, std::move(*cells), std::move(*places), rest, above};
       }
     }
   }
@@ -147,7 +148,16 @@ std::optional<double> read_with_decimal_mark(std::string_view bare, char decimal
   return scan::number((sign == 1 ? "-" : "") + whole + fraction);
 }
 
-// A spreadsheet writes all its numbers one way, so any that can be read only one way settle the others.
+// A comment or a Markdown fence. A spreadsheet's "#DIV/0!" or "#N/A" is a cell, and its row must not vanish.
+bool is_csv_remark(std::string_view first_cell) {
+  constexpr std::array<std::string_view, 8> errors{"#DIV/0!", "#N/A",  "#NAME?",  "#NULL!",
+                                                   "#NUM!",   "#REF!", "#VALUE!", "#SPILL!"};
+  if (first_cell.starts_with("```")) return true;
+  return first_cell.starts_with('#') && std::ranges::find(errors, first_cell) == errors.end();
+}
+
+}  // namespace
+
 char infer_decimal_mark(const CsvTable& table) {
   bool point = false;
   bool comma = false;
@@ -164,26 +174,16 @@ char infer_decimal_mark(const CsvTable& table) {
   return point ? '.' : ',';
 }
 
-// A comment or a Markdown fence. A spreadsheet's "#DIV/0!" or "#N/A" is a cell, and its row must not vanish.
-bool is_csv_remark(std::string_view first_cell) {
-  constexpr std::array<std::string_view, 8> errors{"#DIV/0!", "#N/A",  "#NAME?",  "#NULL!",
-                                                   "#NUM!",   "#REF!", "#VALUE!", "#SPILL!"};
-  if (first_cell.starts_with("```")) return true;
-  return first_cell.starts_with('#') && std::ranges::find(errors, first_cell) == errors.end();
-}
-
-}  // namespace
-
 std::string csv_heading_key(std::string_view heading) {
   std::string key = scan::lower(heading);
   std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
   return key;
 }
 
-CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns, bool keep_whole_rows) {
   CsvHeader header = find_csv_header(text, file, columns);
   while (!header.cells.empty() && header.cells.back().empty()) header.cells.pop_back();
-  CsvTable table{.file = file, .separator = header.separator};
+  CsvTable table{.file = file, .separator = header.separator, .above = std::string(header.above), .places = header.places};
   for (const std::size_t place : header.places) {
     table.headings.push_back(place < header.cells.size() ? header.cells[place] : "");
     const std::string key = csv_heading_key(table.headings.back());
@@ -206,6 +206,7 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
     }
     CsvRow row{.number = number};
     for (const std::size_t place : header.places) row.cells.push_back(place < cells->size() ? (*cells)[place] : "");
+    if (keep_whole_rows) row.whole = std::move(*cells);
     if (!std::ranges::all_of(row.cells, &std::string::empty)) table.rows.push_back(std::move(row));
   }
   table.decimal_mark = infer_decimal_mark(table);

@@ -17,6 +17,7 @@ struct CsvColumn {
 struct CsvRow {
   int number = 0;                  // as a spreadsheet shows it, from 1
   std::vector<std::string> cells;  // trimmed; one for each column asked for, empty where the file has none
+  std::vector<std::string> whole{};  // all that the row holds, where that is asked for
 };
 
 struct CsvTable {
@@ -25,11 +26,18 @@ struct CsvTable {
   std::vector<std::string> headings;  // as written; one for each column asked for, empty where the file lacks it
   std::vector<CsvRow> rows;           // those below the header with something in a column asked for
   char decimal_mark = 0;              // '.' or ',' where the table's numbers show which, else 0
+  std::string above{};                // the title rows, as written
+  std::vector<std::size_t> places{};  // of each column asked for in a row's `whole`; beyond it where the file lacks it
 };
 
 // CSV as spreadsheets and people save it: commas, semicolons or tabs, a `sep=` line, quotes, title rows, blank rows,
 // columns in any order and others beside them. The header is the first row that has every required column.
-CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns);
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+ bool keep_whole_rows = false);
+
+// A spreadsheet writes all its numbers one way, so any that can be read only one way settle the others. A reader that
+// has rewritten cells asks again.
+char infer_decimal_mark(const CsvTable& table);
 
 // What of a heading is compared: its letters, in lower case, and its digits.
 std::string csv_heading_key(std::string_view heading);

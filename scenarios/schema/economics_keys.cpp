@@ -4,6 +4,7 @@
 
 #include "scenarios/catalog/catalog.hpp"
 #include "scenarios/catalog/price_list.hpp"
+#include "scenarios/import/currency.hpp"
 #include "scenarios/import/price_sheet.hpp"
 #include "scenarios/keys/names.hpp"
 
@@ -16,11 +17,48 @@ constexpr Range mtbf_range{1e-3, 1e18};
 constexpr Range delay_range{0, 1e9};
 constexpr Range storage_figure_range{1, 1e21};
 
-void declare_quotes(Keys& keys, Quotes& quotes, const std::vector<std::string>& gpus) {
+void declare_exchange_rates(Keys& keys, ExchangeRates& rates) {
+  if (keys.writing() && rates.empty()) return;
+  ExchangeRates written = keys.reading() ? ExchangeRates{} : rates;
+  keys.map({"exchange_rates", R"(Dollars for one of each other currency in `quote` or `prices`: `{"EUR": 1.17}`)", "none"},
+           written, [](Keys& item, double& usd) { item.number({"", "Dollars for one"}, usd, {1e-6, 100}); });
+  if (!keys.reading()) return;
+  for (const auto& [name, usd] : written) {
+    const std::string code = currency_code(name);
+    const std::string key = "exchange_rates." + name;
+    if (code.empty()) keys.reject(key, "it is not a currency", "use a code of three letters, like EUR");
+    if (code == "USD" && usd != 1) keys.reject(key, "a dollar is one dollar", "give the dollars for one of the other currency");
+    if (!rates.emplace(code, usd).second) keys.reject(key, "this currency has two rates", "keep one");
+  }
+}
+
+void declare_money(Keys& keys, Money& money, const ExchangeRates& rates) {
+  keys.number({"amount", "In that currency", required}, money.amount, {1, 1e15});
+  keys.text({"currency", "Its three-letter code", required}, money.currency);
+  if (!keys.reading()) return;
+  money.currency = currency_code(money.currency);
+  if (money.currency.empty()) keys.reject("currency", "it is not a currency", "use a code of three letters, like EUR");
+  if (money.currency != "USD" && !rates.contains(money.currency)) {
+    keys.reject("currency", "it has no rate of exchange", exchange_rate_remedy(money.currency));
+  }
+}
+
+void declare_total(Keys& keys, CostSettings& cost) {
+  keys.number({"quote_usd", "A vendor's total for all that is bought, which becomes `capital_usd`", "the sum of the parts"},
+              cost.quote_usd, {1, dearest_quote_usd});
+  keys.optional({"quote", "The same in another currency", "none"}, cost.quote,
+                [&](Keys& inner, Money& money) { declare_money(inner, money, cost.exchange_rates); });
+  if (cost.quote && cost.quote_usd) keys.reject("quote", "there is a quote_usd too", "keep one, and set the other to null");
+  keys.flag({"whole_racks", "Nodes whose scale-up domain fills a rack are bought by the rack",
+             "`true`, unless the cluster is half a rack or less, or `charge_idle_gpus` is false"},
+            cost.whole_racks);
+}
+
+void declare_quotes(Keys& keys, Quotes& quotes, const ExchangeRates& rates, const std::vector<std::string>& gpus) {
   const Key key{"prices", "The buyer's unit prices in dollars, by item, or a CSV file as `parts --csv` writes it",
                 "none"};
   if (const std::optional<NamedFile> sheet = keys.file(key)) {
-    quotes = read_price_sheet(sheet->text(largest_price_sheet), sheet->written, gpus);
+    quotes = read_price_sheet(sheet->text(largest_price_sheet), sheet->written, gpus, rates);
   }
   // Where they are patched onto a sheet, these override its rows.
   Quotes written = keys.reading() ? Quotes{} : quotes;
@@ -36,7 +74,6 @@ void declare_quotes(Keys& keys, Quotes& quotes, const std::vector<std::string>& 
 }
 
 void declare_ownership(Keys& keys, OwnershipTerms& terms) {
-  keys.number({"years", "The hardware's life"}, terms.years, {0.01, 100});
   keys.number({"cost_of_capital", "Interest on the capital, a year"}, terms.cost_of_capital, zero_to_one);
   keys.number({"residual_value", "Share of the capital recovered at the end"}, terms.residual_value, zero_to_one);
   keys.number({"usd_per_kwh", "Price of electricity"}, terms.usd_per_kwh, {0, 100});
@@ -79,7 +116,10 @@ void declare_cost(Keys& keys, CostSettings& cost, const std::vector<std::string>
   keys.number({"pue", "The facility's power over the hardware's"}, cost.ownership.pue, {1, 10});
   keys.quantity({"rack_power", "What a rack may draw; above 45 kW it is liquid-cooled", "45 kW"},
                 cost.ownership.rack_power, {100, 1e8});
-  declare_quotes(keys, cost.quotes, gpus);
+  keys.number({"years", "The hardware's life; when rented, the time that `lifetime_usd` covers"}, cost.ownership.years, {0.01, 100});
+  declare_exchange_rates(keys, cost.exchange_rates);
+  declare_total(keys, cost);
+  declare_quotes(keys, cost.quotes, cost.exchange_rates, gpus);
   declare_rental(keys, cost.rental);
   // A rented variant may inherit these from an owned base.
   keys.when(cost.owned || keys.reading(), "kind: owned",

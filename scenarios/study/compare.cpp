@@ -139,6 +139,11 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
     comparison.results[index] = evaluate(scenarios[index], options);
     tally.advance();
   });
+  for (const ComparisonGroup& group : groups) {
+    std::vector<Result*> like;
+    for (const std::size_t place : group.places) like.push_back(&comparison.results[place]);
+    measure_alike(like);
+  }
   if (groups.size() > 1) {
     comparison.groups = std::move(groups);
     judge_groups(comparison);

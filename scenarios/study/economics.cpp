@@ -10,6 +10,7 @@
 #include "models/reliability/degradation.hpp"
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/study/parts.hpp"
+#include "scenarios/study/pricing/quotes.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -135,7 +136,7 @@ void price_the_job(EconomicsResult& result) {
   cost.run_kwh = charged.drawn_power.value / 1e3 * cost.settings.ownership.pue * run_hours;
 }
 
-void warn_of_economics(EconomicsResult& result, const Economics& economics, double gpus_used) {
+void warn_of_economics(EconomicsResult& result, const Economics& economics, double gpus_used, double charged_gpus) {
   const FailureProcess& process = result.reliability.process;
   const CostResult& cost = result.cost;
   std::vector<std::string>& warnings = result.warnings;
@@ -153,11 +154,13 @@ void warn_of_economics(EconomicsResult& result, const Economics& economics, doub
     warnings.push_back(fmt::format("The storage needs {:.3g} s to take a checkpoint, so that is the interval.",
                                    process.interval.value));
   }
-  const double charged_gpus = std::round(cost.basis.gpus * cost.charged_share);
   if (cost.settings.charge_idle_gpus && gpus_used < charged_gpus) {
     warnings.push_back(fmt::format(
         "The job uses {} of {} GPUs and pays for all: set cost.charge_idle_gpus to false to pay for its share.",
         gpus_used, charged_gpus));
+  }
+  if (!cost.settings.owned && cost.settings.total_usd()) {
+    warnings.emplace_back("The cluster is rented, so its quote is not used: set cost.kind to owned to buy it.");
   }
   if (!cost.settings.owned && cost.rent.basis == PriceBasis::estimate) {
     warnings.push_back(
@@ -227,11 +230,13 @@ void add_cost_json(Json& json, const CostResult& cost, const std::string& unit) 
     line["rated_power_w"] = group.basis.rated_power.value;
     line["racks"] = group.racks;
   }
+  add_lifetime_json(json, cost);
   Json& rent = json["rent"];
   rent["usd_per_gpu_hour"] = cost.rent.usd;
   add_price_json(rent, cost.rent);
   if (!cost.settings.owned) return;
-  json["capital_usd"] = cost.basis.capital_usd();
+  // The items add up to a quote only to within rounding.
+  json["capital_usd"] = cost.settings.total_usd().value_or(cost.basis.capital_usd());
   json["network_usd"] = cost.basis.network_usd;
   json["rated_power_w"] = cost.basis.rated_power.value;
   json["drawn_power_w"] = cost.basis.drawn_power.value;
@@ -258,21 +263,25 @@ EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput
 }
 
 EconomicsResult assess_economics(std::span<const BilledPool> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed, const LinkUse& links) {
+                                 std::uint64_t seed, const LinkUse& links, const Copies& copies) {
   EconomicsResult result;
   result.output = output;
   result.cost.settings = economics.cost;
   const auto first = std::ranges::find(pools, false, &BilledPool::idle);
   ensure(first != pools.end(), "a job uses no pool");
   result.cost.rent = rent_of(first->use, economics.cost.rental);
-  price_pools(result, pools, economics);
+  const std::span<const BilledPool> paid = copies.pools.empty() ? pools : copies.pools;
+  price_pools(result, paid, economics);
+  const double charged_gpus = std::round(result.cost.basis.gpus * result.cost.charged_share);
+  result.cost.charged_share /= copies.count;
+  if (auto& groups = result.cost.charged_groups) groups = groups->share(1.0 / copies.count);
   result.reliability = assess_failures(pools, *first, output, economics, seed, links);
   double gpus_used = 0;
-  for (const BilledPool& pool : pools) gpus_used += gpus_in_use(pool);
+  for (const BilledPool& pool : paid) gpus_used += gpus_in_use(pool);
   result.goodput = result.reliability.outcome.shares.useful;
   if (output.healthy_run_time) result.run_time = *output.healthy_run_time / result.goodput;
   price_the_job(result);
-  warn_of_economics(result, economics, gpus_used);
+  warn_of_economics(result, economics, gpus_used, charged_gpus);
   return result;
 }
 

@@ -79,11 +79,17 @@ struct LinkUse {
   double exposed_share = 1;  // of its time, in which it waits for communication
 };
 
+// A job that runs several times side by side pays its part of what all its copies use.
+struct Copies {
+  int count = 1;
+  std::span<const BilledPool> pools;  // empty: the job's own
+};
+
 // Training calls `loader_stall` (models/storage/loader.hpp) first, and passes the step with the stall in it.
 EconomicsResult assess_economics(std::span<const PoolUse> pools, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed, const LinkUse& links = {});
 EconomicsResult assess_economics(std::span<const BilledPool> pools, const JobOutput& output, const Economics& economics,
-                                 std::uint64_t seed, const LinkUse& links = {});
+                                 std::uint64_t seed, const LinkUse& links = {}, const Copies& copies = {});
 EconomicsResult assess_economics(const PoolUse& pool, const JobOutput& output, const Economics& economics,
                                  std::uint64_t seed);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "scenarios/study/pricing/copies.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
+#include "scenarios/study/pricing/quotes.hpp"
 #include "scenarios/study/sharing.hpp"
 #include "scenarios/study/site_report.hpp"
 
@@ -25,7 +27,8 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
     add_pauses(result, pauses.summary(), options.network);
     fabric.add_to(result, scenario);
     add_site_crossing(result, scenario, profile, options);
-    add_economics(result);
+    if (options.in_a_mix) result.summary.copies = copies_that_fit(result);
+    add_economics(result, options.in_a_mix);
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);
   }
@@ -81,15 +84,39 @@ std::vector<BilledPool> billed_pools(const Scenario& scenario, const Summary& su
   };
   add(summary.use, true);
   for (const PoolUse& use : summary.other_pools) add(use, false);
+  std::vector<Bill*> bought;
+  for (BilledPool& pool : pools) {
+    if (pool.tenure != Tenure::rented) bought.push_back(&pool.bill);
+  }
+  spread_quote(bought, scenario.economics.cost);
   return pools;
+}
+
+// What all the copies of a job in a mix use. The other jobs pay for the groups that it is not offered.
+std::vector<BilledPool> pools_of_copies(const Scenario& scenario, Summary summary) {
+  summary.use.gpus *= summary.copies;
+  std::vector<BilledPool> pools = billed_pools(scenario, summary);
+  const std::vector<std::string>& offered = scenario.job_groups;
+  for (BilledPool& pool : pools) {
+    if (!offered.empty() && std::ranges::count(offered, pool.use.group) == 0) pool.use.others_gpus = pool.use.cluster.gpus();
+  }
+  return pools;
+}
+
+EconomicsResult economics_of(const Result& result, bool in_a_mix) {
+  const Scenario& scenario = result.scenario;
+  const Summary& summary = result.summary;
+  if (std::optional<EconomicsResult> own = kind_of(scenario).own_economics(result)) return std::move(*own);
+  const std::vector<BilledPool> all = in_a_mix ? pools_of_copies(scenario, summary) : std::vector<BilledPool>{};
+  return assess_economics(billed_pools(scenario, summary), summary.output, scenario.economics, scenario.seed,
+                          {summary.tiers, exposed_share(summary)}, {summary.copies, all});
 }
 
 }  // namespace
 
-void add_economics(Result& result) {
+void add_economics(Result& result, bool in_a_mix) {
   const Summary& summary = result.summary;
-  result.economics = assess_economics(billed_pools(result.scenario, summary), summary.output, result.scenario.economics,
-                                      result.scenario.seed, {summary.tiers, exposed_share(summary)});
+  result.economics = economics_of(result, in_a_mix);
   const auto add_warnings = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
       if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);
@@ -97,6 +124,20 @@ void add_economics(Result& result) {
   };
   add_warnings(summary.warnings);
   add_warnings(result.economics.warnings);
+}
+
+bool ran_whole(const Result& result) {
+  return std::ranges::all_of(kind_of(result.scenario).jobs(result),
+                             [](const JobResult& job) { return job.result != nullptr; });
+}
+
+void measure_alike(std::span<Result* const> results) {
+  if (results.empty()) return;
+  const auto whole = std::ranges::find_if(results, [](const Result* result) { return ran_whole(*result); });
+  const Result& first = whole == results.end() ? *results.front() : **whole;
+  for (Result* result : results) {
+    if (result != &first) kind_of(result->scenario).measure_by(*result, first);
+  }
 }
 
 }  // namespace rackcast

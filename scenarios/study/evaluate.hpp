@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "scenarios/study/result.hpp"
 
 namespace rackcast {
@@ -11,6 +13,11 @@ Result evaluate(const Scenario& scenario, const EvaluateOptions& options = {});
 Result evaluate(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options = {});
 
 // Fills in `economics` and `warnings` from the rest of the result.
-void add_economics(Result& result);
+void add_economics(Result& result, bool in_a_mix = false);
+
+// Whether the result, and every job that it is made of, could be timed.
+bool ran_whole(const Result& result);
+// Restates results of like work as results of the same work, where the first defines it: the first that ran whole.
+void measure_alike(std::span<Result* const> results);
 
 }  // namespace rackcast

@@ -8,6 +8,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace rackcast {
@@ -19,7 +20,17 @@ void run_workers(int workers, const std::function<void(int)>& worker) {
   std::vector<std::jthread> threads;
   for (int number = 0; number < workers; ++number) threads.emplace_back(worker, number);
 #else
-  tbb::task_arena(workers).execute([&] { tbb::parallel_for(0, workers, worker); });
+  thread_local bool is_worker = false;
+  const auto start = [&] {
+    tbb::parallel_for(0, workers, [&](int number) {
+      const bool was_worker = std::exchange(is_worker, true);
+      worker(number);
+      is_worker = was_worker;
+    });
+  };
+  // Work within work shares the outer work's threads, which join it as they run out of their own.
+  if (is_worker) return tbb::this_task_arena::isolate(start);
+  tbb::task_arena(workers).execute(start);
 #endif
 }
 

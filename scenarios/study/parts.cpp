@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -10,6 +11,7 @@
 
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/keys/names.hpp"
+#include "scenarios/study/pricing/quotes.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -40,6 +42,8 @@ class BillWriter {
   void add(PartKind kind, const std::string& item, const std::string& description, double quantity, ListedPart part) {
     if (quantity <= 0) return;
     if (const auto quote = quotes_.find(item); quote != quotes_.end()) {
+      const auto doubt = doubt_of_price({item, description, kind, quantity, {quote->second}}, part.price.usd);
+      if (doubt && std::ranges::count(bill_.warnings, *doubt) == 0) bill_.warnings.push_back(*doubt);
       part.price = {quote->second, PriceBasis::quote, {}, "cost.prices"};
     }
     add_bill_item(bill_.items, {item, description, kind, quantity, part.price, part.power});
@@ -124,7 +128,7 @@ void add_nodes(BillWriter& writer, Bill& bill, const Cluster& cluster, bool join
   writer.add(PartKind::server, fmt::format("server-{}x-{}", node.gpus, item_name(node.gpu.name)),
              fmt::format("Server with {} x {} and no NICs{}", node.gpus, node.gpu.name,
                          spare_nodes > 0 ? fmt::format(" ({} spare)", spare_nodes) : ""),
-             cluster.nodes + spare_nodes, server);
+             nodes_sold(bill, cluster, economics.cost) + spare_nodes, server);
   writer.add(PartKind::nic, nic_item(cluster), fmt::format("NIC of {} Gb/s", gigabits_of(node.nic_rate)),
              1.0 * cluster.nodes * nics);
 }
@@ -153,6 +157,7 @@ void share_out(const Scenario& scenario, const Bill& shared, const std::vector<d
   std::iota(turns.begin(), turns.end(), 0);
   std::ranges::stable_partition(
       turns, [&](std::size_t index) { return tenure_of(scenario, scenario.groups[index]) != Tenure::bought; });
+  std::ranges::copy(shared.warnings, std::back_inserter(bills[turns.back()].warnings));
   for (const BillItem& item : shared.items) {
     double before = 0;
     for (const std::size_t index : turns) {
@@ -203,7 +208,7 @@ void add_shared_storage(const Scenario& scenario, std::vector<Bill>& bills) {
 
 void warn_of_nodes(Bill& bill, const Cluster& cluster, const CostSettings& cost) {
   const BillItem& server = bill.items.front();
-  if (!has_listed_server(cluster.node.gpu) && server.price.basis != PriceBasis::quote) {
+  if (!has_listed_server(cluster.node.gpu) && !cost.total_usd() && server.price.basis != PriceBasis::quote) {
     bill.warnings.push_back(
         fmt::format("The catalog has no price for this GPU, so its server is estimated at ${:.0f}: "
                     "quote \"{}\" in cost.prices.",
@@ -283,7 +288,9 @@ std::vector<Bill> bills_by_group(const Scenario& scenario) {
   return bills;
 }
 
-Bill bill_of_cluster(const Scenario& scenario) {
+namespace {
+
+Bill bill_before_quote(const Scenario& scenario) {
   if (scenario.groups.empty()) return bill_of_materials(scenario.cluster, scenario.economics);
   const std::vector<Bill> bills = bills_by_group(scenario);
   Bill whole;
@@ -302,6 +309,20 @@ Bill bill_of_cluster(const Scenario& scenario) {
   return whole;
 }
 
+Bill at_quoted_total(Bill bill, const CostSettings& cost) {
+  spread_quote(std::array{&bill}, cost);
+  bill.quoted_usd = cost.total_usd();
+  return bill;
+}
+
+}  // namespace
+
+Bill bill_of_cluster(const Scenario& scenario) {
+  // A quote covers the workload's own pools too, so it says nothing of this bill where there are any.
+  if (!kind_of(scenario).other_clusters(scenario).empty()) return bill_before_quote(scenario);
+  return at_quoted_total(bill_before_quote(scenario), scenario.economics.cost);
+}
+
 void add_bill(Bill& whole, const Bill& more) {
   for (const BillItem& item : more.items) add_bill_item(whole.items, item);
   whole.racks = {whole.racks.count + more.racks.count, std::max(whole.racks.nodes_per_rack, more.racks.nodes_per_rack),
@@ -318,11 +339,11 @@ void add_bill(Bill& whole, const Bill& more) {
 }
 
 Bill bill_with_pools(const Scenario& scenario) {
-  Bill bill = bill_of_cluster(scenario);
+  Bill bill = bill_before_quote(scenario);
   for (const Cluster* other : kind_of(scenario).other_clusters(scenario)) {
     add_bill(bill, bill_of_materials(*other, scenario.economics));
   }
-  return bill;
+  return at_quoted_total(std::move(bill), scenario.economics.cost);
 }
 
 void add_price_json(Json& object, const Price& price) {

@@ -93,6 +93,7 @@ Json design_json(const Design& design) {
   search["over_power"] = design.over_power;
   search["too_slow"] = design.too_slow;
   search["invalid"] = design.invalid;
+  search["outclassed"] = design.outclassed;
   search["complete"] = design.complete;
   document["search"] = std::move(search);
   document["frontier"] = design.frontier;
@@ -106,6 +107,7 @@ Json design_json(const Design& design) {
     json["cost_usd"] = point.cost_usd;
     json["time_s"] = point.time.value;
     json["power_w"] = point.power.value;
+    json["site_power_w"] = point.site_power.value;
     json["on_frontier"] = point.on_frontier;
     results.push_back(result_json(point.result));
     results.back()["point"] = std::move(json);

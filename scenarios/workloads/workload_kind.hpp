@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include "models/trace/trace.hpp"
 #include "scenarios/keys/keys.hpp"
 #include "scenarios/study/summary.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast {
 
@@ -34,6 +36,17 @@ struct StepTrace {
   Seconds step_time;
   std::string plan;
   std::vector<std::string> warnings;
+};
+
+// One of the jobs that a result is made of. Over a result's jobs, `usd`, `time` and `healthy_time` add up to those of
+// its `summary.amount` of work. Once results are measured alike, a job's three figures are for the same work in each.
+struct JobResult {
+  std::string name;
+  double share = 0;                      // of the first variant's spending; the shares add up to 1
+  std::shared_ptr<const Result> result;  // of one of its `summary.copies`; null where it cannot run
+  Fault refusal;                         // why not
+  double usd = 0;
+  Seconds time, healthy_time;  // of the whole cluster, with failures and without
 };
 
 // All that shared code may ask of a kind of workload. A kind derives from this, names its `Job` and `Outcome` types,
@@ -75,6 +88,17 @@ class WorkloadKind {
   // `cluster.groups`. Any other kind runs on the one kind of node that the scenario's `cluster` then holds.
   virtual bool spans_groups() const { return false; }
 
+  // Mixes. A kind that joins one runs on part of the cluster, and on nothing else.
+  virtual bool joins_a_mix() const { return shares_a_fabric(); }
+  // Empty unless the result is made of several.
+  virtual std::span<const JobResult> jobs(const Result& /*result*/) const { return {}; }
+  // Where the cost does not follow from the summary.
+  virtual std::optional<EconomicsResult> own_economics(const Result& /*result*/) const { return std::nullopt; }
+  // Whether its work is defined by the first variant. `evaluate` takes each scenario for the first, so a study then has
+  // to restate each result's summary and economics as those of the first's work: see `measure_alike`.
+  virtual bool measures_by_first() const { return false; }
+  virtual void measure_by(Result& /*result*/, const Result& /*first*/) const {}
+
   // Comparing. Only scenarios whose work has one name are set side by side; `work_key` is where such names part.
   virtual std::string work_name(const Scenario& /*scenario*/) const { return std::string(name()); }
   virtual std::string work_key() const { return "workload"; }
@@ -92,6 +116,8 @@ class WorkloadKind {
   // `design`. Whether it can run on the built-in range of clusters, and the work from which a deadline gives a size.
   virtual bool suits_any_cluster() const { return true; }
   virtual std::optional<MatrixWork> matrix_work(const Scenario& /*scenario*/) const { return std::nullopt; }
+  // Beside its own `gpus` and `group`, the keys that tie it to the file's cluster, which that range leaves out.
+  virtual std::vector<std::string> cluster_bound_keys(const Scenario& /*scenario*/) const { return {}; }
 
   // `plan`. Only a kind that has plans is asked to rank them; it leaves their economics to the caller.
   virtual bool has_plans() const { return false; }

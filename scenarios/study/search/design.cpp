@@ -15,7 +15,7 @@ namespace rackcast {
 namespace {
 
 struct DesignTrial {
-  enum Fate { skipped, kept, over_budget, over_power, too_slow, invalid };
+  enum Fate { skipped, kept, over_budget, over_power, too_slow, invalid, outclassed };
   Fate fate = skipped;
   double figure = 0;  // that broke the limit
   std::unique_ptr<DesignPoint> point{};
@@ -37,31 +37,131 @@ void require_as_asked(const Summary& summary) {
   }
 }
 
-// Capital and power need no simulation, so they rule a cluster out before its plans are searched.
-DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candidate, const EvaluateOptions& options) {
-  const DesignLimits& limits = file.design();
-  auto point = std::make_unique<DesignPoint>();
-  try {
-    const Scenario scenario = read_candidate(file, candidate);
-    const Bill bill = bill_with_pools(scenario);
-    if (scenario.economics.cost.owned && limits.budget_usd && bill.capital_usd() > *limits.budget_usd) {
-      return {DesignTrial::over_budget, bill.capital_usd()};
-    }
-    if (limits.power && bill.power() > *limits.power) return {DesignTrial::over_power, bill.power().value};
-    *point = {evaluate(scenario, options), candidate.settings, bill.capital_usd(), {}, bill.power()};
-    require_as_asked(point->result.summary);
-  } catch (const InputError& error) {
-    return {.fate = DesignTrial::invalid, .fault = file.origin().locate(error).fault()};
-  }
-  const Result& result = point->result;
-  require_run_length(result, limits);
+// What the budget limits when renting, and the time.
+void settle_point(DesignPoint& point) {
+  const Result& result = point.result;
   const CostResult& cost = result.economics.cost;
-  if (!cost.settings.owned) point->cost_usd = cost.run_usd.value_or(cost.usd_per_million.value_or(cost.usd_per_hour));
-  point->time = result.economics.run_time.value_or(time_for_work(result) * result.summary.amount);
-  if (limits.budget_usd && point->cost_usd > *limits.budget_usd) return {DesignTrial::over_budget, point->cost_usd};
-  if (limits.deadline && point->time > *limits.deadline) return {DesignTrial::too_slow, point->time.value};
-  return {DesignTrial::kept, 0, std::move(point)};
+  if (!cost.settings.owned) point.cost_usd = cost.run_usd.value_or(cost.usd_per_million.value_or(cost.usd_per_hour));
+  point.time = result.economics.run_time.value_or(time_for_work(result) * result.summary.amount);
 }
+
+// Tries the candidates in two rounds. Each server goes first on the best network, and what it does there bounds what it
+// can do on the others. Those are simulated only where that bound leaves them a place on the frontier.
+class DesignSearch {
+ public:
+  DesignSearch(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control)
+      : file_(file), options_(options), control_(control) {}
+
+  std::vector<DesignTrial> run(const std::vector<DesignCandidate>& candidates) {
+    std::vector<DesignTrial> trials(candidates.size());
+    for (const bool followers : {false, true}) {
+      std::vector<std::size_t> round;
+      for (std::size_t index = 0; index < candidates.size(); ++index) {
+        if (candidates[index].follows == followers) round.push_back(index);
+      }
+      for_each_index(round.size(), control_.threads, [&](std::size_t turn) {
+        if (control_.cancelled && control_.cancelled()) return;
+        try {
+          trials[round[turn]] = try_candidate(candidates[round[turn]]);
+        } catch (const StudyCancelled&) {
+          return;  // the clusters that are done still count
+        }
+        const std::scoped_lock lock(reporting_);
+        if (control_.progress) control_.progress(++done_, candidates.size());
+      });
+      for (const std::size_t index : round) {
+        if (trials[index].point) keep(*trials[index].point, candidates[index]);
+      }
+    }
+    return trials;
+  }
+
+ private:
+  struct Leader {
+    std::string server;
+    std::size_t variant = 0;
+    int gpus = 0;
+    double cost_usd = 0;
+    Seconds pace;  // for the same work
+  };
+
+  // The file's own first variant defines the work, where the workload asks for that and it runs; else the first kept.
+  Result first_variant_or(const Result& kept) const {
+    try {
+      Result own = evaluate(file_.variant(0), options_);
+      if (ran_whole(own)) return own;
+    } catch (const InputError&) {
+      return kept;
+    } catch (const StudyCancelled&) {
+      return kept;
+    }
+    return kept;
+  }
+
+  void keep(DesignPoint& point, const DesignCandidate& candidate) {
+    if (const WorkloadKind& kind = kind_of(point.result.scenario); kind.measures_by_first()) {
+      if (!first_) first_ = first_variant_or(point.result);
+      kind.measure_by(point.result, *first_);
+      settle_point(point);
+    }
+    leaders_.push_back({candidate.server, candidate.variant, point.result.scenario.cluster.gpus(), point.cost_usd,
+                        time_for_work(point.result)});
+  }
+
+  bool is_outclassed(const DesignCandidate& candidate, const Scenario& scenario, double capital_usd) const {
+    // Another size may divide better, and a cheaper network has fewer parts to fail.
+    constexpr double benefit_of_doubt = 0.95;
+    const int gpus = scenario.cluster.gpus();
+    std::optional<Seconds> pace;
+    std::optional<double> rent;
+    bool has_smaller = false;
+    for (const Leader& leader : leaders_) {
+      if (leader.server != candidate.server) continue;
+      const Seconds scaled = leader.pace * (benefit_of_doubt * leader.gpus / gpus);
+      pace = std::min(scaled, pace.value_or(scaled));
+      rent = std::min(leader.cost_usd, rent.value_or(leader.cost_usd));
+      has_smaller = has_smaller || leader.gpus <= gpus;
+    }
+    if (!pace || !rent || !has_smaller) return false;
+    const double cost_usd = scenario.economics.cost.owned ? capital_usd : *rent * benefit_of_doubt;
+    return std::ranges::any_of(leaders_, [&](const Leader& other) {
+      return other.variant == candidate.variant && other.cost_usd <= cost_usd && other.pace < *pace;
+    });
+  }
+
+  // Capital and power need no simulation, so they rule a cluster out before its plans are searched.
+  DesignTrial try_candidate(const DesignCandidate& candidate) const {
+    const DesignLimits& limits = file_.design();
+    auto point = std::make_unique<DesignPoint>();
+    try {
+      const Scenario scenario = read_candidate(file_, candidate);
+      const Bill bill = bill_with_pools(scenario);
+      if (scenario.economics.cost.owned && limits.budget_usd && bill.capital_usd() > *limits.budget_usd) {
+        return {DesignTrial::over_budget, bill.capital_usd()};
+      }
+      const Watts power = power_with_cooling(bill, scenario);
+      if (limits.power && power > *limits.power) return {DesignTrial::over_power, power.value};
+      if (candidate.follows && is_outclassed(candidate, scenario, bill.capital_usd())) return {DesignTrial::outclassed};
+      *point = {evaluate(scenario, options_), candidate.settings, bill.capital_usd(), {}, bill.power(), power};
+      require_as_asked(point->result.summary);
+    } catch (const InputError& error) {
+      return {.fate = DesignTrial::invalid, .fault = file_.origin().locate(error).fault()};
+    }
+    require_run_length(point->result, limits);
+    settle_point(*point);
+    if (limits.budget_usd && point->cost_usd > *limits.budget_usd) return {DesignTrial::over_budget, point->cost_usd};
+    if (limits.deadline && point->time > *limits.deadline) return {DesignTrial::too_slow, point->time.value};
+    return {DesignTrial::kept, 0, std::move(point)};
+  }
+
+  const ScenarioFile& file_;
+  const EvaluateOptions& options_;
+  const StudyControl& control_;
+  std::optional<Result> first_;
+  std::vector<Leader> leaders_;  // those kept in earlier rounds
+  std::mutex reporting_;
+  std::size_t done_ = 0;
+};
 
 // Names the limit that stopped the clusters that came furthest.
 [[noreturn]] void refuse_empty_design(const ScenarioFile& file, const std::vector<DesignTrial>& trials) {
@@ -87,7 +187,7 @@ DesignTrial try_candidate(const ScenarioFile& file, const DesignCandidate& candi
   }
   if (const auto power = nearest(DesignTrial::over_power)) {
     stop("design.power", exact_quantity(limits.power->value, Unit::watts), "draws",
-         rounded_quantity(*power, Unit::watts));
+         rounded_quantity(*power, Unit::watts) + " with its cooling");
   }
   if (const auto usd = nearest(DesignTrial::over_budget)) {
     stop("design.budget_usd", fmt::format("{}", *limits.budget_usd), "costs", dollar_words(*usd));
@@ -146,11 +246,11 @@ std::string design_reason(const Design& design) {
   const DesignPoint& best = design.points.front();
   const char* goal = goal_words(design.limits.goal);
   std::string reason =
-      fmt::format("It is the {}. It costs {}, is rated at {} and takes {} {}.",
+      fmt::format("It is the {}. It costs {}, needs {} with its cooling and takes {} {}.",
                   design.points.size() == 1 ? "only one that qualifies"
                                             : fmt::format("{} of the {} that qualify", goal, design.points.size()),
                   dollar_words(best.cost_usd) + cost_unit_words(best.result.economics),
-                  rounded_quantity(best.power.value, Unit::watts), time_words(best.time),
+                  rounded_quantity(best.site_power.value, Unit::watts), time_words(best.time),
                   best.result.economics.run_time ? "for the run" : "a " + best.result.summary.work);
   const auto place = std::ranges::find(design.frontier, 0);
   if (place != design.frontier.end() && place != design.frontier.begin()) {
@@ -176,38 +276,26 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
                                            R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
   }
   const EvaluateOptions each{
-      .every_rank = options.every_rank, .checkpoint = control.checkpoint(), .network = options.network};
+      .every_rank = options.every_rank, .checkpoint = control.checkpoint(), .network = options.network, .threads = control.threads};
   std::vector<DesignCandidate> candidates;
   try {
     candidates = design_candidates(file, each.checkpoint);
   } catch (const StudyCancelled&) {
     refuse_empty_design(file, {});
   }
-  std::vector<DesignTrial> trials(candidates.size());
-  std::mutex reporting;
-  std::size_t done = 0;
-  for_each_index(candidates.size(), control.threads, [&](std::size_t index) {
-    if (control.cancelled && control.cancelled()) return;
-    try {
-      trials[index] = try_candidate(file, candidates[index], each);
-    } catch (const StudyCancelled&) {
-      return;  // the clusters that are done still count
-    }
-    const std::scoped_lock lock(reporting);
-    ++done;
-    if (control.progress) control.progress(done, candidates.size());
-  });
+  std::vector<DesignTrial> trials = DesignSearch(file, each, control).run(candidates);
 
   const auto count = [&](DesignTrial::Fate fate) {
     return static_cast<std::size_t>(std::ranges::count(trials, fate, &DesignTrial::fate));
   };
   Design design{file.name(), limits};
-  design.considered = done;
+  design.considered = trials.size() - count(DesignTrial::skipped);
   design.over_budget = count(DesignTrial::over_budget);
   design.over_power = count(DesignTrial::over_power);
   design.too_slow = count(DesignTrial::too_slow);
   design.invalid = count(DesignTrial::invalid);
-  design.complete = done == candidates.size();
+  design.outclassed = count(DesignTrial::outclassed);
+  design.complete = design.considered == candidates.size();
   for (DesignTrial& trial : trials) {
     if (trial.point) design.points.push_back(std::move(*trial.point));
   }

@@ -26,13 +26,11 @@ struct UsualNetwork {
   int gpus_per_nic;
 };
 
-constexpr auto usual_servers = std::to_array<UsualServer>({{"a100-sxm-80gb", 8, 8},
-                                                           {"h100-sxm", 8, 8},
-                                                           {"h100-sxm", 4, 4},
-                                                           {"h200-sxm", 8, 8},
-                                                           {"b200", 8, 8},
-                                                           {"gb200", 4, 72},
-                                                           {"mi300x", 8, 8}});
+constexpr auto usual_servers = std::to_array<UsualServer>(
+    {{"a100-sxm-80gb", 8, 8}, {"h100-sxm", 8, 8}, {"h100-sxm", 4, 4}, {"h200-sxm", 8, 8}, {"h200-nvl", 8, 8}, {"gh200-141gb", 4, 4},
+     {"b200", 8, 8}, {"b300", 8, 8}, {"gb200", 4, 72}, {"gb300", 4, 72}, {"rtx-pro-6000", 8, 8},
+     {"mi300x", 8, 8}, {"mi325x", 8, 8}, {"mi350x", 8, 8}, {"mi355x", 8, 8}});
+// No other is faster than the first.
 constexpr auto usual_networks = std::to_array<UsualNetwork>({{"infiniband", "fat-tree", 1, 1},
                                                              {"infiniband", "fat-tree", 4, 1},
                                                              {"infiniband", "fat-tree", 1, 2},
@@ -40,12 +38,17 @@ constexpr auto usual_networks = std::to_array<UsualNetwork>({{"infiniband", "fat
                                                              {"roce", "fat-tree", 2, 2},
                                                              {"roce", "rail-only", 1, 1}});
 
-// 1, 1.25 and 1.5 times a power of two: counts that plans can divide.
-std::vector<int> gpu_count_ladder() {
+// The GPUs by which a cluster of such servers grows: a rack of them, where that is how they are sold.
+int gpus_sold_together(const UsualServer& server) { return std::max(8, server.domain); }
+
+// 1, 1.25 and 1.5 times a power of two of those: counts that plans can divide.
+std::vector<int> gpu_count_ladder(int step) {
   constexpr int largest = 1 << 17;
-  std::vector<int> ladder{8, 16, 24};
-  for (int count = 32; count < largest; count *= 2) ladder.insert(ladder.end(), {count, count / 4 * 5, count / 2 * 3});
-  ladder.push_back(largest);
+  std::vector<int> ladder{step, 2 * step, 3 * step};
+  for (int count = 4 * step; count <= largest; count *= 2) {
+    ladder.insert(ladder.end(), {count, count / 4 * 5, count / 2 * 3});
+  }
+  std::erase_if(ladder, [](int count) { return count > largest; });
   return ladder;
 }
 
@@ -71,9 +74,11 @@ std::string candidate_name(const ScenarioFile& file, const DesignCandidate& cand
   return name;
 }
 
-DesignCandidate usual_candidate(const ScenarioFile& file, std::size_t variant, const UsualServer& server,
+// `candidate` has only its variant and its cleared keys.
+DesignCandidate usual_candidate(const ScenarioFile& file, DesignCandidate candidate, const UsualServer& server,
                                 const UsualNetwork& network, int gpus) {
-  DesignCandidate candidate{variant};
+  candidate.server = fmt::format("{} {} {}", candidate.variant, server.gpu, server.gpus);
+  candidate.follows = &network != usual_networks.data();
   const auto set = [&](const std::string& key, std::string value) {
     // What the command line fixes is not varied.
     const auto holds_key = [&](const std::string& fixed) { return (key + ".").starts_with(fixed + "."); };
@@ -92,17 +97,28 @@ DesignCandidate usual_candidate(const ScenarioFile& file, std::size_t variant, c
   return candidate;
 }
 
-// The sizes worth trying for one kind of cluster, which `at` gives for a count of GPUs.
-std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Scenario(int)>& at) {
-  static const std::vector<int> ladder = gpu_count_ladder();
-  const auto rungs = [&](std::vector<int>::const_iterator from, std::initializer_list<int> steps) {
+// Drops the sizes that are too small for a job that states its GPUs, and returns the smallest that is left.
+Scenario smallest_readable(std::vector<int>& ladder, const std::function<Scenario(int)>& at) {
+  for (;; ladder.erase(ladder.begin())) {
+    try {
+      return at(ladder.front());
+    } catch (const InputError& error) {
+      if (ladder.size() == 1 || !error.fault().key.ends_with(".gpus")) throw;
+    }
+  }
+}
+
+// The sizes worth trying for one kind of cluster, which `at` gives for a multiple of `step` GPUs.
+std::vector<int> sizes_to_try(const DesignLimits& limits, int step, const std::function<Scenario(int)>& at) {
+  std::vector<int> ladder = gpu_count_ladder(step);
+  const Scenario smallest = smallest_readable(ladder, at);
+  const auto rungs = [&](std::vector<int>::const_iterator from, std::initializer_list<int> moves) {
     std::vector<int> sizes;
-    for (const int step : steps) {
-      sizes.push_back(ladder[std::clamp<std::ptrdiff_t>(from - ladder.begin() + step, 0, std::ssize(ladder) - 1)]);
+    for (const int move : moves) {
+      sizes.push_back(ladder[std::clamp<std::ptrdiff_t>(from - ladder.cbegin() + move, 0, std::ssize(ladder) - 1)]);
     }
     return sizes;
   };
-  const Scenario smallest = at(ladder.front());
   const bool limits_capital = limits.budget_usd && smallest.economics.cost.owned;
   const bool capped = limits_capital || limits.power;
   const std::optional<MatrixWork> run = kind_of(smallest).matrix_work(smallest);
@@ -111,24 +127,47 @@ std::vector<int> sizes_to_try(const DesignLimits& limits, const std::function<Sc
     const double least = (run->work / *limits.deadline) / (peak_rate(smallest.cluster.node.gpu, run->precision) * 0.6);
     return rungs(std::ranges::partition_point(ladder, [&](int gpus) { return gpus < least; }), {0, 1, 2, 3, 4, 5});
   }
-  if (!capped) return {8, 32, 128, 512, 2048};
+  if (!capped) return rungs(ladder.begin(), {0, 3, 9, 15, 21});
   const auto within = [&](int gpus) {
     try {
-      const Bill bill = bill_with_pools(at(gpus));
+      const Scenario scenario = at(gpus);
+      const Bill bill = bill_with_pools(scenario);
       return (!limits_capital || bill.capital_usd() <= *limits.budget_usd) &&
-             (!limits.power || bill.power() <= *limits.power);
+             (!limits.power || power_with_cooling(bill, scenario) <= *limits.power);
     } catch (const InputError&) {
       return false;  // too large to wire this way
     }
   };
-  // The five largest that are within the limits, and a quarter of the largest.
-  return rungs(std::ranges::partition_point(ladder, within), {-1, -2, -3, -4, -5, -7});
+  // The three largest rungs that are within the limits, a smaller one, and as many as the limits allow.
+  const auto beyond = std::ranges::partition_point(ladder, within);
+  std::vector<int> sizes = rungs(beyond, {-1, -2, -3, -7});
+  if (beyond == ladder.begin() || beyond == ladder.end()) return sizes;
+  int most = sizes.front() / step;
+  for (int too_many = *beyond / step; too_many - most > 1;) {
+    const int middle = (most + too_many) / 2;
+    (within(middle * step) ? most : too_many) = middle;
+  }
+  sizes.insert(sizes.begin(), most * step);
+  return sizes;
 }
 
-void require_scalable_workload(const ScenarioFile& file, std::size_t variant) {
+// The built-in range replaces the file's own hardware, and so its quote.
+std::vector<std::string> keys_of_own_cluster(const ScenarioFile& file, std::size_t variant) {
+  std::vector<std::string> keys{"cluster.node",   "cluster.fabric", "workload.gpus", "cluster.groups",
+                                "workload.group", "cost.quote_usd", "cost.quote"};
+  try {
+    const Scenario own = file.variant(variant);
+    std::ranges::copy(kind_of(own).cluster_bound_keys(own), std::back_inserter(keys));
+  } catch (const InputError&) {
+    return keys;  // the file need not have a whole cluster of its own
+  }
+  return keys;
+}
+
+void require_scalable_workload(const ScenarioFile& file, const DesignCandidate& bare) {
   const WorkloadKind* kind = nullptr;
   try {
-    kind = &kind_of(read_candidate(file, usual_candidate(file, variant, usual_servers[0], usual_networks[0], 8)));
+    kind = &kind_of(read_candidate(file, usual_candidate(file, bare, usual_servers[0], usual_networks[0], 8)));
   } catch (const InputError&) {
     return;  // each candidate reports it
   }
@@ -142,16 +181,16 @@ void require_scalable_workload(const ScenarioFile& file, std::size_t variant) {
                                          R"(list the clusters in a sweep, like {"cluster.nodes": [2, 4, 8]})"}));
 }
 
-void add_usual_candidates(const ScenarioFile& file, std::size_t variant, const std::function<void()>& checkpoint,
+void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare, const std::function<void()>& checkpoint,
                           std::vector<DesignCandidate>& candidates) {
   std::set<std::string> names;
   for (const UsualServer& server : usual_servers) {
     for (const UsualNetwork& network : usual_networks) {
       if (checkpoint) checkpoint();
-      const auto at = [&](int gpus) { return usual_candidate(file, variant, server, network, gpus); };
+      const auto at = [&](int gpus) { return usual_candidate(file, bare, server, network, gpus); };
       std::vector<int> sizes;
       try {
-        sizes = sizes_to_try(file.design(), [&](int gpus) { return read_candidate(file, at(gpus)); });
+        sizes = sizes_to_try(file.design(), gpus_sold_together(server), [&](int gpus) { return read_candidate(file, at(gpus)); });
       } catch (const InputError&) {
         sizes = {server.gpus};  // the search reads it again, and reports why it is invalid
       }
@@ -169,8 +208,9 @@ std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const s
   std::vector<DesignCandidate> candidates;
   for (std::size_t variant = 0; variant < file.variant_names().size(); ++variant) {
     if (file.sweep().empty()) {
-      require_scalable_workload(file, variant);
-      add_usual_candidates(file, variant, checkpoint, candidates);
+      const DesignCandidate bare{.variant = variant, .cleared = keys_of_own_cluster(file, variant)};
+      require_scalable_workload(file, bare);
+      add_usual_candidates(file, bare, checkpoint, candidates);
       continue;
     }
     for (std::size_t combination = 0; combination < count_combinations(file.sweep()); ++combination) {
@@ -181,16 +221,14 @@ std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const s
   return candidates;
 }
 
+Watts power_with_cooling(const Bill& bill, const Scenario& scenario) {
+  return bill.power() * scenario.economics.cost.ownership.pue;
+}
+
 Scenario read_candidate(const ScenarioFile& file, const DesignCandidate& candidate) {
   std::vector<Setting> settings;
-  // The built-in range replaces the file's own hardware.
-  if (file.sweep().empty()) {
-    settings = {{"cluster.node", "null"},
-                {"cluster.fabric", "null"},
-                {"workload.gpus", "null"},
-                {"cluster.groups", "null"},
-                {"workload.group", "null"}};
-  }
+  settings.reserve(candidate.cleared.size() + candidate.settings.size());
+  for (const std::string& key : candidate.cleared) settings.push_back({key, "null"});
   settings.insert(settings.end(), candidate.settings.begin(), candidate.settings.end());
   Scenario scenario = file.variant(candidate.variant, settings);
   scenario.name = candidate.name;

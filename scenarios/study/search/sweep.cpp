@@ -44,19 +44,47 @@ std::string sweep_fingerprint(const ScenarioFile& file, const EvaluateOptions& o
   return fmt::format("{:016x}", hash_text(inputs));
 }
 
-SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const EvaluateOptions& options) {
+std::string sweep_point_name(const ScenarioFile& file, std::size_t index) {
+  const std::size_t combinations = count_combinations(file.sweep());
+  std::string name = file.has_variants() ? file.variant_names()[index / combinations] : "";
+  for (const Setting& setting : settings_at(file.sweep(), index % combinations)) {
+    name += fmt::format("{}{}={}", name.empty() ? "" : ", ", setting.key, setting.shown());
+  }
+  return name;
+}
+
+// Where the first variant defines the work, that is the first point that runs whole. Each shard finds the same one.
+std::optional<Result> point_that_measures(const ScenarioFile& file, const EvaluateOptions& options, std::size_t points) {
+  std::optional<Result> partial;
+  for (std::size_t index = 0; index < points; ++index) {
+    try {
+      Scenario scenario = read_sweep_point(file, index);
+      if (!kind_of(scenario).measures_by_first()) break;
+      scenario.name = sweep_point_name(file, index);
+      Result result = evaluate(scenario, options);
+      if (ran_whole(result)) return result;
+      if (!partial) partial = std::move(result);
+    } catch (const InputError&) {
+      continue;  // its own row reports it
+    } catch (const StudyCancelled&) {
+      break;  // and no point will be started
+    }
+  }
+  return partial;
+}
+
+SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const EvaluateOptions& options, const std::optional<Result>& first) {
   const std::size_t combinations = count_combinations(file.sweep());
   const std::vector<Setting> settings = settings_at(file.sweep(), index % combinations);
   const std::string variant = file.has_variants() ? file.variant_names()[index / combinations] : "";
-  std::string name = variant;
-  for (const Setting& setting : settings) {
-    name += fmt::format("{}{}={}", name.empty() ? "" : ", ", setting.key, setting.shown());
-  }
+  const std::string name = sweep_point_name(file, index);
   Json json;
   try {
     Scenario scenario = read_sweep_point(file, index);
     scenario.name = name;
-    json = result_json(evaluate(scenario, options));
+    Result result = evaluate(scenario, options);
+    if (first) kind_of(scenario).measure_by(result, *first);
+    json = result_json(result);
   } catch (const InputError& error) {
     // Without the file's path, which may differ from one shard's machine to the next.
     Fault fault = error.fault();
@@ -136,7 +164,8 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
   const StudyControl& control = options.control;
   const EvaluateOptions each{.every_rank = options.evaluate.every_rank,
                              .checkpoint = control.checkpoint(),
-                             .network = options.evaluate.network};
+                             .network = options.evaluate.network, .threads = control.threads};
+  const std::optional<Result> first = point_that_measures(file, each, sweep.points);
   std::mutex finishing;
   SweepClock::time_point next_save = SweepClock::now() + least_save_interval;
   const auto save = [&] {
@@ -149,7 +178,7 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
     if (control.cancelled && control.cancelled()) return;
     SweepRow row;
     try {
-      row = evaluate_sweep_point(file, to_do[turn], each);
+      row = evaluate_sweep_point(file, to_do[turn], each, first);
     } catch (const StudyCancelled&) {
       return;  // the points that are done still count
     }

@@ -13,6 +13,7 @@
 #include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/workloads/mix_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -66,6 +67,7 @@ class ComparisonWriter {
     add_heading();
     add_warnings();
     add_figures();
+    add_jobs_comparison(document_, results_);
     add_paces();
     add_breakdown(document_, results_, names_);
     add_sharing_comparison(document_, results_);

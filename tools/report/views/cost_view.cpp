@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "models/cost/lifetime.hpp"
 #include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/decisions_view.hpp"
 #include "tools/report/views/parts_view.hpp"
@@ -94,6 +95,7 @@ void add_price_section(Document& document, std::span<const Candidate> candidates
   CandidateTable table(candidates);
   table.add("Price to buy", [](R r) { return owned_cell(r, r.cost.basis.capital_usd(), Measure::usd); });
   table.add("Of which network", [](R r) { return owned_cell(r, r.cost.basis.network_usd, Measure::usd); });
+  table.add("Over its life", [](R r) { return owned_cell(r, lifetime_usd(r.cost.basis, r.cost.settings), Measure::usd); });
   table.add("Rated power", [](R r) { return owned_cell(r, r.cost.basis.rated_power.value, Measure::watts); });
   table.add("An hour in use", [](R r) { return Cell(r.cost.usd_per_hour, Measure::usd); });
   table.add("A " + processor + "-hour", [](R r) { return Cell(r.cost.usd_per_gpu_hour(), Measure::usd); });
@@ -120,6 +122,69 @@ void add_price_section(Document& document, std::span<const Candidate> candidates
   }
   if (chart.parts.size() > 1) document.add(std::move(chart));
   document.add(Paragraph{price_footing(candidates), Tone::faint});
+}
+
+// A year to a row, with what is spent on each thing.
+Table years_of_one(const CostResult& cost) {
+  Table table{.columns = {{"Year"}, {"Purchase"}, {"Interest"}, {"Running"}, {"Resale"}, {"Total"}}};
+  const auto add = [&](const std::string& label, const YearOfCost& year, Tone tone) {
+    auto& row = table.rows.emplace_back(std::vector<Cell>{{label, tone}});
+    for (const double usd : {year.purchase_usd, year.interest_usd, year.running_usd, -year.resale_usd, year.total_usd()}) {
+      row.push_back(usd == 0 ? Cell() : Cell(usd, Measure::usd, tone));
+    }
+  };
+  YearOfCost all;
+  for (const YearOfCost& year : cost_by_year(cost.basis, cost.settings)) {
+    add(std::to_string(table.rows.size() + 1), year, Tone::plain);
+    all = {all.purchase_usd + year.purchase_usd, all.interest_usd + year.interest_usd,
+           all.running_usd + year.running_usd, all.resale_usd + year.resale_usd};
+  }
+  add("All", all, Tone::strong);
+  return table;
+}
+
+// A candidate to a row, with each year's total.
+Table years_of_several(std::span<const Candidate> candidates) {
+  std::size_t longest = 0;
+  Table table{.columns = {{}}, .side_by_side = true};
+  for (const Candidate& candidate : candidates) {
+    const CostResult& cost = candidate.economics->cost;
+    auto& row = table.rows.emplace_back(std::vector<Cell>{candidate.name});
+    for (const YearOfCost& year : cost_by_year(cost.basis, cost.settings)) row.emplace_back(year.total_usd(), Measure::usd);
+    longest = std::max(longest, row.size());
+  }
+  while (table.columns.size() < longest) table.columns.push_back({fmt::format("Year {}", table.columns.size())});
+  table.columns.push_back({"All"});
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
+    const CostResult& cost = candidates[index].economics->cost;
+    table.rows[index].resize(longest);
+    table.rows[index].emplace_back(lifetime_usd(cost.basis, cost.settings), Measure::usd, Tone::strong);
+  }
+  return table;
+}
+
+// " The quote of X is 17.0 million EUR, at $1.17 for one."
+std::string exchange_words(std::span<const Candidate> candidates) {
+  std::string words;
+  for (const Candidate& candidate : candidates) {
+    const CostSettings& settings = candidate.economics->cost.settings;
+    if (!settings.owned || !settings.quote || settings.quote->currency == "USD") continue;
+    words += fmt::format(" The quote{}{} is {} {}, at ${:g} for one.", candidate.name.empty() ? "" : " of ",
+                         candidate.name, format_large(settings.quote->amount), settings.quote->currency,
+                         settings.exchange_rates.at(settings.quote->currency));
+  }
+  return words;
+}
+
+// A terminal gets it only where there is a quote: it is then a purchase that is being weighed, and not just a job.
+void add_years_section(Document& document, std::span<const Candidate> candidates) {
+  const auto owned = [](const Candidate& candidate) { return candidate.economics->cost.settings.owned; };
+  const auto quoted = [](const Candidate& candidate) { return candidate.economics->cost.settings.total_usd().has_value(); };
+  if (std::ranges::none_of(candidates, owned)) return;
+  document.section("Cost by year", std::ranges::any_of(candidates, quoted) ? Audience::everyone : Audience::html_only);
+  document.add(candidates.size() == 1 ? years_of_one(candidates.front().economics->cost) : years_of_several(candidates));
+  document.add(Paragraph{"This is the whole cluster's. The first year has the purchase, and the last is less what the "
+                         "hardware then sells for." + exchange_words(candidates), Tone::faint});
 }
 
 void add_failure_section(Document& document, std::span<const Candidate> candidates) {
@@ -178,11 +243,13 @@ void add_cost_sections(Document& document, const Result& result) {
                                        cost.settings.ownership.years, 100 * cost.settings.utilization,
                                        break_even_sentence("Owning", "renting", break_even_utilization(cost)), rent)});
   }
+  add_years_section(document, alone);
   add_failure_section(document, alone);
 }
 
 void add_cost_comparison(Document& document, std::span<const Candidate> candidates, const std::string& processor) {
   add_price_section(document, candidates, processor);
+  add_years_section(document, candidates);
   add_failure_section(document, candidates);
 }
 

@@ -8,6 +8,7 @@
 #include "tools/report/views/parts_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/workloads/mix_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -31,6 +32,7 @@ std::string describe_design_search(const Design& design) {
   note(design.over_budget, "over budget");
   note(design.over_power, "over the power limit");
   note(design.too_slow, "too slow");
+  note(design.outclassed, "sure to be dearer and slower than another");
   note(design.invalid, "unable to run the job");
   return fmt::format("Of {} considered, {} qualified{}{}.",
                      format_counted(static_cast<std::int64_t>(design.considered), "cluster"),
@@ -57,7 +59,7 @@ Table design_table(const Design& design, const std::vector<std::size_t>& chosen)
                           {processors_heading(processor_noun(best.scenario.cluster))},
                           {axes.cost},
                           {axes.time},
-                          {"Power"}}};
+                          {"Power, cooled"}}};
   if (best.economics.cost.usd_per_million) table.columns.push_back({"A million " + best.economics.output.unit});
   for (const std::size_t index : chosen) {
     const DesignPoint& point = design.points[index];
@@ -66,7 +68,7 @@ Table design_table(const Design& design, const std::vector<std::size_t>& chosen)
                           {static_cast<double>(point.result.scenario.cluster.gpus()), Measure::count},
                           {point.cost_usd, Measure::usd},
                           {point.time.value, Measure::seconds},
-                          {point.power.value, Measure::watts}});
+                          {point.site_power.value, Measure::watts}});
     if (const auto price = point.result.economics.cost.usd_per_million) row.emplace_back(*price, Measure::usd);
   }
   return table;
@@ -97,6 +99,7 @@ Table design_csv(const Design& design) {
     names.push_back(point.result.name());
     auto& figures = views.emplace_back(view_result(point.result)).figures;
     figures.push_back(csv_figure("power_w", {point.power.value, Measure::watts}));
+    figures.push_back(csv_figure("site_power_w", {point.site_power.value, Measure::watts}));
     figures.push_back(csv_figure("on_frontier", point.on_frontier ? "true" : "false"));
   }
   return figures_csv(names, views);
@@ -122,6 +125,7 @@ Document design_view(const Design& design, Detail detail) {
   document.section("The best clusters");
   document.add(design_table(design, first));
   if (!best.summary.plan.empty()) document.add(Paragraph{"The winner's plan: " + best.summary.plan + "."});
+  add_jobs(document, best);
   document.section("The frontier of cost against time");
   document.add(frontier_chart(design));
   document.add(design_table(design, design.frontier));
