@@ -26,7 +26,11 @@ struct Context {
 
   FileStore& files() const { return *load.files; }
   EvaluateOptions evaluation() const {
-    return {.every_rank = every_rank, .record_timeline = record_timeline, .checkpoint = control.checkpoint(), .network = network, .threads = control.threads};
+    return {.every_rank = every_rank,
+            .record_timeline = record_timeline,
+            .checkpoint = control.checkpoint(),
+            .network = network,
+            .threads = control.threads};
   }
 
   // For work that has no parts to count.

@@ -63,7 +63,8 @@ Design design(const ScenarioFile& file, const Context& context) {
 
 void record_timeline(Result& winner, const Context& context) {
   // A result of several jobs is measured by another, which evaluating it again would forget.
-  if (context.record_timeline && kind_of(winner.scenario).jobs(winner).empty()) winner.outcome = evaluate(winner.scenario, context.evaluation()).outcome;
+  if (context.record_timeline && kind_of(winner.scenario).jobs(winner).empty())
+    winner.outcome = evaluate(winner.scenario, context.evaluation()).outcome;
 }
 
 Sweep merge(const std::vector<std::string>& paths, const Context& context) {

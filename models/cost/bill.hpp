@@ -59,7 +59,7 @@ struct Bill {
   std::vector<Cabling> cabling;
   std::vector<BillItem> items;  // each item once
   std::vector<std::string> warnings;
-  double lease_usd_per_month = 0;  // of the link between sites
+  double lease_usd_per_month = 0;    // of the link between sites
   std::optional<double> quoted_usd;  // a vendor's total, to which the items add up but for rounding
 
   double capital_usd() const;

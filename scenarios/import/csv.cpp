@@ -180,10 +180,12 @@ std::string csv_heading_key(std::string_view heading) {
   return key;
 }
 
-CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns, bool keep_whole_rows) {
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+                  bool keep_whole_rows) {
   CsvHeader header = find_csv_header(text, file, columns);
   while (!header.cells.empty() && header.cells.back().empty()) header.cells.pop_back();
-  CsvTable table{.file = file, .separator = header.separator, .above = std::string(header.above), .places = header.places};
+  CsvTable table{
+      .file = file, .separator = header.separator, .above = std::string(header.above), .places = header.places};
   for (const std::size_t place : header.places) {
     table.headings.push_back(place < header.cells.size() ? header.cells[place] : "");
     const std::string key = csv_heading_key(table.headings.back());

@@ -15,8 +15,8 @@ struct CsvColumn {
 };
 
 struct CsvRow {
-  int number = 0;                  // as a spreadsheet shows it, from 1
-  std::vector<std::string> cells;  // trimmed; one for each column asked for, empty where the file has none
+  int number = 0;                    // as a spreadsheet shows it, from 1
+  std::vector<std::string> cells;    // trimmed; one for each column asked for, empty where the file has none
   std::vector<std::string> whole{};  // all that the row holds, where that is asked for
 };
 
@@ -33,7 +33,7 @@ struct CsvTable {
 // CSV as spreadsheets and people save it: commas, semicolons or tabs, a `sep=` line, quotes, title rows, blank rows,
 // columns in any order and others beside them. The header is the first row that has every required column.
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
- bool keep_whole_rows = false);
+                  bool keep_whole_rows = false);
 
 // A spreadsheet writes all its numbers one way, so any that can be read only one way settle the others. A reader that
 // has rewritten cells asks again.

@@ -18,14 +18,35 @@ constexpr auto currency_codes = std::to_array<std::string_view>(
      "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "ILS", "AED", "SAR", "BRL", "MXN", "ZAR", "MYR", "THB"});
 
 // In lower case, each before any that it ends in.
-constexpr auto currency_signs = std::to_array<CurrencySign>(
-    {{"us$", "USD"}, {"ca$", "CAD"}, {"au$", "AUD"}, {"nz$", "NZD"}, {"hk$", "HKD"}, {"nt$", "TWD"}, {"c$", "CAD"},
-     {"a$", "AUD"},  {"s$", "SGD"},  {"r$", "BRL"},  {"$", "USD"},   {"€", "EUR"},   {"£", "GBP"},   {"cn¥", "CNY"},
-     {"¥", "JPY"},   {"₹", "INR"},   {"₩", "KRW"},   {"₪", "ILS"}});
+constexpr auto currency_signs = std::to_array<CurrencySign>({{"us$", "USD"},
+                                                             {"ca$", "CAD"},
+                                                             {"au$", "AUD"},
+                                                             {"nz$", "NZD"},
+                                                             {"hk$", "HKD"},
+                                                             {"nt$", "TWD"},
+                                                             {"c$", "CAD"},
+                                                             {"a$", "AUD"},
+                                                             {"s$", "SGD"},
+                                                             {"r$", "BRL"},
+                                                             {"$", "USD"},
+                                                             {"€", "EUR"},
+                                                             {"£", "GBP"},
+                                                             {"cn¥", "CNY"},
+                                                             {"¥", "JPY"},
+                                                             {"₹", "INR"},
+                                                             {"₩", "KRW"},
+                                                             {"₪", "ILS"}});
 
-constexpr auto currency_words = std::to_array<CurrencySign>(
-    {{"dollar", "USD"}, {"us dollar", "USD"}, {"euro", "EUR"}, {"pound", "GBP"}, {"sterling", "GBP"}, {"franc", "CHF"},
-     {"yen", "JPY"}, {"yuan", "CNY"}, {"rmb", "CNY"}, {"rupee", "INR"}});
+constexpr auto currency_words = std::to_array<CurrencySign>({{"dollar", "USD"},
+                                                             {"us dollar", "USD"},
+                                                             {"euro", "EUR"},
+                                                             {"pound", "GBP"},
+                                                             {"sterling", "GBP"},
+                                                             {"franc", "CHF"},
+                                                             {"yen", "JPY"},
+                                                             {"yuan", "CNY"},
+                                                             {"rmb", "CNY"},
+                                                             {"rupee", "INR"}});
 
 constexpr std::size_t longest_currency_name = 10;
 

@@ -19,7 +19,8 @@ enum SheetColumn : std::size_t { item_column, price_column, basis_column, descri
 // Each heading of a price may be followed by a currency: "Unit price (EUR)".
 std::vector<std::string> price_headings() {
   std::vector<std::string> headings{"unit_usd"};
-  for (const std::string stem : {"unit price", "unit cost", "price each", "price per unit", "unit", "quote", "price", "", "cost"}) {
+  for (const std::string stem :
+       {"unit price", "unit cost", "price each", "price per unit", "unit", "quote", "price", "", "cost"}) {
     headings.push_back(stem + " usd");
     if (!stem.empty() && stem != "unit") headings.push_back(stem);
     for (const std::string_view code : known_currencies()) {
@@ -31,12 +32,11 @@ std::vector<std::string> price_headings() {
 }
 
 const std::vector<CsvColumn>& sheet_columns() {
-  static const std::vector<CsvColumn> columns{
-      {{"item", "items", "part", "part name", "item name", "name"}},
-      {price_headings()},
-      {{"basis"}, false},
-      {{"description"}, false},
-{{"currency", "currency code", "ccy", "curr", "cur"}, false}};
+  static const std::vector<CsvColumn> columns{{{"item", "items", "part", "part name", "item name", "name"}},
+                                              {price_headings()},
+                                              {{"basis"}, false},
+                                              {{"description"}, false},
+                                              {{"currency", "currency code", "ccy", "curr", "cur"}, false}};
   return columns;
 }
 
@@ -95,8 +95,10 @@ void refuse_split_price(const CsvTable& table, const CsvRow& row, const std::str
   const std::string& next = row.whole[place + 1];
   const std::optional<ListedPart> listed = listed_part(item);
   if (listed && !next.starts_with('0') && listed->price.usd < usd * std::sqrt(1000.0)) return;
-  refuse_cell(table, row, price_column,
-              fmt::format("with the next cell it reads {},{}, which the comma has split in two", cell, scan::excerpt(next)), remedy);
+  refuse_cell(
+      table, row, price_column,
+      fmt::format("with the next cell it reads {},{}, which the comma has split in two", cell, scan::excerpt(next)),
+      remedy);
 }
 
 // What the sheet says of all its prices: in its price's heading, in its title, or in a remark under the rows. A title
@@ -121,19 +123,23 @@ std::string take_currency_of_row(const CsvTable& table, CsvRow& row) {
   std::string bare = price;
   std::string marked = take_currency(bare);
   // Many currencies are written with this sign, and csv_number reads it.
-  const bool any_dollar = price.starts_with('$') || (marked == "USD" && price.ends_with('$') && !scan::contains(scan::lower(price), "us"));
+  const bool any_dollar =
+      price.starts_with('$') || (marked == "USD" && price.ends_with('$') && !scan::contains(scan::lower(price), "us"));
   if (marked != "USD") price = bare;
   if (!stated.empty()) {
     const std::string code = currency_code(stated);
-    if (code.empty()) refuse_cell(table, row, currency_column, "it is not a currency", "use a code of three letters, like EUR");
-    const bool agree = marked.empty() || marked == code || (any_dollar && code.ends_with('D')) || (marked == "JPY" && code == "CNY");
+    if (code.empty())
+      refuse_cell(table, row, currency_column, "it is not a currency", "use a code of three letters, like EUR");
+    const bool agree =
+        marked.empty() || marked == code || (any_dollar && code.ends_with('D')) || (marked == "JPY" && code == "CNY");
     if (!agree) refuse_cell(table, row, currency_column, "the price is marked as " + marked, "keep one of the two");
     return code;
   }
   if (!marked.empty() && !any_dollar) return marked;
   for (const std::string& cell : row.whole) {
     const std::string lowered = scan::lower(cell);
-    const bool speaks_of_it = !currency_named(cell).empty() || lowered.starts_with("in ") || scan::contains(lowered, " in ");
+    const bool speaks_of_it =
+        !currency_named(cell).empty() || lowered.starts_with("in ") || scan::contains(lowered, " in ");
     if (std::string code = speaks_of_it ? currency_mentioned("in " + cell) : ""; !code.empty()) return code;
   }
   return any_dollar ? "$" : "";
@@ -167,12 +173,15 @@ std::string write_price_sheet(const Bill& bill) {
   return sheet;
 }
 
-Quotes read_price_sheet(std::string_view text, const std::string& file, const std::vector<std::string>& own_gpus, const ExchangeRates& rates) {
+Quotes read_price_sheet(std::string_view text, const std::string& file, const std::vector<std::string>& own_gpus,
+                        const ExchangeRates& rates) {
   CsvTable table = read_csv(text, file, sheet_columns(), true);
   const std::string usual_currency = currency_of_sheet(table);
   std::vector<std::string> currencies;
   for (CsvRow& row : table.rows) {
-    std::string own = stands_for_no_price(row.cells[price_column]) || row.cells[item_column].empty() ? "" : take_currency_of_row(table, row);
+    std::string own = stands_for_no_price(row.cells[price_column]) || row.cells[item_column].empty()
+                          ? ""
+                          : take_currency_of_row(table, row);
     if (own == "$") own = usual_currency.ends_with('D') ? usual_currency : "USD";
     currencies.push_back(own.empty() ? usual_currency : own);
   }

@@ -20,14 +20,16 @@ constexpr Range storage_figure_range{1, 1e21};
 void declare_exchange_rates(Keys& keys, ExchangeRates& rates) {
   if (keys.writing() && rates.empty()) return;
   ExchangeRates written = keys.reading() ? ExchangeRates{} : rates;
-  keys.map({"exchange_rates", R"(Dollars for one of each other currency in `quote` or `prices`: `{"EUR": 1.17}`)", "none"},
-           written, [](Keys& item, double& usd) { item.number({"", "Dollars for one"}, usd, {1e-6, 100}); });
+  keys.map(
+      {"exchange_rates", R"(Dollars for one of each other currency in `quote` or `prices`: `{"EUR": 1.17}`)", "none"},
+      written, [](Keys& item, double& usd) { item.number({"", "Dollars for one"}, usd, {1e-6, 100}); });
   if (!keys.reading()) return;
   for (const auto& [name, usd] : written) {
     const std::string code = currency_code(name);
     const std::string key = "exchange_rates." + name;
     if (code.empty()) keys.reject(key, "it is not a currency", "use a code of three letters, like EUR");
-    if (code == "USD" && usd != 1) keys.reject(key, "a dollar is one dollar", "give the dollars for one of the other currency");
+    if (code == "USD" && usd != 1)
+      keys.reject(key, "a dollar is one dollar", "give the dollars for one of the other currency");
     if (!rates.emplace(code, usd).second) keys.reject(key, "this currency has two rates", "keep one");
   }
 }
@@ -44,11 +46,13 @@ void declare_money(Keys& keys, Money& money, const ExchangeRates& rates) {
 }
 
 void declare_total(Keys& keys, CostSettings& cost) {
-  keys.number({"quote_usd", "A vendor's total for all that is bought, which becomes `capital_usd`", "the sum of the parts"},
-              cost.quote_usd, {1, dearest_quote_usd});
+  keys.number(
+      {"quote_usd", "A vendor's total for all that is bought, which becomes `capital_usd`", "the sum of the parts"},
+      cost.quote_usd, {1, dearest_quote_usd});
   keys.optional({"quote", "The same in another currency", "none"}, cost.quote,
                 [&](Keys& inner, Money& money) { declare_money(inner, money, cost.exchange_rates); });
-  if (cost.quote && cost.quote_usd) keys.reject("quote", "there is a quote_usd too", "keep one, and set the other to null");
+  if (cost.quote && cost.quote_usd)
+    keys.reject("quote", "there is a quote_usd too", "keep one, and set the other to null");
   keys.flag({"whole_racks", "Nodes whose scale-up domain fills a rack are bought by the rack",
              "`true`, unless the cluster is half a rack or less, or `charge_idle_gpus` is false"},
             cost.whole_racks);
@@ -116,7 +120,8 @@ void declare_cost(Keys& keys, CostSettings& cost, const std::vector<std::string>
   keys.number({"pue", "The facility's power over the hardware's"}, cost.ownership.pue, {1, 10});
   keys.quantity({"rack_power", "What a rack may draw; above 45 kW it is liquid-cooled", "45 kW"},
                 cost.ownership.rack_power, {100, 1e8});
-  keys.number({"years", "The hardware's life; when rented, the time that `lifetime_usd` covers"}, cost.ownership.years, {0.01, 100});
+  keys.number({"years", "The hardware's life; when rented, the time that `lifetime_usd` covers"}, cost.ownership.years,
+              {0.01, 100});
   declare_exchange_rates(keys, cost.exchange_rates);
   declare_total(keys, cost);
   declare_quotes(keys, cost.quotes, cost.exchange_rates, gpus);

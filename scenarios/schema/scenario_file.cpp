@@ -20,7 +20,8 @@ void declare_design(Keys& keys, DesignLimits& limits) {
   keys.number({"budget_usd", "The most to spend: capital when owned, the run's cost when rented"}, limits.budget_usd,
               {1, 1e15});
   keys.quantity({"deadline", "The longest that the run may take; needs `workload.tokens`"}, limits.deadline);
-  keys.quantity({"power", "The most that the site supplies: the hardware's rating and its cooling, by `cost.pue`"}, limits.power, {1, 1e12});
+  keys.quantity({"power", "The most that the site supplies: the hardware's rating and its cooling, by `cost.pue`"},
+                limits.power, {1, 1e12});
   if (limits.deadline && !limits.budget_usd) keys.assume(limits.goal, DesignGoal::cheapest);
   keys.choice({"goal", "What the best cluster is best at", "`cheapest` with a deadline and no budget, else `fastest`"},
               limits.goal, {"fastest", "cheapest", "cheapest-per-token"});

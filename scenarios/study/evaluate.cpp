@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "scenarios/study/pricing/copies.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
+#include "scenarios/study/pricing/copies.hpp"
 #include "scenarios/study/pricing/quotes.hpp"
 #include "scenarios/study/sharing.hpp"
 #include "scenarios/study/site_report.hpp"
@@ -98,7 +98,8 @@ std::vector<BilledPool> pools_of_copies(const Scenario& scenario, Summary summar
   std::vector<BilledPool> pools = billed_pools(scenario, summary);
   const std::vector<std::string>& offered = scenario.job_groups;
   for (BilledPool& pool : pools) {
-    if (!offered.empty() && std::ranges::count(offered, pool.use.group) == 0) pool.use.others_gpus = pool.use.cluster.gpus();
+    if (!offered.empty() && std::ranges::count(offered, pool.use.group) == 0)
+      pool.use.others_gpus = pool.use.cluster.gpus();
   }
   return pools;
 }

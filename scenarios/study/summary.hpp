@@ -22,7 +22,7 @@ struct EvaluateOptions {
   std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
   std::vector<Pulse>* rhythm = nullptr;
   std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
-  int threads = 1;  // for the jobs of a mix; 0: one for each core
+  int threads = 1;                             // for the jobs of a mix; 0: one for each core
   bool in_a_mix = false;  // then the job fills the nodes that it is offered with copies, and pays for no other group
 
   SimulationOptions simulation(std::uint64_t seed) const {
@@ -52,7 +52,7 @@ struct Summary {
   PoolUse use;                       // what is paid for
   JobOutput output;                  // and what it delivers
   std::vector<PoolUse> other_pools;  // paid for too
-  int copies = 1;  // that run side by side and share the bill; every other figure is of one
+  int copies = 1;                    // that run side by side and share the bill; every other figure is of one
   std::vector<std::string> warnings;
 };
 

@@ -275,8 +275,10 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
     throw file.origin().locate(InputError({"", "design", "", "there is neither a limit nor a sweep",
                                            R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
   }
-  const EvaluateOptions each{
-      .every_rank = options.every_rank, .checkpoint = control.checkpoint(), .network = options.network, .threads = control.threads};
+  const EvaluateOptions each{.every_rank = options.every_rank,
+                             .checkpoint = control.checkpoint(),
+                             .network = options.network,
+                             .threads = control.threads};
   std::vector<DesignCandidate> candidates;
   try {
     candidates = design_candidates(file, each.checkpoint);

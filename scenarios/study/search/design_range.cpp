@@ -26,10 +26,21 @@ struct UsualNetwork {
   int gpus_per_nic;
 };
 
-constexpr auto usual_servers = std::to_array<UsualServer>(
-    {{"a100-sxm-80gb", 8, 8}, {"h100-sxm", 8, 8}, {"h100-sxm", 4, 4}, {"h200-sxm", 8, 8}, {"h200-nvl", 8, 8}, {"gh200-141gb", 4, 4},
-     {"b200", 8, 8}, {"b300", 8, 8}, {"gb200", 4, 72}, {"gb300", 4, 72}, {"rtx-pro-6000", 8, 8},
-     {"mi300x", 8, 8}, {"mi325x", 8, 8}, {"mi350x", 8, 8}, {"mi355x", 8, 8}});
+constexpr auto usual_servers = std::to_array<UsualServer>({{"a100-sxm-80gb", 8, 8},
+                                                           {"h100-sxm", 8, 8},
+                                                           {"h100-sxm", 4, 4},
+                                                           {"h200-sxm", 8, 8},
+                                                           {"h200-nvl", 8, 8},
+                                                           {"gh200-141gb", 4, 4},
+                                                           {"b200", 8, 8},
+                                                           {"b300", 8, 8},
+                                                           {"gb200", 4, 72},
+                                                           {"gb300", 4, 72},
+                                                           {"rtx-pro-6000", 8, 8},
+                                                           {"mi300x", 8, 8},
+                                                           {"mi325x", 8, 8},
+                                                           {"mi350x", 8, 8},
+                                                           {"mi355x", 8, 8}});
 // No other is faster than the first.
 constexpr auto usual_networks = std::to_array<UsualNetwork>({{"infiniband", "fat-tree", 1, 1},
                                                              {"infiniband", "fat-tree", 4, 1},
@@ -181,8 +192,8 @@ void require_scalable_workload(const ScenarioFile& file, const DesignCandidate& 
                                          R"(list the clusters in a sweep, like {"cluster.nodes": [2, 4, 8]})"}));
 }
 
-void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare, const std::function<void()>& checkpoint,
-                          std::vector<DesignCandidate>& candidates) {
+void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare,
+                          const std::function<void()>& checkpoint, std::vector<DesignCandidate>& candidates) {
   std::set<std::string> names;
   for (const UsualServer& server : usual_servers) {
     for (const UsualNetwork& network : usual_networks) {
@@ -190,7 +201,8 @@ void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare,
       const auto at = [&](int gpus) { return usual_candidate(file, bare, server, network, gpus); };
       std::vector<int> sizes;
       try {
-        sizes = sizes_to_try(file.design(), gpus_sold_together(server), [&](int gpus) { return read_candidate(file, at(gpus)); });
+        sizes = sizes_to_try(file.design(), gpus_sold_together(server),
+                             [&](int gpus) { return read_candidate(file, at(gpus)); });
       } catch (const InputError&) {
         sizes = {server.gpus};  // the search reads it again, and reports why it is invalid
       }

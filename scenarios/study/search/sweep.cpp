@@ -54,7 +54,8 @@ std::string sweep_point_name(const ScenarioFile& file, std::size_t index) {
 }
 
 // Where the first variant defines the work, that is the first point that runs whole. Each shard finds the same one.
-std::optional<Result> point_that_measures(const ScenarioFile& file, const EvaluateOptions& options, std::size_t points) {
+std::optional<Result> point_that_measures(const ScenarioFile& file, const EvaluateOptions& options,
+                                          std::size_t points) {
   std::optional<Result> partial;
   for (std::size_t index = 0; index < points; ++index) {
     try {
@@ -73,7 +74,8 @@ std::optional<Result> point_that_measures(const ScenarioFile& file, const Evalua
   return partial;
 }
 
-SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const EvaluateOptions& options, const std::optional<Result>& first) {
+SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const EvaluateOptions& options,
+                              const std::optional<Result>& first) {
   const std::size_t combinations = count_combinations(file.sweep());
   const std::vector<Setting> settings = settings_at(file.sweep(), index % combinations);
   const std::string variant = file.has_variants() ? file.variant_names()[index / combinations] : "";
@@ -164,7 +166,8 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
   const StudyControl& control = options.control;
   const EvaluateOptions each{.every_rank = options.evaluate.every_rank,
                              .checkpoint = control.checkpoint(),
-                             .network = options.evaluate.network, .threads = control.threads};
+                             .network = options.evaluate.network,
+                             .threads = control.threads};
   const std::optional<Result> first = point_that_measures(file, each, sweep.points);
   std::mutex finishing;
   SweepClock::time_point next_save = SweepClock::now() + least_save_interval;

@@ -60,7 +60,8 @@ EconomicsResult blend_economics(std::span<const JobResult> jobs, const JobOutput
   Seconds all;
   for (const JobResult& job : jobs) all += job.time;
   EconomicsResult blend{.output = output};
-  CostResult& cost = blend.cost = whole_bill_without_draw(std::ranges::max(jobs, {}, &JobResult::time).result->economics.cost);
+  CostResult& cost = blend.cost =
+      whole_bill_without_draw(std::ranges::max(jobs, {}, &JobResult::time).result->economics.cost);
   blend.reliability.outcome.shares.useful = 0;
   Seconds healthy;
   for (const JobResult& job : jobs) {

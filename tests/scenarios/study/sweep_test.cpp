@@ -120,7 +120,7 @@ TEST_CASE("a design keeps to its limits, and its frontier trades cost for time")
   CHECK(cheaper.over_budget == 1);
   CHECK(cheaper.points.front().time == all.points[1].time);
   const Design cooler =
-      design_cluster(small_file(sweep, {model, "design.power=" + std::to_string(dearest.power.value - 1)}));
+      design_cluster(small_file(sweep, {model, "design.power=" + std::to_string(dearest.site_power.value - 1)}));
   CHECK(cooler.over_power == 1);
   const Design in_time =
       design_cluster(small_file(sweep, {model, "design.deadline=" + std::to_string(all.points[2].time.value + 1)}));

@@ -45,7 +45,9 @@ void add_hardware_assumptions(AssumptionRows& rows, const Scenario& scenario) {
 }
 
 std::string price_source(const Price& price) {
-  if (price.basis == PriceBasis::quote) return price.source.starts_with("cost.quote") ? "Your quote's total, divided as the catalog's prices are" : "Your quote";
+  if (price.basis == PriceBasis::quote)
+    return price.source.starts_with("cost.quote") ? "Your quote's total, divided as the catalog's prices are"
+                                                  : "Your quote";
   std::string source = price.source + (price.date.empty() ? "" : " (" + price.date + ")");
   if (price.basis == PriceBasis::published) return source;
   return source.empty() ? "An estimate" : "An estimate: " + source;

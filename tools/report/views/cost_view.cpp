@@ -95,7 +95,8 @@ void add_price_section(Document& document, std::span<const Candidate> candidates
   CandidateTable table(candidates);
   table.add("Price to buy", [](R r) { return owned_cell(r, r.cost.basis.capital_usd(), Measure::usd); });
   table.add("Of which network", [](R r) { return owned_cell(r, r.cost.basis.network_usd, Measure::usd); });
-  table.add("Over its life", [](R r) { return owned_cell(r, lifetime_usd(r.cost.basis, r.cost.settings), Measure::usd); });
+  table.add("Over its life",
+            [](R r) { return owned_cell(r, lifetime_usd(r.cost.basis, r.cost.settings), Measure::usd); });
   table.add("Rated power", [](R r) { return owned_cell(r, r.cost.basis.rated_power.value, Measure::watts); });
   table.add("An hour in use", [](R r) { return Cell(r.cost.usd_per_hour, Measure::usd); });
   table.add("A " + processor + "-hour", [](R r) { return Cell(r.cost.usd_per_gpu_hour(), Measure::usd); });
@@ -129,7 +130,8 @@ Table years_of_one(const CostResult& cost) {
   Table table{.columns = {{"Year"}, {"Purchase"}, {"Interest"}, {"Running"}, {"Resale"}, {"Total"}}};
   const auto add = [&](const std::string& label, const YearOfCost& year, Tone tone) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{{label, tone}});
-    for (const double usd : {year.purchase_usd, year.interest_usd, year.running_usd, -year.resale_usd, year.total_usd()}) {
+    for (const double usd :
+         {year.purchase_usd, year.interest_usd, year.running_usd, -year.resale_usd, year.total_usd()}) {
       row.push_back(usd == 0 ? Cell() : Cell(usd, Measure::usd, tone));
     }
   };
@@ -150,7 +152,8 @@ Table years_of_several(std::span<const Candidate> candidates) {
   for (const Candidate& candidate : candidates) {
     const CostResult& cost = candidate.economics->cost;
     auto& row = table.rows.emplace_back(std::vector<Cell>{candidate.name});
-    for (const YearOfCost& year : cost_by_year(cost.basis, cost.settings)) row.emplace_back(year.total_usd(), Measure::usd);
+    for (const YearOfCost& year : cost_by_year(cost.basis, cost.settings))
+      row.emplace_back(year.total_usd(), Measure::usd);
     longest = std::max(longest, row.size());
   }
   while (table.columns.size() < longest) table.columns.push_back({fmt::format("Year {}", table.columns.size())});
@@ -179,12 +182,18 @@ std::string exchange_words(std::span<const Candidate> candidates) {
 // A terminal gets it only where there is a quote: it is then a purchase that is being weighed, and not just a job.
 void add_years_section(Document& document, std::span<const Candidate> candidates) {
   const auto owned = [](const Candidate& candidate) { return candidate.economics->cost.settings.owned; };
-  const auto quoted = [](const Candidate& candidate) { return candidate.economics->cost.settings.total_usd().has_value(); };
+  const auto quoted = [](const Candidate& candidate) {
+    return candidate.economics->cost.settings.total_usd().has_value();
+  };
   if (std::ranges::none_of(candidates, owned)) return;
   document.section("Cost by year", std::ranges::any_of(candidates, quoted) ? Audience::everyone : Audience::html_only);
-  document.add(candidates.size() == 1 ? years_of_one(candidates.front().economics->cost) : years_of_several(candidates));
-  document.add(Paragraph{"This is the whole cluster's. The first year has the purchase, and the last is less what the "
-                         "hardware then sells for." + exchange_words(candidates), Tone::faint});
+  document.add(candidates.size() == 1 ? years_of_one(candidates.front().economics->cost)
+                                      : years_of_several(candidates));
+  document.add(
+      Paragraph{"This is the whole cluster's. The first year has the purchase, and the last is less what the "
+                "hardware then sells for." +
+                    exchange_words(candidates),
+                Tone::faint});
 }
 
 void add_failure_section(Document& document, std::span<const Candidate> candidates) {

@@ -38,7 +38,7 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"output_tokens_per_s", "Output tokens a second", Measure::number},
                                               {"items_per_s", "Items a second", Measure::number},
                                               {"units_per_s", "Units a second", Measure::number},
-{"ttft_p99_s", "First token, p99", Measure::seconds},
+                                              {"ttft_p99_s", "First token, p99", Measure::seconds},
                                               {"tpot_p99_s", "Later token, p99", Measure::seconds},
                                               {"latency_p99_s", "Latency, p99", Measure::seconds},
                                               {"mfu", "MFU", Measure::share},
@@ -55,7 +55,7 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"usd_per_million_steps", "Cost of a million steps", Measure::usd},
                                               {"usd_per_million_teraflop", "Cost of a million teraflop", Measure::usd},
                                               {"usd_per_million_units", "Cost of a million units", Measure::usd},
-{"usd_per_million_items", "Cost of a million items", Measure::usd}};
+                                              {"usd_per_million_items", "Cost of a million items", Measure::usd}};
   const auto found = std::ranges::find(known, key, &SweepColumn::key);
   return found == known.end() ? SweepColumn{key, key} : *found;
 }

@@ -113,12 +113,10 @@ const JobResult* job_called(const Result& result, const std::string& name) {
 
 // One job on every variant.
 Table job_on_variants(std::span<const Result> results, const JobResult& first) {
-  Table table{.title = fmt::format("{}, {} of the spending", first.name, format_share(first.share)),
-              .columns = {{""},
-                          {processors_heading(processor_noun(results))},
-                          {"While healthy"},
-                          {"A million cost"},
-                          {"Plan"}}};
+  Table table{
+      .title = fmt::format("{}, {} of the spending", first.name, format_share(first.share)),
+      .columns = {
+          {""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million cost"}, {"Plan"}}};
   std::optional<double> least;
   for (const Result& result : results) {
     const JobResult* job = job_called(result, first.name);
@@ -143,10 +141,9 @@ WorkloadView view_outcome(const MixOutcome& outcome, const Result& result) {
   int gpus = 0;
   for (const ClusterGroup& group : groups_of(result.scenario)) gpus += group.gpus();
   const double rate = result.summary.output.per_second;
-  view.figures = {
-      {{processors_heading(processor_noun(result.scenario.cluster)), "gpus"}, {1.0 * gpus, Measure::count}},
-      {{"Units a second", "units_per_s"}, {rate, Measure::number}, Figure::Best::highest, true},
-      {{"Goodput", "goodput"}, {result.economics.goodput, Measure::share}, Figure::Best::highest}};
+  view.figures = {{{processors_heading(processor_noun(result.scenario.cluster)), "gpus"}, {1.0 * gpus, Measure::count}},
+                  {{"Units a second", "units_per_s"}, {rate, Measure::number}, Figure::Best::highest, true},
+                  {{"Goodput", "goodput"}, {result.economics.goodput, Measure::share}, Figure::Best::highest}};
   for (const JobResult& job : outcome.jobs) {
     if (!job.result) continue;
     view.figures.push_back(csv_figure(job.name + "_cost_usd", {job.usd, Measure::usd}));
