@@ -121,7 +121,7 @@ void warn_of_mix(Result& result) {
 // From the jobs, once they are weighed.
 void summarise_mix(Result& result) {
   const std::vector<JobResult>& jobs = std::get<MixOutcome>(result.outcome).jobs;
-  Summary& summary = result.summary = {.amount = units_in_a_mix, .work = "million units"};
+  Summary& summary = result.summary = {.amount = units_in_a_mix, .work = "mix"};
   for (const JobResult& job : jobs) summary.time += job.healthy_time;
   summary.use = {.cluster = result.scenario.cluster, .busy_share = 0};
   std::vector<std::string> shortfalls;

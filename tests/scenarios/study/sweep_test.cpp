@@ -177,7 +177,9 @@ TEST_CASE("without a sweep, a design tries the usual clusters up to its budget")
   const Design design = design_cluster(
       small_file(R"("design": {"budget_usd": 2e6})", {"workload.global_batch=3840", "workload.plan.micro_batch=10"}));
   CHECK(design.considered > 100);
-  CHECK(design.over_budget == 0);
+  // One rack of GB200 or of GB300 costs over $3M, on each of the six networks.
+  CHECK(design.over_budget == 12);
+  CHECK(design.outclassed > 0);
   CHECK(design.points.front().cost_usd > 1e6);
   for (const DesignPoint& point : design.points) CHECK(point.cost_usd <= 2e6);
   check_says(refusal_of([] { design_cluster(small_file()); }), {"budget_usd"});

@@ -52,7 +52,7 @@ Table table_of_jobs(const Result& result) {
                           {processors_heading(processor_noun(result.scenario.cluster))},
                           {"While healthy"},
                           {"Goodput"},
-                          {"A million cost"}}};
+                          {"A million"}}};
   for (const JobResult& job : jobs) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{job.name, {job.share, Measure::share}});
     if (!job.result) continue;
@@ -100,7 +100,7 @@ std::string mix_verdict(const Result& result) {
 }
 
 Paragraph unit_of_mix(const std::string& first) {
-  return {fmt::format("A unit is the work that one dollar buys on {}, when it is spent on the jobs by their shares.",
+  return {fmt::format("A unit is the work that one dollar buys on {}, when it is spent on the jobs by their shares. The times are those of a mix of a million units.",
                       first.empty() ? "this cluster" : first),
           Tone::faint};
 }
@@ -116,7 +116,7 @@ Table job_on_variants(std::span<const Result> results, const JobResult& first) {
   Table table{
       .title = fmt::format("{}, {} of the spending", first.name, format_share(first.share)),
       .columns = {
-          {""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million cost"}, {"Plan"}}};
+          {""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million"}, {"Plan"}}};
   std::optional<double> least;
   for (const Result& result : results) {
     const JobResult* job = job_called(result, first.name);
