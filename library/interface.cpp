@@ -114,7 +114,8 @@ Ranking rank_variants(const std::vector<Source>& sources, const Request& request
                   .cheapest = comparison.verdict.cheapest,
                   .too_close_to_call = comparison.verdict.too_close_to_call,
                   .reason = comparison.verdict.reason(),
-                  .json = json_of(comparison)};
+                  .json = json_of(comparison),
+ .has_winner = comparison.verdict.has_winner};
   for (const Result& result : comparison.results) ranking.predictions.push_back(prediction_of(result));
   return ranking;
 }

@@ -58,12 +58,16 @@ class ParameterTable {
   }
 
   Values resolve(const Profile& profile, std::string_view home_name) const {
+    return resolve(profile, home_name, constants_);
+  }
+  // With `otherwise` in place of the constants.
+  Values resolve(const Profile& profile, std::string_view home_name, const Values& otherwise) const {
     const auto home = std::ranges::find(homes_, home_name, &Home::name);
     ensure(home != homes_.end(), "no parameters have this home");
     Values values = home->priors;
     for (const Field& field : fields_) {
-      if (field.number && values.*field.number == 0) values.*field.number = constants_.*field.number;
-      if (field.time && (values.*field.time).value == 0) values.*field.time = constants_.*field.time;
+      if (field.number && values.*field.number == 0) values.*field.number = otherwise.*field.number;
+      if (field.time && (values.*field.time).value == 0) values.*field.time = otherwise.*field.time;
     }
     const std::string prefix = home->name + ".";
     for (auto entry = profile.values.lower_bound(prefix);

@@ -13,6 +13,8 @@ namespace rackcast {
 namespace {
 
 constexpr double slope_step = 0.02;
+// Any change reorders a server's requests, which moves its latencies by a percent or so.
+constexpr double serving_slope_step = 0.1;
 constexpr int most_linearisations = 8;
 constexpr DescentLimits fit_limits;
 constexpr DescentLimits fold_limits{.steps = 2, .least_gain = 0.3};
@@ -165,8 +167,8 @@ void StageFit::move_to(RobustProblem& problem, const std::vector<double>& logari
 }
 
 double StageFit::drift(std::size_t measurement, const std::vector<double>& from, const std::vector<double>& to) const {
-  // Only training is slow enough to be worth the approximation.
-  if (from.empty() || measurements_[measurement]->subject() != Subject::training) {
+  // Only training and serving are slow enough to be worth the approximation.
+  if (from.empty() || measurements_[measurement]->subject() < Subject::training) {
     return std::numeric_limits<double>::infinity();
   }
   double most = 0;
@@ -200,8 +202,9 @@ void StageFit::follow(RobustProblem& problem, const std::vector<double>& logarit
 
 void StageFit::measure_slopes() {
   const std::vector<double> logarithms = places(problem_);
+  const double step = measurements_.front()->subject() == Subject::serving ? serving_slope_step : slope_step;
   const auto step_of = [&](std::size_t unknown) {
-    return logarithms[unknown] + slope_step > problem_.unknowns[unknown].high ? -slope_step : slope_step;
+    return logarithms[unknown] + step > problem_.unknowns[unknown].high ? -step : step;
   };
   const Profile here = profile_at(logarithms);
   for_each_index(measurements_.size(), threads_, [&](std::size_t index) {

@@ -8,14 +8,23 @@
 #include "scenarios/study/result_json.hpp"
 
 namespace rackcast::command {
+namespace {
+
+EvaluateOptions with_frontier(const Context& context) {
+  EvaluateOptions options = context.evaluation();
+  options.find_frontier = true;
+  return options;
+}
+
+}  // namespace
 
 Result run(const ScenarioFile& file, const Context& context) {
-  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), context.evaluation()); });
+  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), with_frontier(context)); });
 }
 
 Comparison compare(const std::vector<ScenarioFile>& files, const Context& context) {
   if (files.empty()) refuse("sources", "", "there is nothing to compare", "give at least one scenario");
-  return rackcast::compare(variants_of(files), context.evaluation(), context.control);
+  return rackcast::compare(variants_of(files), with_frontier(context), context.control);
 }
 
 Parts parts(const ScenarioFile& file, const Context& context) {

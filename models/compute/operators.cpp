@@ -70,14 +70,9 @@ double Operators::tiled_work(const Product& product) const {
   return least;
 }
 
-ProductTime Operators::product(const Product& product) const {
-  if (product.m * product.n * product.k * product.count <= 0) return {};
+ProductTime Operators::arithmetic(const Product& product) const {
   const double width = bytes_per_value(product.precision);
   const double outputs = product.count * product.m * product.n;
-  const double output_bytes = product.output_bytes > 0 ? product.output_bytes : bytes_per_activation(product.precision);
-  const Bytes traffic{product.count * (product.m + product.n) * product.k * width + outputs * output_bytes};
-  const Seconds memory = traffic / (memory_rate() * kernels_.product_memory_share);
-
   const Flops per_output{2 * (product.k + kernels_.tile_depth * 2 / width)};
   const FlopRate burst = burst_rate(product);
   const Seconds tiled = per_output * tiled_work(product) / burst;
@@ -87,12 +82,22 @@ ProductTime Operators::product(const Product& product) const {
     // Further fp4 units share the same power, and so run at a lower clock.
     sustained *= std::pow(gpu_.fp8 * 2 / gpu_.fp4, kernels_.power_exponent);
   }
-  const Seconds capped = per_output * outputs / sustained;
-  const auto overall = [&](Seconds arithmetic) {
-    return kernels_.product_floor + Seconds{smooth_max(arithmetic.value, memory.value, kernels_.roofline_sharpness)};
+  return {std::max(tiled, per_output * outputs / sustained), tiled};
+}
+
+ProductTime Operators::product(const Product& product) const {
+  if (product.m * product.n * product.k * product.count <= 0) return {};
+  const double width = bytes_per_value(product.precision);
+  const double outputs = product.count * product.m * product.n;
+  const double output_bytes = product.output_bytes > 0 ? product.output_bytes : bytes_per_activation(product.precision);
+  const Bytes traffic{product.count * (product.m + product.n) * product.k * width + outputs * output_bytes};
+  const Seconds memory = traffic / (memory_rate() * kernels_.product_memory_share);
+  const auto overall = [&](Seconds multiplying) {
+    return kernels_.product_floor + Seconds{smooth_max(multiplying.value, memory.value, kernels_.roofline_sharpness)};
   };
-  const Seconds fastest = overall(tiled);
-  return {capped > tiled ? overall(capped) : fastest, fastest};
+  const ProductTime alone = arithmetic(product);
+  const Seconds fastest = overall(alone.burst);
+  return {alone.sustained > alone.burst ? overall(alone.sustained) : fastest, fastest};
 }
 
 AttentionTime Operators::attention(const Attention& attention) const {

@@ -63,6 +63,8 @@ class Operators {
   Operators(const Gpu& gpu, const Profile& profile);
 
   ProductTime product(const Product& product) const;
+  // Its multiplications alone, as if the memory took no time.
+  ProductTime arithmetic(const Product& product) const;
   AttentionTime attention(const Attention& attention) const;
   Seconds recurrence(const Recurrence& recurrence) const;
 

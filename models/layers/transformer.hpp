@@ -98,6 +98,18 @@ struct Patches {
 
 enum class Biases { none, qkv, all };
 
+// `fp4` is NVFP4. The integer formats hold weights alone, which are widened to 16 bits on their way into a product.
+enum class WeightFormat { bf16, fp8, int8, fp4, mxfp4, int4 };
+
+// How a checkpoint stores its matrices. Its embedding, head and routers stay in 16 bits.
+struct Quantization {
+  WeightFormat attention = WeightFormat::bf16;     // and recurrent layers
+  WeightFormat feed_forward = WeightFormat::bf16;  // and shared experts
+  WeightFormat experts = WeightFormat::bf16;
+  int group = 0;         // weights of a row that share a scale, in fp8 and the integer formats; 0 for the whole row
+  std::string unread{};  // a method whose layout is not known
+};
+
 struct Transformer {
   std::string name;
   int layers = 0;
@@ -133,6 +145,7 @@ struct Transformer {
   std::optional<Mamba2> mamba{};
   std::optional<Mamba1> mamba1{};
   std::optional<DeltaNet> delta_net{};
+  std::optional<Quantization> quantization{};
 };
 
 // Throws InputError, naming a key under "workload.model", where the sizes contradict each other.

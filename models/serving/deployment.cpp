@@ -18,56 +18,42 @@ constexpr Bytes server_runtime_memory = gibibytes(1);
 // A plan that does not fit is timed as if this share of the memory were free for the cache.
 constexpr double imagined_cache_share = 0.25;
 
-void refuse_serving_plan(const char* key, int value, std::string problem, std::string remedy) {
-  refuse(fmt::format("workload.plan.{}", key), std::to_string(value), std::move(problem), std::move(remedy));
-}
-
-void check_serving_plan(const ServingJob& job, const layers::LayerStack& stack, const ServingPlan& plan) {
+void check_serving_plan(const ServingJob& job, const layers::LayerStack& stack, const ServingPlan& plan, PoolRole role) {
   const Transformer& model = job.model;
+  const std::string path = role == PoolRole::prefill && job.plan.prefill ? "workload.plan.prefill" : "workload.plan";
+  const auto reject = [&](const char* key, int value, std::string problem, std::string remedy) {
+    refuse(fmt::format("{}.{}", path, key), std::to_string(value), std::move(problem), std::move(remedy));
+  };
   const bool own_requests = plan.data_parallel_attention.value_or(false);
-  if (own_requests && (!model.experts || plan.expert != plan.tensor)) {
-    refuse("workload.plan.data_parallel_attention", "true", "it needs experts that span the whole tensor group",
-           model.experts ? fmt::format("set expert to {}", plan.tensor) : "use replicas for a dense model");
+  if (own_requests && !model.experts) {
+    refuse(path + ".data_parallel_attention", "true", "the model has no experts", "use replicas for a dense model");
   }
-  if (const auto fault = stack.split_fault({.tensor = own_requests ? 1 : plan.tensor})) throw InputError(*fault);
+  if (auto fault = stack.split_fault({.tensor = own_requests ? 1 : plan.tensor})) {
+    fault->key = path + ".tensor";
+    throw InputError(*fault);
+  }
   if (plan.pipeline > model.layers) {
-    refuse_serving_plan("pipeline", plan.pipeline, "the model has fewer layers",
-                        fmt::format("use at most {}", model.layers));
+    reject("pipeline", plan.pipeline, "the model has fewer layers", fmt::format("use at most {}", model.layers));
   }
-  if (plan.expert > 1 && !model.experts) {
-    refuse_serving_plan("expert", plan.expert, "the model has no experts", "use 1");
-  }
+  if (plan.expert > 1 && !model.experts) reject("expert", plan.expert, "the model has no experts", "use 1");
   if (plan.tensor % plan.expert != 0) {
-    refuse_serving_plan("expert", plan.expert,
-                        fmt::format("experts share the {} GPUs of the tensor group", plan.tensor),
-                        "use a divisor of tensor");
+    reject("expert", plan.expert, fmt::format("experts share the {} GPUs of the tensor group", plan.tensor),
+           "use a divisor of tensor");
   }
   if (model.experts && plan.expert > model.experts->count) {
-    refuse_serving_plan("expert", plan.expert, "the model has fewer experts",
-                        fmt::format("use at most {}", model.experts->count));
+    reject("expert", plan.expert, "the model has fewer experts", fmt::format("use at most {}", model.experts->count));
   }
   if (const double gpus = 1.0 * plan.tensor * plan.pipeline * plan.replicas; gpus > job.gpus) {
-    refuse("workload.plan", "",
-           fmt::format("tensor x pipeline x replicas is {:.0f} GPUs, and the job has {}", gpus, job.gpus),
+    refuse(path, "", fmt::format("tensor x pipeline x replicas is {:.0f} GPUs, and the job has {}", gpus, job.gpus),
            "use a smaller plan or more GPUs");
   }
-  if (plan.prefill_replicas >= plan.replicas) {
-    refuse_serving_plan("prefill_replicas", plan.prefill_replicas,
-                        fmt::format("it leaves none of the {} replicas to decode", plan.replicas),
-                        "use fewer, or more replicas");
-  }
-}
-
-// Quantized models keep their router, embedding and head in 16 bits.
-Precision wide_precision(const ServingJob& job) {
-  return bytes_per_value(job.precision) < 2 ? Precision::bf16 : job.precision;
 }
 
 // Layers of different types mostly share their matrices' shapes, which are then timed once.
 void add_matrix(std::vector<WeightMatrix>& matrices, const WeightMatrix& added) {
   const auto alike = std::ranges::find_if(matrices, [&](const WeightMatrix& matrix) {
-    return std::tie(matrix.outputs, matrix.inputs, matrix.precision, matrix.count) ==
-           std::tie(added.outputs, added.inputs, added.precision, added.count);
+    return std::tie(matrix.outputs, matrix.inputs, matrix.format, matrix.count) ==
+           std::tie(added.outputs, added.inputs, added.format, added.count);
   });
   if (alike == matrices.end()) {
     matrices.push_back(added);
@@ -76,11 +62,11 @@ void add_matrix(std::vector<WeightMatrix>& matrices, const WeightMatrix& added) 
   }
 }
 
-void add_layers(const ServingJob& job, const layers::LayerSteps& layer, double count, Deployment& deployment) {
+void add_layers(const ServingJob& job, const Gpu& gpu, const layers::LayerSteps& layer, double count, Deployment& deployment) {
   const auto add_projection = [&](std::vector<WeightMatrix>& matrices, const layers::Projection& projection) {
-    const Precision precision = projection.role == layers::Role::router ? wide_precision(job) : job.precision;
+    const MatrixFormat format = matrix_format(job, projection.role, gpu);
     for (const layers::Matrix& matrix : projection.products(true)) {
-      add_matrix(matrices, {matrix.outputs, matrix.inputs, count, precision, matrix.count});
+      add_matrix(matrices, {matrix.outputs, matrix.inputs, count, format, matrix.count});
     }
   };
   for (const layers::Step& step : layer.steps) {
@@ -94,12 +80,13 @@ void add_layers(const ServingJob& job, const layers::LayerSteps& layer, double c
       if (!elementwise->between_products)
         deployment.small_values += elementwise->values * (1 + elementwise->operands) * count;
     } else if (const auto* routed = std::get_if<layers::Routed>(&step)) {
-      add_matrix(deployment.matrices, {routed->router.outputs, routed->router.inputs, count, wide_precision(job)});
+      add_matrix(deployment.matrices, {routed->router.outputs, routed->router.inputs, count, wide_format(job)});
       add_projection(deployment.expert_matrices, routed->up);
       add_projection(deployment.expert_matrices, routed->down);
       deployment.local_experts = routed->local;
       deployment.expert_layers += count;
       deployment.expert_width = routed->width();
+      deployment.routed = *routed;
     }
   }
   deployment.sublayers += layer.sublayers * count;
@@ -107,19 +94,19 @@ void add_layers(const ServingJob& job, const layers::LayerSteps& layer, double c
   deployment.cache.add_layers(layer, count, bytes_per_weight(job.kv_precision));
 }
 
-void add_model(const ServingJob& job, const layers::LayerStack& stack, Deployment& deployment) {
+void add_model(const ServingJob& job, const Gpu& gpu, const layers::LayerStack& stack, Deployment& deployment) {
   const ServingPlan& plan = deployment.plan;
   const std::vector<layers::LayerSteps> types =
       stack.describe({deployment.attention_tensor, plan.expert, plan.tensor / plan.expert, true});
-  for (int type = 0; type < stack.types(); ++type) add_layers(job, types[type], stack.count(type), deployment);
+  for (int type = 0; type < stack.types(); ++type) add_layers(job, gpu, types[type], stack.count(type), deployment);
   // Of a sublayer's two inputs to products, the norm quantizes one, and the other takes a kernel of its own.
   if (bytes_per_value(job.precision) < 2) deployment.small_kernels += deployment.sublayers;
   deployment.head = {std::ceil(1.0 * job.model.vocab / deployment.attention_tensor), 1.0 * job.model.hidden, 1,
-                     wide_precision(job)};
+                     wide_format(job)};
 }
 
 Bytes matrix_bytes(const WeightMatrix& matrix) {
-  return {matrix.outputs * matrix.inputs * matrix.count * matrix.layers * bytes_per_weight(matrix.precision)};
+  return {matrix.outputs * matrix.inputs * matrix.count * matrix.layers * matrix.format.bytes};
 }
 
 Bytes weights_of(const ServingJob& job, const Deployment& deployment) {
@@ -129,7 +116,7 @@ Bytes weights_of(const ServingJob& job, const Deployment& deployment) {
     layers += matrix_bytes(matrix) * deployment.local_experts;
   }
   const double tables = job.model.tied_embeddings || deployment.plan.pipeline > 1 ? 1 : 2;
-  return layers * deployment.stage_share + matrix_bytes(deployment.head) * tables +
+  return layers * (deployment.stage_share + deployment.drafting_share) + matrix_bytes(deployment.head) * tables +
          Bytes{job.model.other_parameters * 2 / deployment.attention_tensor};
 }
 
@@ -138,8 +125,10 @@ Bytes activations_of(const ServingJob& job, const Deployment& deployment) {
   double widest = 0;
   for (const WeightMatrix& matrix : deployment.matrices) widest = std::max(widest, matrix.outputs * matrix.count);
   for (const WeightMatrix& matrix : deployment.expert_matrices) {
-    // The experts' buffers must take the tokens of every attention rank.
-    widest = std::max(widest, matrix.outputs * job.model.experts->active * deployment.attention_ranks);
+    // The experts' buffers take their share of every attention rank's tokens, and half as much again for an uneven one.
+    const double ranks = deployment.attention_ranks;
+    const double share = std::min(1.0, 1.5 / deployment.plan.expert);
+    widest = std::max(widest, matrix.outputs * job.model.experts->active * ranks * share);
   }
   // The residual streams before and after a sublayer, and its input and output.
   const double narrow = 2.0 * (job.model.residual_streams + 1) * job.model.hidden;
@@ -147,32 +136,12 @@ Bytes activations_of(const ServingJob& job, const Deployment& deployment) {
   return {values * bytes_per_activation(job.precision) + 4.0 * deployment.software.max_batch * job.model.vocab};
 }
 
-struct RequestLengths {
-  double input = 0, output = 0;  // means
-  double longest = 0;            // input and output together
-};
-
-RequestLengths lengths_of(const ServingJob& job) {
-  if (job.load.kind != LoadKind::arrivals) {
-    return {
-        1.0 * job.input_tokens, 1.0 * job.output_tokens,
-        std::ceil(job.input_tokens * (1 + job.length_spread)) + std::ceil(job.output_tokens * (1 + job.length_spread))};
-  }
-  RequestLengths lengths;
-  const auto count = static_cast<double>(job.load.arrivals.size());
-  for (const Arrival& arrival : job.load.arrivals) {
-    lengths.input += arrival.input_tokens / count;
-    lengths.output += arrival.output_tokens / count;
-    lengths.longest = std::max(lengths.longest, 1.0 * arrival.input_tokens + arrival.output_tokens);
-  }
-  return lengths;
-}
-
-void size_cache(const ServingJob& job, const Gpu& gpu, Deployment& deployment) {
+void size_cache(const Gpu& gpu, const ServingJob& job, PoolRole role, Deployment& deployment) {
   const CacheShape& cache = deployment.cache;
-  const RequestLengths lengths = lengths_of(job);
-  const Bytes slot = CacheShape::slot * deployment.stage_share;
-  const Bytes least = slot * (cache.slots(lengths.longest + 1) + cache.page_waste());
+  const RequestLengths& lengths = deployment.lengths;
+  const Bytes slot = CacheShape::slot * (deployment.stage_share + deployment.drafting_share);
+  const double longest = role == PoolRole::prefill ? lengths.longest_input : lengths.longest;
+  const Bytes least = slot * (cache.slots(longest + 1) + cache.page_waste());
 
   ServingMemory& memory = deployment.memory;
   memory = {.weights = weights_of(job, deployment), .activations = activations_of(job, deployment)};
@@ -190,8 +159,8 @@ void size_cache(const ServingJob& job, const Gpu& gpu, Deployment& deployment) {
   deployment.full_batch = static_cast<int>(std::clamp<double>(room, 1, deployment.max_batch));
 }
 
-ServingSoftware usual_limits(ServingSoftware software) {
-  const ServingSoftware& usual = find_server(software.base).usual;
+ServingSoftware usual_limits(ServingSoftware software, const Gpu& gpu) {
+  const ServingSoftware usual = usual_server(software.base, gpu);
   if (software.max_batch == 0) software.max_batch = usual.max_batch;
   if (software.max_batch_tokens == 0) software.max_batch_tokens = usual.max_batch_tokens;
   if (software.memory_utilization == 0) software.memory_utilization = usual.memory_utilization;
@@ -200,9 +169,21 @@ ServingSoftware usual_limits(ServingSoftware software) {
 
 }  // namespace
 
-double bytes_per_weight(Precision precision) {
-  // NVFP4 keeps a one-byte scale for every 16 values.
-  return bytes_per_value(precision) + (precision == Precision::fp4 ? 1.0 / 16 : 0);
+RequestLengths lengths_of(const ServingJob& job) {
+  if (job.load.kind != LoadKind::arrivals) {
+    const double input = std::ceil(job.input_tokens * (1 + job.length_spread));
+    return {1.0 * job.input_tokens, 1.0 * job.output_tokens,
+            input + std::ceil(job.output_tokens * (1 + job.length_spread)), input};
+  }
+  RequestLengths lengths;
+  const auto count = static_cast<double>(job.load.arrivals.size());
+  for (const Arrival& arrival : job.load.arrivals) {
+    lengths.input += arrival.input_tokens / count;
+    lengths.output += arrival.output_tokens / count;
+    lengths.longest = std::max(lengths.longest, 1.0 * arrival.input_tokens + arrival.output_tokens);
+    lengths.longest_input = std::max(lengths.longest_input, 1.0 * arrival.input_tokens);
+  }
+  return lengths;
 }
 
 void check_serving_job(const ServingJob& job, const Cluster& cluster) {
@@ -217,15 +198,17 @@ void check_serving_job(const ServingJob& job, const Cluster& cluster) {
   }
 }
 
-Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster) {
-  Deployment deployment{.plan = plan, .software = usual_limits(job.software)};
+Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster, PoolRole role) {
+  const Gpu& gpu = cluster.node.gpu;
+  Deployment deployment{.plan = plan, .software = usual_limits(job.software, gpu), .lengths = lengths_of(job)};
+  if (job.speculation) deployment.drafting_share = 1.0 / job.model.layers;
   // It pays only where every rank has a good batch of its own.
   const bool heavy = job.load.kind == LoadKind::offline || job.load.concurrency >= 32.0 * plan.tensor * plan.replicas;
   const bool usual = job.software.base == "tensorrt-llm" && plan.expert > 1 && plan.expert == plan.tensor && heavy;
   const bool own_requests = plan.data_parallel_attention.value_or(usual && job.model.experts);
   deployment.plan.data_parallel_attention = own_requests;
   const layers::LayerStack stack(job.model);
-  check_serving_plan(job, stack, deployment.plan);
+  check_serving_plan(job, stack, deployment.plan, role);
 
   deployment.attention_ranks = own_requests ? plan.tensor : 1;
   deployment.attention_tensor = own_requests ? 1 : plan.tensor;
@@ -237,9 +220,35 @@ Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster&
     deployment.software.mixes_prefill = false;
   }
   deployment.max_batch = static_cast<int>(std::clamp(max_batch, 1.0, 1e8));
-  add_model(job, stack, deployment);
-  size_cache(job, cluster.node.gpu, deployment);
+  add_model(job, gpu, stack, deployment);
+  size_cache(gpu, job, role, deployment);
   return deployment;
+}
+
+std::string start_fault(const ServingJob& job, const ServingPlan& shape) {
+  const Transformer& model = job.model;
+  const int tensor = shape.data_parallel_attention.value_or(false) ? 1 : shape.tensor;
+  const auto uneven = [&](int width, int parts, layers::Role role) {
+    return parts > 1 && width % (parts * scale_group(job, role)) != 0;
+  };
+  for (const int heads : {model.kv_heads, model.window ? model.window->kv_heads : 0}) {
+    if (model.latent_attention || heads == 0 || heads % tensor == 0 || tensor % heads == 0) continue;
+    return fmt::format("its {} key-value heads are neither a multiple nor a divisor of tensor {}", heads, tensor);
+  }
+  if ((!model.experts || model.experts->dense_layers > 0) && uneven(model.ffn_hidden, tensor, layers::Role::mlp)) {
+    return fmt::format("tensor {} does not cut the feed-forward's {} columns into equal parts with whole scales", tensor,
+                       model.ffn_hidden);
+  }
+  if (const int parts = shape.tensor / shape.expert;
+      model.experts && uneven(model.experts->ffn_hidden, parts, layers::Role::expert)) {
+    return fmt::format("an expert's {} columns do not make {} equal parts with whole scales", model.experts->ffn_hidden,
+                       parts);
+  }
+  if (model.experts && model.experts->count % shape.expert != 0) {
+    return fmt::format("expert {} does not divide the {} experts, unless some are given a second copy", shape.expert,
+                       model.experts->count);
+  }
+  return job.speculation && shape.pipeline > 1 ? "speculation does not run across pipeline stages" : "";
 }
 
 }  // namespace rackcast

@@ -4,6 +4,7 @@
 
 #include "models/serving/cache_shape.hpp"
 #include "models/serving/serving.hpp"
+#include "models/serving/weight_formats.hpp"
 
 namespace rackcast {
 
@@ -11,11 +12,20 @@ namespace rackcast {
 struct WeightMatrix {
   double outputs = 0, inputs = 0;
   double layers = 0;
-  Precision precision = Precision::bf16;
+  MatrixFormat format;
   double count = 1;  // heads that each have one
 };
 
-// A complete plan, laid out on the GPUs of one replica.
+struct RequestLengths {
+  double input = 0, output = 0;  // means
+  double longest = 0, longest_input = 0;
+};
+
+RequestLengths lengths_of(const ServingJob& job);
+
+enum class PoolRole { decoding, prefill };
+
+// One pool's complete plan, laid out on the GPUs of one replica.
 struct Deployment {
   ServingPlan plan;
   ServingSoftware software;  // with its usual limits filled in
@@ -28,6 +38,7 @@ struct Deployment {
   int local_experts = 0;
   double expert_layers = 0;
   double expert_width = 0;   // of a token on its way to an expert
+  layers::Routed routed;     // where there are expert layers
   double sublayers = 0;      // of the whole model
   double small_kernels = 0;  // of one pass, beside the products and the routing
   double small_values = 0;   // that they move for a token, beside the products' inputs and outputs
@@ -35,6 +46,8 @@ struct Deployment {
   double inner_sum_width = 0;
   WeightMatrix head;
 
+  RequestLengths lengths;
+  double drafting_share = 0;  // a drafting head's weights and cache, of all the layers'
   CacheShape cache;
   double cache_slots = 0;  // of the whole replica
   ServingMemory memory;
@@ -46,12 +59,12 @@ struct Deployment {
   int lanes() const { return attention_ranks * plan.pipeline; }
 };
 
-// With the scale factors that narrow formats keep for each block of values.
-double bytes_per_weight(Precision precision);
-
 // Throws InputError where the job cannot be served on any plan.
 void check_serving_job(const ServingJob& job, const Cluster& cluster);
-// Throws InputError where the plan cannot split the model, or needs more GPUs than the job has.
-Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster);
+// Throws InputError where the pool's plan cannot split the model, or needs more GPUs than the job has.
+Deployment deploy(const ServingJob& job, const ServingPlan& plan, const Cluster& cluster,
+                  PoolRole role = PoolRole::decoding);
+// Why the server would refuse to start a replica of that shape, though it can be timed. Empty where it would start.
+std::string start_fault(const ServingJob& job, const ServingPlan& shape);
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "models/serving/routing/request_router.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
 #include "sim/simulation.hpp"
@@ -18,20 +19,24 @@ constexpr std::size_t most_serving_slices = 20'000;
 
 class Fleet {
  public:
-  Fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, ReplicaLinks& links,
-        const SimulationOptions& options, const Surroundings& surroundings)
+  Fleet(const ServingJob& job, ServingCell& cell, Pools& pools, const SimulationOptions& options,
+        const Surroundings& surroundings)
       : cell_(cell),
         requests_(cell.requests),
-        deployment_(deployment),
-        model_(model),
-        links_(links),
+        pools_(pools),
         options_(options),
+        router_(job, cell, pools.readers().deployment),
+        poll_period_(job.software.poll_iterations),
         simulation_(surroundings) {
     const int count = cell.prefill_replicas + cell.decode_replicas;
     servers_.reserve(count);
     for (int index = 0; index < count; ++index) {
-      servers_.push_back({Replica(deployment, requests_, index < cell.prefill_replicas)});
+      const bool reads_only = index < cell.prefill_replicas;
+      Pool& pool = reads_only ? *pools.prefill : *pools.decoding;
+      servers_.push_back({Replica(pool.deployment, requests_, reads_only, cell.grain), &pool.model,
+                          reads_only ? &totals_.prefill : &totals_.decoding});
     }
+    sending_.resize(static_cast<std::size_t>(cell.prefill_replicas) * reader_ranks());
     if (!options.record_timeline) return;
     if (cell.prefill_replicas > 0) totals_.timeline.tracks.push_back({"prefill replica 0", "compute"});
     totals_.timeline.tracks.push_back({"replica 0", "compute"});
@@ -43,23 +48,27 @@ class Fleet {
     if (in_system_ > 0 || next_ < size()) simulation_.run();
     ensure(in_system_ == 0 && next_ == size(), "requests were left unserved");
     for (const Server& server : servers_) {
-      totals_.peak_slots = std::max(totals_.peak_slots, server.replica.peak_slots());
+      server.totals->peak_slots = std::max(server.totals->peak_slots, server.replica.peak_slots() * cell_.grain);
       totals_.preemptions += server.replica.preemptions();
     }
     return std::move(totals_);
   }
 
  private:
-  // A replica and the run of iterations that it is in. Their times rise in a line from `first` to `last`.
+  // A replica and the run of steps that it is in, whose times rise in a line from `first` to `last`. A step is an
+  // iteration, or where drafts are checked and no prompt is read, the share of one that gains each request a token.
   struct Server {
     Replica replica;
+    IterationModel* model;
+    PoolTotals* totals;
+    double gain = 1;    // tokens for each decoding request from one iteration
+    double credit = 0;  // the part of a token that iterations with prompts have gained and not yet given
     bool running = false;
     std::uint32_t ticket = 0;
     Time start;
     IterationWork work;
     IterationTime first, last;
     std::int64_t planned = 0, iterations = 0;
-    std::deque<RequestId> sending;
     std::vector<RequestId> unseen;  // by the scheduler, until its replica reaches `poll_step`
     double poll_step = 0;
 
@@ -86,6 +95,8 @@ class Fleet {
 
   RequestId size() const { return static_cast<RequestId>(requests_.size()); }
 
+  int reader_ranks() const { return pools_.readers().deployment.attention_ranks; }
+
   void count_event() {
     if (events_++ <= most_serving_events) return;
     refuse("workload.load", "", "it takes more than 30 million events to simulate",
@@ -104,6 +115,13 @@ class Fleet {
     count_event();
     finish_send(static_cast<int>(event.subject));
   }
+  // Here the subject is a request, and the detail the server that it reaches.
+  void on_reached(Event event) { post(static_cast<int>(event.detail), static_cast<RequestId>(event.subject)); }
+  void on_handed_over(Event event) { deliver(static_cast<int>(event.detail), static_cast<RequestId>(event.subject)); }
+  void pass_on(ListenerId listener, RequestId id, int index, Seconds delay) {
+    simulation_.schedule(simulation_.now() + Time::from(delay), listener,
+                         {static_cast<std::uint32_t>(id), static_cast<std::uint32_t>(index)});
+  }
   void on_woken(Event /*event*/) { start_woken(); }
   void end_run_after(int index, std::int64_t iterations) {
     Server& server = servers_[index];
@@ -116,28 +134,30 @@ class Fleet {
     in_system_ += change;
   }
 
-  // The router takes the replicas in turn; a closed loop's client stays with its own.
-  void submit(int home) {
+  void submit(std::optional<int> home = {}) {
     const RequestId id = next_++;
-    requests_[id].arrival = simulation_.now();
-    requests_[id].home = home;
+    Request& request = requests_[id];
+    request.arrival = simulation_.now();
     count_in_system(1);
-    post(cell_.prefill_replicas > 0 ? id % cell_.prefill_replicas : home, id);
+    const int reader = router_.route(id, request, home);
+    // A batch job hands its tokens straight to the engine.
+    if (cell_.kind == LoadKind::offline || cell_.kind == LoadKind::static_batch) return post(reader, id);
+    pass_on(reached_, id, reader, servers_[reader].model->front_time(request.input));
   }
-  void submit_in_turn() { submit(cell_.prefill_replicas + next_ % cell_.decode_replicas); }
 
   void arrive() {
     if (cell_.kind == LoadKind::closed_loop || cell_.kind == LoadKind::static_batch) {
-      while (next_ < size() && in_system_ < cell_.concurrency) submit_in_turn();
+      while (next_ < size() && in_system_ < cell_.concurrency) submit();
       return;
     }
-    while (next_ < size() && requests_[next_].arrival <= simulation_.now()) submit_in_turn();
+    while (next_ < size() && requests_[next_].arrival <= simulation_.now()) submit();
     if (next_ < size()) simulation_.schedule(requests_[next_].arrival, arrival_);
   }
 
   void depart(RequestId id) {
     requests_[id].end = simulation_.now();
     count_in_system(-1);
+    router_.finished(requests_[id]);
     if (cell_.kind == LoadKind::closed_loop && next_ < size()) submit(requests_[id].home);
     if (cell_.kind == LoadKind::static_batch && in_system_ == 0) arrive();
     // Neighbours may never end.
@@ -167,7 +187,7 @@ class Fleet {
   // A scheduler that is busy decoding may look for new requests only now and then, and so reads their prompts together.
   void post(int index, RequestId id) {
     Server& server = servers_[index];
-    const double period = model_.server().poll_iterations;
+    const double period = poll_period_;
     if (server.unseen.empty() && (period == 0 || !server.replica.decodes())) return deliver(index, id);
     server.unseen.push_back(id);
     if (server.unseen.size() > 1) return;
@@ -188,87 +208,125 @@ class Fleet {
         server.unseen.clear();
         server.poll_step = std::min(server.poll_step, static_cast<double>(server.replica.step() + 1));
       }
-      server.work = server.replica.schedule(simulation_.now());
-      if (server.work.tokens() == 0) continue;
-      server.running = true;
-      server.start = simulation_.now();
-      server.planned = server.work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
-      if (!server.unseen.empty()) server.planned = std::min(server.planned, server.steps_to_poll());
-      server.iterations = server.planned;
-      server.first = server.last = model_.time(server.work);
-      if (server.planned > 1) {
-        IterationWork later = server.work;
-        later.cached += server.replica.growth() * static_cast<double>(server.planned - 1);
-        server.last = model_.time(later);
-      }
-      end_run_after(index, server.planned);
+      const IterationWork scheduled = server.replica.schedule(simulation_.now());
+      if (scheduled.tokens() > 0) start_run(index, scheduled.times(cell_.grain));
     }
     woken_.clear();
   }
 
+  void start_run(int index, IterationWork work) {
+    Server& server = servers_[index];
+    IterationModel& model = *server.model;
+    if (work.decoding > 0) work.drafts = model.drafts_for(work.decoding);
+    server.gain = model.tokens_gained(work.drafts);
+    server.work = work;
+    server.running = true;
+    server.start = simulation_.now();
+    server.planned = work.prompts > 0 || options_.every_rank ? 1 : server.replica.repeats();
+    if (!server.unseen.empty()) server.planned = std::min(server.planned, server.steps_to_poll());
+    server.iterations = server.planned;
+    const auto step_time = [&] {
+      IterationTime time = model.time(work);
+      if (work.drafts == 0 || work.prompts > 0) return time;
+      for (Seconds& part : time.parts) part = part / server.gain;
+      return time;
+    };
+    server.first = server.last = step_time();
+    if (server.planned > 1) {
+      work.cached += server.replica.growth() * (static_cast<double>(server.planned - 1) * cell_.grain);
+      server.last = step_time();
+    }
+    end_run_after(index, server.planned);
+  }
+
+  void count_run(const Server& server) {
+    const auto steps = static_cast<double>(server.iterations);
+    const double count = server.work.prompts > 0 ? 1 : steps / server.gain;
+    PoolTotals& pool = *server.totals;
+    pool.busy.add(server.first, steps * (1 - server.blend(server.iterations)));
+    pool.busy.add(server.last, steps * server.blend(server.iterations));
+    pool.tokens += server.work.tokens() * count;
+    pool.sampled += server.work.sampled() * count;
+    totals_.decoded += server.work.decoding * count;
+    totals_.gained += server.work.decoding * count * server.gain;
+    if (server.work.decoding > 0) totals_.decode_iterations += count;
+  }
+
   void finish_run(int index) {
     Server& server = servers_[index];
-    const auto count = static_cast<double>(server.iterations);
-    totals_.busy.add(server.first, count * (1 - server.blend(server.iterations)));
-    totals_.busy.add(server.last, count * server.blend(server.iterations));
-    totals_.tokens += server.work.tokens() * count;
-    totals_.sampled += server.work.sampled() * count;
-    totals_.decoded += server.work.decoding * count;
-    if (server.work.decoding > 0) totals_.decode_iterations += count;
+    count_run(server);
     if (options_.record_timeline) record(index);
-
+    std::int64_t tokens = server.iterations;
+    if (server.work.prompts > 0) {
+      server.credit += server.gain;
+      tokens = static_cast<std::int64_t>(server.credit);
+      server.credit -= static_cast<double>(tokens);
+    }
     server.running = false;
     wake(index);
     leaving_.clear();
-    server.replica.complete(server.iterations, simulation_.now(), leaving_);
+    server.replica.complete(tokens, simulation_.now(), leaving_);
     for (const RequestId id : leaving_) {
       if (index >= cell_.prefill_replicas) {
         depart(id);
       } else if (requests_[id].output == 1) {
-        server.replica.release(id);
+        release(id);
         depart(id);
       } else {
-        server.sending.push_back(id);
-        if (server.sending.size() == 1) start_send(index);
+        std::deque<RequestId>& queue = sending_[requests_[id].lane];
+        queue.push_back(id);
+        if (queue.size() == 1) start_send(requests_[id].lane);
       }
     }
   }
 
-  // A prefill replica sends one cache at a time, while it goes on with other prompts. With the links to themselves,
-  // replicas take an estimate that holds for every copy of the cell, and needs no rates to be solved.
-  void start_send(int index) {
-    const Request& request = requests_[servers_[index].sending.front()];
-    const Bytes size = deployment_.cache.slot * deployment_.cache.slots(request.input) * deployment_.stage_share;
-    ++senders_;
-    totals_.cache_sent += size;
-    if (cell_.contends) return start_transfer(index, links_.cache_task(index, request.home, size));
-    const Seconds time = links_.cache_time(size, 1.0 * senders_ / cell_.prefill_replicas);
-    totals_.cache_send_time += time;
-    simulation_.schedule(simulation_.now() + Time::from(time), send_end_, {static_cast<std::uint32_t>(index)});
+  void release(RequestId id) {
+    const int index = requests_[id].lane / reader_ranks();
+    servers_[index].replica.release(id);
+    router_.prompt_left(requests_[id]);
+    wake(index);
   }
 
-  void start_transfer(int index, Task task) {
+  // An attention rank sends one cache at a time, while it goes on with other prompts. With the links to themselves,
+  // replicas take an estimate that holds for every copy of the cell, and needs no rates to be solved.
+  void start_send(int lane) {
+    const RequestId id = sending_[lane].front();
+    const Request& request = requests_[id];
+    CacheLinks& links = *pools_.caches;
+    const Bytes size = links.size(request.input);
+    ++senders_;
+    totals_.cache_sent += size * cell_.grain;
+    if (cell_.contends) {
+      const int rank = id / cell_.decode_replicas % pools_.decoding->deployment.attention_ranks;
+      return start_transfer(lane, links.task({lane / reader_ranks(), lane % reader_ranks()},
+                                             {request.home - cell_.prefill_replicas, rank}, size));
+    }
+    // A bundle's caches leave from as many ranks as it has.
+    const double at_once = std::min<double>(cell_.grain, reader_ranks());
+    const Seconds time = links.time(size, std::min(1.0, senders_ * at_once / static_cast<double>(sending_.size())));
+    totals_.cache_send_time += time * cell_.grain;
+    simulation_.schedule(simulation_.now() + Time::from(time * (cell_.grain / at_once)), send_end_,
+                         {static_cast<std::uint32_t>(lane)});
+  }
+
+  void start_transfer(int lane, Task task) {
     const auto [place, fresh] = joined_demands_.try_emplace(task.demand);
-    if (fresh) place->second = simulation_.add_demand(links_.demand(task.demand));
+    if (fresh) place->second = simulation_.add_demand(pools_.caches->demand(task.demand));
     task.demand = place->second;
-    simulation_.start(task, [this, index, since = simulation_.now()] {
+    simulation_.start(task, [this, lane, since = simulation_.now()] {
       totals_.cache_send_time += (simulation_.now() - since).seconds();
-      on_send_end({static_cast<std::uint32_t>(index)});
+      on_send_end({static_cast<std::uint32_t>(lane)});
     });
   }
 
-  void finish_send(int index) {
-    Server& server = servers_[index];
-    const RequestId id = server.sending.front();
-    server.sending.pop_front();
+  void finish_send(int lane) {
+    const RequestId id = sending_[lane].front();
+    sending_[lane].pop_front();
     --senders_;
-    server.replica.release(id);
-    wake(index);
-    if (!server.sending.empty()) start_send(index);
-    // The client hears from the decode replica, so the crossing delays the first token.
-    requests_[id].first_token = simulation_.now();
+    release(id);
+    if (!sending_[lane].empty()) start_send(lane);
     requests_[id].brings_cache = true;
-    deliver(requests_[id].home, id);
+    pass_on(handed_over_, id, requests_[id].home, pools_.decoding->model.server().handoff_time);
   }
 
   void record(int index) {
@@ -285,19 +343,22 @@ class Fleet {
 
   ServingCell& cell_;
   std::vector<Request>& requests_;
-  const Deployment& deployment_;
-  IterationModel& model_;
-  ReplicaLinks& links_;
+  Pools& pools_;
   const SimulationOptions& options_;
+  RequestRouter router_;
+  double poll_period_;
 
   Simulation simulation_;
   ListenerId arrival_ = simulation_.listen<&Fleet::on_arrival>(this);
   ListenerId run_end_ = simulation_.listen<&Fleet::on_run_end>(this);
   ListenerId send_end_ = simulation_.listen<&Fleet::on_send_end>(this);
+  ListenerId reached_ = simulation_.listen<&Fleet::on_reached>(this);
+  ListenerId handed_over_ = simulation_.listen<&Fleet::on_handed_over>(this);
   ListenerId waking_ = simulation_.listen<&Fleet::on_woken>(this);
   std::int64_t events_ = 0;
-  std::map<DemandId, DemandId> joined_demands_;  // the simulation's, by those of `links_`
+  std::map<DemandId, DemandId> joined_demands_;  // the simulation's, by those of the pools' traffic
   std::vector<Server> servers_;                  // prefill replicas first
+  std::vector<std::deque<RequestId>> sending_;   // by attention rank of the prefill pool
   std::vector<int> woken_;
   std::vector<RequestId> leaving_;
   RequestId next_ = 0;
@@ -308,9 +369,9 @@ class Fleet {
 
 }  // namespace
 
-FleetTotals run_fleet(ServingCell& cell, const Deployment& deployment, IterationModel& model, ReplicaLinks& links,
-                      const SimulationOptions& options, const Surroundings& surroundings) {
-  return Fleet(cell, deployment, model, links, options, surroundings).run();
+FleetTotals run_fleet(const ServingJob& job, ServingCell& cell, Pools& pools, const SimulationOptions& options,
+                      const Surroundings& surroundings) {
+  return Fleet(job, cell, pools, options, surroundings).run();
 }
 
 }  // namespace rackcast

@@ -19,7 +19,8 @@ struct ServingSoftware {
   double memory_utilization = 0;          // the share of a GPU's memory that the server takes
   bool reserves_output = false;           // admits a request only with room for its whole output, and so never preempts
   bool mixes_prefill = true;              // prompts share an iteration with running requests, instead of pausing them
-  std::optional<double> poll_iterations;  // in place of the fitted one; 0 looks for new requests in every iteration
+  double poll_iterations = 0;  // between a busy scheduler's looks for new requests; 0 looks in every iteration
+  double output_reserve = 0;   // of the tokens still to come, the share that it first keeps room for; it falls to a seventh
 };
 
 struct ServerEntry {
@@ -29,6 +30,8 @@ struct ServerEntry {
 };
 
 std::span<const ServerEntry> known_servers();
+// With the limits that it chooses on that GPU. Throws InputError for an unknown name.
+ServingSoftware usual_server(const std::string& name, const Gpu& gpu);
 
 struct Arrival {
   Seconds at;
@@ -61,21 +64,56 @@ struct LatencyTarget {
   Statistic statistic = Statistic::p99;
 };
 
+// Replicas that only read prompts, and send each cache on. Its members are as in `ServingPlan`.
+struct PrefillPlan {
+  int tensor = 0;
+  int pipeline = 0;
+  int expert = 0;
+  int replicas = 0;
+  std::optional<bool> data_parallel_attention{};
+
+  int gpus() const { return tensor * pipeline * replicas; }
+  bool open() const { return tensor == 0 || pipeline == 0 || expert == 0 || replicas == 0; }
+};
+
 // A count of 0 is left to the search.
 struct ServingPlan {
   int tensor = 0;
   int pipeline = 0;
   int expert = 0;            // divides `tensor`: experts share the tensor group's GPUs
-  int replicas = 0;          // all of them
-  int prefill_replicas = 0;  // of those, the ones that only read prompts and send the cache on; here 0 is none
+  int replicas = 0;          // all of this shape
+  int prefill_replicas = 0;  // of those, the ones that make up a prefill pool; here 0 is none
   // Each GPU of a tensor group attends for its own requests with whole heads, and tokens travel to their experts.
   // Unset: where the experts span the whole group and the server does so.
   std::optional<bool> data_parallel_attention;
+  std::optional<PrefillPlan> prefill{};  // a pool of another shape, beside `replicas`
+  bool may_split = false;                // whether a search may add one
 
   int replica_gpus() const { return tensor * pipeline; }
-  int gpus() const { return replica_gpus() * replicas; }
-  bool open() const { return tensor == 0 || pipeline == 0 || expert == 0 || replicas == 0; }
+  int gpus() const { return replica_gpus() * replicas + (prefill ? prefill->gpus() : 0); }
+  bool open() const {
+    return tensor == 0 || pipeline == 0 || expert == 0 || replicas == 0 || (prefill && prefill->open());
+  }
+  bool split() const { return prefill || prefill_replicas > 0; }
+
+  // Each pool as a plan of its own. A plan that is not split has no prefill replicas.
+  ServingPlan decoding_pool() const {
+    return {tensor, pipeline, expert, replicas - prefill_replicas, 0, data_parallel_attention};
+  }
+  ServingPlan prefill_pool() const {
+    if (!prefill) return {tensor, pipeline, expert, prefill_replicas, 0, data_parallel_attention};
+    return {prefill->tensor, prefill->pipeline, prefill->expert, prefill->replicas, 0, prefill->data_parallel_attention};
+  }
 };
+
+// A small head drafts tokens, and the model checks them all in one pass.
+struct Speculation {
+  int draft_tokens = 0;              // 0: as many as pay at each size of batch, up to the usual three
+  std::optional<double> acceptance;  // the chance that a draft is kept, if those before it were; unset: as fitted
+};
+
+enum class WeightSource { in_precision, as_stored, int4 };
+enum class RouterKind { in_turn, least_loaded, prefix };
 
 struct ServingJob {
   Transformer model;
@@ -90,6 +128,10 @@ struct ServingJob {
   std::optional<LatencyTarget> target;
   ServingPlan plan;
   bool pays_for_own_gpus = false;  // and not for those that it leaves idle
+  WeightSource weights = WeightSource::in_precision;
+  std::optional<Speculation> speculation{};
+  std::optional<double> prefix_hit{};  // of each prompt's tokens; unset: what the arrivals' blocks find
+  RouterKind router = RouterKind::in_turn;
 
   // Whether a search is for the fewest GPUs that carry the load, rather than for the best use of them all.
   bool seeks_fewest_gpus() const { return pays_for_own_gpus && target && !load.open() && plan.replicas == 0; }

@@ -1,5 +1,6 @@
 #include "models/serving/replica.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace rackcast {
@@ -7,31 +8,44 @@ namespace {
 
 // Kept free at admission, so that a new request is not preempted at once.
 constexpr double cache_watermark = 0.01;
+// SGLang's reserve falls to this share of its first value over so many iterations without a preemption.
+constexpr double least_reserve = 0.14;
+constexpr double reserve_decay_steps = 600;
 
 }  // namespace
 
-Replica::Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only)
+Replica::Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only, double grain)
     : deployment_(deployment),
       cache_(deployment.cache),
       requests_(requests),
       prefill_only_(prefill_only),
-      reserves_(deployment.software.reserves_output && !prefill_only) {
+      reserves_(deployment.software.reserves_output && !prefill_only),
+      grain_(grain),
+      room_(deployment.cache_slots / grain),
+      max_batch_(std::max(1, static_cast<int>(std::lround(deployment.max_batch / grain)))) {
   for (std::size_t reach = 1; reach < cache_.reaches.size(); ++reach) fills_.push_back({reach});
 }
 
 double Replica::claim(const Request& request) const {
-  return cache_.slots(request.input + (reserves_ ? request.output : request.generated)) + cache_.page_waste();
+  return cache_.slots(request.input + (prefill_only_ ? 0 : request.output)) + cache_.page_waste();
+}
+
+double Replica::reserve_share() const {
+  const double passed = std::min(1.0, static_cast<double>(step_ - preempted_step_) / reserve_decay_steps);
+  return prefill_only_ ? 0 : deployment_.software.output_reserve * std::lerp(1, least_reserve, passed);
 }
 
 double Replica::in_use() const { return decoding_slots_ + prompt_slots_; }
 
 bool Replica::can_admit() const {
-  if (waiting_.empty() || decoding_ + static_cast<int>(prompts_.size()) >= deployment_.max_batch) return false;
+  if (waiting_.empty() || decoding_ + static_cast<int>(prompts_.size()) >= max_batch_) return false;
   // The cache always has room for one request.
   if (holders_ == 0) return true;
-  const double needed = claim(requests_[waiting_.front()]);
-  if (reserves_) return claimed_slots_ + needed <= deployment_.cache_slots;
-  return in_use() + slot_growth_ + needed <= deployment_.cache_slots * (1 - cache_watermark);
+  const Request& request = requests_[waiting_.front()];
+  const double at_end = claimed_slots_ + claim(request);
+  if (reserves_) return at_end <= room_;
+  const double at_once = in_use() + cache_.slots(request.input + request.generated) + cache_.page_waste();
+  return at_once + slot_growth_ + reserve_share() * (at_end - at_once) <= room_ * (1 - cache_watermark);
 }
 
 void Replica::admit(Time now) {
@@ -40,11 +54,15 @@ void Replica::admit(Time now) {
   Request& request = requests_[id];
   if (!request.started) request.start = now;
   request.started = !prefill_only_;
-  if (reserves_) claimed_slots_ += claim(request);
+  claimed_slots_ += claim(request);
   ++holders_;
   prompt_slots_ += cache_.page_waste();
-  if (std::exchange(request.brings_cache, false)) return join(id);
-  prompts_.push_back({id, request.input + request.generated});
+  if (std::exchange(request.brings_cache, false)) {
+    // The client hears from the decode replica, so the crossing and the wait for room delay the first token.
+    request.first_token = now;
+    return join(id);
+  }
+  prompts_.push_back({id, request.input + request.generated, request.found});
   prompt_slots_ += cache_.slots(prompts_.back().length);
 }
 
@@ -89,7 +107,7 @@ void Replica::leave(RequestId id) {
   --holders_;
   count_in_batch(request.input + request.generated, -1);
   prompt_slots_ -= cache_.page_waste();
-  if (reserves_) claimed_slots_ -= claim(request);
+  claimed_slots_ -= claim(request);
 }
 
 // A full window stops growing, and a full chunk starts again from nothing.
@@ -126,11 +144,12 @@ void Replica::preempt_newest() {
   drop_stale();
   waiting_.push_front(id);
   ++preemptions_;
+  preempted_step_ = step_;
 }
 
 void Replica::schedule_prompts(IterationWork& work, Time now) {
   const int chunk_limit = deployment_.software.max_batch_tokens;
-  double budget = 1.0 * chunk_limit * deployment_.lanes() - (deployment_.software.mixes_prefill ? decoding_ : 0);
+  double budget = std::max(1.0, 1.0 * chunk_limit * deployment_.lanes() / grain_) - (deployment_.software.mixes_prefill ? decoding_ : 0);
   for (Prompt& prompt : prompts_) prompt.chunk = 0;
   for (std::size_t index = 0; budget >= 1; ++index) {
     while (index == prompts_.size() && can_admit()) admit(now);
@@ -152,7 +171,7 @@ void Replica::schedule_prompts(IterationWork& work, Time now) {
 }
 
 IterationWork Replica::schedule(Time now) {
-  while (!reserves_ && decoding_ > 0 && in_use() + slot_growth_ > deployment_.cache_slots) preempt_newest();
+  while (!reserves_ && decoding_ > 0 && holders_ > 1 && in_use() + slot_growth_ > room_) preempt_newest();
   IterationWork work;
   schedule_prompts(work, now);
   decodes_now_ = decoding_ > 0 && (deployment_.software.mixes_prefill || work.prompts == 0);
@@ -169,19 +188,18 @@ std::int64_t Replica::repeats() const {
     if (!fills.queue.empty()) steps = std::min(steps, fills.queue.top().step - step_);
   }
   if (!reserves_ && slot_growth_ > 0) {
-    const double room = (deployment_.cache_slots - in_use()) / slot_growth_;
+    const double room = (room_ - in_use()) / slot_growth_;
     steps = static_cast<std::int64_t>(std::min(static_cast<double>(steps), room));
   }
   return std::max<std::int64_t>(1, steps);
 }
 
-void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving) {
-  if (decodes_now_) {
-    decoding_slots_ += slot_growth_ * static_cast<double>(iterations);
-    cached_[0] += growing_[0] * static_cast<double>(iterations);
-    for (const Fills& fills : fills_) cached_[fills.reach] += growing_[fills.reach] * static_cast<double>(iterations);
-    step_ += iterations;
-  }
+void Replica::advance(std::int64_t tokens, std::vector<RequestId>& leaving) {
+  const auto count = static_cast<double>(tokens);
+  decoding_slots_ += slot_growth_ * count;
+  cached_[0] += growing_[0] * count;
+  for (const Fills& fills : fills_) cached_[fills.reach] += growing_[fills.reach] * count;
+  step_ += tokens;
   peak_slots_ = std::max(peak_slots_, in_use());
   if (!fills_.empty()) pass_limits();
   for (; !ends_.empty() && ends_.top().step <= step_; ends_.pop()) {
@@ -189,6 +207,17 @@ void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>
     leave(ends_.top().id);
     leaving.push_back(ends_.top().id);
   }
+  drop_stale();
+}
+
+void Replica::complete(std::int64_t tokens, Time now, std::vector<RequestId>& leaving) {
+  // Drafts that are kept may carry some requests to their end before the others' last.
+  for (std::int64_t left = decodes_now_ ? tokens : 0; left > 0 && decoding_ > 0;) {
+    const std::int64_t step = left == 1 ? 1 : std::min(left, repeats());
+    advance(step, leaving);
+    left -= step;
+  }
+  peak_slots_ = std::max(peak_slots_, in_use());
   for (Prompt& prompt : prompts_) {
     prompt.done += prompt.chunk;
     if (prompt.done < prompt.length) continue;
@@ -210,7 +239,8 @@ void Replica::complete(std::int64_t iterations, Time now, std::vector<RequestId>
 
 void Replica::release(RequestId id) {
   --holders_;
-  prompt_slots_ -= cache_.slots(requests_[id].input) + cache_.page_waste();
+  prompt_slots_ -= claim(requests_[id]);
+  claimed_slots_ -= claim(requests_[id]);
 }
 
 }  // namespace rackcast

@@ -17,6 +17,8 @@ struct Request {
   int generated = 0;         // as of when it last joined or left a decoding batch
   int home = 0;              // the replica that decodes it
   std::uint32_t ticket = 0;  // odd while it decodes; an entry with an older ticket is stale
+  int found = 0;             // tokens of its prompt that were in the cache already
+  int lane = 0;              // the attention rank that reads its prompt, counted over the replicas that read
   bool brings_cache = false;
   bool started = false;
   std::int64_t joined_step = 0;
@@ -26,24 +28,26 @@ struct Request {
 // One copy of the model: its queue, its batch and its cache. It decides what each iteration does, and keeps no clock.
 class Replica {
  public:
-  Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only);
+  // Where each request stands for `grain` of them, it has that much less room for them.
+  Replica(const Deployment& deployment, std::vector<Request>& requests, bool prefill_only, double grain = 1);
 
   void enqueue(RequestId id) { waiting_.push_back(id); }
   // Preempts and admits, and gives the next iteration's work, which has no tokens where there is nothing to do.
   IterationWork schedule(Time now);
-  // How many times an iteration without prompts can run before the batch changes: at least 1.
+  // How many tokens each decoding request can gain before the batch changes: at least 1.
   std::int64_t repeats() const;
   // Tokens that each iteration adds to those that the batch reads.
   const ByReach& growth() const { return growing_; }
   // Whether the first in the queue could join the batch now.
   bool can_admit() const;
-  // Ends `iterations` of what was scheduled. Appends the requests that leave: finished, or ready for a decode replica.
-  void complete(std::int64_t iterations, Time now, std::vector<RequestId>& leaving);
+  // Ends what was scheduled, in which each decoding request has gained `tokens`. Appends the requests that leave:
+  // finished, or ready for a decode replica.
+  void complete(std::int64_t tokens, Time now, std::vector<RequestId>& leaving);
   // Frees a prompt's cache, once it has been sent.
   void release(RequestId id);
 
   bool decodes() const { return decoding_ > 0; }
-  // Iterations that have decoded.
+  // Tokens that a request would have gained, had it decoded from the start.
   std::int64_t step() const { return step_; }
   double peak_slots() const { return peak_slots_; }
   std::int64_t preemptions() const { return preemptions_; }
@@ -92,6 +96,8 @@ class Replica {
   void leave(RequestId id);
   // Adds a decoding request to the running sums, or with a `sign` of -1 takes it out.
   void count_in_batch(int context, double sign);
+  void advance(std::int64_t tokens, std::vector<RequestId>& leaving);
+  double reserve_share() const;
   void pass_limits();
   void preempt_newest();
   void drop_stale();
@@ -102,6 +108,10 @@ class Replica {
   std::vector<Request>& requests_;
   bool prefill_only_;
   bool reserves_;
+  double grain_;
+  double room_;  // in slots
+  int max_batch_;
+  std::int64_t preempted_step_ = 0;
 
   std::deque<RequestId> waiting_;
   std::vector<Prompt> prompts_;
@@ -117,7 +127,7 @@ class Replica {
   bool decodes_now_ = false;
   double decoding_slots_ = 0;  // that decoding requests hold
   double prompt_slots_ = 0;    // that prompts hold, and every request's unfilled page
-  double claimed_slots_ = 0;   // what all of them will hold at their end; kept only where the server reserves it
+  double claimed_slots_ = 0;   // what all of them will hold at their end
   double peak_slots_ = 0;
   std::int64_t preemptions_ = 0;
 };

@@ -16,14 +16,28 @@ constexpr std::int64_t batch_fills = 10;
 // Enough for a 99th percentile.
 constexpr std::int64_t fewest_poisson_requests = 2'000;
 
-int copies_of(const ServingLoad& load, const ServingPlan& plan, std::int64_t requests) {
+// Simulated clients or places in the batch that each decoding replica keeps, where requests are bundled.
+constexpr double finest_bundles = 96;
+constexpr double rough_bundles = 16;
+
+// Thousands of clients reach a prefill pool many to an iteration, so those of one iteration can move as one.
+double grain_of(const ServingLoad& load, const Deployment& decoding, const Deployment* prefill, bool rough) {
+  const bool closed = load.kind == LoadKind::closed_loop;
+  if (!(closed && prefill != nullptr) && !(rough && (closed || load.kind == LoadKind::offline))) return 1;
+  const double batch = std::min<double>(decoding.full_batch, closed ? load.concurrency / decoding.plan.replicas : 1e9);
+  if (rough) return std::max(1.0, std::floor(batch / rough_bundles));
+  const double together = 1.0 * prefill->software.max_batch_tokens * prefill->lanes() / prefill->lengths.input;
+  return std::max(1.0, std::floor(std::min(batch / finest_bundles, together)));
+}
+
+int copies_of(const ServingLoad& load, int prefill_replicas, int decode_replicas, std::int64_t requests) {
   if (load.kind == LoadKind::arrivals) return 1;
-  std::int64_t alike = std::gcd(std::gcd(plan.replicas, plan.prefill_replicas), requests);
+  std::int64_t alike = std::gcd(std::gcd(decode_replicas, prefill_replicas), requests);
   if (load.kind == LoadKind::closed_loop || load.kind == LoadKind::static_batch) {
     alike = std::gcd(alike, load.concurrency);
   }
   // Random arrivals, and prefill replicas that all clients share, make small cells differ from the whole.
-  if (load.kind != LoadKind::poisson && plan.prefill_replicas == 0) return static_cast<int>(alike);
+  if (load.kind != LoadKind::poisson && prefill_replicas == 0) return static_cast<int>(alike);
   std::int64_t copies = 1;
   for (const std::int64_t divisor : divisors(alike)) {
     if (requests / divisor >= fewest_poisson_requests) copies = divisor;
@@ -72,40 +86,50 @@ void draw_arrivals(const ServingLoad& load, ServingCell& cell, std::uint64_t see
 
 }  // namespace
 
-std::int64_t usual_requests(const ServingLoad& load, const Deployment& deployment) {
-  const ServingPlan& plan = deployment.plan;
-  const std::int64_t decoders = plan.replicas - plan.prefill_replicas;
+std::int64_t usual_requests(const ServingLoad& load, const Deployment& decoding) {
+  const std::int64_t decoders = decoding.plan.replicas;
   switch (load.kind) {
     case LoadKind::offline:
-      return batch_fills * deployment.full_batch * decoders;
+      return batch_fills * decoding.full_batch * decoders;
     case LoadKind::closed_loop:
       return batch_fills * load.concurrency;
     case LoadKind::static_batch:
       return load.concurrency;
     case LoadKind::poisson:
-      return std::max(fewest_poisson_requests, batch_fills * deployment.full_batch) * decoders;
+      return std::max(fewest_poisson_requests, batch_fills * decoding.full_batch) * decoders;
     default:
       return static_cast<std::int64_t>(load.arrivals.size());
   }
 }
 
-ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Deployment& deployment,
-                      const SimulationOptions& options, bool shares_links) {
-  const ServingPlan& plan = deployment.plan;
+ServingCell make_cell(const ServingJob& job, const ServingLoad& load, const Deployment& decoding,
+                      const Deployment* prefill, const SimulationOptions& options, CellRules rules) {
+  const int readers = prefill != nullptr ? prefill->plan.replicas : 0;
   const bool stated = load.requests > 0 && load.kind != LoadKind::arrivals;
-  const std::int64_t requests = stated ? load.requests : usual_requests(load, deployment);
-  const bool contends = shares_links && plan.prefill_replicas > 0;
-  const int copies = options.every_rank || contends ? 1 : copies_of(load, plan, requests);
+  const std::int64_t requests = stated ? load.requests : usual_requests(load, decoding);
+  const bool contends = rules.shares_links && readers > 0;
+  const bool whole = options.every_rank || contends;
+  const int copies = whole || (job.router != RouterKind::in_turn && load.kind == LoadKind::poisson)
+                         ? 1
+                         : copies_of(load, readers, decoding.plan.replicas, requests);
   if (requests / copies > most_simulated_requests) {
     refuse(
         "workload.load.requests", std::to_string(requests),
         fmt::format("{} would have to be simulated, and the limit is {}", requests / copies, most_simulated_requests),
         "state fewer, or make the count and the concurrency multiples of the replicas");
   }
-  ServingCell cell{copies, plan.prefill_replicas / copies, (plan.replicas - plan.prefill_replicas) / copies, load.kind,
-                   load.concurrency / copies};
+  ServingCell cell{copies, readers / copies, decoding.plan.replicas / copies, load.kind, load.concurrency / copies};
   cell.contends = contends;
-  cell.requests.resize(requests / copies);
+  const std::int64_t share = requests / copies;
+  const double grain = whole ? 1 : grain_of(load, decoding, prefill, rules.rough);
+  if (grain > 1 && share >= cell.concurrency) {
+    // A whole number of bundles for each replica, so that none has more than its share.
+    const double counted = cell.concurrency > 0 ? cell.concurrency : static_cast<double>(share);
+    const double bundles = std::ceil(counted / grain / cell.decode_replicas) * cell.decode_replicas;
+    cell.grain = std::max(1.0, counted / bundles);
+    cell.concurrency = static_cast<int>(std::lround(cell.concurrency / cell.grain));
+  }
+  cell.requests.resize(std::llround(static_cast<double>(share) / cell.grain));
   if (load.kind == LoadKind::arrivals) {
     for (std::size_t index = 0; index < load.arrivals.size(); ++index) {
       const Arrival& arrival = load.arrivals[index];

@@ -7,6 +7,44 @@
 namespace rackcast {
 namespace {
 
+using ServerHome = ParameterTable<ServerParameters>::Home;
+
+// Blackwell has its own libraries for experts, latent attention and scaled products.
+ServerHome blackwell_build(const std::string& server) {
+  constexpr auto us = microseconds;
+  return {.name = server + ".blackwell",
+          .priors = {.launch_time = us(40),
+                     .kernel_gap = us(1),
+                     .reduce_latency = us(8),
+                     .block_scaled_speed = 0.75,
+                     .latent_read_share = 0.6,
+                     .latent_speed = 0.8,
+                     .expert_read_share = 0.85,
+                     .expert_traffic = 2,
+                     .routing_time = us(10),
+                     .dispatch_latency = us(25),
+                     .draft_time = us(300)},
+          .within = server};
+}
+
+ServerHome rocm_build(const std::string& server, const std::string& build, Seconds iteration, Seconds launch,
+                      Seconds gap, double product_speed) {
+  ServerHome home = blackwell_build(server);
+  home.name = server + "." + build;
+  ServerParameters& priors = home.priors;
+  priors.iteration_time = iteration;
+  priors.launch_time = launch;
+  priors.kernel_gap = gap;
+  priors.reduce_latency = microseconds(10);
+  priors.elementwise_traffic = 1.3;
+  priors.product_speed = product_speed;
+  priors.weight_read_share = 0.85;
+  priors.cache_read_share = 0.7;
+  priors.routing_time = microseconds(20);
+  priors.dispatch_latency = microseconds(50);
+  return home;
+}
+
 const ParameterTable<ServerParameters>& server_table() {
   using P = ServerParameters;
   constexpr auto us = microseconds;
@@ -42,17 +80,49 @@ const ParameterTable<ServerParameters>& server_table() {
         "share",
         {0.15, 1.1, 0.15},
         "memory rate of attention over a paged cache, of the streaming rate"},
-       {&P::grouped_speed,
-        "grouped_speed",
+       {&P::block_scaled_speed,
+        "block_scaled_speed",
         "share",
-        {0.15, 1, 0.3},
-        "matrix rate of the experts' grouped products, of one product of their total size"},
-       {&P::poll_iterations,
-        "poll_iterations",
-        "iterations",
-        {1, 200, 1},
-        "how long a busy scheduler goes between its looks for new requests"}},
-      // The scheduler is the same in every build, so a ROCm build has no request_time or poll_iterations of its own.
+        {0.25, 1.1, 0.3},
+        "speed of its fp8 products with a scale for each block, of those with one for the matrix"},
+       {&P::latent_read_share,
+        "latent_read_share",
+        "share",
+        {0.08, 1.1, 0.5},
+        "memory rate of attention over a latent cache, of the streaming rate"},
+       {&P::latent_speed,
+        "latent_speed",
+        "multiple",
+        {0.2, 2, 0.4},
+        "arithmetic rate of a new token's attention over a latent cache, of a prompt's attention"},
+       {&P::expert_read_share,
+        "expert_read_share",
+        "share",
+        {0.3, 1.15, 0.25},
+        "memory rate of the experts' grouped products, of a square product's"},
+       {&P::expert_traffic,
+        "expert_traffic",
+        "multiple",
+        {0.2, 12, 0.7},
+        "traffic of sorting, scaling and summing the experts' rows, of one pass over their inputs and outputs"},
+       {&P::routing_time,
+        "routing_time",
+        {2, 300, 0.8},
+        "choosing and sorting in one expert layer, however few the tokens"},
+       {&P::dispatch_latency,
+        "dispatch_latency",
+        {3, 300, 0.6},
+        "sending tokens to their experts or back, beside their bytes' time on the links"},
+       {&P::draft_time, "draft_time", {20, 10'000, 1}, "the host's time for each step of drafting, which no kernel hides"},
+       {&P::front_time,
+        "front_time",
+        {500, 100'000, 0.5},
+        "a request's way through the HTTP server to the scheduler, and its first token's way back"},
+       {&P::handoff_time,
+        "handoff_time",
+        {2'000, 1'000'000, 1},
+        "handing a request from a prefill replica to a decoding one, beside its cache's time on the links"}},
+      // A build has the server's own value wherever it has no parameter.
       {{"software.vllm",
         {.iteration_time = us(1000),
          .request_time = us(30),
@@ -63,29 +133,38 @@ const ParameterTable<ServerParameters>& server_table() {
          .product_speed = 0.95,
          .weight_read_share = 0.95,
          .cache_read_share = 0.8,
-         .grouped_speed = 0.6}},
-       {.name = "software.vllm.rocm",
-        .priors = {.iteration_time = us(1000),
-                   .launch_time = us(25),
-                   .kernel_gap = us(2),
-                   .reduce_latency = us(10),
-                   .elementwise_traffic = 1.3,
-                   .product_speed = 0.95,
-                   .weight_read_share = 0.85,
-                   .cache_read_share = 0.7,
-                   .grouped_speed = 0.6},
-        .within = "software.vllm"},
+         .block_scaled_speed = 0.75,
+         .latent_read_share = 0.6,
+         .latent_speed = 0.8,
+         .expert_read_share = 0.85,
+         .expert_traffic = 2,
+         .routing_time = us(20),
+         .dispatch_latency = us(35),
+         .draft_time = us(700),
+         .front_time = us(8'000),
+         .handoff_time = us(100'000)}},
+       rocm_build("software.vllm", "rocm", us(1000), us(25), us(2), 0.95),
        {"software.tensorrt-llm",
         {.iteration_time = us(500),
          .request_time = us(4),
-         .launch_time = us(15),
-         .kernel_gap = us(1),
+         .launch_time = us(30),
+         .kernel_gap = us(2),
          .reduce_latency = us(8),
          .elementwise_traffic = 1,
          .product_speed = 1,
          .weight_read_share = 0.95,
          .cache_read_share = 0.9,
-         .grouped_speed = 0.6}},
+         .block_scaled_speed = 0.75,
+         .latent_read_share = 0.6,
+         .latent_speed = 0.8,
+         .expert_read_share = 0.85,
+         .expert_traffic = 2,
+         .routing_time = us(20),
+         .dispatch_latency = us(35),
+         .draft_time = us(200),
+         .front_time = us(8'000),
+         .handoff_time = us(100'000)}},
+       blackwell_build("software.tensorrt-llm"),
        {"software.sglang",
         {.iteration_time = us(500),
          .request_time = us(8),
@@ -96,30 +175,20 @@ const ParameterTable<ServerParameters>& server_table() {
          .product_speed = 0.9,
          .weight_read_share = 0.95,
          .cache_read_share = 0.8,
-         .grouped_speed = 0.6,
-         .poll_iterations = 10}},
-       {.name = "software.sglang.cdna3",
-        .priors = {.iteration_time = us(500),
-                   .launch_time = us(40),
-                   .kernel_gap = us(4),
-                   .reduce_latency = us(10),
-                   .elementwise_traffic = 1.3,
-                   .product_speed = 0.9,
-                   .weight_read_share = 0.85,
-                   .cache_read_share = 0.7,
-                   .grouped_speed = 0.6},
-        .within = "software.sglang"},
-       {.name = "software.sglang.cdna4",
-        .priors = {.iteration_time = us(500),
-                   .launch_time = us(40),
-                   .kernel_gap = us(2),
-                   .reduce_latency = us(10),
-                   .elementwise_traffic = 1.3,
-                   .product_speed = 0.9,
-                   .weight_read_share = 0.85,
-                   .cache_read_share = 0.7,
-                   .grouped_speed = 0.6},
-        .within = "software.sglang"}}};
+         .block_scaled_speed = 0.75,
+         .latent_read_share = 0.6,
+         .latent_speed = 0.8,
+         .expert_read_share = 0.85,
+         .expert_traffic = 2,
+         .routing_time = us(20),
+         .dispatch_latency = us(35),
+         .draft_time = us(700),
+         .front_time = us(8'000),
+         .handoff_time = us(100'000)}},
+       blackwell_build("software.sglang"),
+       // SGLang ships an image for each of AMD's generations.
+       rocm_build("software.sglang", "cdna3", us(500), us(40), us(4), 0.9),
+       rocm_build("software.sglang", "cdna4", us(500), us(40), us(2), 0.9)}};
   return table;
 }
 
@@ -150,13 +219,33 @@ const ParameterTable<DecodingParameters>& decoding_table() {
         "exposed_host_share",
         "share",
         {0.02, 1, 0.7},
-        "of the host's time, what is left where a server prepares the next iteration during this one"}},
+        "of the host's time, what is left where a server prepares the next iteration during this one"},
+       {&P::load_skew,
+        "load_skew",
+        "share",
+        {0.05, 3, 0.7},
+        "standard deviation of an expert's share of a large batch, of the mean"},
+       {&P::balanced_skew,
+        "balanced_skew",
+        "share",
+        {0.02, 3, 0.7},
+        "the same in a group of over eight GPUs, where servers move and copy experts to even out the load"},
+       {&P::mtp_acceptance,
+        "mtp_acceptance",
+        "share",
+        {0.5, 0.95, 0.1},
+        "the chance that a multi-token prediction head's draft is kept, if those before it were"},
+       {&P::tokenizing_time, "tokenizing_time", {0.2, 20, 0.5}, "the front end's time for each token of a prompt"}},
       {{.name = "kernels.serving",
         .priors = {.routing_evenness = 0.7,
                    .expert_padding = 64,
                    .vector_gain = 0.1,
                    .fp4_speed = 0.9,
-                   .exposed_host_share = 0.4},
+                   .exposed_host_share = 0.4,
+                   .load_skew = 0.7,
+                   .balanced_skew = 0.3,
+                   .mtp_acceptance = 0.8,
+                   .tokenizing_time = microseconds(2)},
         .within = "kernels"}}};
   return table;
 }
@@ -172,7 +261,7 @@ std::span<const ServerEntry> known_servers() {
        {{"tensorrt-llm", 2048, 8192, 0.95, true, true},
         "NVIDIA's TensorRT-LLM: in-flight batching that never evicts",
         "github.com/NVIDIA/TensorRT-LLM"},
-       {{"sglang", 2048, 8192, 0.9, true, false},
+       {{"sglang", 2048, 8192, 0.9, false, false, 0, 0.7},
         "SGLang: prompts go first, in iterations of their own",
         "github.com/sgl-project/sglang"}}};
   return servers;
@@ -185,21 +274,27 @@ const ServerEntry& find_server(const std::string& name) {
   refuse("workload.software", name, "it is not a known server", "use vllm, tensorrt-llm or sglang");
 }
 
+ServingSoftware usual_server(const std::string& name, const Gpu& gpu) {
+  ServingSoftware software = find_server(name).usual;
+  if (name == "vllm" && (gpu.memory < gibibytes(70) || gpu.architecture == "ampere")) {
+    software.max_batch = 256;
+    software.max_batch_tokens = 2048;
+  }
+  if (name == "sglang" && gpu.memory < gibibytes(35)) software.max_batch_tokens = 2048;
+  if (name == "sglang" && gpu.memory >= gibibytes(160)) software.max_batch_tokens = 16384;
+  return software;
+}
+
 ServerParameters server_parameters(const Profile& profile, const ServingSoftware& software, const Gpu& gpu) {
   const bool rocm = gpu.architecture.starts_with("cdna");
   if (rocm && software.base == "tensorrt-llm") {
     refuse("workload.software", "\"tensorrt-llm\"", "it does not run on " + gpu.name, "use vllm or sglang");
   }
   const std::string home = "software." + find_server(software.base).usual.base;
-  ServerParameters usual = server_table().resolve(profile, home);
-  usual.poll_iterations = software.poll_iterations.value_or(usual.poll_iterations);
-  if (!rocm) return usual;
-  // SGLang ships an image for each of AMD's generations.
-  ServerParameters build =
-      server_table().resolve(profile, home + "." + (software.base == "sglang" ? gpu.architecture : "rocm"));
-  build.request_time = usual.request_time;
-  build.poll_iterations = usual.poll_iterations;
-  return build;
+  const ServerParameters usual = server_table().resolve(profile, home);
+  // No measured run tells vLLM's Blackwell kernels from its others.
+  if (!rocm && (gpu.architecture != "blackwell" || software.base == "vllm")) return usual;
+  return server_table().resolve(profile, home + "." + (software.base == "vllm" ? "rocm" : gpu.architecture), usual);
 }
 
 DecodingParameters decoding_parameters(const Profile& profile) {

@@ -19,8 +19,16 @@ struct ServerParameters {
   double product_speed = 0;
   double weight_read_share = 0;
   double cache_read_share = 0;
-  double grouped_speed = 0;
-  double poll_iterations = 0;
+  double block_scaled_speed = 0;
+  double latent_read_share = 0;
+  double latent_speed = 0;
+  double expert_read_share = 0;
+  double expert_traffic = 0;
+  Seconds routing_time;
+  Seconds dispatch_latency;
+  Seconds draft_time;
+  Seconds front_time;
+  Seconds handoff_time;
 };
 
 struct DecodingParameters {
@@ -29,9 +37,13 @@ struct DecodingParameters {
   double vector_gain = 0;
   double fp4_speed = 0;
   double exposed_host_share = 0;
+  double load_skew = 0;
+  double balanced_skew = 0;
+  double mtp_acceptance = 0;
+  Seconds tokenizing_time;
 };
 
-// The server's build for that GPU: its ROCm builds have kernels of their own.
+// The server's build for that GPU: its ROCm builds have kernels of their own, and so have those for Blackwell.
 ServerParameters server_parameters(const Profile& profile, const ServingSoftware& software, const Gpu& gpu);
 DecodingParameters decoding_parameters(const Profile& profile);
 void list_serving_parameters(std::vector<Parameter>& parameters);

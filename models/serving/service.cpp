@@ -6,43 +6,17 @@
 #include <numeric>
 
 #include "sim/error.hpp"
-#include "sim/median.hpp"
 
 namespace rackcast {
 namespace {
 
 constexpr std::array<const char*, IterationTime::part_count> serving_part_names{
     "matrix", "weight_reads",    "attention",       "cache_reads",    "elementwise",
-    "host",   "tensor_parallel", "expert_parallel", "pipeline_sends", "pipeline_bubble"};
+    "host",   "tensor_parallel", "expert_parallel", "pipeline_sends", "pipeline_bubble", "drafting"};
 // The search for the highest load ends when it is known this closely.
 constexpr double load_tolerance = 0.01;
-
-// A sagging clock slows the arithmetic, and leaves the memory as it is.
-Gpu slowed_gpu(const Cluster& cluster) {
-  Gpu gpu = cluster.node.gpu;
-  gpu.scale_arithmetic(cluster.stragglers.clock_speed);
-  return gpu;
-}
-
-// Under hashed routing, the links of the hash whose bulk transfers take the median time.
-std::unique_ptr<ReplicaLinks> typical_links(const Deployment& deployment, const ServingHardware& hardware,
-                                            const SimulationOptions& options) {
-  const ServingPlan& plan = deployment.plan;
-  const bool own_requests = deployment.attention_ranks > 1;
-  std::vector<std::pair<Seconds, std::unique_ptr<ReplicaLinks>>> draws;
-  const std::vector<std::uint64_t> hashes = hash_seeds(hardware.allocation, options.seed, plan.gpus());
-  for (const std::uint64_t hash : hashes) {
-    auto links = std::make_unique<ReplicaLinks>(plan, own_requests, hardware.allocation, hardware.tuner,
-                                                hardware.server.reduce_latency, hash);
-    if (options.neighbours) links->share_with(*options.neighbours);
-    if (hashes.size() == 1) return links;
-    const Bytes bulk = mebibytes(64);
-    const Seconds time = links->time(own_requests ? ReplicaLinks::exchange : ReplicaLinks::reduce, bulk) +
-                         links->time(ReplicaLinks::stage_send, bulk) + links->cache_time(bulk, 1);
-    draws.emplace_back(time, std::move(links));
-  }
-  return middle_of(std::move(draws), [](const auto& draw) { return draw.first; }).second;
-}
+// The share by which the throughput must still grow, for each share by which the clients do.
+constexpr double least_gain = 0.05;
 
 Latency latency_of(std::vector<double>& times) {
   if (times.empty()) return {};
@@ -100,23 +74,12 @@ bool within_target(const ServingResult& result, const LatencyTarget& target) {
 
 }  // namespace
 
-ServingHardware::ServingHardware(const ServingJob& job, const Allocation& nodes, const Profile& profile,
-                                 const Surroundings& others)
-    : allocation(nodes),
-      surroundings(others),
-      tuner(nodes.cluster(), profile),
-      operators(slowed_gpu(nodes.cluster()), profile),
-      server(server_parameters(profile, job.software, nodes.cluster().node.gpu)),
-      decoding(decoding_parameters(profile)) {}
-
 Service::Service(const ServingJob& job, const ServingPlan& plan, const ServingHardware& hardware,
                  const SimulationOptions& options)
     : job_(job),
       options_(options),
       surroundings_(hardware.surroundings),
-      deployment_(deploy(job, plan, hardware.allocation.cluster())),
-      links_(typical_links(deployment_, hardware, options)),
-      model_(job, deployment_, hardware.operators, hardware.server, hardware.decoding, *links_, options.every_rank) {}
+      pools_(open_pools(job, plan, hardware, options)) {}
 
 ServingResult Service::serve() {
   const ServingLoad& load = job_.load;
@@ -130,15 +93,16 @@ ServingResult Service::serve() {
 
 ServingResult Service::serve(const ServingLoad& load) {
   if (options_.checkpoint) options_.checkpoint();
-  ServingCell cell = make_cell(job_, load, deployment_, options_, !surroundings_.quiet());
-  FleetTotals totals =
-      run_fleet(cell, deployment_, model_, *links_, options_, cell.contends ? surroundings_ : Surroundings{});
-  const auto requests = static_cast<std::int64_t>(cell.requests.size()) * cell.copies;
-  ServingResult result{.plan = deployment_.plan,
+  const Deployment* prefill = pools_->prefill ? &pools_->prefill->deployment : nullptr;
+  ServingCell cell = make_cell(job_, load, deployment(), prefill, options_, {!surroundings_.quiet(), rough_});
+  FleetTotals totals = run_fleet(job_, cell, *pools_, options_, cell.contends ? surroundings_ : Surroundings{});
+  const double scale = cell.copies * cell.grain;
+  const std::int64_t requests = std::llround(static_cast<double>(cell.requests.size()) * scale);
+  ServingResult result{.plan = pools_->plan,
                        .load = {load.kind, requests, load.concurrency, load.requests_per_s},
                        .duration = totals.end.seconds()};
 
-  if (load.kind == LoadKind::poisson && requests < usual_requests(load, deployment_)) {
+  if (load.kind == LoadKind::poisson && requests < usual_requests(load, deployment())) {
     // So few requests may be over before the queue has shown its trend.
     result.overloaded = serve({.kind = load.kind, .requests_per_s = load.requests_per_s}).overloaded;
   } else if (load.kind == LoadKind::poisson || load.kind == LoadKind::arrivals) {
@@ -150,31 +114,52 @@ ServingResult Service::serve(const ServingLoad& load) {
   for (const Request& request : cell.requests) {
     result.input_tokens_per_s += request.input;
     result.output_tokens_per_s += request.output;
+    result.prefix_hit += request.found;
   }
-  result.input_tokens_per_s *= cell.copies / span;
-  result.output_tokens_per_s *= cell.copies / span;
+  result.prefix_hit /= result.input_tokens_per_s;
+  result.input_tokens_per_s *= scale / span;
+  result.output_tokens_per_s *= scale / span;
   result.requests_per_s = static_cast<double>(requests) / span;
-  result.mean_in_system = totals.request_seconds * cell.copies / span;
+  result.mean_in_system = totals.request_seconds * scale / span;
   result.mean_batch = totals.decode_iterations > 0 ? totals.decoded / totals.decode_iterations : 0;
-  result.preemptions = totals.preemptions * cell.copies;
-  result.cache_transfer = totals.cache_send_time / static_cast<double>(cell.requests.size());
-  result.memory = deployment_.memory;
-  result.memory.peak_cache = result.memory.cache * std::min(1.0, totals.peak_slots / deployment_.cache_slots);
+  result.tokens_per_iteration = totals.decoded > 0 ? totals.gained / totals.decoded : 1;
+  result.preemptions = std::llround(static_cast<double>(totals.preemptions) * scale);
+  result.cache_transfer = totals.cache_send_time / (static_cast<double>(cell.requests.size()) * cell.grain);
+  add_memory(result, totals);
   // A benchmark counts the rush in which a closed loop's clients all start; a service that keeps a target has none.
   const bool settles = job_.target && load.kind == LoadKind::closed_loop && requests >= 2LL * load.concurrency;
   add_latencies(result, std::span(cell.requests).subspan(settles ? cell.concurrency : 0));
   result.meets_target = !job_.target || within_target(result, *job_.target);
   add_breakdown(result, totals, cell);
+  add_traffic(result, totals, cell);
   result.timeline = std::move(totals.timeline);
   add_warnings(result);
   return result;
 }
 
+void Service::add_memory(ServingResult& result, const FleetTotals& totals) const {
+  const auto memory_of = [](const Deployment& pool, const PoolTotals& sums) {
+    ServingMemory memory = pool.memory;
+    memory.peak_cache = memory.cache * std::min(1.0, sums.peak_slots / pool.cache_slots);
+    return memory;
+  };
+  result.memory = memory_of(deployment(), totals.decoding);
+  if (!pools_->prefill) return;
+  const ServingMemory prefill = memory_of(pools_->prefill->deployment, totals.prefill);
+  result.pools = {{"prefill", pools_->prefill->deployment.plan, prefill}, {"decoding", deployment().plan, result.memory}};
+  if (prefill.fits == result.memory.fits ? prefill.peak() > result.memory.peak() : !prefill.fits) result.memory = prefill;
+}
+
 void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, const ServingCell& cell) {
   using enum IterationTime::Part;
-  const double replicas = cell.prefill_replicas + cell.decode_replicas;
+  const double gpus = 1.0 * result.plan.gpus() / cell.copies;
   IterationTime mean;
-  mean.add(totals.busy, 1 / replicas);
+  mean.add(totals.decoding.busy, result.plan.replica_gpus() / gpus);
+  if (pools_->prefill) {
+    mean.add(totals.prefill.busy, result.plan.prefill_pool().replica_gpus() / gpus);
+    result.pools.front().busy_share = totals.prefill.busy.total() / cell.prefill_replicas / result.duration;
+    result.pools.back().busy_share = totals.decoding.busy.total() / cell.decode_replicas / result.duration;
+  }
   const auto& parts = mean.parts;
   for (std::size_t part = 0; part < parts.size(); ++part) {
     if (parts[part].value > 0) result.breakdown.push_back({serving_part_names[part], parts[part]});
@@ -192,19 +177,27 @@ void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, co
       parts[matrix] + parts[attention], parts[weight_reads] + parts[cache_reads] + parts[elementwise],
       parts[tensor_parallel] + parts[expert_parallel] + parts[pipeline_sends], parts[host]};
   result.limit = static_cast<ServingLimit>(std::ranges::max_element(limits) - limits.begin());
-  result.busy_share = (limits[0] + limits[1]) / result.duration;
+  result.busy_share = (limits[0] + limits[1] + parts[drafting]) / result.duration;
+}
 
-  ReplicaLinks::Moved moved = model_.moved(totals.tokens / replicas, totals.sampled / replicas);
-  if (cell.prefill_replicas > 0) {
-    moved[ReplicaLinks::cache_send] = totals.cache_sent / cell.prefill_replicas;
+void Service::add_traffic(ServingResult& result, const FleetTotals& totals, const ServingCell& cell) {
+  std::vector<ServingTraffic::Total> sent;
+  const auto add_pool = [&](Pool& pool, const PoolTotals& sums, double replicas, Seconds iteration) {
+    pool.links.add_totals(sent, pool.model.moved(sums.tokens / replicas, sums.sampled / replicas), iteration);
+  };
+  add_pool(*pools_->decoding, totals.decoding, cell.decode_replicas,
+           result.tpot.mean.value > 0 ? result.tpot.mean * result.tokens_per_iteration : result.ttft.mean);
+  if (pools_->prefill) {
+    const double senders = 1.0 * cell.prefill_replicas * pools_->prefill->deployment.attention_ranks;
+    const Seconds between = result.duration * (senders / (static_cast<double>(cell.requests.size()) * cell.grain));
+    add_pool(*pools_->prefill, totals.prefill, cell.prefill_replicas, between);
+    if (totals.cache_sent.value > 0) sent.push_back({pools_->caches->total(totals.cache_sent / senders), between});
     // Caches that leave back to back hold up everything behind them.
-    if (totals.cache_send_time / cell.prefill_replicas > result.duration * 0.8) result.limit = ServingLimit::network;
+    if (totals.cache_send_time / senders > result.duration * 0.8) result.limit = ServingLimit::network;
   }
-  result.tiers = links_->tiers(moved, result.duration);
-  if (options_.rhythm == nullptr) return;
-  const Seconds iteration = result.tpot.mean.value > 0 ? result.tpot.mean : result.ttft.mean;
-  const double caches = static_cast<double>(cell.requests.size()) / std::max(1, cell.prefill_replicas);
-  *options_.rhythm = links_->rhythm(moved, result.duration, iteration, caches);
+  if (rough_) return;
+  result.tiers = pools_->traffic.tiers(sent, result.duration);
+  if (options_.rhythm != nullptr) *options_.rhythm = pools_->traffic.rhythm(sent, result.duration);
 }
 
 void Service::add_warnings(ServingResult& result) const {
@@ -220,7 +213,13 @@ void Service::add_warnings(ServingResult& result) const {
       positions > 0 && job_.input_tokens + job_.output_tokens > positions) {
     warn(fmt::format("the model has learned {} positions, so it cannot really serve requests this long", positions));
   }
-  if (deployment_.squeezed) {
+  for (const Pool* pool : {pools_->prefill.get(), pools_->decoding.get()}) {
+    const std::string fault = pool != nullptr ? start_fault(job_, pool->deployment.plan) : "";
+    if (fault.empty()) continue;
+    result.launchable = false;
+    warn(fmt::format("{} would not start {}: {}", job_.software.base, describe_plan(pool->deployment.plan), fault));
+  }
+  if (deployment().squeezed || pools_->readers().deployment.squeezed) {
     warn("the weights barely fit: the server needs all of the GPU's memory, more than software.memory_utilization");
   }
   if (result.overloaded) {
@@ -232,10 +231,10 @@ void Service::add_warnings(ServingResult& result) const {
     warn(job_.load.open() ? "the latency target is missed even under the lightest load"
                           : "the latency target is missed");
   }
-  const int decoders = result.plan.replicas - result.plan.prefill_replicas;
-  if (result.load.concurrency > 1.0 * deployment_.full_batch * decoders) {
+  const int decoders = deployment().plan.replicas;
+  if (result.load.concurrency > 1.0 * deployment().full_batch * decoders) {
     warn(fmt::format("a replica's cache and batch limit hold about {} of these requests, so the rest wait their turn",
-                     deployment_.full_batch));
+                     deployment().full_batch));
   }
   if (result.preemptions * 10 > result.load.requests) {
     warn(fmt::format("the cache ran out {} times in {} requests, and each time a request's cache was computed again",
@@ -266,19 +265,22 @@ ServingResult Service::highest_rate() {
 }
 
 ServingResult Service::highest_concurrency() {
-  const int decoders = deployment_.plan.replicas - deployment_.plan.prefill_replicas;
+  const int decoders = deployment().plan.replicas;
   const auto at = [&](int clients) {
     return serve({.kind = LoadKind::closed_loop, .requests = job_.load.requests, .concurrency = clients * decoders});
   };
   ServingResult best = at(1);
   // Clients beyond a full batch only wait.
   int low = 1;
-  int high = best.meets_target ? std::min(deployment_.full_batch, 1'000'000'000 / decoders) + 1 : 0;
+  int high = best.meets_target ? std::min(deployment().full_batch, 1'000'000'000 / decoders) + 1 : 0;
   while (high - low > std::max(1.0, low * load_tolerance)) {
     const int middle = std::min(low * 4, (low + high) / 2);
     ServingResult result = at(middle);
-    (result.meets_target ? low : high) = middle;
-    if (result.meets_target) best = std::move(result);
+    // Once a prefill pool is full, more clients only queue for it, which a limit on later tokens would not see.
+    const double gained = std::log(result.output_tokens_per_s / best.output_tokens_per_s);
+    const bool better = result.meets_target && (!pools_->prefill || gained > least_gain * std::log(1.0 * middle / low));
+    (better ? low : high) = middle;
+    if (better) best = std::move(result);
   }
   return best;
 }

@@ -34,6 +34,13 @@ struct ServingMemory {
   Bytes peak() const { return weights + activations + peak_cache; }
 };
 
+struct ServedPool {
+  std::string role;  // "prefill" or "decoding"
+  ServingPlan plan;
+  ServingMemory memory;
+  double busy_share = 0;  // of the time, in which a mean replica is in an iteration
+};
+
 enum class ServingLimit { compute, hbm, network, host };
 
 struct ServingResult {
@@ -49,9 +56,13 @@ struct ServingResult {
   std::int64_t preemptions = 0;
   bool overloaded = false;  // requests arrive faster than they can be served
   bool meets_target = true;
+  bool launchable = true;           // whether the server would start the plan
+  double tokens_per_iteration = 1;  // that a decoding request gains
+  double prefix_hit = 0;            // of the prompts' tokens, the share that was found in the cache
+  std::vector<ServedPool> pools;    // empty unless the plan is split
   ServingMemory memory;
-  // A mean replica's time, summing to `duration`: matrix, weight_reads, attention, cache_reads, elementwise, host,
-  // tensor_parallel, expert_parallel, pipeline_sends, pipeline_bubble and idle. None is zero.
+  // A mean GPU's time, summing to `duration`: matrix, weight_reads, attention, cache_reads, elementwise, host,
+  // tensor_parallel, expert_parallel, pipeline_sends, pipeline_bubble, drafting and idle. None is zero.
   std::vector<StepPart> breakdown;
   ServingLimit limit = ServingLimit::hbm;  // what takes the most of that time
   double busy_share = 0;                   // in which a mean GPU runs kernels
@@ -74,6 +85,7 @@ struct DeploymentSearch {
   std::vector<ServingResult> best;  // cheapest first, by GPU time a token; never empty
   int candidates = 0;
   int fitting = 0;
+  int simulated = 0;  // deployments, whole or in two pools
 };
 
 // The cheapest deployments that the job's plan allows; those that miss the target come last. Where none fits in
@@ -83,6 +95,24 @@ DeploymentSearch search_deployments(const ServingJob& job, const Cluster& cluste
 DeploymentSearch search_deployments(const ServingJob& job, const Allocation& allocation, const Profile& profile,
                                     const SimulationOptions& options, int keep = 1,
                                     const Surroundings& surroundings = {});
+
+// The same for a stated plan and load, many times quicker and only as exact as the slopes of a fit need.
+ServingResult simulate_serving_roughly(const ServingJob& job, const Cluster& cluster, const Profile& profile,
+                                       const SimulationOptions& options);
+
+// One deployment under a closed loop of clients.
+struct FrontierPoint {
+  ServingPlan plan;
+  int concurrency = 0;
+  double user_tokens_per_s = 0;    // after the first
+  double output_tokens_per_s = 0;  // all GPUs
+  Seconds ttft;                    // mean
+};
+
+// The most tokens that the job's GPUs serve at each speed for a user, slowest first, over the plans that the job allows.
+// Empty where answers have no second token.
+std::vector<FrontierPoint> serving_frontier(const ServingJob& job, const Cluster& cluster, const Profile& profile,
+                                            const SimulationOptions& options);
 
 // For people: "2 replicas of tensor 4".
 std::string describe_plan(const ServingPlan& plan);

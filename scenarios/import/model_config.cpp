@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/import/config/layers.hpp"
+#include "scenarios/import/config/quantization.hpp"
 #include "scenarios/import/config/vision.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
@@ -75,6 +76,7 @@ Transformer read_model_config(const Json& document) {
   if (model.heads % model.kv_heads != 0) {
     config.reject("num_key_value_heads", fmt::format("it does not divide the {} heads", model.heads), "use a divisor");
   }
+  model.quantization = configs::read_quantization(outer.is_set("quantization_config") ? outer : config, model.layers);
   check_model(model);
   model.name = name_model(outer, outer_type.empty() ? written_type : outer_type, model);
   return model;

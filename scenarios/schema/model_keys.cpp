@@ -160,6 +160,16 @@ void settle_layer_counts(Transformer& model) {
   if (model.experts) settle("experts.dense_layers", model.experts->dense_layers, usual.experts->dense_layers);
 }
 
+void declare_quantization(Keys& keys, Quantization& stored) {
+  static const Names formats{"bf16", "fp8", "int8", "fp4", "mxfp4", "int4"};
+  keys.choice({"attention", "Format of the attention and recurrent layers' matrices"}, stored.attention, formats);
+  keys.choice({"feed_forward", "Format of the dense feed-forwards and shared experts"}, stored.feed_forward, formats);
+  keys.choice({"experts", "Format of the routed experts"}, stored.experts, formats);
+  keys.count({"group", "Weights that share a scale in `fp8`, `int8` and `int4`; 0 for a whole row"}, stored.group,
+             {0, 65'536});
+  keys.text({"unread", "A config's method whose layout is not known, so that serving needs a `precision`"}, stored.unread);
+}
+
 void declare_transformer(Keys& keys, Transformer& model) {
   static const Names biases{"none", "qkv", "all"};
   keys.assume(model.name, "model");
@@ -187,6 +197,8 @@ void declare_transformer(Keys& keys, Transformer& model) {
   declare_layer_kinds(keys, model);
   keys.optional({"patches", "Makes it a vision or video model, whose tokens are patches"}, model.patches,
                 declare_patches);
+  keys.optional({"quantization", "How the checkpoint stores its weights; only serving reads it"}, model.quantization,
+                declare_quantization);
   if (!keys.reading()) return;
 
   settle_layer_counts(model);

@@ -42,6 +42,7 @@ Json comparison_json(const Comparison& comparison) {
   Json json;
   json["fastest"] = comparison.results[verdict.fastest].name();
   json["cheapest"] = comparison.results[verdict.cheapest].name();
+  if (!verdict.has_winner) json["fastest"] = json["cheapest"] = nullptr;
   json["too_close_to_call"] = verdict.too_close_to_call;
   json["reason"] = verdict.reason();
   json["gap"] = verdict.gap;

@@ -18,6 +18,7 @@ std::string part_phrase(const std::string& part) {
       {"elementwise", "element-wise kernels"},
       {"weight_reads", "reading weights"},
       {"cache_reads", "reading the cache"},
+      {"drafting", "drafting tokens"},
       {"idle", "waiting for requests"},
       {"optimizer", "the optimizer"},
       {"host", "waiting for the host to launch kernels"},

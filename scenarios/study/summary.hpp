@@ -19,6 +19,7 @@ struct EvaluateOptions {
   PauseLog* pauses = nullptr;                         // `evaluate` sets it, and reports what it finds there
   std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
   std::vector<Pulse>* rhythm = nullptr;
+  bool find_frontier = false;  // of a service's cost against its speed, which takes a dozen further runs
 
   SimulationOptions simulation(std::uint64_t seed) const {
     return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};

@@ -21,6 +21,10 @@ MIGRATED_PARAMETERS = {"kernels.speed_spread"} | {
     f"software.{trainer}.overlapped_speed"
     for trainer in ("megatron-legacy", "megatron-deepspeed", "pytorch", "llm-foundry", "nanotron")
 }
+MIGRATED_PARAMETERS |= {"software.sglang.poll_iterations"} | {
+    f"software.{server}.grouped_speed"
+    for server in ("vllm", "vllm.rocm", "tensorrt-llm", "sglang", "sglang.cdna3", "sglang.cdna4")
+}
 
 # Predictions decide whether there is a warning, and which parts a searched plan's step has. `run` holds their names.
 PREDICTED = re.compile(r"warnings\[\]$|results\[\]\.breakdown_s\.")

@@ -13,13 +13,23 @@ class MeasuredServing final : public MeasuredKind {
   }
 
   LeftOutError describe(const Scenario& scenario) const override {
-    return describe_run(std::get<ServingWorkload>(scenario.workload).job, scenario.cluster);
+    return describe_run(job_of(scenario), scenario.cluster);
   }
 
   std::vector<double> predict(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
                               const Profile& profile, const SimulationOptions& options) const override {
-    const ServingResult result =
-        simulate_serving(std::get<ServingWorkload>(scenario.workload).job, scenario.cluster, profile, options);
+    return figures_of(simulate_serving(job_of(scenario), scenario.cluster, profile, options), figures);
+  }
+
+  std::vector<double> predict_roughly(const Scenario& scenario, const std::vector<MeasuredFigure>& figures,
+                                      const Profile& profile) const override {
+    return figures_of(simulate_serving_roughly(job_of(scenario), scenario.cluster, profile, {scenario.seed}), figures);
+  }
+
+ private:
+  static const ServingJob& job_of(const Scenario& scenario) { return std::get<ServingWorkload>(scenario.workload).job; }
+
+  static std::vector<double> figures_of(const ServingResult& result, const std::vector<MeasuredFigure>& figures) {
     std::vector<double> predicted;
     for (const MeasuredFigure& figure : figures) {
       const Latency& latency = figure.kind == FigureKind::ttft ? result.ttft : result.tpot;

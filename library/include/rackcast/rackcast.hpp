@@ -62,6 +62,7 @@ struct Ranking {
   bool too_close_to_call = false;
   std::string reason;
   std::string json;  // what `rackcast compare --json` prints
+  bool has_winner = true;  // false where all miss their target; both indices are then of the nearest
 };
 
 // Of a file with variants, its base scenario. Throws ScenarioError.

@@ -36,6 +36,37 @@ Json highest_load_json(const std::optional<LoadPoint>& highest) {
   return json;
 }
 
+Json serving_plan_json(ServingPlan plan) {
+  return write_keys([&](Keys& keys) { declare_serving_plan(keys, plan); });
+}
+
+Json serving_pools_json(const std::vector<ServedPool>& pools) {
+  Json json;
+  for (const ServedPool& pool : pools) {
+    Json& own = json[pool.role];
+    own["gpus"] = pool.plan.gpus();
+    own["busy_share"] = pool.busy_share;
+    own["memory"] = serving_memory_json(pool.memory);
+  }
+  return json;
+}
+
+Json frontier_json(const std::vector<FrontierPoint>& frontier, const Result& result) {
+  Json list = Json::array();
+  for (const FrontierPoint& point : frontier) {
+    Json json;
+    json["user_tokens_per_s"] = point.user_tokens_per_s;
+    json["usd_per_million_tokens"] = usd_per_million_at(point, result);
+    json["output_tokens_per_s"] = point.output_tokens_per_s;
+    json["ttft_mean_s"] = point.ttft.value;
+    json["concurrency"] = point.concurrency;
+    json["gpus"] = point.plan.gpus();
+    json["plan"] = serving_plan_json(point.plan);
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
 }  // namespace
 
 void ServingKind::add_json(Json& document, const Result& result) const {
@@ -58,15 +89,21 @@ void ServingKind::add_json(Json& document, const Result& result) const {
     document["meets_target"] = served.meets_target;
     document["highest_load"] = highest_load_json(outcome.highest);
   }
-  if (served.plan.prefill_replicas > 0) document["cache_transfer_s"] = served.cache_transfer.value;
+  if (served.plan.split()) {
+    document["cache_transfer_s"] = served.cache_transfer.value;
+    document["pools"] = serving_pools_json(served.pools);
+  }
+  document["tokens_per_iteration"] = served.tokens_per_iteration;
+  document["prefix_hit"] = served.prefix_hit;
   document["bound_by"] = limit_name(served.limit);
   document["duration_s"] = served.duration.value;
   document["breakdown_s"] = breakdown_json(served.breakdown);
   document["gpus"] = served.plan.gpus();
-  ServingPlan plan = served.plan;
-  document["plan"] = write_keys([&](Keys& keys) { declare_serving_plan(keys, plan); });
+  document["plan"] = serving_plan_json(served.plan);
+  document["launchable"] = served.launchable;
   document["plan_description"] = describe_plan(served.plan);
   document["memory"] = serving_memory_json(served.memory);
+  if (!outcome.frontier.empty()) document["frontier"] = frontier_json(outcome.frontier, result);
   document["tiers"] = tiers_json(served.tiers);
   document["model"] = model_json(job.model, job.kv_precision);
 }

@@ -29,11 +29,13 @@ std::string why_deployment_loses(const Result& best, const Result& other) {
 
 PlanRanking ServingKind::rank_plans(const Scenario& asked, int keep, const EvaluateOptions& options) const {
   ServingJob job = std::get<ServingWorkload>(asked.workload).job;
-  if (!job.plan.open()) job.plan = {.prefill_replicas = job.plan.prefill_replicas};
+  if (!job.plan.open()) {
+    job.plan = {.prefill_replicas = job.plan.prefill_replicas, .may_split = job.plan.prefill_replicas == 0};
+  }
   job.pays_for_own_gpus = true;
   const std::shared_ptr<const Profile> profile = profile_of(asked);
   DeploymentSearch search = search_deployments(job, asked.cluster, *profile, options.search(asked.seed), keep);
-  PlanRanking ranking{.candidates = search.candidates, .fitting = search.fitting, .simulated = search.fitting};
+  PlanRanking ranking{.candidates = search.candidates, .fitting = search.fitting, .simulated = search.simulated};
   for (ServingResult& served : search.best) {
     simulate_again(served, job, asked, *profile, options);
     Result result{asked};

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "models/serving/weight_formats.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/study/uncertainty.hpp"
 #include "scenarios/workloads/outcome_json.hpp"
@@ -14,7 +15,7 @@ namespace rackcast {
 namespace {
 
 LoadPoint load_point(const ServingResult& served) {
-  return {served.load.concurrency, served.requests_per_s, served.output_tokens_per_s, served.tpot.mean};
+  return {served.load.concurrency, served.requests_per_s, served.output_tokens_per_s};
 }
 
 std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& served, const Scenario& scenario,
@@ -27,26 +28,6 @@ std::optional<LoadPoint> highest_load(ServingJob job, const ServingResult& serve
       served.load.concurrency > highest.load.concurrency || served.load.requests_per_s > highest.load.requests_per_s;
   if (served.meets_target && (beyond || !highest.meets_target)) return load_point(served);
   return highest.meets_target ? std::optional(load_point(highest)) : std::nullopt;
-}
-
-// Doubles the clients of each replica until that no longer pays.
-std::vector<LoadPoint> load_curve(ServingJob job, const Scenario& scenario, const Profile& profile,
-                                  const EvaluateOptions& options) {
-  constexpr int most_clients = 2048;
-  constexpr int longest_request = 1 << 18;
-  std::vector<LoadPoint> curve;
-  if (job.load.kind == LoadKind::arrivals || job.output_tokens < 2) return curve;
-  if (job.input_tokens + job.output_tokens > longest_request || job.plan.prefill_replicas > 0) return curve;
-  const int replicas = std::exchange(job.plan.replicas, 1);
-  job.length_spread = std::max(job.length_spread, 0.1);
-  for (int clients = 1; clients <= most_clients; clients *= 2) {
-    job.load = {.kind = LoadKind::closed_loop, .concurrency = clients};
-    LoadPoint point = load_point(simulate_serving(job, scenario.cluster, profile, options.search(scenario.seed)));
-    point.output_tokens_per_s *= replicas;
-    if (!curve.empty() && point.output_tokens_per_s < curve.back().output_tokens_per_s * 1.02) break;
-    curve.push_back(point);
-  }
-  return curve;
 }
 
 // Under a load that fixes the throughput, deployments differ in the time of a request; otherwise in that of a token.
@@ -74,11 +55,12 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   job.load.requests_per_s = served.load.requests_per_s;
   if (outcome.load_searched && served.meets_target) outcome.highest = load_point(served);
   if (!outcome.load_searched && job.target) outcome.highest = highest_load(job, served, scenario, profile, options);
-  if (options.record_timeline) outcome.curve = load_curve(job, scenario, profile, options);
 
   std::vector<std::string> novelties;
-  if (job.plan.pipeline > 1) novelties.emplace_back("has pipeline stages");
-  if (job.plan.prefill_replicas > 0) novelties.emplace_back("has prefill replicas");
+  if (job.plan.pipeline > 1 || job.plan.prefill_pool().pipeline > 1) novelties.emplace_back("has pipeline stages");
+  if (matrix_format(job, layers::Role::expert, scenario.cluster.node.gpu).bytes < 2 && bytes_per_value(job.precision) == 2) {
+    novelties.emplace_back("widens its weights to 16 bits as it reads them");
+  }
   const Uncertainty uncertainty = uncertainty_of(describe_run(job, scenario.cluster), profile.errors, novelties);
   outcome.low = served.output_tokens_per_s * uncertainty.low_factor;
   outcome.high = served.output_tokens_per_s * uncertainty.high_factor;
@@ -95,7 +77,7 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   }
   summary.use = {scenario.cluster, job.gpus, served.busy_share};
   summary.output.per_second = served.output_tokens_per_s;
-  summary.output.replicas = served.plan.replicas;
+  summary.output.replicas = served.plan.decoding_pool().replicas + served.plan.prefill_pool().replicas;
   summary.warnings = served.warnings;
   if (spare > 0 && spare < served.plan.replica_gpus()) {
     summary.warnings.push_back(fmt::format("{} of the GPUs are left over, too few for another replica", spare));
@@ -139,8 +121,22 @@ void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile&
   ServingResult served = simulate_serving(job, asked.cluster, profile,
                                           searches ? options.search(asked.seed) : options.simulation(asked.seed));
   if (searches) simulate_again(served, job, asked, profile, options);
-  result.outcome = finish_serving(std::move(served), job, asked, profile, options, summary);
+  std::vector<FrontierPoint> frontier;
+  if (options.find_frontier) {
+    ServingJob charted = job;
+    if (served.prefix_hit > 0) charted.prefix_hit = job.prefix_hit.value_or(served.prefix_hit);
+    frontier = serving_frontier(charted, asked.cluster, profile, options.search(asked.seed));
+  }
+  ServingOutcome outcome = finish_serving(std::move(served), job, asked, profile, options, summary);
+  outcome.frontier = std::move(frontier);
+  result.outcome = std::move(outcome);
   summary.warnings.insert(summary.warnings.end(), workload.arrivals.warnings.begin(), workload.arrivals.warnings.end());
+}
+
+double usd_per_million_at(const FrontierPoint& point, const Result& result) {
+  const ServingResult& served = std::get<ServingOutcome>(result.outcome).served;
+  const double share = result.scenario.economics.cost.charge_idle_gpus ? 1 : 1.0 * point.plan.gpus() / served.plan.gpus();
+  return result.economics.cost.usd_per_million.value_or(0) * share * served.output_tokens_per_s / point.output_tokens_per_s;
 }
 
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {

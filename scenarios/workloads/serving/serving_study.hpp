@@ -14,7 +14,6 @@ struct LoadPoint {
   int concurrency = 0;  // 0 unless a closed loop
   double requests_per_s = 0;
   double output_tokens_per_s = 0;
-  Seconds tpot;  // mean
 };
 
 struct ServingOutcome {
@@ -22,8 +21,11 @@ struct ServingOutcome {
   double low = 0, high = 0;          // the throughput's 90% interval
   bool load_searched = false;        // whether the load was found from the target rather than stated
   std::optional<LoadPoint> highest;  // that meets the target, where any does
-  std::vector<LoadPoint> curve;      // under more and more clients; only with a timeline
+  std::vector<FrontierPoint> frontier;  // only where it was asked for
 };
+
+// Of a million output tokens, at the result's prices.
+double usd_per_million_at(const FrontierPoint& point, const Result& result);
 
 // A search is always folded; only what it found is worth a timeline or the slow reference.
 void simulate_again(ServingResult& served, ServingJob job, const Scenario& scenario, const Profile& profile,
@@ -55,6 +57,7 @@ class ServingKind final : public WorkloadKind {
 
   std::string model_name(const Scenario& scenario) const override;
   bool paced_by_output() const override { return true; }
+  std::optional<Verdict> judge(const std::vector<Result>& results) const override;
 
   bool has_plans() const override { return true; }
   PlanRanking rank_plans(const Scenario& asked, int keep, const EvaluateOptions& options) const override;

@@ -13,6 +13,7 @@
 #include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/workloads/frontier_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -66,7 +67,8 @@ class ComparisonWriter {
     add_heading();
     add_warnings();
     add_figures();
-    add_paces();
+    add_frontiers(document_, views_);
+    if (verdict_.has_winner) add_paces();
     add_breakdown(document_, results_, names_);
     add_sharing_comparison(document_, results_);
     add_curves();
@@ -92,12 +94,12 @@ class ComparisonWriter {
     document_.subtitle = (std::ranges::all_of(views_, same_job) ? views_[0].job + ". " : "") +
                          format_counted(static_cast<std::int64_t>(results_.size()), "variant") + ".";
     add_sentences();
-    if (results_.size() < 2) return;
+    if (results_.size() < 2 || !verdict_.has_winner) return;
     const Result& fastest = results_[verdict_.fastest];
     const EconomicsResult& cheapest = results_[verdict_.cheapest].economics;
     const bool tie = verdict_.gap == 0;
     document_.key_figures = {{"Fastest", tie ? "A tie" : fastest.name(), pace_of(fastest)}};
-    if (!tie) {
+    if (!tie && results_[verdict_.runner_up].summary.shortfall.empty()) {
       document_.key_figures.push_back(
           {"Its lead", format_share(verdict_.gap),
            "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")});
@@ -158,6 +160,9 @@ class ComparisonWriter {
   void add_figures() {
     document_.csv = figures_csv(names_, views_);
     std::vector<WorkloadView> described = described_views();
+    for (WorkloadView& view : described) {
+      for (Figure& figure : view.figures) figure.best = verdict_.has_winner ? figure.best : Figure::Best::neither;
+    }
     document_.section("Side by side");
     if (results_.size() <= most_with_words_side_by_side) {
       document_.add(figures_table(names_, described, false));

@@ -15,6 +15,10 @@ Table group_winners(const Comparison& comparison) {
   for (const ComparisonGroup& group : comparison.groups) {
     const std::vector<Result>& results = group.comparison.results;
     const Verdict& verdict = group.comparison.verdict;
+    if (!verdict.has_winner) {
+      table.rows.push_back({capitalised(group.name), "none meets the target"});
+      continue;
+    }
     std::optional<double> next;
     for (std::size_t index = 0; index < results.size(); ++index) {
       const double ratio = usd_for_work(results[index]) / usd_for_work(results[verdict.cheapest]);

@@ -7,6 +7,7 @@
 #include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/workloads/frontier_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -46,6 +47,7 @@ Document run_view(const Result& result, Detail detail) {
   document.add(figures_as_rows(view));
   add_breakdown(document, {&result, 1}, {&result.name(), 1});
   add_sharing(document, result);
+  add_frontiers(document, {&view, 1});
   document.section("Curves", Audience::html_only).blocks.assign(view.curves.begin(), view.curves.end());
   document.sections.insert(document.sections.end(), view.sections.begin(), view.sections.end());
   if (!result.summary.tiers.empty()) {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "models/serving/weight_formats.hpp"
 #include "scenarios/keys/names.hpp"
 #include "tools/report/views/assumptions_view.hpp"
 #include "tools/report/views/cluster_view.hpp"
@@ -88,7 +89,12 @@ std::vector<Figure> serving_figures(const ServingOutcome& outcome, const Serving
   if (served.preemptions > 0) {
     add({"Preemptions", "preemptions"}, {static_cast<double>(served.preemptions), Measure::count});
   }
-  if (served.plan.prefill_replicas > 0) {
+  if (job.speculation) add({"Tokens an iteration", "tokens_per_iteration"}, {served.tokens_per_iteration, Measure::number});
+  if (served.prefix_hit > 0) add({"Prompt tokens cached", "prefix_hit"}, {served.prefix_hit, Measure::share}, Best::highest);
+  for (const ServedPool& pool : served.pools) {
+    add({capitalised(pool.role) + " pool busy", pool.role + "_busy_share"}, {pool.busy_share, Measure::share});
+  }
+  if (served.plan.split()) {
     add({"A cache's crossing", "cache_transfer_s"}, {served.cache_transfer.value, Measure::seconds}, Best::lowest);
   }
   add({"Bound by", "bound_by"}, limits.at(static_cast<std::size_t>(served.limit)));
@@ -108,16 +114,19 @@ Section serving_memory_section(const ServingMemory& memory, const std::string& p
   return {"Memory of the fullest " + processor, {chart}};
 }
 
-XyChart load_chart(const ServingOutcome& outcome, const Result& result) {
-  XyChart chart{.title = "Latency against throughput, as clients are added",
-                .x = {"Output tokens a second", Measure::count},
-                .y = {"Mean time a token", Measure::seconds},
-                .series = {{result.name()}}};
-  for (const LoadPoint& point : outcome.curve) {
-    chart.series[0].points.push_back(
-        {point.output_tokens_per_s, point.tpot.value, format_counted(point.concurrency, "client") + " a replica"});
+XyChart::Series frontier_series(const ServingOutcome& outcome, const Result& result) {
+  XyChart::Series series{result.name()};
+  for (const FrontierPoint& point : outcome.frontier) {
+    series.points.push_back({point.user_tokens_per_s, usd_per_million_at(point, result),
+                             format_counted(point.concurrency, "client") + " on " + describe_plan(point.plan)});
   }
-  return chart;
+  return series;
+}
+
+std::string weights_words(const ServingJob& job) {
+  constexpr std::array formats{"bf16", "fp8", "int8", "fp4", "mxfp4", "int4"};
+  if (job.weights == WeightSource::in_precision) return std::string(precision_name(job.precision));
+  return job.weights == WeightSource::int4 ? "int4" : formats.at(static_cast<std::size_t>(main_format(job.model)));
 }
 
 std::vector<Cell> server_assumption(const ServingSoftware& software) {
@@ -139,7 +148,8 @@ WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result) {
   const std::string processor = processor_noun(result.scenario.cluster);
   WorkloadView view;
   view.job = fmt::format("Serving {} in {}", job.model.name.empty() ? "a model" : job.model.name,
-                         precision_name(job.precision));
+                         weights_words(job));
+  if (job.speculation) view.job += " with speculation";
   if (job.load.kind != LoadKind::arrivals) {
     view.job +=
         fmt::format(", {} tokens in and {} out,", format_count(job.input_tokens), format_count(job.output_tokens));
@@ -152,7 +162,7 @@ WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result) {
       {"First token", format_duration(served.ttft.mean), "p99 " + format_duration(served.ttft.p99)},
       {"Each later token", format_duration(served.tpot.mean), "p99 " + format_duration(served.tpot.p99)}};
   view.sections = {serving_memory_section(served.memory, processor)};
-  if (outcome.curve.size() > 1) view.curves = {load_chart(outcome, result)};
+  view.frontier = frontier_series(outcome, result);
   if (outcome.low < outcome.high) view.interval = {outcome.low, outcome.high};
   view.timeline = &served.timeline;
   view.timeline_title = "The iterations of one replica; gaps are idle";
