@@ -40,6 +40,12 @@ double noise_of(const MeasuredFigure& figure) {
       return 0.035;
     case FigureKind::peak_memory:
       return 0.08;
+    case FigureKind::rl_step:
+    case FigureKind::rollout:
+    case FigureKind::log_probs:
+    case FigureKind::update:
+    case FigureKind::weight_sync:
+      return 0.15;
     case FigureKind::ttft:
       return 0.4;
     default:
@@ -168,7 +174,8 @@ void StageFit::move_to(RobustProblem& problem, const std::vector<double>& logari
 
 double StageFit::drift(std::size_t measurement, const std::vector<double>& from, const std::vector<double>& to) const {
   // Only training and serving are slow enough to be worth the approximation.
-  if (from.empty() || measurements_[measurement]->subject() < Subject::training) {
+  const Subject subject = measurements_[measurement]->subject();
+  if (from.empty() || (subject != Subject::training && subject != Subject::serving)) {
     return std::numeric_limits<double>::infinity();
   }
   double most = 0;

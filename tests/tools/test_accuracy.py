@@ -74,6 +74,21 @@ class Accuracy(ProgramTest):
             found += errors(self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown)
         self.assertLessEqual(statistics.median(found), 0.056)
 
+    def test_rl_steps_left_out_by_record_are_within_the_target(self) -> None:
+        runs = ROOT / "calibrate/measurements/rl.jsonl"
+        # The shipped profile has seen these runs, but only the framework's parameters have learnt from them.
+        shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
+        others = {name: value for name, value in shipped.items() if not name.startswith("software.rl.")}
+        (self.folder / "others.json").write_text(json.dumps({"version": 1, "parameters": others}), encoding="utf-8")
+        start = ("--from-priors", "--profile", "others.json")
+        report = self.result("validate", str(runs), *start, "--cross-validate", "records")
+        found = scores(report["summary"])
+        self.assertEqual(found["rl_step"]["count"], 16)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
+        # Only three runs give their phases. These have no target, and are only kept from growing.
+        for phase, most in (("rl_rollout", 0.25), ("rl_log_probs", 0.4), ("rl_update", 0.4), ("rl_weight_sync", 0.7)):
+            self.assertLessEqual(found[phase]["median_error"], most, phase)
+
     def test_runs_left_out_by_record_are_within_the_targets(self) -> None:
         report = self.result("validate", "--cross-validate", "records", "--without-family", "own-h200")
         self.assert_recent_runs_are_within_the_targets(report)
@@ -84,8 +99,20 @@ class Accuracy(ProgramTest):
         self.assertLessEqual(found["peak_memory"]["median_error"], 0.12)
         self.assertLessEqual(found["throughput"]["median_error"], 0.12)
         self.assertLessEqual(found["tpot"]["median_error"], 0.20)
+        self.assertLessEqual(found["rl_step"]["median_error"], 0.20)
         self.assertGreaterEqual(report["interval"]["covered"], 0.85)
         self.assertLessEqual(report["interval"]["median_half_width"], 0.25)
+
+    def test_hpl_and_hpcg_left_out_by_family(self) -> None:
+        # Science is fitted last, on the shipped values of the other parameters, which no such run has moved.
+        shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
+        self.save({"parameters": {name: shipped[name] for name in shipped if not name.startswith("science.")}}, "rest.json")
+        runs = str(ROOT / "calibrate/measurements/science.jsonl")
+        report = self.result("calibrate", runs, "--from-priors", "--profile", "rest.json", "-o", "profile.json")
+        found = scores(report["left_out"])
+        self.assertEqual((found["hpl"]["count"], found["hpcg"]["count"]), (26, 17))
+        self.assertLessEqual(found["hpl"]["median_error"], 0.08)
+        self.assertLessEqual(found["hpcg"]["median_error"], 0.08)
 
     def test_the_documented_command_gives_the_shipped_profile(self) -> None:
         report = self.result("calibrate", "--from-priors", "-o", "profile.json")
@@ -93,6 +120,8 @@ class Accuracy(ProgramTest):
         self.assertLessEqual(found["step_time"]["median_error"], 0.07)
         self.assertLessEqual(found["collective_large"]["median_error"], 0.08)
         self.assertLessEqual(found["collective"]["median_error"], 0.20)
+        self.assertLessEqual(found["hpl"]["median_error"], 0.08)
+        self.assertLessEqual(found["hpcg"]["median_error"], 0.08)
 
         fitted = json.loads(self.read("profile.json"))["parameters"]
         shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
