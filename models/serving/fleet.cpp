@@ -90,6 +90,7 @@ class Fleet {
       }
       return high;
     }
+    Seconds iteration_time() const { return running ? first.total() * (work.prompts > 0 ? 1 : gain) : Seconds{}; }
     std::int64_t steps_to_poll() const { return static_cast<std::int64_t>(poll_step) - replica.step(); }
   };
 
@@ -116,7 +117,15 @@ class Fleet {
     finish_send(static_cast<int>(event.subject));
   }
   // Here the subject is a request, and the detail the server that it reaches.
-  void on_reached(Event event) { post(static_cast<int>(event.detail), static_cast<RequestId>(event.subject)); }
+  void on_reached(Event event) {
+    const auto index = static_cast<int>(event.detail);
+    const auto id = static_cast<RequestId>(event.subject);
+    const Server& server = servers_[index];
+    if (!server.running || index < cell_.prefill_replicas) return post(index, id);
+    // A scheduler prepares each iteration while the one before it runs, so a newcomer has missed the next one too.
+    pass_on(seen_, id, index, server.iteration_time());
+  }
+  void on_seen(Event event) { post(static_cast<int>(event.detail), static_cast<RequestId>(event.subject)); }
   void on_handed_over(Event event) { deliver(static_cast<int>(event.detail), static_cast<RequestId>(event.subject)); }
   void pass_on(ListenerId listener, RequestId id, int index, Seconds delay) {
     simulation_.schedule(simulation_.now() + Time::from(delay), listener,
@@ -326,7 +335,10 @@ class Fleet {
     release(id);
     if (!sending_[lane].empty()) start_send(lane);
     requests_[id].brings_cache = true;
-    pass_on(handed_over_, id, requests_[id].home, pools_.decoding->model.server().handoff_time);
+    const int home = requests_[id].home;
+    const ServerParameters& server = pools_.decoding->model.server();
+    const Seconds iteration = servers_[home].work.prompts > 0 ? Seconds{} : servers_[home].iteration_time();
+    pass_on(handed_over_, id, home, server.handoff_time + iteration * server.handoff_iterations);
   }
 
   void record(int index) {
@@ -353,6 +365,7 @@ class Fleet {
   ListenerId run_end_ = simulation_.listen<&Fleet::on_run_end>(this);
   ListenerId send_end_ = simulation_.listen<&Fleet::on_send_end>(this);
   ListenerId reached_ = simulation_.listen<&Fleet::on_reached>(this);
+  ListenerId seen_ = simulation_.listen<&Fleet::on_seen>(this);
   ListenerId handed_over_ = simulation_.listen<&Fleet::on_handed_over>(this);
   ListenerId waking_ = simulation_.listen<&Fleet::on_woken>(this);
   std::int64_t events_ = 0;

@@ -89,6 +89,7 @@ Seconds IterationModel::state_time() const {
 }
 
 Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs, double share) const {
+  const double speed = bytes_per_value(job_.kv_precision) < 2 ? server_.prompt_attention_speed : 1;
   Seconds sum;
   for (const CacheReader& reader : deployment_.cache.readers) {
     const CacheReader::Kernel& kernel = reader.kernel;
@@ -101,7 +102,7 @@ Seconds IterationModel::prompt_attention(double tokens, const ByReach& pairs, do
                           kernel.v_dim,
                           AttentionKernel::tuned,
                           job_.precision};
-    sum += operators_.attention(shape).forward * reader.layers;
+    sum += operators_.attention(shape).forward * (reader.layers / speed);
     if (kernel.score_bytes > 0) sum += operators_.stream({scores * kernel.score_bytes}, 0);
   }
   return sum;
@@ -143,6 +144,7 @@ void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, const
   sum.time.parts[IterationTime::weight_reads] += time * read_share;
   sum.time.parts[IterationTime::matrix] += time * (1 - read_share);
   sum.time.parts[IterationTime::host] += server_.kernel_gap * matrix.layers;
+  if (format.block_scaled) sum.time.parts[IterationTime::elementwise] += server_.scaling_time * matrix.layers;
   sum.burst_saving += (sustained - burst) * matrix.layers;
 }
 

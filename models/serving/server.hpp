@@ -20,6 +20,9 @@ struct ServerParameters {
   double weight_read_share = 0;
   double cache_read_share = 0;
   double block_scaled_speed = 0;
+  Seconds scaling_time;
+  double prompt_attention_speed = 0;
+  double dispatch_share = 0;
   double latent_read_share = 0;
   double latent_speed = 0;
   double expert_read_share = 0;
@@ -29,6 +32,7 @@ struct ServerParameters {
   Seconds draft_time;
   Seconds front_time;
   Seconds handoff_time;
+  double handoff_iterations = 0;
 };
 
 struct DecodingParameters {

@@ -16,7 +16,7 @@ constexpr std::array<Operation, ReplicaLinks::use_count> replica_operations{
 
 ReplicaLinks::ReplicaLinks(const Deployment& deployment, const std::vector<int>& firsts, ServingTraffic& traffic,
                            const ServerParameters& server)
-    : traffic_(traffic), dispatch_latency_(server.dispatch_latency) {
+    : traffic_(traffic), dispatch_latency_(server.dispatch_latency), dispatch_share_(server.dispatch_share) {
   const ServingPlan& plan = deployment.plan;
   const Allocation& allocation = traffic.transfers().allocation();
   std::vector<Group> groups;
@@ -74,7 +74,8 @@ Seconds ReplicaLinks::time(Use use, Bytes size) {
 // Large batches go by the two-stage kernels, which send a token once to each domain and forward it there.
 Seconds ReplicaLinks::dispatch_time(Bytes size) {
   const Seconds direct = direct_per_byte_ * size.value;
-  return dispatch_latency_ + (remote_share_ < 1 ? std::min(direct, time(exchange, size * rank_copies_)) : direct);
+  const Seconds on_links = remote_share_ < 1 ? std::min(direct, time(exchange, size * rank_copies_)) : direct;
+  return dispatch_latency_ + on_links / dispatch_share_;
 }
 
 void ReplicaLinks::add_dispatch(Moved& moved, Bytes size) const {

@@ -34,6 +34,7 @@ class ReplicaLinks {
 
   ServingTraffic& traffic_;
   Seconds dispatch_latency_;
+  double dispatch_share_;
   std::array<std::optional<CommunicatorId>, use_count> communicators_;
   std::optional<TransferLine> own_reduce_;
 

@@ -53,7 +53,10 @@ Seconds Pace::token_time(double batch, bool reads_prompts) const {
   if (above > 0) {
     time -= (time - token_times_[above - 1]) * ((batches_[above] - held) / (batches_[above] - batches_[above - 1]));
   }
-  return time + Seconds{reads_prompts ? (held - 1) / prompt_rate_ / output_ : 0};
+  if (!reads_prompts) return time;
+  // However few the prompts of an iteration, it lasts as long as one of them alone.
+  const double prompts = (held - 1) / output_;
+  return time + std::max(Seconds{prompts / prompt_rate_}, (lone_prompt_ - time) * std::min(1.0, prompts));
 }
 
 double Pace::request_rate(double batch, bool reads_prompts) const {
