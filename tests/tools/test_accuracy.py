@@ -63,6 +63,21 @@ class Accuracy(ProgramTest):
         self.assertGreaterEqual(statistics.mean(held), 0.85)
         self.assertLessEqual(statistics.median(half_widths), 0.15)
 
+    def assert_serving_is_within_the_targets(self, report):
+        recent = records("serving-recent.jsonl")
+        split = [run for run in recent if "prefill" in run["scenario"]["workload"]["plan"]]
+        drafting = [run for run in recent if "speculation" in run["scenario"]["workload"]]
+        for name, runs, figure, most in (
+            ("recent", recent, "output_tokens_per_s", 0.10),
+            ("separate prefill", split, "output_tokens_per_s", 0.10),
+            ("speculation", drafting, "output_tokens_per_s", 0.13),
+            ("time per token", recent, "tpot_s", 0.10),
+            # The aim is 30%, which docs/accuracy.md reports as missed. This only keeps it from growing.
+            ("time to first token", recent, "ttft_s", 0.42),
+            ("older", records("serving.jsonl"), "output_tokens_per_s", 0.06),
+        ):
+            self.assertLessEqual(statistics.median(errors(report, runs, figure)), most, name)
+
     def test_half_of_one_machines_runs_predict_the_other_half(self):
         runs = of_families("simumax")
         found = []
@@ -92,6 +107,7 @@ class Accuracy(ProgramTest):
     def test_runs_left_out_by_record_are_within_the_targets(self) -> None:
         report = self.result("validate", "--cross-validate", "records", "--without-family", "own-h200")
         self.assert_recent_runs_are_within_the_targets(report)
+        self.assert_serving_is_within_the_targets(report)
         found = scores(report["summary"])
         self.assertLessEqual(found["step_time"]["median_error"], 0.05)
         self.assertLessEqual(found["step_time"]["p90_error"], 0.20)

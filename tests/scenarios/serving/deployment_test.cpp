@@ -178,6 +178,8 @@ TEST_CASE("compare ranks each model's deployments apart, unless the models are t
 TEST_CASE("a resolved serving scenario gives the same figures") {
   for (const char* keys :
        {R"({"plan": "auto", "gpus": 2, "target": {"ttft": "1 s"}})", R"({"software": "sglang"})",
+        R"({"speculation": "mtp", "precision": "int4", "prefix_hit": 0.2, "plan": {"prefill": {"tensor": 2}}})",
+        R"({"model": "gpt-oss-20b", "speculation": {"draft_tokens": 2}, "router": "least-loaded"})",
         R"({"load": {"kind": "arrivals", "arrivals": [{"at": 1, "input_tokens": 9, "output_tokens": 9}]}})"}) {
     const Json first = result_json(evaluate(serving_scenario(keys)));
     const Json second = result_json(evaluate(read_scenario(first["scenario"])));
