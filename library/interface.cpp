@@ -115,7 +115,7 @@ Ranking rank_variants(const std::vector<Source>& sources, const Request& request
                   .too_close_to_call = comparison.verdict.too_close_to_call,
                   .reason = comparison.verdict.reason(),
                   .json = json_of(comparison),
- .has_winner = comparison.verdict.has_winner};
+                  .has_winner = comparison.verdict.has_winner};
   for (const Result& result : comparison.results) ranking.predictions.push_back(prediction_of(result));
   return ranking;
 }

@@ -18,7 +18,8 @@ constexpr Bytes server_runtime_memory = gibibytes(1);
 // A plan that does not fit is timed as if this share of the memory were free for the cache.
 constexpr double imagined_cache_share = 0.25;
 
-void check_serving_plan(const ServingJob& job, const layers::LayerStack& stack, const ServingPlan& plan, PoolRole role) {
+void check_serving_plan(const ServingJob& job, const layers::LayerStack& stack, const ServingPlan& plan,
+                        PoolRole role) {
   const Transformer& model = job.model;
   const std::string path = role == PoolRole::prefill && job.plan.prefill ? "workload.plan.prefill" : "workload.plan";
   const auto reject = [&](const char* key, int value, std::string problem, std::string remedy) {
@@ -62,7 +63,8 @@ void add_matrix(std::vector<WeightMatrix>& matrices, const WeightMatrix& added) 
   }
 }
 
-void add_layers(const ServingJob& job, const Gpu& gpu, const layers::LayerSteps& layer, double count, Deployment& deployment) {
+void add_layers(const ServingJob& job, const Gpu& gpu, const layers::LayerSteps& layer, double count,
+                Deployment& deployment) {
   const auto add_projection = [&](std::vector<WeightMatrix>& matrices, const layers::Projection& projection) {
     const MatrixFormat format = matrix_format(job, projection.role, gpu);
     for (const layers::Matrix& matrix : projection.products(true)) {
@@ -236,8 +238,8 @@ std::string start_fault(const ServingJob& job, const ServingPlan& shape) {
     return fmt::format("its {} key-value heads are neither a multiple nor a divisor of tensor {}", heads, tensor);
   }
   if ((!model.experts || model.experts->dense_layers > 0) && uneven(model.ffn_hidden, tensor, layers::Role::mlp)) {
-    return fmt::format("tensor {} does not cut the feed-forward's {} columns into equal parts with whole scales", tensor,
-                       model.ffn_hidden);
+    return fmt::format("tensor {} does not cut the feed-forward's {} columns into equal parts with whole scales",
+                       tensor, model.ffn_hidden);
   }
   if (const int parts = shape.tensor / shape.expert;
       model.experts && uneven(model.experts->ffn_hidden, parts, layers::Role::expert)) {

@@ -50,7 +50,8 @@ IterationWork IterationModel::mean_decoding(double batch) const {
   const auto context = static_cast<int>(lengths.input + lengths.output / 2);
   IterationWork work{.decoding = batch};
   const std::vector<Reach>& reaches = deployment_.cache.reaches;
-  for (std::size_t reach = 0; reach < reaches.size(); ++reach) work.cached[reach] = batch * reaches[reach].tokens(context);
+  for (std::size_t reach = 0; reach < reaches.size(); ++reach)
+    work.cached[reach] = batch * reaches[reach].tokens(context);
   return work;
 }
 
@@ -167,12 +168,14 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
 
   if (const Seconds products = parts[Part::matrix] + parts[Part::weight_reads]; sum.burst_saving.value > 0) {
     const Seconds streaming = parts[Part::cache_reads] + parts[Part::elementwise];
-    const Seconds waiting = parts[Part::host] + scheduling + parts[Part::tensor_parallel] + parts[Part::expert_parallel];
+    const Seconds waiting =
+        parts[Part::host] + scheduling + parts[Part::tensor_parallel] + parts[Part::expert_parallel];
     const double scale = operators_.in_mix({products, products - sum.burst_saving}, streaming, waiting) / products;
     parts[Part::matrix] *= scale;
     parts[Part::weight_reads] *= scale;
   }
-  if (work.prompts > 0) parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
+  if (work.prompts > 0)
+    parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
   parts[Part::host] += scheduling;
   return {sum.time, (sum.time.total() - head_time) * deployment_.stage_share + head_time};
 }
@@ -211,7 +214,8 @@ ReplicaLinks::Moved IterationModel::moved(double tokens, double sampled) const {
   }
   if (deployment_.attention_ranks > 1) {
     const Bytes there_and_back = dispatched_bytes() + value_bytes(deployment_.expert_width);
-    links_.add_dispatch(moved, there_and_back * (tokens / deployment_.attention_ranks * deployment_.expert_layers / stages));
+    links_.add_dispatch(moved,
+                        there_and_back * (tokens / deployment_.attention_ranks * deployment_.expert_layers / stages));
   }
   if (stages > 1)
     moved[ReplicaLinks::stage_send] = token_bytes() * model.residual_streams * tokens / deployment_.plan.tensor;

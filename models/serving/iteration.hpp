@@ -115,8 +115,8 @@ class IterationModel {
   ReplicaLinks& links_;
   bool exact_;
   std::vector<ByReach> reach_seconds_;  // for each cached token that a request meets, by its count of drafts
-  std::vector<int> best_drafts_;  // by the batch's half octave; 0 until it is known
-  Seconds state_time_;     // for each new token
+  std::vector<int> best_drafts_;        // by the batch's half octave; 0 until it is known
+  Seconds state_time_;                  // for each new token
   double kernel_count_ = 0;
   std::array<std::vector<std::optional<Kernels>>, piece_count> tables_;
 };

@@ -14,13 +14,14 @@ namespace rackcast {
 // A server and the switches that its users set.
 struct ServingSoftware {
   std::string base = "vllm";
-  int max_batch = 0;                      // requests that one replica runs at once
-  int max_batch_tokens = 0;               // tokens of one iteration: longer prompts are taken in chunks
-  double memory_utilization = 0;          // the share of a GPU's memory that the server takes
-  bool reserves_output = false;           // admits a request only with room for its whole output, and so never preempts
-  bool mixes_prefill = true;              // prompts share an iteration with running requests, instead of pausing them
-  double poll_iterations = 0;  // between a busy scheduler's looks for new requests; 0 looks in every iteration
-  double output_reserve = 0;   // of the tokens still to come, the share that it first keeps room for; it falls to a seventh
+  int max_batch = 0;              // requests that one replica runs at once
+  int max_batch_tokens = 0;       // tokens of one iteration: longer prompts are taken in chunks
+  double memory_utilization = 0;  // the share of a GPU's memory that the server takes
+  bool reserves_output = false;   // admits a request only with room for its whole output, and so never preempts
+  bool mixes_prefill = true;      // prompts share an iteration with running requests, instead of pausing them
+  double poll_iterations = 0;     // between a busy scheduler's looks for new requests; 0 looks in every iteration
+  double output_reserve =
+      0;  // of the tokens still to come, the share that it first keeps room for; it falls to a seventh
 };
 
 struct ServerEntry {
@@ -102,7 +103,8 @@ struct ServingPlan {
   }
   ServingPlan prefill_pool() const {
     if (!prefill) return {tensor, pipeline, expert, prefill_replicas, 0, data_parallel_attention};
-    return {prefill->tensor, prefill->pipeline, prefill->expert, prefill->replicas, 0, prefill->data_parallel_attention};
+    return {
+        prefill->tensor, prefill->pipeline, prefill->expert, prefill->replicas, 0, prefill->data_parallel_attention};
   }
 };
 

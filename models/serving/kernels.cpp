@@ -131,10 +131,11 @@ void IterationModel::add_product(Kernels& sum, const WeightMatrix& matrix, const
   const ProductTime arithmetic = operators_.arithmetic(product) * (1 / speed);
 
   const Bytes weights{matrix.outputs * matrix.inputs * matrix.count * format.bytes};
-  const Bytes rows{product.count * product.m *
-                   (product.k * bytes_per_value(format.precision) + product.n * bytes_per_activation(format.precision))};
-  const Seconds reading = read_cache(weights, kernels.product_memory_share * read_speed) +
-                          read_cache(rows, kernels.product_memory_share);
+  const Bytes rows{
+      product.count * product.m *
+      (product.k * bytes_per_value(format.precision) + product.n * bytes_per_activation(format.precision))};
+  const Seconds reading =
+      read_cache(weights, kernels.product_memory_share * read_speed) + read_cache(rows, kernels.product_memory_share);
   const double sharpness = kernels.roofline_sharpness;
   const Seconds sustained{smooth_max(arithmetic.sustained.value, reading.value, sharpness)};
   const Seconds burst{smooth_max(arithmetic.burst.value, reading.value, sharpness)};

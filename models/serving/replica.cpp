@@ -149,7 +149,8 @@ void Replica::preempt_newest() {
 
 void Replica::schedule_prompts(IterationWork& work, Time now) {
   const int chunk_limit = deployment_.software.max_batch_tokens;
-  double budget = std::max(1.0, 1.0 * chunk_limit * deployment_.lanes() / grain_) - (deployment_.software.mixes_prefill ? decoding_ : 0);
+  double budget = std::max(1.0, 1.0 * chunk_limit * deployment_.lanes() / grain_) -
+                  (deployment_.software.mixes_prefill ? decoding_ : 0);
   for (Prompt& prompt : prompts_) prompt.chunk = 0;
   for (std::size_t index = 0; budget >= 1; ++index) {
     while (index == prompts_.size() && can_admit()) admit(now);

@@ -11,8 +11,8 @@ namespace rackcast {
 namespace {
 
 constexpr std::array<const char*, IterationTime::part_count> serving_part_names{
-    "matrix", "weight_reads",    "attention",       "cache_reads",    "elementwise",
-    "host",   "tensor_parallel", "expert_parallel", "pipeline_sends", "pipeline_bubble", "drafting"};
+    "matrix",          "weight_reads",    "attention",      "cache_reads",     "elementwise", "host",
+    "tensor_parallel", "expert_parallel", "pipeline_sends", "pipeline_bubble", "drafting"};
 // The search for the highest load ends when it is known this closely.
 constexpr double load_tolerance = 0.01;
 // The share by which the throughput must still grow, for each share by which the clients do.
@@ -146,8 +146,10 @@ void Service::add_memory(ServingResult& result, const FleetTotals& totals) const
   result.memory = memory_of(deployment(), totals.decoding);
   if (!pools_->prefill) return;
   const ServingMemory prefill = memory_of(pools_->prefill->deployment, totals.prefill);
-  result.pools = {{"prefill", pools_->prefill->deployment.plan, prefill}, {"decoding", deployment().plan, result.memory}};
-  if (prefill.fits == result.memory.fits ? prefill.peak() > result.memory.peak() : !prefill.fits) result.memory = prefill;
+  result.pools = {{"prefill", pools_->prefill->deployment.plan, prefill},
+                  {"decoding", deployment().plan, result.memory}};
+  if (prefill.fits == result.memory.fits ? prefill.peak() > result.memory.peak() : !prefill.fits)
+    result.memory = prefill;
 }
 
 void Service::add_breakdown(ServingResult& result, const FleetTotals& totals, const ServingCell& cell) {

@@ -109,8 +109,8 @@ struct FrontierPoint {
   Seconds ttft;                    // mean
 };
 
-// The most tokens that the job's GPUs serve at each speed for a user, slowest first, over the plans that the job allows.
-// Empty where answers have no second token.
+// The most tokens that the job's GPUs serve at each speed for a user, slowest first, over the plans that the job
+// allows. Empty where answers have no second token.
 std::vector<FrontierPoint> serving_frontier(const ServingJob& job, const Cluster& cluster, const Profile& profile,
                                             const SimulationOptions& options);
 

@@ -10,7 +10,7 @@ namespace rackcast {
 struct Verdict {
   std::size_t fastest = 0, cheapest = 0;  // indices of results
   std::size_t runner_up = 0;              // the second fastest
-  bool has_winner = true;  // otherwise none does what was asked, and the indices are of the nearest
+  bool has_winner = true;                 // otherwise none does what was asked, and the indices are of the nearest
   bool too_close_to_call = false;
   double gap = 0;     // the runner-up's time over the fastest's, less one
   double margin = 0;  // the gap that the model's error and the routing's hashes could make

@@ -61,7 +61,7 @@ struct Ranking {
   std::size_t fastest = 0, cheapest = 0;  // indices of predictions
   bool too_close_to_call = false;
   std::string reason;
-  std::string json;  // what `rackcast compare --json` prints
+  std::string json;        // what `rackcast compare --json` prints
   bool has_winner = true;  // false where all miss their target; both indices are then of the nearest
 };
 

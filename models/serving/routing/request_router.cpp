@@ -19,8 +19,9 @@ RequestRouter::RequestRouter(const ServingJob& job, const ServingCell& cell, con
 
 // The last token is always read, since its output is the answer's first.
 int RequestRouter::found_in(int lane, RequestId id, int input) const {
-  const double found = caches_.empty() ? input * job_.prefix_hit.value_or(0)
-                                       : 1.0 * caches_[lane].find(job_.load.arrivals[id].blocks) * job_.load.block_tokens;
+  const double found = caches_.empty()
+                           ? input * job_.prefix_hit.value_or(0)
+                           : 1.0 * caches_[lane].find(job_.load.arrivals[id].blocks) * job_.load.block_tokens;
   return static_cast<int>(std::min(found, input - 1.0));
 }
 
@@ -47,9 +48,10 @@ int RequestRouter::route(RequestId id, Request& request, std::optional<int> home
     request.lane = reader * ranks_ + turns_[reader]++ % ranks_;
   } else {
     request.lane = cheapest_lane(id, request.input);
-    request.home = prefill_replicas_ == 0
-                       ? request.lane / ranks_
-                       : prefill_replicas_ + static_cast<int>(std::ranges::min_element(home_loads_) - home_loads_.begin());
+    request.home =
+        prefill_replicas_ == 0
+            ? request.lane / ranks_
+            : prefill_replicas_ + static_cast<int>(std::ranges::min_element(home_loads_) - home_loads_.begin());
   }
   lane_loads_[request.lane] += request.input;
   home_loads_[request.home - prefill_replicas_] += request.input;

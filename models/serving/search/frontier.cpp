@@ -60,8 +60,8 @@ class FrontierFinder {
     const ServingResult served =
         service.serve({.kind = LoadKind::closed_loop, .concurrency = static_cast<int>(each) * decoders});
     if (!served.memory.fits || served.tpot.mean.value <= 0) return;
-    points_.push_back(
-        {served.plan, served.load.concurrency, 1 / served.tpot.mean.value, served.output_tokens_per_s, served.ttft.mean});
+    points_.push_back({served.plan, served.load.concurrency, 1 / served.tpot.mean.value, served.output_tokens_per_s,
+                       served.ttft.mean});
   }
 
   void add_stated_plan() {
@@ -90,7 +90,8 @@ class FrontierFinder {
     splits.for_each([&](const PoolSplit& split) {
       const double batch = std::floor(batches[split.decoding - paces.data()]);
       const double rate = split.request_rate(batch);
-      const Seconds stay = split.decoding->token_time(batch, false) * split.decoding->output() + split.prefill->lone_prompt();
+      const Seconds stay =
+          split.decoding->token_time(batch, false) * split.decoding->output() + split.prefill->lone_prompt();
       consider(split.plan(), rate * stay.value, rate);
     });
     return best;

@@ -58,7 +58,8 @@ PoolSplits::PoolSplits(const ServingJob& job, const std::vector<Pace>& decoding,
   const bool linked = cluster_.has_fabric() || cluster_.gpus() <= cluster_.node.local_gpus();
   const bool offered = plan.may_split && linked && job.load.kind != LoadKind::static_batch;
   if (!plan.prefill && !offered) return;
-  const bool same_shapes = !plan.prefill && plan.tensor + plan.pipeline + plan.expert == 0 && !plan.data_parallel_attention;
+  const bool same_shapes =
+      !plan.prefill && plan.tensor + plan.pipeline + plan.expert == 0 && !plan.data_parallel_attention;
   const ServingPlan asked = plan.prefill ? plan.prefill_pool() : ServingPlan{};
   std::vector<Pace> paces = same_shapes ? decoding : paces_of(job, asked, hardware, options, PoolRole::prefill);
   // A pipeline's stages are full only under a deep queue of prompts, so it reads them only where it was asked to.
@@ -109,7 +110,8 @@ PoolSplits::Promise PoolSplits::promise(PoolSplit& split, double batch_limit) co
   if (job_.seeks_fewest_gpus()) return {false, split.plan().gpus() + 1 / (1 + split.request_rate(batch_limit))};
   if (given_rate_ == 0) return {false, 1 / rate};
   const double busy = given_rate_ / (split.readers * split.prefill->prompt_rate());
-  return {false, (split.prefill->lone_prompt() / (1 - busy) + decoding.token_time(batch, false) * decoding.output()).value};
+  return {false,
+          (split.prefill->lone_prompt() / (1 - busy) + decoding.token_time(batch, false) * decoding.output()).value};
 }
 
 std::vector<PoolSplit> PoolSplits::promising(std::size_t count) const {

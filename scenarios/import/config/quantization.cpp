@@ -39,7 +39,8 @@ StoredWeights of_width(int bits, bool floating, int group) {
 StoredWeights stored_weights(const ConfigView& settings, const std::string& method) {
   const int group = group_size_of(settings);
   // compressed-tensors, and NVIDIA's Model Optimizer since it took that form.
-  if (const Json* groups = settings.find("config_groups"); groups != nullptr && groups->is_object() && !groups->empty()) {
+  if (const Json* groups = settings.find("config_groups");
+      groups != nullptr && groups->is_object() && !groups->empty()) {
     const Json* weights = ConfigView(groups->front(), "").find("weights");
     if (weights == nullptr) return {};
     const ConfigView scheme(*weights, "quantization_config.config_groups.weights.");
@@ -51,10 +52,12 @@ StoredWeights stored_weights(const ConfigView& settings, const std::string& meth
     return of_width(settings.size({"bits", "w_bit"}), false, group);
   }
   // bitsandbytes keeps a scale for 64 weights, in 32 bits or in 8. These groups come within 5% of its bytes.
-  if (settings.is_set("load_in_4bit")) return {WeightFormat::int4, settings.is_set("bnb_4bit_use_double_quant") ? 128 : 64};
+  if (settings.is_set("load_in_4bit"))
+    return {WeightFormat::int4, settings.is_set("bnb_4bit_use_double_quant") ? 128 : 64};
   if (settings.is_set("load_in_8bit")) return {WeightFormat::int8};
   // Model Optimizer, and AMD's Quark.
-  const std::string named = in_small_letters(settings.text("quant_algo") + settings.text("global_quant_config.weight.dtype"));
+  const std::string named =
+      in_small_letters(settings.text("quant_algo") + settings.text("global_quant_config.weight.dtype"));
   if (named.starts_with("fp8")) return {WeightFormat::fp8, named == "fp8_pb_wo" ? 128 : 0};
   if (named == "nvfp4") return {WeightFormat::fp4};
   if (named == "fp4") return {WeightFormat::mxfp4};
@@ -66,8 +69,8 @@ StoredWeights stored_weights(const ConfigView& settings, const std::string& meth
 // where `least` such entries stand in the list.
 bool is_left_out(const ConfigView& settings, Spellings words, int least) {
   int numbered = 0;
-  for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers", "exclude", "exclude_modules",
-                          "llm_int8_skip_modules"}) {
+  for (const char* key :
+       {"modules_to_not_convert", "ignore", "ignored_layers", "exclude", "exclude_modules", "llm_int8_skip_modules"}) {
     for (const Json& entry : settings.list(key)) {
       const std::string name = entry.is_string() ? entry.get<std::string>() : "";
       const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };

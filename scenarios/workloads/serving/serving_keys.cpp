@@ -30,10 +30,10 @@ void declare_server(Keys& keys, ServingSoftware& software, const Gpu& gpu) {
             software.reserves_output);
   keys.flag({"mixes_prefill", "Whether prompts share an iteration with running requests", usual},
             software.mixes_prefill);
-  keys.number({"output_reserve",
-               "Without `reserves_output`: the share of the tokens to come that room is kept for, falling to a seventh",
-               usual},
-              software.output_reserve, zero_to_one);
+  keys.number(
+      {"output_reserve",
+       "Without `reserves_output`: the share of the tokens to come that room is kept for, falling to a seventh", usual},
+      software.output_reserve, zero_to_one);
   keys.number({"poll_iterations", "Iterations between a busy scheduler's looks for new requests"},
               software.poll_iterations, {0, 1e4});
 }
@@ -225,8 +225,8 @@ void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& clus
   declare_weights(keys, job, cluster.node.gpu);
   keys.assume(job.kv_precision,
               job.precision == Precision::fp4 || job.precision == Precision::fp8 ? Precision::bf16 : job.precision);
-  keys.choice({"kv_precision", "Format of the cache", "`precision`, but `bf16` where that is narrower"}, job.kv_precision,
-              precision_names());
+  keys.choice({"kv_precision", "Format of the cache", "`precision`, but `bf16` where that is narrower"},
+              job.kv_precision, precision_names());
   keys.named({"software", "The server and its limits", "`vllm`"}, base_is_a_key,
              [&](Keys& inner) { declare_server(inner, job.software, cluster.node.gpu); });
   declare_job_gpus(keys, job.gpus, cluster);

@@ -58,7 +58,8 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
 
   std::vector<std::string> novelties;
   if (job.plan.pipeline > 1 || job.plan.prefill_pool().pipeline > 1) novelties.emplace_back("has pipeline stages");
-  if (matrix_format(job, layers::Role::expert, scenario.cluster.node.gpu).bytes < 2 && bytes_per_value(job.precision) == 2) {
+  if (matrix_format(job, layers::Role::expert, scenario.cluster.node.gpu).bytes < 2 &&
+      bytes_per_value(job.precision) == 2) {
     novelties.emplace_back("widens its weights to 16 bits as it reads them");
   }
   const Uncertainty uncertainty = uncertainty_of(describe_run(job, scenario.cluster), profile.errors, novelties);
@@ -135,8 +136,10 @@ void ServingKind::evaluate(Result& result, const Scenario& asked, const Profile&
 
 double usd_per_million_at(const FrontierPoint& point, const Result& result) {
   const ServingResult& served = std::get<ServingOutcome>(result.outcome).served;
-  const double share = result.scenario.economics.cost.charge_idle_gpus ? 1 : 1.0 * point.plan.gpus() / served.plan.gpus();
-  return result.economics.cost.usd_per_million.value_or(0) * share * served.output_tokens_per_s / point.output_tokens_per_s;
+  const double share =
+      result.scenario.economics.cost.charge_idle_gpus ? 1 : 1.0 * point.plan.gpus() / served.plan.gpus();
+  return result.economics.cost.usd_per_million.value_or(0) * share * served.output_tokens_per_s /
+         point.output_tokens_per_s;
 }
 
 LeftOutError describe_run(const ServingJob& job, const Cluster& cluster) {

@@ -18,9 +18,9 @@ struct LoadPoint {
 
 struct ServingOutcome {
   ServingResult served;
-  double low = 0, high = 0;          // the throughput's 90% interval
-  bool load_searched = false;        // whether the load was found from the target rather than stated
-  std::optional<LoadPoint> highest;  // that meets the target, where any does
+  double low = 0, high = 0;             // the throughput's 90% interval
+  bool load_searched = false;           // whether the load was found from the target rather than stated
+  std::optional<LoadPoint> highest;     // that meets the target, where any does
   std::vector<FrontierPoint> frontier;  // only where it was asked for
 };
 

@@ -37,14 +37,16 @@ TargetMiss target_miss(const Result& result) {
 std::optional<Verdict> ServingKind::judge(const std::vector<Result>& results) const {
   const auto meets = [](const Result& result) { return std::get<Outcome>(result.outcome).served.meets_target; };
   if (std::ranges::any_of(results, meets)) return std::nullopt;
-  const auto nearest = std::ranges::min_element(results, {}, [](const Result& result) { return target_miss(result).times; });
+  const auto nearest =
+      std::ranges::min_element(results, {}, [](const Result& result) { return target_miss(result).times; });
   Verdict verdict;
   verdict.has_winner = false;
   verdict.fastest = verdict.cheapest = verdict.runner_up = static_cast<std::size_t>(nearest - results.begin());
   verdict.sentences = {"No variant meets the latency target, so there is no winner.",
                        fmt::format("The nearest, {}, {}.", nearest->name(), target_miss(*nearest).words)};
   for (const Result& result : results) {
-    if (&result != &*nearest) verdict.sentences.push_back(fmt::format("{} {}.", result.name(), target_miss(result).words));
+    if (&result != &*nearest)
+      verdict.sentences.push_back(fmt::format("{} {}.", result.name(), target_miss(result).words));
   }
   return verdict;
 }

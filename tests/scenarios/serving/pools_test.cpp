@@ -12,7 +12,8 @@
 namespace rackcast {
 namespace {
 
-constexpr std::string_view h200_nodes = R"({"nodes": 4, "node": {"gpu": "h200-sxm", "nics": 8, "nic_rate": "400 Gb/s"}})";
+constexpr std::string_view h200_nodes =
+    R"({"nodes": 4, "node": {"gpu": "h200-sxm", "nics": 8, "nic_rate": "400 Gb/s"}})";
 
 ServingResult deepseek(std::string_view keys, bool every_rank = false) {
   return served(fmt::format(R"({{"model": "deepseek-v3", "kv_precision": "fp8", {}}})", keys), h200_nodes, every_rank);
@@ -99,10 +100,9 @@ TEST_CASE("the search finds the ratio of the pools that trying each would") {
 
 TEST_CASE("the search offers only what the server can start") {
   // Its 28 heads would also split seven ways, but its four key-value heads would not.
-  const PlanRanking ranking = rank_plans(
-      serving_scenario(R"({"model": "qwen2.5-7b", "gpus": 7, "plan": "auto",
+  const PlanRanking ranking = rank_plans(serving_scenario(R"({"model": "qwen2.5-7b", "gpus": 7, "plan": "auto",
           "load": {"kind": "static-batch", "concurrency": 1}})"),
-      30);
+                                         30);
   for (const Result& result : ranking.results) CHECK(4 % outcome_of(result).served.plan.tensor == 0);
   CHECK_FALSE(served(R"({"model": "qwen2.5-7b", "plan": {"tensor": 7}})").launchable);
   // 2,048 columns in 32 parts would cut the blocks of 128 that share a scale.

@@ -36,8 +36,9 @@ PlansView view_plans(const ServingOutcome& /*best*/, const PlanRanking& ranking)
   view.verdict = fmt::format(
       "{} is {}.", best.summary.shortfall.empty() ? "The cheapest deployment" : "No deployment is enough. The nearest",
       best.summary.plan);
-  view.reason = fmt::format("Of {} of a replica, {} fit in memory. The search simulated {}.", format_counted(ranking.candidates, "shape"),
-                            format_count(ranking.fitting), format_counted(ranking.simulated, "deployment"));
+  view.reason = fmt::format("Of {} of a replica, {} fit in memory. The search simulated {}.",
+                            format_counted(ranking.candidates, "shape"), format_count(ranking.fitting),
+                            format_counted(ranking.simulated, "deployment"));
   if (!best.scenario.economics.cost.charge_idle_gpus) view.reason += " Each is priced for its own GPUs alone.";
   return view;
 }

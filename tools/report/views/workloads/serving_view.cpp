@@ -89,8 +89,10 @@ std::vector<Figure> serving_figures(const ServingOutcome& outcome, const Serving
   if (served.preemptions > 0) {
     add({"Preemptions", "preemptions"}, {static_cast<double>(served.preemptions), Measure::count});
   }
-  if (job.speculation) add({"Tokens an iteration", "tokens_per_iteration"}, {served.tokens_per_iteration, Measure::number});
-  if (served.prefix_hit > 0) add({"Prompt tokens cached", "prefix_hit"}, {served.prefix_hit, Measure::share}, Best::highest);
+  if (job.speculation)
+    add({"Tokens an iteration", "tokens_per_iteration"}, {served.tokens_per_iteration, Measure::number});
+  if (served.prefix_hit > 0)
+    add({"Prompt tokens cached", "prefix_hit"}, {served.prefix_hit, Measure::share}, Best::highest);
   for (const ServedPool& pool : served.pools) {
     add({capitalised(pool.role) + " pool busy", pool.role + "_busy_share"}, {pool.busy_share, Measure::share});
   }
@@ -147,8 +149,7 @@ WorkloadView view_outcome(const ServingOutcome& outcome, const Result& result) {
   const ServingResult& served = outcome.served;
   const std::string processor = processor_noun(result.scenario.cluster);
   WorkloadView view;
-  view.job = fmt::format("Serving {} in {}", job.model.name.empty() ? "a model" : job.model.name,
-                         weights_words(job));
+  view.job = fmt::format("Serving {} in {}", job.model.name.empty() ? "a model" : job.model.name, weights_words(job));
   if (job.speculation) view.job += " with speculation";
   if (job.load.kind != LoadKind::arrivals) {
     view.job +=

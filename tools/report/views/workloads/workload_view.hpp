@@ -42,7 +42,7 @@ struct WorkloadView {
   std::vector<Section> sections;  // for `run` alone
   std::optional<Table> csv;       // for `run`, in place of the figures
   std::vector<XyChart> curves;    // one series each; a comparison lays its variants' over one another
-  XyChart::Series frontier;  // of a service: the cost of a million tokens at each speed for a user, slowest first
+  XyChart::Series frontier;       // of a service: the cost of a million tokens at each speed for a user, slowest first
   std::optional<PaceInterval> interval;
   const Timeline* timeline = nullptr;
   std::string timeline_title;                  // where it is not of one `summary.work`
