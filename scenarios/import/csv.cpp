@@ -21,8 +21,12 @@ bool starts_like_formula(std::string_view text) {
 }
 
 std::string clean_csv_cell(std::string_view raw) {
-  const std::string spaced = scan::replace_all(scan::replace_all(raw, "\u00A0", " "), "\u202F", " ");
-  std::string_view cell = scan::trim(spaced);
+  std::string spaced;
+  if (std::ranges::any_of(raw, [](unsigned char c) { return c >= 0x80; })) {
+    spaced = scan::replace_all(scan::replace_all(raw, "\u00A0", " "), "\u202F", " ");
+    raw = spaced;
+  }
+  std::string_view cell = scan::trim(raw);
   if (cell.starts_with('\'') && starts_like_formula(cell.substr(1))) cell.remove_prefix(1);
   if (cell.size() > 2 && cell.starts_with("=\"") && cell.ends_with('"')) cell = cell.substr(2, cell.size() - 3);
   return std::string(cell);
@@ -172,16 +176,7 @@ bool is_csv_remark(std::string_view first_cell) {
   return first_cell.starts_with('#') && std::ranges::find(errors, first_cell) == errors.end();
 }
 
-}  // namespace
-
-std::string csv_heading_key(std::string_view heading) {
-  std::string key = scan::lower(heading);
-  std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
-  return key;
-}
-
-CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
-  CsvHeader header = find_csv_header(text, file, columns);
+CsvTable start_csv_table(CsvHeader& header, const std::string& file) {
   while (!header.cells.empty() && header.cells.back().empty()) header.cells.pop_back();
   CsvTable table{.file = file, .separator = header.separator};
   for (const std::size_t place : header.places) {
@@ -193,7 +188,29 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
                      "keep one of them");
     }
   }
+  return table;
+}
 
+// A line is a row, whatever quotes it holds.
+std::vector<std::string> split_log_line(std::string_view line, char separator) {
+  std::string_view rest = line;
+  if (auto cells = take_csv_row(rest, separator)) return std::move(*cells);
+  const std::string plain = scan::replace_all(line, "\"", "");
+  rest = plain;
+  return take_csv_row(rest, separator).value_or(std::vector<std::string>{});
+}
+
+}  // namespace
+
+std::string csv_heading_key(std::string_view heading) {
+  std::string key = scan::lower(heading);
+  std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
+  return key;
+}
+
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
+  CsvHeader header = find_csv_header(text, file, columns);
+  CsvTable table = start_csv_table(header, file);
   for (int number = header.row + 1; !header.below.empty(); ++number) {
     auto cells = take_csv_row(header.below, header.separator);
     if (!cells) refuse_csv_row(file, number, "a quote is never closed", "close it, or copy the file again");
@@ -210,6 +227,36 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
   }
   table.decimal_mark = infer_decimal_mark(table);
   return table;
+}
+
+void read_csv_log(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+                  std::size_t free_text, const std::function<void(const CsvTable&)>& visit) {
+  constexpr std::size_t batch_rows = 50'000, sample_rows = 1000;
+  CsvHeader header = find_csv_header(text, file, columns);
+  const std::size_t width = header.cells.size(), spills = header.places.at(free_text);
+  CsvTable table = start_csv_table(header, file);
+  for (int number = header.row + 1; !header.below.empty(); ++number) {
+    const std::string_view line = scan::take_until(header.below, '\n');
+    if (line.find_first_not_of(",;\t| -:\"") == std::string_view::npos) continue;
+    std::vector<std::string> cells = split_log_line(line, header.separator);
+    if (spills != csv_absent && cells.size() > width) {
+      const auto first = cells.begin() + static_cast<std::ptrdiff_t>(spills);
+      cells.erase(first, first + static_cast<std::ptrdiff_t>(cells.size() - width));
+    }
+    // No spreadsheet writes bars, and a program leaves no cell out.
+    const bool cut_short = header.separator == '|' && cells.size() < header.cells.size();
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    if (cells.empty() || is_csv_remark(cells.front()) || cells == header.cells) continue;
+    CsvRow& row = table.rows.emplace_back(CsvRow{number, {}, cut_short || cells.size() > header.cells.size()});
+    row.cells.reserve(header.places.size());
+    for (const std::size_t place : header.places) row.cells.push_back(place < cells.size() ? cells[place] : "");
+    if (table.rows.size() == sample_rows && table.decimal_mark == 0) table.decimal_mark = infer_decimal_mark(table);
+    if (table.rows.size() < batch_rows) continue;
+    visit(table);
+    table.rows.clear();
+  }
+  if (table.rows.size() < sample_rows && table.decimal_mark == 0) table.decimal_mark = infer_decimal_mark(table);
+  visit(table);
 }
 
 void refuse_cell(const CsvTable& table, const CsvRow& row, std::size_t column, std::string problem,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ struct CsvColumn {
 struct CsvRow {
   int number = 0;                  // as a spreadsheet shows it, from 1
   std::vector<std::string> cells;  // trimmed; one for each column asked for, empty where the file has none
+  bool misshapen = false;          // in a log: its cells do not line up with the headings
 };
 
 struct CsvTable {
@@ -30,6 +32,11 @@ struct CsvTable {
 // CSV as spreadsheets and people save it: commas, semicolons or tabs, a `sep=` line, quotes, title rows, blank rows,
 // columns in any order and others beside them. The header is the first row that has every required column.
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns);
+
+// The same for a long log, in which a damaged row must not stop the rest. `visit` gets the rows in batches, the last of
+// which may be empty. Cells beyond the header's count are taken as spilt from the column `free_text`, if it is there.
+void read_csv_log(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+                  std::size_t free_text, const std::function<void(const CsvTable&)>& visit);
 
 // What of a heading is compared: its letters, in lower case, and its digits.
 std::string csv_heading_key(std::string_view heading);
