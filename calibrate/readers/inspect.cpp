@@ -132,6 +132,7 @@ bool is_binary(std::string_view bytes) {
 Inspection::Content recognise(std::string_view text, Inspection& found) {
   if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
   if (is_profiler_trace(text)) return read_profiler_trace(text, found.file);
+  if (std::optional<JobTrace> jobs = find_job_trace(text, found.file)) return std::move(*jobs);
   if (is_request_trace(text)) return read_request_trace(text, found.file);
 
   std::optional<Fault> fault;
@@ -154,7 +155,8 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json or Slurm's topology.conf"}));
+      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, Slurm's topology.conf, or jobs with their "
+      "submissions, GPUs and durations"}));
 }
 
 }  // namespace

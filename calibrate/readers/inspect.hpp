@@ -13,6 +13,7 @@
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
+#include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/io/file_store.hpp"
 
 namespace rackcast {

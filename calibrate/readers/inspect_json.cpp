@@ -190,6 +190,8 @@ void add_inspected(Json& out, const RequestTrace& trace) {
   out["repeated_prefix_share"] = trace.block_tokens > 0 ? Json(totals.repeated_share) : Json();
 }
 
+void add_inspected(Json& out, const JobTrace& trace) { add_job_trace_json(out, trace); }
+
 void add_inspected(Json& /*out*/, const OwnFile& /*file*/) {}
 
 }  // namespace

@@ -28,6 +28,7 @@ struct ReliabilitySettings {
   bool asynchronous_checkpoints = false;
   std::optional<int> spare_nodes;  // none: a replacement is always at hand
   Seconds repair_time = hours(24);
+  bool stated = false;  // by the scenario
 };
 
 }  // namespace rackcast

@@ -38,6 +38,7 @@ void declare_scenario(Keys& keys, Scenario& scenario) {
     declare_grouped_cluster(inner, scenario);
     declare_cluster_profile(inner, scenario.own_profile);
   });
+  keys.assume(scenario.economics.reliability.stated, keys.shape({"reliability", ""}) != Shape::absent);
   declare_neighbours(keys, scenario);
   const Key workload{"workload", "The job", "required, but for `parts`"};
   if (keys.describing() || scenario.workload.index() != 0 || keys.shape(workload) != Shape::absent) {

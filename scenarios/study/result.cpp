@@ -10,7 +10,7 @@ Seconds time_for_work(const Result& result) {
 double usd_for_work(const Result& result) {
   // Requests overlap, so the time of one says nothing of its cost.
   if (const auto& price = result.economics.cost.usd_per_million) return *price / 1e6;
-  return result.economics.cost.usd_per_hour * (time_for_work(result) / hours(1));
+  return result.economics.cost.usd_per_hour * (result.summary.paid_time.value_or(time_for_work(result)) / hours(1));
 }
 
 }  // namespace rackcast

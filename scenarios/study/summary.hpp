@@ -51,6 +51,7 @@ struct Summary {
   JobOutput output;                  // and what it delivers
   std::vector<PoolUse> other_pools;  // paid for too
   std::vector<std::string> warnings;
+  std::optional<Seconds> paid_time;  // of the cluster for one `work`, where many run at once and there is no output
 };
 
 // The busiest of the tiers, by their mean load; null where none carries traffic.

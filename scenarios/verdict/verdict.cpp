@@ -58,6 +58,7 @@ std::string paces_compared(const Result& slow, const Result& fast) {
 
 std::string price_words(const Result& result) {
   const CostResult& cost = result.economics.cost;
+  if (result.summary.paid_time) return dollar_words(usd_for_work(result)) + " a " + result.summary.work;
   if (!cost.usd_per_million) return dollar_words(usd_for_work(result) * 1e12) + " a terabyte";  // of a collective
   return fmt::format("{} a million {}", dollar_words(*cost.usd_per_million), result.economics.output.unit);
 }

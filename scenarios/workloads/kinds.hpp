@@ -5,6 +5,7 @@
 #include "scenarios/workloads/collective_study.hpp"
 #include "scenarios/workloads/dataflow_study.hpp"
 #include "scenarios/workloads/flows/flows_study.hpp"
+#include "scenarios/workloads/queue/queue_study.hpp"
 #include "scenarios/workloads/rl/rl_study.hpp"
 #include "scenarios/workloads/science/science_study.hpp"
 #include "scenarios/workloads/serving/serving_study.hpp"
@@ -21,7 +22,7 @@ struct KindList {
 
 // Every kind of workload. The first is the default.
 using WorkloadKinds =
-    KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind, ScienceKind>;
+    KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind, ScienceKind, QueueKind>;
 
 // Only `parts` can do without a workload.
 using Workload = WorkloadKinds::Job;

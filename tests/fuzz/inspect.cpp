@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/import/arrivals.hpp"
+#include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/import/price_sheet.hpp"
 #include "scenarios/import/slurm_topology.hpp"
 #include "scenarios/io/files.hpp"
@@ -21,6 +22,7 @@ void read_program_output(std::string_view bytes) {
   accepts([&] { read_collective_log(text, input_name); });
   accepts([&] { read_node_topology(text, input_name); });
   accepts([&] { import_slurm_topology(text, input_name); });
+  accepts([&] { read_job_trace(text, input_name); });
   accepts([&] { read_price_sheet(text, input_name); });
   accepts([&] { read_request_trace(text, input_name); });
 }

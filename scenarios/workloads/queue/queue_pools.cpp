@@ -43,11 +43,11 @@ void add_failure_rates(NodePool& pool, const Scenario& scenario, const ClusterGr
 }  // namespace
 
 std::vector<ClusterGroup> queue_groups(const Scenario& scenario) {
-  if (scenario.job_groups.empty() || scenario.groups.empty()) return groups_of(scenario);
   std::vector<ClusterGroup> groups;
-  groups.reserve(scenario.job_groups.size());
-  for (const std::string& name : scenario.job_groups) groups.push_back(*find_group(scenario, name));
-  return groups;
+  for (const std::string& name : scenario.job_groups) {
+    if (const ClusterGroup* group = find_group(scenario, name)) groups.push_back(*group);
+  }
+  return groups.empty() ? groups_of(scenario) : groups;
 }
 
 int first_node_of(const Scenario& scenario, const ClusterGroup& group) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "models/queue/waits.hpp"
 #include "scenarios/keys/names.hpp"
 #include "tools/report/views/workloads/trace_view.hpp"
 
@@ -292,6 +293,26 @@ void show_inspected(Document& document, const RequestTrace& trace) {
   if (trace.block_tokens > 0) {
     facts.rows.push_back({"Tokens of a hashed block", inspected_count(trace.block_tokens)});
     facts.rows.push_back({"Prompt tokens that an earlier request had", {totals.repeated_share, Measure::share}});
+  }
+  document.add(std::move(facts));
+}
+
+void show_inspected(Document& document, const JobTrace& trace) {
+  const auto [first, last] = std::ranges::minmax(trace.jobs, {}, &QueuedJob::submit);
+  document.verdict = fmt::format("A history of {} and {} GPU-hours, submitted over {}.",
+                                 format_counted(std::ssize(trace.jobs), "job"), format_number(trace.gpu_hours()),
+                                 format_duration(last.submit - first.submit));
+  document.reason = R"(To replay it, name the file in a scenario's "workload": {"kind": "queue", "jobs": FILE}.)";
+  Table facts = inspected_facts();
+  facts.rows = {{"Jobs", inspected_count(std::ssize(trace.jobs))},
+                {"Of which without GPUs", inspected_count(std::ranges::count(trace.jobs, 0, &QueuedJob::gpus))},
+                {"Left out", inspected_count(trace.left_out())},
+                {"GPU-hours", {trace.gpu_hours(), Measure::number}},
+                {"GPUs of the largest job", inspected_count(std::ranges::max(trace.jobs, {}, &QueuedJob::gpus).gpus)}};
+  if (!trace.waits.empty()) {
+    const WaitFigures wait = wait_figures(trace.waits);
+    facts.rows.push_back({"Mean wait", {wait.mean.value, Measure::seconds}});
+    facts.rows.push_back({"Median wait", {wait.p50.value, Measure::seconds}});
   }
   document.add(std::move(facts));
 }

@@ -66,6 +66,7 @@ WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
 WorkloadView view_outcome(const DataflowResult& outcome, const Result& result);
 WorkloadView view_outcome(const FlowsResult& outcome, const Result& result);
 WorkloadView view_outcome(const ScienceOutcome& outcome, const Result& result);
+WorkloadView view_outcome(const QueueOutcome& outcome, const Result& result);
 PlansView view_plans(const TrainingOutcome& best, const PlanRanking& ranking);
 PlansView view_plans(const RlOutcome& best, const PlanRanking& ranking);
 PlansView view_plans(const ServingOutcome& best, const PlanRanking& ranking);
