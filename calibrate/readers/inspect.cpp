@@ -196,9 +196,9 @@ std::string_view inspection_kind(const Inspection& inspection) {
     return own->kind == OwnFile::scenario ? "scenario" : "profile";
   }
   // In the order of Inspection::Content.
-  constexpr std::array<std::string_view, 10> kinds = {
+  constexpr std::array<std::string_view, 11> kinds = {
       "collective_log", "node_topology",  "training_log", "profiler_trace", "kit_output",
-      "model_config",   "slurm_topology", "measurements", "chakra_trace",   "request_trace"};
+      "model_config",   "slurm_topology", "measurements", "chakra_trace",   "request_trace", "job_trace"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

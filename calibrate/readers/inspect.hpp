@@ -35,7 +35,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, OwnFile>;
+                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too

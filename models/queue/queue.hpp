@@ -126,7 +126,7 @@ struct QueueUsage {
   std::optional<Throughput> until_last_start;
 };
 
-struct QueueRun {
+struct QueueSchedule {
   std::vector<JobRun> jobs;  // in the order given
   QueueUsage usage;
   std::int64_t node_failures = 0, interruptions = 0;
@@ -134,6 +134,6 @@ struct QueueRun {
 };
 
 // Jobs are served in order of submission, and then in the order given.
-QueueRun simulate_queue(std::span<const QueuedJob> jobs, const QueueSetup& setup);
+QueueSchedule simulate_queue(std::span<const QueuedJob> jobs, const QueueSetup& setup);
 
 }  // namespace rackcast

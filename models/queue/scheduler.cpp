@@ -30,9 +30,9 @@ int rounded_blocks(int blocks, int fewest, int most) {
   return std::min(rounded, most);
 }
 
-class QueueSimulation {
+class BatchScheduler {
  public:
-  QueueSimulation(std::span<const QueuedJob> jobs, const QueueSetup& setup)
+  BatchScheduler(std::span<const QueuedJob> jobs, const QueueSetup& setup)
       : jobs_(jobs),
         setup_(setup),
         order_(submission_order(jobs)),
@@ -51,7 +51,7 @@ class QueueSimulation {
     if (failure_rate_ > 0) next_failure_ = now_ + random_.exponential(1 / failure_rate_);
   }
 
-  QueueRun run() {
+  QueueSchedule run() {
     std::optional<Throughput> while_submitting;
     for (std::int64_t events = 1; submitted_ < std::ssize(jobs_) || unfinished_ > 0; ++events) {
       if (events % events_between_checks == 0 && setup_.checkpoint) setup_.checkpoint();
@@ -362,7 +362,7 @@ class QueueSimulation {
   double now_;
   UsageMeter meter_;
   UsageLevels levels_;
-  QueueRun run_;
+  QueueSchedule run_;
   std::optional<Throughput> until_last_start_;
   int submitted_ = 0, unfinished_ = 0;
   std::map<std::tuple<int, int, int>, std::vector<PoolChoice>> choices_;
@@ -385,8 +385,8 @@ class QueueSimulation {
 
 }  // namespace
 
-QueueRun simulate_queue(std::span<const QueuedJob> jobs, const QueueSetup& setup) {
-  return QueueSimulation(jobs, setup).run();
+QueueSchedule simulate_queue(std::span<const QueuedJob> jobs, const QueueSetup& setup) {
+  return BatchScheduler(jobs, setup).run();
 }
 
 }  // namespace rackcast

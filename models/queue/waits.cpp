@@ -40,7 +40,7 @@ WaitFigures wait_figures(std::vector<double> seconds) {
   return {std::ssize(seconds), {mean}, at(0.5), at(0.99), at(1)};
 }
 
-QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueRun& run) {
+QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueSchedule& run) {
   struct Gathered {
     std::vector<double> waits;
     Seconds running;
@@ -66,7 +66,7 @@ QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueRun& run) {
   return waits;
 }
 
-std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueRun& run, const QueueSetup& setup) {
+std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run, const QueueSetup& setup) {
   std::vector<QueuedJob> flood = earliest_jobs(jobs, most_runaway_jobs);
   for (QueuedJob& job : flood) job.submit = {};
   const std::optional<Throughput> most = simulate_queue(flood, setup).usage.until_last_start;
@@ -79,9 +79,9 @@ std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const Queue
   return runaway;
 }
 
-std::vector<LoadPoint> load_curve(std::span<const QueuedJob> jobs, const QueueSetup& setup, double runaway_demand) {
+std::vector<DemandPoint> load_curve(std::span<const QueuedJob> jobs, const QueueSetup& setup, double runaway_demand) {
   const std::vector<QueuedJob> first = earliest_jobs(jobs, most_curve_jobs);
-  std::vector<LoadPoint> curve;
+  std::vector<DemandPoint> curve;
   for (const double share : {0.4, 0.6, 0.75, 0.85, 0.95, 1.05}) {
     const double demand = share * runaway_demand;
     std::vector<QueuedJob> hurried = first;

@@ -25,7 +25,7 @@ struct QueueWaits {
   Seconds mean_run;
 };
 
-QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueRun& run);
+QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueSchedule& run);
 
 // Where waits grow without end.
 struct Runaway {
@@ -36,14 +36,14 @@ struct Runaway {
 
 // Submits the first jobs all at once, and sees how fast they are done until the last one starts. None where they all
 // start at once.
-std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueRun& run, const QueueSetup& setup);
+std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run, const QueueSetup& setup);
 
-struct LoadPoint {
+struct DemandPoint {
   double demand = 1;
   WaitFigures wait;
 };
 
 // The waits of the first jobs at several rates of submission, up to a little beyond `runaway_demand`.
-std::vector<LoadPoint> load_curve(std::span<const QueuedJob> jobs, const QueueSetup& setup, double runaway_demand);
+std::vector<DemandPoint> load_curve(std::span<const QueuedJob> jobs, const QueueSetup& setup, double runaway_demand);
 
 }  // namespace rackcast

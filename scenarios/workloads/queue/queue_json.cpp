@@ -54,7 +54,7 @@ void add_runaway_json(Json& document, const Result& result) {
   json["demand"] = number_or_null(outcome.runaway->demand);
   json["gpu_hours_per_day"] = outcome.runaway->work_gpus * 24;
   json["gpu_hours_per_usd"] = number_or_null(most_gpu_hours_per_usd(result));
-  json["curve"] = queue_list_json(outcome.load_curve, [](const LoadPoint& point) -> Json {
+  json["curve"] = queue_list_json(outcome.load_curve, [](const DemandPoint& point) -> Json {
     return {{"demand", point.demand}, {"wait_s", wait_json(point.wait)}};
   });
 }

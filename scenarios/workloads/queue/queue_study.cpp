@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t fewest_jobs_of_a_stream = 200;
 constexpr std::size_t most_listed_jobs_of_a_file = 1000;
 
-void count_fates(QueueOutcome& outcome, const QueueRun& run, const std::vector<ClusterGroup>& groups) {
+void count_fates(QueueOutcome& outcome, const QueueSchedule& run, const std::vector<ClusterGroup>& groups) {
   for (std::size_t pool = 0; pool < groups.size(); ++pool) {
     outcome.groups.push_back({groups[pool].name, groups[pool].gpus(), 0, run.usage.pools[pool].utilization});
   }
@@ -32,7 +32,7 @@ void count_fates(QueueOutcome& outcome, const QueueRun& run, const std::vector<C
 }
 
 // A listed job was asked for by name, so it is a mistake if it cannot run. Of a history, some may be left out.
-void require_jobs_to_run(const QueueWorkload& queue, std::span<const QueuedJob> jobs, const QueueRun& run,
+void require_jobs_to_run(const QueueWorkload& queue, std::span<const QueuedJob> jobs, const QueueSchedule& run,
                          const JobTimer& timer) {
   const auto cannot_run = [](const JobRun& job) { return job.fate == JobRun::Fate::cannot_run; };
   const auto first = std::ranges::find_if(run.jobs, cannot_run);
@@ -125,7 +125,7 @@ void QueueKind::evaluate(Result& result, const Scenario& asked, const Profile& p
                          options.checkpoint};
   timer.place_on(setup.pools);
   QueueJobs found = queue_jobs(asked, timer);
-  QueueRun run = simulate_queue(found.jobs, setup);
+  QueueSchedule run = simulate_queue(found.jobs, setup);
   require_jobs_to_run(queue, found.jobs, run, timer);
 
   QueueOutcome outcome{.waits = waits_of(found.jobs, run), .usage = run.usage, .idle_power = pools.idle_power};

@@ -39,7 +39,7 @@ struct QueueOutcome {
   std::int64_t node_failures = 0, interruptions = 0;
   Seconds paid_span;  // for which the cluster is paid to do the jobs
   std::optional<Runaway> runaway;
-  std::vector<LoadPoint> load_curve;
+  std::vector<DemandPoint> load_curve;
   std::vector<JobSpeed> speeds;
   std::optional<QueueHistory> history;
   std::vector<QueuedJob> jobs;  // these two only for a list or a short file, in its order

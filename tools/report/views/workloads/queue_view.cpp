@@ -89,7 +89,7 @@ std::vector<XyChart> queue_curves(const QueueOutcome& outcome, const std::string
   if (outcome.load_curve.empty() || !outcome.runaway) return curves;
   XyChart by_load = chart("Waits against demand", {"Demand, as a multiple of this one", Measure::number}, wait,
                           XyChart::Style::line_and_points);
-  for (const LoadPoint& point : outcome.load_curve) {
+  for (const DemandPoint& point : outcome.load_curve) {
     by_load.series[0].points.push_back({point.demand, point.wait.mean.value, name});
   }
   by_load.markers = {{"Waits run away", outcome.runaway->demand, {}}};
