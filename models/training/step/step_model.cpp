@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "models/training/schedule/busiest_stage.hpp"
+#include "models/training/step/site_bound.hpp"
 #include "models/training/work/optimizer.hpp"
 
 namespace rackcast::training {
@@ -25,7 +26,7 @@ Seconds estimate_of(const StepModel& step, const std::vector<Exchange>& exchange
 // A send's time within a domain or on one NIC, whichever is less, unless every stage boundary crosses the network.
 Seconds least_send_time(const StepModel& step) {
   const int stride = stage_stride(step.plan());
-  if (step.plan().pipeline == 1 || stride < step.setup.network.interior().domain_size()) return {};
+  if (step.plan().pipeline == 1 || step.kinds() > 1 || stride < step.setup.network.interior().domain_size()) return {};
   GroupShape shape = shape_of_send(step.setup.network, 0, stride);
   shape.switches = 1;
   shape.site_crossings = 0;
@@ -40,7 +41,7 @@ Seconds least_time_on_nics(const StepModel& step) {
   const int domain = network.interior().domain_size();
   if (plan.pipeline == 1 || stage_stride(plan) % domain != 0) return {};
   int most = 0;
-  for (int stage = 0; stage < plan.pipeline; ++stage) {
+  for (int stage = 0; stage < step.end_stage(0); ++stage) {
     most = std::max(most, step.schedule().sends(stage, Heading::up) + step.schedule().sends(stage, Heading::down));
   }
   const double sends = static_cast<double>(step.share.micro_batches) * most;
@@ -92,7 +93,8 @@ double StepModel::bucket_size() const {
 double StepModel::further_lag(int stage) const {
   const int gpus = setup.job.gpus;
   if (stage != (plan().pipeline - 1) / 2) return 0;
-  return setup.lag_among(gpus) - setup.lag_among(gpus / plan().pipeline);
+  const JobSetup& own = on(stage).setup;
+  return own.lag_among(gpus) - own.lag_among(gpus / plan().pipeline);
 }
 
 Seconds StepModel::pass_gap() const {
@@ -111,9 +113,9 @@ bool StepModel::sends_block() const {
   return sends == Sends::blocking || (sends == Sends::overlapped_if_interleaved && plan().virtual_stages == 1);
 }
 
-// The longest of four chains that no schedule escapes: through the busiest stage, through the model for each round of
-// micro-batches, through a node's NICs, and along the first stage's data-parallel stream. The optimizer follows them
-// all.
+// The longest of five chains that no schedule escapes: through the busiest stage, through the model for each round of
+// micro-batches, through a node's NICs, over a link between sites, and along the first stage's data-parallel stream.
+// The optimizer follows them all.
 Seconds StepModel::least_step_time() const {
   const int stages = plan().pipeline;
   const auto count = static_cast<double>(share.micro_batches);
@@ -121,7 +123,7 @@ Seconds StepModel::least_step_time() const {
   const Seconds blocked = sends_block() ? hop : Seconds{};
   Seconds through;
   const auto cost_of = [&](int chunk) -> ChunkCost {
-    const Blocks::Least least = blocks.least(layout.chunks[chunk].counts);
+    const Blocks::Least least = on(schedule().stage_of(chunk)).blocks.least(layout.chunks[chunk].counts);
     const double onward = schedule().heading(chunk, true) == Heading::nowhere ? 0 : 1;
     const double backward = schedule().heading(chunk, false) == Heading::nowhere ? 0 : 1;
     const ChunkCost cost{least.forward + pass_gap() + hop * onward, least.input_gradient + pass_gap() + hop * onward,
@@ -133,7 +135,7 @@ Seconds StepModel::least_step_time() const {
   Seconds optimizer;
   for (int stage = 0; stage < stages; ++stage) {
     if (stage > 0 && layout.stages[stage] == layout.stages[stage - 1]) continue;
-    optimizer = std::max(optimizer, optimizer_step(setup, share, layout.stages[stage]).total());
+    optimizer = std::max(optimizer, optimizer_step(on(stage).setup, on(stage).share, layout.stages[stage]).total());
   }
   passes = std::max({passes, through, least_time_on_nics(*this)});
 
@@ -144,11 +146,12 @@ Seconds StepModel::least_step_time() const {
       estimate_of(*this, gathers(plan().zero == 3 ? held_by(0) : trained)) * rounds(share.gather_period) +
       estimate_of(*this, reductions(trained, false)) * (rounds(share.reduce_period) - 1) +
       estimate_of(*this, reductions(trained, true));
+  const Seconds between_sites = least_time_between_sites(*this);
   const bool once = share.gather_period == ShardPeriod::step && share.reduce_period == ShardPeriod::step;
-  if (!plan().overlap_data && (once || stages == 1)) return passes + data + optimizer;
+  if (!plan().overlap_data && (once || stages == 1)) return std::max(passes + data, between_sites) + optimizer;
   const Weights first = share.trained(Block::embedding());
   const Seconds ends = estimate_of(*this, gathers(first)) + estimate_of(*this, reductions(first, true));
-  return std::max(passes + ends, data) + optimizer;
+  return std::max({passes + ends, data, between_sites}) + optimizer;
 }
 
 }  // namespace rackcast::training
