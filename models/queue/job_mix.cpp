@@ -29,7 +29,7 @@ std::vector<QueuedJob> draw_jobs(const JobMix& mix, int cluster_gpus, std::uint6
   double arrivals = 0, gpu_seconds = 0;
   for (QueuedJob& job : jobs) {
     const JobMix::Size& size = mix.sizes[std::ranges::lower_bound(shares, random.uniform() * total) - shares.begin()];
-    const Seconds longest = mix.longest.value_or(Seconds{never});
+    const Seconds longest = mix.longest.value_or(Seconds{endless});
     job.submit = {arrivals};
     job.gpus = size.gpus;
     job.duration = std::min(size.duration * draw_duration_factor(mix, random), longest);

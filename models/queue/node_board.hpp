@@ -28,6 +28,7 @@ class NodeBoard {
   NodeBoard(const NodePool& pool, bool scattered, std::uint64_t seed);
 
   int node_gpus() const { return node_gpus_; }
+  int nodes() const { return static_cast<int>(nodes_.size()); }
   int idle_nodes() const { return idle_nodes_; }
   int free_gpus() const { return free_gpus_; }
   // The GPUs of the largest job that has room.
@@ -40,9 +41,9 @@ class NodeBoard {
   int free_gpus_at(int node, double time) const;
   // When that many nodes will be wholly free.
   double time_with_idle(int count) const {
-    if (count <= idle_nodes_) return -never;
+    if (count <= idle_nodes_) return -endless;
     const auto place = static_cast<std::size_t>(count - idle_nodes_ - 1);
-    return place < drains_.size() ? drains_[place] : never;
+    return place < drains_.size() ? drains_[place] : endless;
   }
   // Part-used nodes with just that many free GPUs, by their drain time.
   const NodesByTime& nodes_with_free(int gpus) const { return by_free_[gpus]; }

@@ -13,7 +13,7 @@
 
 namespace rackcast {
 
-constexpr double never = std::numeric_limits<double>::infinity();
+constexpr double endless = std::numeric_limits<double>::infinity();
 // Of a job's time, that in which its GPUs run kernels, where nothing tells.
 constexpr double usual_busy_share = 0.9;
 
@@ -51,7 +51,7 @@ struct PlacementShape {
 };
 
 struct Pace {
-  double stretch = 1;  // of its duration; `never` where it cannot run
+  double stretch = 1;  // of its duration; `endless` where it cannot run
   double busy_share = usual_busy_share;
   double uplink_load = 0;  // the share that it uses of its fullest link between switches
 };
@@ -123,7 +123,7 @@ struct QueueUsage {
   std::vector<UsageSample> samples;
   Watts mean_power, peak_power;                // beyond the idle cluster's
   std::optional<Throughput> while_submitting;  // until the last submission, unless that is also the first
-  std::optional<Throughput> until_last_start;
+  std::optional<Throughput> until_most_started;  // nine jobs in ten: after that, too few wait to fill the gaps
 };
 
 struct QueueSchedule {

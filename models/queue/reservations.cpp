@@ -11,15 +11,14 @@ constexpr int most_ends_tried = 16;
 }  // namespace
 
 Reservations::Reservations(const NodeBoard& board, bool whole_nodes_only)
-    : board_(&board), whole_nodes_only_(whole_nodes_only), known_(board.node_gpus()) {}
+    : board_(&board), whole_nodes_only_(whole_nodes_only), pinned_until_(board.nodes(), -endless) {}
 
 void Reservations::clear(double now) {
   stretches_.assign(1, {now, 0});
+  for (const Pin& pin : pins_) pinned_until_[pin.node] = -endless;
   pins_.clear();
   ++version_;
 }
-
-bool Reservations::is_promised(int node) const { return std::ranges::find(pins_, node, &Pin::node) != pins_.end(); }
 
 // The first moment from `from` on at which that many nodes cannot be spared.
 double Reservations::shortage(int nodes, double from) const {
@@ -28,17 +27,12 @@ double Reservations::shortage(int nodes, double from) const {
       return stretch.start;
     }
   }
-  return never;
-}
-
-double Reservations::taken_until(int node) const {
-  double until = board_->drain_time(node);
-  for (const Pin& pin : pins_) until = pin.node == node ? std::max(until, pin.end) : until;
-  return until;
+  return endless;
 }
 
 int Reservations::room_at(int node, double time) const {
   int room = board_->free_gpus_at(node, time);
+  if (!is_promised(node)) return room;
   for (const Pin& pin : pins_) room -= pin.node == node && pin.start <= time && time < pin.end ? pin.gpus : 0;
   return room;
 }
@@ -46,6 +40,7 @@ int Reservations::room_at(int node, double time) const {
 // A job on a part-used node costs the promises of whole nodes nothing until that node would have drained.
 double Reservations::node_deadline(int node, int gpus, double from) const {
   double latest = shortage(1, taken_until(node));
+  if (!is_promised(node)) return latest;
   for (const Pin& pin : pins_) {
     if (pin.node == node && pin.start >= from && room_at(node, pin.start) < gpus) latest = std::min(latest, pin.start);
   }
@@ -59,21 +54,21 @@ void Reservations::visit_shared(int gpus, Visit visit) const {
   for (int free = gpus; free < board_->node_gpus(); ++free) {
     const NodeBoard::NodesByTime& nodes = board_->nodes_with_free(free);
     for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
-      if (visit(each->second, node_deadline(each->second, gpus, -never))) return;
+      if (visit(each->second, node_deadline(each->second, gpus, -endless))) return;
       if (!is_promised(each->second)) break;
     }
   }
 }
 
-double Reservations::whole_deadline(int gpus) const {
+double Reservations::find_deadline(int gpus) const {
   const int whole = gpus / board_->node_gpus(), odd = gpus % board_->node_gpus();
-  const double of_whole = whole > 0 ? shortage(whole, -never) : never;
+  const double of_whole = whole > 0 ? shortage(whole, -endless) : endless;
   if (odd == 0) return of_whole;
-  double latest = whole < board_->idle_nodes() ? shortage(whole + 1, -never) : -never;
+  double latest = whole < board_->idle_nodes() ? shortage(whole + 1, -endless) : -endless;
   visit_shared(odd, [&](int node, double own) {
-    const double with_whole = whole > 0 ? std::min(of_whole, shortage(whole + 1, taken_until(node))) : never;
+    const double with_whole = whole > 0 ? std::min(of_whole, shortage(whole + 1, taken_until(node))) : endless;
     latest = std::max(latest, std::min(own, with_whole));
-    return latest == never;
+    return latest == endless;
   });
   return latest;
 }
@@ -131,6 +126,7 @@ void Reservations::reserve(Slot slot, int gpus, double span) {
   const double end = slot.start + span;
   if (slot.node < 0) return reserve_whole((gpus + node_gpus - 1) / node_gpus, slot.start, end);
   reserve_whole(1, taken_until(slot.node), end);
+  pinned_until_[slot.node] = std::max(pinned_until_[slot.node], end);
   pins_.push_back({slot.node, whole_nodes_only_ ? node_gpus : gpus, slot.start, end});
 }
 

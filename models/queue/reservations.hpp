@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <algorithm>
 #include <vector>
 
 #include "models/queue/node_board.hpp"
@@ -17,7 +17,7 @@ namespace rackcast {
 class Reservations {
  public:
   struct Slot {
-    double start = never;
+    double start = endless;
     int node = -1;  // -1: whole nodes
   };
 
@@ -28,12 +28,12 @@ class Reservations {
   // For a job that runs for `span` at most.
   Slot earliest(int gpus, double span) const;
   void reserve(Slot slot, int gpus, double span);
-  bool is_promised(int node) const;
+  bool is_promised(int node) const { return pinned_until_[node] > -endless; }
 
   // By when a job that has room must end, if it is to start now.
   double deadline(int gpus) {
-    if (gpus >= board_->node_gpus()) return whole_deadline(gpus);
-    if (known_[gpus].version != version_) known_[gpus] = {version_, whole_deadline(gpus)};
+    if (gpus >= std::ssize(known_)) known_.resize(gpus + 1);
+    if (known_[gpus].version != version_) known_[gpus] = {version_, find_deadline(gpus)};
     return known_[gpus].deadline;
   }
   // For a job within its deadline: the fullest part-used node for its odd GPUs, or -1 for an idle one.
@@ -55,10 +55,10 @@ class Reservations {
     double deadline = 0;
   };
 
-  double whole_deadline(int gpus) const;
+  double find_deadline(int gpus) const;
   double shortage(int nodes, double from) const;
   double node_deadline(int node, int gpus, double from) const;
-  double taken_until(int node) const;
+  double taken_until(int node) const { return std::max(board_->drain_time(node), pinned_until_[node]); }
   int room_at(int node, double time) const;
   double earliest_whole(int nodes, double span) const;
   void reserve_whole(int nodes, double start, double end);
@@ -69,6 +69,7 @@ class Reservations {
   bool whole_nodes_only_;
   std::vector<Stretch> stretches_;
   std::vector<Pin> pins_;
+  std::vector<double> pinned_until_;  // by node
   std::vector<Known> known_;  // by a job's GPUs
   std::int64_t version_ = 0;
 };

@@ -56,7 +56,7 @@ class BatchScheduler {
     for (std::int64_t events = 1; submitted_ < std::ssize(jobs_) || unfinished_ > 0; ++events) {
       if (events % events_between_checks == 0 && setup_.checkpoint) setup_.checkpoint();
       now_ = std::min({next_submission(), next_end(), next_failure_});
-      ensure(now_ < never, "a job waits for nodes that never come");
+      ensure(now_ < endless, "a job waits for nodes that never come");
       meter_.advance(now_, levels_);
       while (next_end() <= now_) end_next();
       if (next_failure_ <= now_) fail_a_node();
@@ -68,7 +68,7 @@ class BatchScheduler {
     }
     run_.usage = meter_.usage();
     run_.usage.while_submitting = while_submitting;
-    run_.usage.until_last_start = until_last_start_;
+    run_.usage.until_most_started = until_most_started_;
     return std::move(run_);
   }
 
@@ -83,7 +83,7 @@ class BatchScheduler {
     double since = 0;  // from when it works at that pace
     double left = 0;   // of its own duration, at that time
     double given = 0;  // and when it started
-    double stop = never;
+    double stop = endless;
     // Of a job that uses links between switches.
     PlacementShape shape;
     std::vector<int> blocks;
@@ -118,11 +118,11 @@ class BatchScheduler {
 
   const QueuedJob& job_at(int rank) const { return jobs_[order_[rank]]; }
   JobRun& run_at(int rank) { return run_.jobs[order_[rank]]; }
-  double next_submission() const { return submitted_ < std::ssize(jobs_) ? job_at(submitted_).submit.value : never; }
+  double next_submission() const { return submitted_ < std::ssize(jobs_) ? job_at(submitted_).submit.value : endless; }
 
   double next_end() {
     while (!ends_.empty() && holders_[ends_.top().holder].event != ends_.top().event) ends_.pop();
-    return ends_.empty() ? never : ends_.top().time;
+    return ends_.empty() ? endless : ends_.top().time;
   }
 
   Pace pace_of(int work, const PlacementShape& shape) const {
@@ -140,7 +140,7 @@ class BatchScheduler {
       const NodePool& nodes = setup_.pools[pool];
       if ((job.pool >= 0 && job.pool != pool) || job.gpus > nodes.gpus()) continue;
       const Pace pace = pace_of(job.work, {pool, job.gpus, nodes.fewest_blocks(job.gpus)});
-      if (pace.stretch < never) choices.push_back({pool, pace});
+      if (pace.stretch < endless) choices.push_back({pool, pace});
     }
     std::ranges::stable_sort(choices, {}, [](const PoolChoice& choice) { return choice.pace.stretch; });
     return choices;
@@ -186,14 +186,14 @@ class BatchScheduler {
     holder.left = holder.given = resumes ? earlier->second.left : job.duration.value;
     holder.since = now_ + (resumes ? setup_.failures.restart_time.value : 0);
     const double limit = holder.since + waited.limit * (job.limit_scales ? holder.pace.stretch : 1);
-    holder.stop = job.limit_scales ? never : limit;
+    holder.stop = job.limit_scales ? endless : limit;
     board.hold(id, holder.nodes, limit);
     count_running(holder, 1);
     end_at(id, std::min(finish_of(holder), holder.stop));
     run_at(waited.rank).pool = choice.pool;
     if (resumes) return;
     run_at(waited.rank).start = {now_};
-    until_last_start_ = meter_.throughput();
+    if (10 * ++started_ <= 9 * std::ssize(jobs_)) until_most_started_ = meter_.throughput();
   }
 
   static double finish_of(const Holder& holder) { return holder.since + holder.left * holder.pace.stretch; }
@@ -363,7 +363,8 @@ class BatchScheduler {
   UsageMeter meter_;
   UsageLevels levels_;
   QueueSchedule run_;
-  std::optional<Throughput> until_last_start_;
+  std::optional<Throughput> until_most_started_;
+  std::int64_t started_ = 0;
   int submitted_ = 0, unfinished_ = 0;
   std::map<std::tuple<int, int, int>, std::vector<PoolChoice>> choices_;
 
@@ -377,7 +378,7 @@ class BatchScheduler {
   bool crowding_changed_ = false;
 
   Random random_;
-  double failure_rate_ = 0, next_failure_ = never;
+  double failure_rate_ = 0, next_failure_ = endless;
   std::int64_t failures_drawn_ = 0;
   std::vector<double> spares_back_;
   std::unordered_map<int, Interrupted> interrupted_;  // by rank

@@ -16,7 +16,10 @@ WaitingList::WaitingList(std::span<const NodeBoard> boards, const QueueRules& ru
       depth_(rules.policy == QueuePolicy::fifo ? 1 : rules.backfill_depth),
       most_promises_(rules.reservations),
       start_(std::move(start)) {
-  for (const NodeBoard& board : boards) plans_.emplace_back(board, rules.reserve_whole_nodes);
+  for (const NodeBoard& board : boards) {
+    plans_.emplace_back(board, rules.reserve_whole_nodes);
+    longest_.resize(std::max<std::size_t>(longest_.size(), board.node_gpus() + 1));
+  }
 }
 
 void WaitingList::add(const WaitingJob& job) {
@@ -61,12 +64,8 @@ bool WaitingList::try_start(std::size_t place, double now) {
     if (job.gpus > boards_[choice.pool].room()) continue;
     Reservations& plan = plans_[choice.pool];
     const double until = now + job.span(choice) - deadline_slack;
-    // More promises only bring a deadline forward, so a job that misses it already needs none of them.
+    if (promised_ < most_promises_) promise_before(place);
     if (until > plan.deadline(job.gpus)) continue;
-    if (promised_ < std::min(place, most_promises_)) {
-      promise_before(place);
-      if (until > plan.deadline(job.gpus)) continue;
-    }
     const int shared = plan.shared_node(job.gpus, until);
     // A promise on that node counts on when it drains, which this job may change.
     if (shared >= 0 && plan.is_promised(shared)) reconsider();
@@ -77,14 +76,35 @@ bool WaitingList::try_start(std::size_t place, double now) {
   return false;
 }
 
+// Once all promises are made, most of a long queue is ruled out by its limits alone.
+std::size_t WaitingList::next_candidate(double now) {
+  const int most = room(), last = static_cast<int>(longest_.size()) - 1;
+  const auto first = window_.begin() + static_cast<std::ptrdiff_t>(examined_);
+  if (promised_ < most_promises_) {
+    return std::find_if(first, window_.end(), [&](const WaitingJob& job) { return job.gpus <= most; }) - window_.begin();
+  }
+  std::ranges::fill(longest_, -endless);
+  for (std::size_t pool = 0; pool < boards_.size(); ++pool) {
+    for (int gpus = 1; gpus <= std::min(last, boards_[pool].room()); ++gpus) {
+      const double deadline = plans_[pool].deadline(std::min(gpus, boards_[pool].node_gpus()));
+      longest_[gpus] = std::max(longest_[gpus], deadline - now + 2 * deadline_slack);
+    }
+  }
+  const auto may_start = [&](const WaitingJob& job) {
+    return job.shortest <= longest_[std::min(job.gpus, last)] && job.gpus <= most;
+  };
+  return std::find_if(first, window_.end(), may_start) - window_.begin();
+}
+
 void WaitingList::start_jobs(double now) {
-  for (int most = room(); most > 0 && examined_ < window_.size();) {
+  while (examined_ < window_.size() && room() > 0) {
     if (examined_ == 0) {
       for (Reservations& plan : plans_) plan.clear(now);
       promised_ = 0;
     }
-    const std::size_t place = examined_;
-    if (window_[place].gpus > most || !try_start(place, now)) {
+    const std::size_t place = examined_ = next_candidate(now);
+    if (place == window_.size()) return;
+    if (!try_start(place, now)) {
       ++examined_;
       continue;
     }
@@ -93,7 +113,6 @@ void WaitingList::start_jobs(double now) {
       window_.push_back(backlog_.front());
       backlog_.pop_front();
     }
-    most = room();
   }
 }
 

@@ -19,7 +19,8 @@ struct WaitingJob {
   int gpus = 1;
   double limit = 0;
   bool limit_scales = false;
-  std::span<const PoolChoice> choices;  // the fastest first
+  std::span<const PoolChoice> choices;  // the fastest first, and never empty
+  double shortest = span(choices.front());
 
   double span(const PoolChoice& choice) const { return limit_scales ? limit * choice.pace.stretch : limit; }
 };
@@ -46,6 +47,7 @@ class WaitingList {
  private:
   bool try_start(std::size_t place, double now);
   void promise_before(std::size_t place);
+  std::size_t next_candidate(double now);
   int room() const;
 
   std::span<const NodeBoard> boards_;
@@ -54,6 +56,7 @@ class WaitingList {
   Start start_;
   std::vector<WaitingJob> window_;  // the first `depth_`
   std::deque<WaitingJob> backlog_;
+  std::vector<double> longest_;  // that a job may run from now, by its GPUs; the last also bounds larger jobs
   std::size_t examined_ = 0, promised_ = 0;  // of the window's first jobs; none of the examined can start
 };
 

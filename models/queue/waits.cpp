@@ -69,7 +69,7 @@ QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueSchedule& run) {
 std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run, const QueueSetup& setup) {
   std::vector<QueuedJob> flood = earliest_jobs(jobs, most_runaway_jobs);
   for (QueuedJob& job : flood) job.submit = {};
-  const std::optional<Throughput> most = simulate_queue(flood, setup).usage.until_last_start;
+  const std::optional<Throughput> most = simulate_queue(flood, setup).usage.until_most_started;
   if (!most || most->work_gpus <= 0) return std::nullopt;
   Runaway runaway{most->utilization, most->work_gpus};
   const auto [first, last] = std::ranges::minmax(jobs, {}, &QueuedJob::submit);

@@ -34,8 +34,8 @@ struct Runaway {
   std::optional<double> demand;  // as a multiple of the jobs' own rate of submission, where they have one
 };
 
-// Submits the first jobs all at once, and sees how fast they are done until the last one starts. None where they all
-// start at once.
+// Submits the first jobs all at once, and sees how fast they are done while many wait. None where nearly all start
+// at once.
 std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run, const QueueSetup& setup);
 
 struct DemandPoint {

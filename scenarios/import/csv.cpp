@@ -35,7 +35,8 @@ std::string clean_csv_cell(std::string_view raw) {
 // Removes one row from `text`; nothing if a quote in it is never closed.
 std::optional<std::vector<std::string>> take_csv_row(std::string_view& text, char separator) {
   std::vector<std::string> cells;
-  const std::string ends{separator, '\n'};
+  constexpr std::size_t usual_cells = 8;
+  cells.reserve(usual_cells);
   while (true) {
     std::string cell;
     while (text.starts_with(' ')) text.remove_prefix(1);
@@ -45,8 +46,8 @@ std::optional<std::vector<std::string>> take_csv_row(std::string_view& text, cha
       cell.append(first ? "" : "\"").append(text.substr(1, close - 1));
       text.remove_prefix(close + 1);
     }
-    const std::size_t end = std::min(text.find_first_of(ends), text.size());
-    cells.push_back(clean_csv_cell(cell.append(text.substr(0, end))));
+    const std::size_t end = std::ranges::find_if(text, [&](char c) { return c == separator || c == '\n'; }) - text.begin();
+    cells.push_back(clean_csv_cell(cell.empty() ? text.substr(0, end) : cell.append(text.substr(0, end))));
     const bool last = end == text.size() || text[end] == '\n';
     text.remove_prefix(std::min(end + 1, text.size()));
     if (last) return cells;

@@ -70,7 +70,7 @@ void conclude(Comparison& comparison) {
   std::vector<Candidate> candidates;
   candidates.reserve(comparison.results.size());
   for (const Result& result : comparison.results) {
-    candidates.push_back({result.name(), &result.economics, 1 / time_for_work(result).value,
+    candidates.push_back({result.name(), &result.economics, 1 / paid_time_for_work(result).value,
                           standing_of(result) == Standing::as_asked, setting_of(result)});
   }
   comparison.decisions = decide(candidates);

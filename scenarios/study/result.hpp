@@ -46,6 +46,8 @@ struct Result {
 
 // How long the result takes for one of its `summary.amount`, failures included where the job has an output to lose.
 Seconds time_for_work(const Result& result);
+// For how long the cluster is paid to do it: less, where it does many such at once.
+Seconds paid_time_for_work(const Result& result);
 // What that work costs.
 double usd_for_work(const Result& result);
 

@@ -222,8 +222,7 @@ class JobTableReader {
     record.wait = start && submit ? *start - *submit : seconds(row, wait_column);
     record.group = row.cells[group_column];
     const auto says = [&](JobColumn column, std::initializer_list<std::string_view> words) {
-      const std::string cell = scan::lower(row.cells[column]);
-      return has(column) && std::ranges::find(words, cell) != words.end();
+      return has(column) && std::ranges::find(words, scan::lower(row.cells[column])) != words.end();
     };
     record.never_started = record.duration.value_or(0) == 0 && says(start_column, {"", "none", "unknown"});
     record.running = says(end_column, {"unknown"});

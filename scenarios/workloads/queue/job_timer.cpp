@@ -160,7 +160,7 @@ Pace JobTimer::pace(int work, const PlacementShape& shape) {
   if (!best) {
     warnings_.push_back(fmt::format("Jobs of {} on {} GPU{} cannot run on {}: {}.", works_[work].name, shape.gpus,
                                     shape.gpus == 1 ? "" : "s", group.name, works_[work].fault.problem));
-    return paces_[{work, shape}] = {never};
+    return paces_[{work, shape}] = {endless};
   }
   MaybeTiming timing = best;
   const NodePool& pool = pools_[shape.pool];

@@ -82,14 +82,11 @@ void check_amount_of_work(Keys& keys, const ListedJob& job) {
 void declare_listed_job(Keys& keys, ListedJob& job, const QueueHardware& hardware) {
   keys.quantity({"submit", "When it joins the queue"}, job.submit, queue_times);
   const int room = declare_job_group(keys, job.group, hardware);
-  const bool given = keys.count({"gpus", "Its GPUs", "required, unless its workload tells"}, job.gpus, {1, most_gpus});
+  const bool given = keys.count({"gpus", "Its GPUs, which replace its workload's", "required, unless its workload tells"}, job.gpus, {1, most_gpus});
   const bool tells = declare_job_workload(
       keys, {"workload", "Any `workload` but a queue: the job runs at that one's speed on the nodes that it gets", "none"},
       job.workload, hardware.largest);
-  if (const int asked = tells ? kind_of(*job.workload).gpus_asked(*job.workload) : 0; asked > 0) {
-    if (given && asked != job.gpus) keys.reject("gpus", fmt::format("its workload has {}", asked), "give them once");
-    job.gpus = asked;
-  }
+  if (tells && !given) job.gpus = kind_of(*job.workload).gpus_asked(*job.workload);
   if (job.gpus == 0) keys.reject("gpus", "it is missing", "add it");
   if (job.gpus > room) {
     keys.reject("gpus", fmt::format("the job could never start, since a job has at most {} here", room),

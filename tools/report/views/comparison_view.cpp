@@ -18,6 +18,7 @@
 namespace rackcast {
 namespace {
 
+constexpr std::size_t most_points_tabulated = 60;
 constexpr std::size_t most_fabrics_drawn = 4;
 constexpr std::size_t most_with_words_side_by_side = 3;
 constexpr std::size_t most_sentences_in_heading = 4;
@@ -206,8 +207,8 @@ class ComparisonWriter {
       const auto same_x = [&](const XyChart::Series& series) {
         return std::ranges::equal(series.points, chart.series[0].points, {}, &XyChart::Point::x, &XyChart::Point::x);
       };
-      if (!std::ranges::all_of(chart.series, same_x)) {
-        // Curves that share no x make no table.
+      if (!std::ranges::all_of(chart.series, same_x) || chart.series[0].points.size() > most_points_tabulated) {
+        // Long curves, and those that share no x, make no table.
         document_.sections.back().audience = Audience::html_only;
         document_.add(std::move(chart));
         continue;

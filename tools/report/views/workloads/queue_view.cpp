@@ -14,7 +14,7 @@ constexpr std::size_t most_shown_speeds = 60;
 
 Cell whole_cell(std::int64_t count) { return {format_count(count), static_cast<double>(count)}; }
 Cell time_cell(Seconds time) { return {time.value, Measure::seconds}; }
-Cell demand_cell(double demand) { return {fmt::format("{:.2f} times this demand", demand), demand}; }
+Cell demand_cell(double demand) { return {fmt::format("{:.2f} times", demand), demand}; }
 
 std::string size_words(const SizeClass& size) {
   return size.least_gpus == size.most_gpus ? format_count(size.most_gpus)
@@ -50,7 +50,7 @@ std::vector<Figure> queue_figures(const QueueOutcome& outcome, const Result& res
   }
   add({"Stranded GPUs", "stranded_gpus"}, {usage.shares.stranded * outcome.gpus(), Measure::number}, Best::lowest);
   if (outcome.runaway && outcome.runaway->demand) {
-    add({"Waits run away at", "runaway_demand"}, demand_cell(*outcome.runaway->demand), Best::highest, true);
+    add({"Demand at which waits run away", "runaway_demand"}, demand_cell(*outcome.runaway->demand), Best::highest, true);
   }
   if (outcome.runaway) {
     add({"Utilization when jobs always wait", "runaway_utilization"}, {outcome.runaway->utilization, Measure::share});
@@ -169,7 +169,7 @@ WorkloadView view_outcome(const QueueOutcome& outcome, const Result& result) {
                       {"A job", format_usd(usd_for_work(result)),
                        format_number(gpu_hours_per_usd(result)) + " GPU-hours a dollar"}};
   if (outcome.runaway && outcome.runaway->demand && !outcome.load_curve.empty()) {
-    view.verdict += fmt::format(" Waits run away at {}.", demand_cell(*outcome.runaway->demand).text);
+    view.verdict += fmt::format(" Waits run away at {} this demand.", demand_cell(*outcome.runaway->demand).text);
   }
   view.curves = queue_curves(outcome, result.name());
   view.sections = {waits_section(outcome), gpu_time_section(outcome)};
