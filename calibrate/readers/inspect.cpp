@@ -155,7 +155,8 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, Slurm's topology.conf, or jobs with their "
+      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, Slurm's topology.conf, or jobs "
+      "with their "
       "submissions, GPUs and durations"}));
 }
 
@@ -197,8 +198,8 @@ std::string_view inspection_kind(const Inspection& inspection) {
   }
   // In the order of Inspection::Content.
   constexpr std::array<std::string_view, 11> kinds = {
-      "collective_log", "node_topology",  "training_log", "profiler_trace", "kit_output",
-      "model_config",   "slurm_topology", "measurements", "chakra_trace",   "request_trace", "job_trace"};
+      "collective_log", "node_topology", "training_log", "profiler_trace", "kit_output", "model_config",
+      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

@@ -121,8 +121,8 @@ struct QueueUsage {
   GpuShares shares;
   std::vector<PoolUsage> pools;
   std::vector<UsageSample> samples;
-  Watts mean_power, peak_power;                // beyond the idle cluster's
-  std::optional<Throughput> while_submitting;  // until the last submission, unless that is also the first
+  Watts mean_power, peak_power;                  // beyond the idle cluster's
+  std::optional<Throughput> while_submitting;    // until the last submission, unless that is also the first
   std::optional<Throughput> until_most_started;  // nine jobs in ten: after that, too few wait to fill the gaps
 };
 

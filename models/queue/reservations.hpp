@@ -70,7 +70,7 @@ class Reservations {
   std::vector<Stretch> stretches_;
   std::vector<Pin> pins_;
   std::vector<double> pinned_until_;  // by node
-  std::vector<Known> known_;  // by a job's GPUs
+  std::vector<Known> known_;          // by a job's GPUs
   std::int64_t version_ = 0;
 };
 

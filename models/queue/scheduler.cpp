@@ -350,7 +350,8 @@ class BatchScheduler {
     if (first == nullptr) return;
     for (const PoolChoice& choice : first->choices) {
       const NodeBoard& board = boards_[choice.pool];
-      if (board.free_gpus() >= first->gpus) levels_.stranded += board.free_gpus() - board.idle_nodes() * board.node_gpus();
+      if (board.free_gpus() >= first->gpus)
+        levels_.stranded += board.free_gpus() - board.idle_nodes() * board.node_gpus();
     }
   }
 

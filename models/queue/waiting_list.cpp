@@ -81,7 +81,8 @@ std::size_t WaitingList::next_candidate(double now) {
   const int most = room(), last = static_cast<int>(longest_.size()) - 1;
   const auto first = window_.begin() + static_cast<std::ptrdiff_t>(examined_);
   if (promised_ < most_promises_) {
-    return std::find_if(first, window_.end(), [&](const WaitingJob& job) { return job.gpus <= most; }) - window_.begin();
+    return std::find_if(first, window_.end(), [&](const WaitingJob& job) { return job.gpus <= most; }) -
+           window_.begin();
   }
   std::ranges::fill(longest_, -endless);
   for (std::size_t pool = 0; pool < boards_.size(); ++pool) {

@@ -66,7 +66,8 @@ QueueWaits waits_of(std::span<const QueuedJob> jobs, const QueueSchedule& run) {
   return waits;
 }
 
-std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run, const QueueSetup& setup) {
+std::optional<Runaway> find_runaway(std::span<const QueuedJob> jobs, const QueueSchedule& run,
+                                    const QueueSetup& setup) {
   std::vector<QueuedJob> flood = earliest_jobs(jobs, most_runaway_jobs);
   for (QueuedJob& job : flood) job.submit = {};
   const std::optional<Throughput> most = simulate_queue(flood, setup).usage.until_most_started;

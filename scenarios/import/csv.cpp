@@ -46,7 +46,8 @@ std::optional<std::vector<std::string>> take_csv_row(std::string_view& text, cha
       cell.append(first ? "" : "\"").append(text.substr(1, close - 1));
       text.remove_prefix(close + 1);
     }
-    const std::size_t end = std::ranges::find_if(text, [&](char c) { return c == separator || c == '\n'; }) - text.begin();
+    const std::size_t end =
+        std::ranges::find_if(text, [&](char c) { return c == separator || c == '\n'; }) - text.begin();
     cells.push_back(clean_csv_cell(cell.empty() ? text.substr(0, end) : cell.append(text.substr(0, end))));
     const bool last = end == text.size() || text[end] == '\n';
     text.remove_prefix(std::min(end + 1, text.size()));

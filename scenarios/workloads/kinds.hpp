@@ -21,8 +21,8 @@ struct KindList {
 };
 
 // Every kind of workload. The first is the default.
-using WorkloadKinds =
-    KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind, ScienceKind, QueueKind>;
+using WorkloadKinds = KindList<TrainingKind, CollectiveKind, ServingKind, TraceKind, DataflowKind, FlowsKind, RlKind,
+                               ScienceKind, QueueKind>;
 
 // Only `parts` can do without a workload.
 using Workload = WorkloadKinds::Job;

@@ -32,9 +32,19 @@ struct HeadingUnit {
   double seconds;
 };
 // The longer of two that end alike comes first.
-constexpr auto heading_units = std::to_array<HeadingUnit>(
-    {{"seconds", 1}, {"secs", 1}, {"sec", 1}, {"minutes", 60}, {"mins", 60}, {"min", 60}, {"hours", 3600},
-     {"hrs", 3600}, {"hr", 3600}, {"h", 3600}, {"days", 86400}, {"ms", 1e-3}, {"s", 1}});
+constexpr auto heading_units = std::to_array<HeadingUnit>({{"seconds", 1},
+                                                           {"secs", 1},
+                                                           {"sec", 1},
+                                                           {"minutes", 60},
+                                                           {"mins", 60},
+                                                           {"min", 60},
+                                                           {"hours", 3600},
+                                                           {"hrs", 3600},
+                                                           {"hr", 3600},
+                                                           {"h", 3600},
+                                                           {"days", 86400},
+                                                           {"ms", 1e-3},
+                                                           {"s", 1}});
 
 CsvColumn time_column_named(std::initializer_list<const char*> names, bool is_required = false) {
   CsvColumn column{.required = is_required};
@@ -51,9 +61,29 @@ const std::vector<CsvColumn>& job_table_columns() {
                          "submission_time", "submit_date", "submit_at", "time_submit", "arrival", "arrival_time",
                          "queued_at", "creation_time", "created_at", "created", "timestamp", "time"},
                         true),
-      {{"gpus", "gpu", "num_gpus", "num_gpu", "gpu_num", "n_gpus", "n_gpu", "gpu_count", "number_of_gpus", "total_gpus",
-        "gpus_requested", "requested_gpus", "req_gpus", "gpu_request", "gpus_allocated", "alloc_gpus", "AllocTRES",
-        "tres_alloc", "ReqTRES", "tres_req", "AllocGRES", "tres", "gres"}},
+      {{"gpus",
+        "gpu",
+        "num_gpus",
+        "num_gpu",
+        "gpu_num",
+        "n_gpus",
+        "n_gpu",
+        "gpu_count",
+        "number_of_gpus",
+        "total_gpus",
+        "gpus_requested",
+        "requested_gpus",
+        "req_gpus",
+        "gpu_request",
+        "gpus_allocated",
+        "alloc_gpus",
+        "AllocTRES",
+        "tres_alloc",
+        "ReqTRES",
+        "tres_req",
+        "AllocGRES",
+        "tres",
+        "gres"}},
       time_column_named({"duration", "ElapsedRaw", "elapsed", "elapsed_time", "run_time", "run", "running_time",
                          "execution_time", "exec_time", "job_duration", "length", "wall_time"}),
       time_column_named({"limit", "TimelimitRaw", "time_limit", "wall_limit", "wall_time_limit", "requested_time",
@@ -226,7 +256,8 @@ class JobTableReader {
     };
     record.never_started = record.duration.value_or(0) == 0 && says(start_column, {"", "none", "unknown"});
     record.running = says(end_column, {"unknown"});
-    record.damaged_limit = has(limit_column) && !(record.limit >= 0) && !says(limit_column, {"unlimited", "partition_limit"});
+    record.damaged_limit =
+        has(limit_column) && !(record.limit >= 0) && !says(limit_column, {"unlimited", "partition_limit"});
     return record;
   }
 

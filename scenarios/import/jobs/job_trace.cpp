@@ -49,8 +49,8 @@ int place_of_group(JobTrace& trace, std::string_view group, const std::string& f
 
 void finish_job_trace(JobTrace& trace, const std::string& file) {
   for (const JobTrace::Note& note : trace.notes) {
-    trace.warnings.push_back(fmt::format("{} {} {}: {} {} {} {}.", note.jobs, note.jobs == 1 ? "job" : "jobs", note.what,
-                                         note.left_out ? "left out" : "kept", note.jobs == 1 ? "at" : "from",
+    trace.warnings.push_back(fmt::format("{} {} {}: {} {} {} {}.", note.jobs, note.jobs == 1 ? "job" : "jobs",
+                                         note.what, note.left_out ? "left out" : "kept", note.jobs == 1 ? "at" : "from",
                                          trace.format == "sacct-json" ? "job" : "row", note.first));
   }
   if (trace.format == "swf") trace.warnings.emplace_back("SWF counts processors: each is taken as one GPU.");
@@ -71,7 +71,8 @@ void finish_job_trace(JobTrace& trace, const std::string& file) {
 }  // namespace
 
 void add_job_record(JobTrace& trace, const JobRecord& record, const std::string& file) {
-  if (const std::string_view why = why_left_out(record); !why.empty()) return count_note(trace, why, true, record.place);
+  if (const std::string_view why = why_left_out(record); !why.empty())
+    return count_note(trace, why, true, record.place);
   if (std::ssize(trace.jobs) >= most_queued_jobs) {
     throw InputError({file, "", "", fmt::format("it has over {} jobs", most_queued_jobs), "give a shorter period"});
   }

@@ -60,7 +60,8 @@ bool read_sacct_json(JobTrace& trace, std::string_view text, const std::string& 
   }
   trace.format = "sacct-json";
   int place = 0;
-  stream_json_list(text, file, "jobs", [&](const Json& job) { add_job_record(trace, sacct_record(job, ++place), file); });
+  stream_json_list(text, file, "jobs",
+                   [&](const Json& job) { add_job_record(trace, sacct_record(job, ++place), file); });
   return place > 0;
 }
 

@@ -44,7 +44,8 @@ int JobTimer::add(const Scenario& workload, std::string name, const std::string&
   Scenario own = workload;
   Json keys = write_keys([&](Keys& writer) { declare_any_workload(writer, own); }, *scenario_.origin.files);
   if (keys.contains("gpus")) keys["gpus"] = 1;
-  const std::string identity = fmt::format("{} {} {}", name, may_shrink, keys.dump(-1, ' ', false, Json::error_handler_t::replace));
+  const std::string identity =
+      fmt::format("{} {} {}", name, may_shrink, keys.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto [entry, is_new] = numbers_.try_emplace(identity, static_cast<int>(works_.size()));
   if (!is_new) return entry->second;
   if (name.empty()) name = kind_of(own).model_name(own);
@@ -143,7 +144,8 @@ const JobTimer::Reference& JobTimer::reference(int work, int gpus) {
   for (int timed = gpus; timed > 0; timed = static_cast<int>(std::bit_floor(timed - 1U))) {
     if (const MaybeTiming timing = on_reference(work, timed)) {
       const Summary& summary = timing->summary;
-      return references_[{work, gpus}] = {timed, summary.time, time_of_a_unit(summary), summary.output.healthy_run_time};
+      return references_[{work, gpus}] = {timed, summary.time, time_of_a_unit(summary),
+                                          summary.output.healthy_run_time};
     }
     if (!first_fault) first_fault = works_[work].fault;
     if (!works_[work].may_shrink) break;

@@ -13,7 +13,7 @@ class JobTimer {
  public:
   // A workload on the hardware that durations are counted on.
   struct Reference {
-    int gpus = 0;  // on which it is timed
+    int gpus = 0;        // on which it is timed
     Seconds step, unit;  // of one `Summary::work`, and of one token or item
     std::optional<Seconds> whole_run;
   };

@@ -37,7 +37,8 @@ Seconds duration_of(const ListedJob& job, const JobTimer::Reference& reference, 
   return duration;
 }
 
-std::vector<QueuedJob> listed_jobs(const QueueWorkload& queue, const std::vector<ClusterGroup>& groups, JobTimer& timer) {
+std::vector<QueuedJob> listed_jobs(const QueueWorkload& queue, const std::vector<ClusterGroup>& groups,
+                                   JobTimer& timer) {
   std::vector<QueuedJob> jobs;
   for (const ListedJob& listed : queue.list) {
     QueuedJob job{listed.submit, listed.duration.value_or(Seconds{}), {}, listed.gpus};
@@ -61,7 +62,8 @@ QueueJobs recorded_jobs(const std::string& file, const FileStore& files, const s
     history.wait = wait_figures(std::move(trace.waits));
     history.span = trace.recorded_end - std::ranges::min(trace.jobs, {}, &QueuedJob::submit).submit;
   }
-  history.without_gpus = static_cast<int>(std::erase_if(trace.jobs, [](const QueuedJob& job) { return job.gpus == 0; }));
+  history.without_gpus =
+      static_cast<int>(std::erase_if(trace.jobs, [](const QueuedJob& job) { return job.gpus == 0; }));
   if (trace.jobs.empty()) {
     throw InputError({file, "", "", "none of its jobs has a GPU", "give the history of a partition with GPUs"});
   }
@@ -74,7 +76,8 @@ QueueJobs recorded_jobs(const std::string& file, const FileStore& files, const s
     if (pools.back() < std::ssize(groups)) continue;
     Names names;
     for (const ClusterGroup& group : groups) names.emplace_back(group.name);
-    throw InputError({file, "node_group", scan::excerpt(name), "the queue has no such group", suggest_name(name, names)});
+    throw InputError(
+        {file, "node_group", scan::excerpt(name), "the queue has no such group", suggest_name(name, names)});
   }
   for (QueuedJob& job : trace.jobs) job.pool = job.pool < 0 ? -1 : pools[job.pool];
   return {std::move(trace.jobs), history, std::move(trace.warnings)};

@@ -24,7 +24,8 @@ void add_usage_json(Json& document, const QueueOutcome& outcome) {
   const QueueUsage& usage = outcome.usage;
   const GpuShares& shares = usage.shares;
   document["utilization"] = shares.busy;
-  document["utilization_while_submitting"] = usage.while_submitting ? Json(usage.while_submitting->utilization) : Json();
+  document["utilization_while_submitting"] =
+      usage.while_submitting ? Json(usage.while_submitting->utilization) : Json();
   document["stranded_gpus"] = shares.stranded * outcome.gpus();
   document["gpu_time_shares"] = {{"busy", shares.busy},
                                  {"stranded", shares.stranded},
@@ -114,9 +115,12 @@ void QueueKind::add_json(Json& document, const Result& result) const {
   add_runaway_json(document, result);
   add_usage_json(document, outcome);
   document["speeds"] = queue_list_json(outcome.speeds, [](const JobSpeed& each) -> Json {
-    return {{"work", each.work},           {"group", each.group},
-            {"gpus", each.shape.gpus},     {"blocks", each.shape.blocks},
-            {"neighbours_load", each.shape.crowding / 10.0}, {"speed", each.speed},
+    return {{"work", each.work},
+            {"group", each.group},
+            {"gpus", each.shape.gpus},
+            {"blocks", each.shape.blocks},
+            {"neighbours_load", each.shape.crowding / 10.0},
+            {"speed", each.speed},
             {"plan_description", each.plan}};
   });
   if (outcome.history) document["history"] = history_json(*outcome.history);

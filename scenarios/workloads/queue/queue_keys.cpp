@@ -82,9 +82,12 @@ void check_amount_of_work(Keys& keys, const ListedJob& job) {
 void declare_listed_job(Keys& keys, ListedJob& job, const QueueHardware& hardware) {
   keys.quantity({"submit", "When it joins the queue"}, job.submit, queue_times);
   const int room = declare_job_group(keys, job.group, hardware);
-  const bool given = keys.count({"gpus", "Its GPUs, which replace its workload's", "required, unless its workload tells"}, job.gpus, {1, most_gpus});
+  const bool given =
+      keys.count({"gpus", "Its GPUs, which replace its workload's", "required, unless its workload tells"}, job.gpus,
+                 {1, most_gpus});
   const bool tells = declare_job_workload(
-      keys, {"workload", "Any `workload` but a queue: the job runs at that one's speed on the nodes that it gets", "none"},
+      keys,
+      {"workload", "Any `workload` but a queue: the job runs at that one's speed on the nodes that it gets", "none"},
       job.workload, hardware.largest);
   if (tells && !given) job.gpus = kind_of(*job.workload).gpus_asked(*job.workload);
   if (job.gpus == 0) keys.reject("gpus", "it is missing", "add it");
@@ -96,7 +99,8 @@ void declare_listed_job(Keys& keys, ListedJob& job, const QueueHardware& hardwar
                 queue_times);
   keys.number({"steps", "In place of a duration: how many of its workload's steps it runs", "none"}, job.steps,
               {1e-9, 1e15});
-  keys.number({"tokens", "Or how many tokens or items it works through", "as its workload says"}, job.tokens, {1, 1e18});
+  keys.number({"tokens", "Or how many tokens or items it works through", "as its workload says"}, job.tokens,
+              {1, 1e18});
   keys.quantity({"limit", "What backfill counts on; the job is stopped there", "its duration"}, job.limit, queue_times);
   check_amount_of_work(keys, job);
 }
@@ -113,7 +117,8 @@ void declare_job_mix(Keys& keys, QueueWorkload& queue, const QueueHardware& hard
   });
   keys.choice({"durations", "How they vary about that mean"}, mix.durations, {"lognormal", "exponential", "fixed"});
   keys.number({"spread", "Of lognormal durations: the standard deviation of their logarithm"}, mix.spread, {0, 4});
-  keys.quantity({"longest", "The site's longest limit, at which durations are cut", "none"}, mix.longest, mix_durations);
+  keys.quantity({"longest", "The site's longest limit, at which durations are cut", "none"}, mix.longest,
+                mix_durations);
   keys.assume(mix.largest, hardware.largest.gpus());
   keys.count({"largest", "Sizes of more GPUs than this are not drawn", "the GPUs of the largest group"}, mix.largest,
              {1, most_gpus});
@@ -121,7 +126,8 @@ void declare_job_mix(Keys& keys, QueueWorkload& queue, const QueueHardware& hard
     keys.reject("sizes", fmt::format("none with a share has at most {} GPUs", mix.largest.value_or(0)),
                 "add a smaller size, or nodes");
   }
-  keys.number({"limit_factor", "The mean of a job's limit over its duration; an estimate"}, mix.limit_factor, {1, 1000});
+  keys.number({"limit_factor", "The mean of a job's limit over its duration; an estimate"}, mix.limit_factor,
+              {1, 1000});
   keys.count({"count", "Jobs to draw"}, mix.count, {1, most_queued_jobs});
   keys.number({"per_day", "Jobs that are submitted in a day", "from `load`"}, mix.per_day, {1e-2, 1e9});
   keys.when(!mix.per_day, "no per_day", [&](Keys& same) {
@@ -131,7 +137,8 @@ void declare_job_mix(Keys& keys, QueueWorkload& queue, const QueueHardware& hard
 
 QueueWorkload::Source source_of_jobs(Keys& keys, const Key& key) {
   const std::string text = keys.written(key);
-  if (keys.shape(key) == Shape::object || find_in_catalog(job_mixes, text) != nullptr) return QueueWorkload::Source::mix;
+  if (keys.shape(key) == Shape::object || find_in_catalog(job_mixes, text) != nullptr)
+    return QueueWorkload::Source::mix;
   if (text.find_first_of("./") == std::string::npos && !nearest_name(text, catalog_names(job_mixes)).empty()) {
     keys.reject("jobs", "there is no such mix", suggest_name(text, catalog_names(job_mixes)) + ", or ./ before a file");
   }
@@ -162,12 +169,14 @@ void declare_work_class(Keys& keys, WorkClass& work, const QueueHardware& hardwa
   if (work.to_gpus && *work.to_gpus < work.from_gpus) {
     keys.reject("to_gpus", "it is below from_gpus", fmt::format("use at least {}", work.from_gpus));
   }
-  keys.number({"share", "Of the jobs of a size, against the other kinds that cover that size"}, work.share, {1e-9, 1e9});
+  keys.number({"share", "Of the jobs of a size, against the other kinds that cover that size"}, work.share,
+              {1e-9, 1e9});
   declare_job_group(keys, work.group, hardware);
 }
 
 void declare_recorded_on(Keys& keys, Cluster& cluster) {
-  keys.named({"node", "One of its servers", required}, "nodes", [&](Keys& inner) { declare_node(inner, cluster.node); });
+  keys.named({"node", "One of its servers", required}, "nodes",
+             [&](Keys& inner) { declare_node(inner, cluster.node); });
   keys.named({"fabric", "Its network"}, "fabrics",
              [&](Keys& inner) { declare_fabric(inner, cluster.fabric, cluster.node); });
 }
@@ -189,17 +198,19 @@ void declare_queue(Keys& keys, QueueWorkload& queue, const Scenario& scenario) {
   declare_jobs(keys, queue, hardware);
   declare_queue_rules(keys, queue.rules);
   keys.number({"demand", "Jobs are submitted this many times as fast"}, queue.demand, {1e-3, 1e3});
-  keys.list({"work", "What the jobs without a workload were doing, so that their durations follow the hardware", "none"},
-            queue.work, [&](Keys& item, WorkClass& work) {
-              item.object({"", "One kind of work"}, [&](Keys& inner) { declare_work_class(inner, work, hardware); });
-            });
+  keys.list(
+      {"work", "What the jobs without a workload were doing, so that their durations follow the hardware", "none"},
+      queue.work, [&](Keys& item, WorkClass& work) {
+        item.object({"", "One kind of work"}, [&](Keys& inner) { declare_work_class(inner, work, hardware); });
+      });
   if (queue.work.size() > most_work_classes) {
     keys.reject("work", "there are too many", fmt::format("give at most {}", most_work_classes));
   }
-  const bool recorded = keys.optional(
-      {"recorded_on", "The hardware on which the durations hold", "the first group that can run the job"},
-      queue.recorded_on, declare_recorded_on);
-  if (recorded && queue.work.empty() && std::ranges::all_of(queue.list, [](const ListedJob& it) { return !it.workload; })) {
+  const bool recorded =
+      keys.optional({"recorded_on", "The hardware on which the durations hold", "the first group that can run the job"},
+                    queue.recorded_on, declare_recorded_on);
+  if (recorded && queue.work.empty() &&
+      std::ranges::all_of(queue.list, [](const ListedJob& it) { return !it.workload; })) {
     keys.reject("recorded_on", "nothing says what the jobs were doing, so their durations cannot be scaled",
                 R"(add "work": {"workload": ...}, or leave this out)");
   }

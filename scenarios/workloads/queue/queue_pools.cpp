@@ -61,7 +61,8 @@ int first_node_of(const Scenario& scenario, const ClusterGroup& group) {
 
 QueuePools queue_pools(const Scenario& scenario, const Hardware& hardware, bool failures) {
   const std::vector<ClusterGroup> all = groups_of(scenario);
-  const std::vector<Bill> bills = scenario.groups.empty() ? std::vector{bill_of_cluster(scenario)} : bills_by_group(scenario);
+  const std::vector<Bill> bills =
+      scenario.groups.empty() ? std::vector{bill_of_cluster(scenario)} : bills_by_group(scenario);
   const auto draw = [&](std::size_t index, double busy_share) {
     const bool is_elsewhere = scenario.economics.cost.owned && tenure_of(scenario, all[index]) == Tenure::rented;
     return is_elsewhere ? Watts{} : power_draw(cluster_of(scenario, all[index]), bills[index], busy_share);
@@ -79,10 +80,11 @@ QueuePools queue_pools(const Scenario& scenario, const Hardware& hardware, bool 
 }
 
 FailureHandling failure_handling(const ReliabilitySettings& settings) {
-  FailureHandling handling{.repair_time = settings.repair_time,
-                           .restart_time = settings.restart_time.value_or(settings.detection_time + settings.launch_time),
-                           .checkpoint_time = settings.checkpoint_time.value_or(Seconds{}),
-                           .spare_nodes = settings.spare_nodes.value_or(0)};
+  FailureHandling handling{
+      .repair_time = settings.repair_time,
+      .restart_time = settings.restart_time.value_or(settings.detection_time + settings.launch_time),
+      .checkpoint_time = settings.checkpoint_time.value_or(Seconds{}),
+      .spare_nodes = settings.spare_nodes.value_or(0)};
   if (settings.checkpoint_interval) handling.checkpoint_interval = *settings.checkpoint_interval;
   return handling;
 }

@@ -64,8 +64,9 @@ void add_queue_warnings(Summary& summary, const QueueOutcome& outcome) {
   warn(outcome.abandoned, "were given up, since nodes kept failing before they reached a checkpoint");
   if (const std::optional<double> demand = stream_runaway_demand(outcome); demand && *demand < 1) {
     summary.shortfall = "is overloaded";
-    summary.warnings.push_back(fmt::format(
-        "The cluster keeps up with only {:.0f}% of this demand, so waits grow for as long as it lasts.", 100 * *demand));
+    summary.warnings.push_back(
+        fmt::format("The cluster keeps up with only {:.0f}% of this demand, so waits grow for as long as it lasts.",
+                    100 * *demand));
   }
   if (outcome.cannot_run + outcome.abandoned > 0) summary.shortfall = "cannot run all the jobs";
 }
@@ -79,7 +80,8 @@ void summarise_queue(Summary& summary, const QueueOutcome& outcome, const Scenar
   summary.output.replicas = 0;
   const std::vector<ClusterGroup> groups = queue_groups(scenario);
   for (std::size_t pool = 0; pool < groups.size(); ++pool) {
-    const double busy = outcome.usage.pools[pool].busy_share * (outcome.usage.span / std::max(instant, outcome.paid_span));
+    const double busy =
+        outcome.usage.pools[pool].busy_share * (outcome.usage.span / std::max(instant, outcome.paid_span));
     PoolUse use{cluster_of(scenario, groups[pool]), groups[pool].gpus(), std::min(1.0, busy)};
     if (!scenario.groups.empty()) use.group = groups[pool].name;
     (pool == 0 ? summary.use : summary.other_pools.emplace_back()) = std::move(use);

@@ -42,9 +42,9 @@ std::string wait_words(const Result& result) {
 
 std::string turnaround_sentence(const Verdict& verdict, const Result& fast, const Result& next) {
   if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the jobs as asked.", fast.name());
-  const std::string times = fmt::format("{} from submission to end against {}, of which waiting {} against {}",
-                                        time_words(fast.summary.time), time_words(next.summary.time), wait_words(fast),
-                                        wait_words(next));
+  const std::string times =
+      fmt::format("{} from submission to end against {}, of which waiting {} against {}", time_words(fast.summary.time),
+                  time_words(next.summary.time), wait_words(fast), wait_words(next));
   if (verdict.too_close_to_call) {
     return fmt::format("{} and {} are too close to call: the mean job takes {}.", fast.name(), next.name(), times);
   }
@@ -57,8 +57,8 @@ std::string job_price_sentence(const Result& cheapest, const Result& other) {
   if (price(cheapest) == price(other)) {
     return fmt::format("{} and {} cost the same, {} a job.", cheapest.name(), other.name(), price(cheapest));
   }
-  return fmt::format("{} is the cheapest for the work, at {} a job against {} for {}.", cheapest.name(), price(cheapest),
-                     price(other), other.name());
+  return fmt::format("{} is the cheapest for the work, at {} a job against {} for {}.", cheapest.name(),
+                     price(cheapest), price(other), other.name());
 }
 
 void add_room_sentences(std::vector<std::string>& sentences, const std::vector<Result>& results) {

@@ -299,9 +299,9 @@ void show_inspected(Document& document, const RequestTrace& trace) {
 
 void show_inspected(Document& document, const JobTrace& trace) {
   const auto [first, last] = std::ranges::minmax(trace.jobs, {}, &QueuedJob::submit);
-  document.verdict = fmt::format("A history of {} and {} GPU-hours, submitted over {}.",
-                                 format_counted(std::ssize(trace.jobs), "job"), format_number(trace.gpu_hours()),
-                                 format_duration(last.submit - first.submit));
+  document.verdict =
+      fmt::format("A history of {} and {} GPU-hours, submitted over {}.", format_counted(std::ssize(trace.jobs), "job"),
+                  format_number(trace.gpu_hours()), format_duration(last.submit - first.submit));
   document.reason = R"(To replay it, name the file in a scenario's "workload": {"kind": "queue", "jobs": FILE}.)";
   Table facts = inspected_facts();
   facts.rows = {{"Jobs", inspected_count(std::ssize(trace.jobs))},

@@ -24,7 +24,8 @@ std::string size_words(const SizeClass& size) {
 std::string queue_words(const QueueWorkload& queue, const QueueOutcome& outcome) {
   std::string words = format_counted(outcome.submitted, "job");
   if (queue.source == QueueWorkload::Source::file) words += " from " + path_stem(queue.file);
-  if (queue.source == QueueWorkload::Source::mix) words += " drawn from " + (queue.mix_name.empty() ? "a mix" : queue.mix_name);
+  if (queue.source == QueueWorkload::Source::mix)
+    words += " drawn from " + (queue.mix_name.empty() ? "a mix" : queue.mix_name);
   if (queue.demand != 1) words += fmt::format(" at {:g} times their rate", queue.demand);
   return words + (queue.rules.policy == QueuePolicy::fifo ? ", first in, first out" : ", with backfill");
 }
@@ -50,7 +51,8 @@ std::vector<Figure> queue_figures(const QueueOutcome& outcome, const Result& res
   }
   add({"Stranded GPUs", "stranded_gpus"}, {usage.shares.stranded * outcome.gpus(), Measure::number}, Best::lowest);
   if (outcome.runaway && outcome.runaway->demand) {
-    add({"Demand at which waits run away", "runaway_demand"}, demand_cell(*outcome.runaway->demand), Best::highest, true);
+    add({"Demand at which waits run away", "runaway_demand"}, demand_cell(*outcome.runaway->demand), Best::highest,
+        true);
   }
   if (outcome.runaway) {
     add({"Utilization when jobs always wait", "runaway_utilization"}, {outcome.runaway->utilization, Measure::share});
@@ -74,8 +76,8 @@ std::vector<XyChart> queue_curves(const QueueOutcome& outcome, const std::string
     return XyChart{std::move(title), std::move(x), std::move(y), {{name, {}, style}}};
   };
   const Axis wait{"Mean wait", Measure::seconds}, time{"Time", Measure::seconds};
-  XyChart by_size = chart("Waits by the job's size", {"GPUs, up to", Measure::count, true}, wait,
-                          XyChart::Style::line_and_points);
+  XyChart by_size =
+      chart("Waits by the job's size", {"GPUs, up to", Measure::count, true}, wait, XyChart::Style::line_and_points);
   for (const SizeClass& size : outcome.waits.by_size) {
     by_size.series[0].points.push_back({1.0 * size.most_gpus, size.wait.mean.value, name});
   }
@@ -121,7 +123,8 @@ Section gpu_time_section(const QueueOutcome& outcome) {
   if (outcome.groups.size() < 2) return section;
   Table table{.columns = {{"Group"}, {"GPUs"}, {"Jobs"}, {"Utilization"}}};
   for (const QueueOutcome::Group& group : outcome.groups) {
-    table.rows.push_back({group.name, whole_cell(group.gpus), whole_cell(group.jobs), {group.utilization, Measure::share}});
+    table.rows.push_back(
+        {group.name, whole_cell(group.gpus), whole_cell(group.jobs), {group.utilization, Measure::share}});
   }
   section.blocks.emplace_back(std::move(table));
   return section;
@@ -130,7 +133,10 @@ Section gpu_time_section(const QueueOutcome& outcome) {
 Section speeds_section(const QueueOutcome& outcome) {
   Table table{.columns = {{"Work"}, {"On"}, {"GPUs"}, {"Switches or domains"}, {"Neighbours' load"}, {"Speed"}}};
   for (const JobSpeed& each : std::span(outcome.speeds).first(std::min(outcome.speeds.size(), most_shown_speeds))) {
-    table.rows.push_back({each.work, each.group, whole_cell(each.shape.gpus), whole_cell(each.shape.blocks),
+    table.rows.push_back({each.work,
+                          each.group,
+                          whole_cell(each.shape.gpus),
+                          whole_cell(each.shape.blocks),
                           {each.shape.crowding / 10.0, Measure::share},
                           {each.speed, Measure::number}});
   }
@@ -146,9 +152,12 @@ Section jobs_section(const QueueOutcome& outcome) {
   for (std::size_t index = 0; index < outcome.runs.size(); ++index) {
     const JobRun& run = outcome.runs[index];
     const bool ran = run.fate != JobRun::Fate::cannot_run;
-    table.rows.push_back({whole_cell(static_cast<std::int64_t>(index)), whole_cell(outcome.jobs[index].gpus),
-                          time_cell(outcome.jobs[index].submit), ran ? time_cell(run.start) : Cell(),
-                          ran ? time_cell(run.end) : Cell(), {remarks.at(static_cast<std::size_t>(run.fate)), Tone::bad}});
+    table.rows.push_back({whole_cell(static_cast<std::int64_t>(index)),
+                          whole_cell(outcome.jobs[index].gpus),
+                          time_cell(outcome.jobs[index].submit),
+                          ran ? time_cell(run.start) : Cell(),
+                          ran ? time_cell(run.end) : Cell(),
+                          {remarks.at(static_cast<std::size_t>(run.fate)), Tone::bad}});
   }
   return {"Job by job", {std::move(table)}};
 }
@@ -160,14 +169,14 @@ WorkloadView view_outcome(const QueueOutcome& outcome, const Result& result) {
   const std::string busy = format_share(outcome.usage.shares.busy);
   WorkloadView view;
   view.job = queue_words(std::get<QueueWorkload>(result.scenario.workload), outcome);
-  view.verdict = wait.longest.value > 0
-                     ? fmt::format("Jobs wait {} on average, and the GPUs are busy {} of the time.", format_duration(wait.mean), busy)
-                     : fmt::format("No job waits, and the GPUs are busy {} of the time.", busy);
+  view.verdict = wait.longest.value > 0 ? fmt::format("Jobs wait {} on average, and the GPUs are busy {} of the time.",
+                                                      format_duration(wait.mean), busy)
+                                        : fmt::format("No job waits, and the GPUs are busy {} of the time.", busy);
   view.figures = queue_figures(outcome, result);
-  view.key_figures = {{"Mean wait", format_duration(wait.mean), "and " + format_duration(wait.p99) + " at p99"},
-                      {"Utilization", busy, format_share(outcome.usage.shares.stranded) + " more is stranded"},
-                      {"A job", format_usd(usd_for_work(result)),
-                       format_number(gpu_hours_per_usd(result)) + " GPU-hours a dollar"}};
+  view.key_figures = {
+      {"Mean wait", format_duration(wait.mean), "and " + format_duration(wait.p99) + " at p99"},
+      {"Utilization", busy, format_share(outcome.usage.shares.stranded) + " more is stranded"},
+      {"A job", format_usd(usd_for_work(result)), format_number(gpu_hours_per_usd(result)) + " GPU-hours a dollar"}};
   if (outcome.runaway && outcome.runaway->demand && !outcome.load_curve.empty()) {
     view.verdict += fmt::format(" Waits run away at {} this demand.", demand_cell(*outcome.runaway->demand).text);
   }
