@@ -204,7 +204,7 @@ void declare_job_groups(Keys& keys, Scenario& scenario, const std::string& canno
   if (kinds.size() > 1 && !cannot_span.empty()) {
     const Names known = group_names(scenario);
     keys.reject(
-        "group", fmt::format("{} cannot span kinds of node", cannot_span),
+        "group", fmt::format(R"(a workload of kind "{}" cannot span kinds of node)", cannot_span),
         fmt::format("name one group: {}", join_words(std::vector<std::string>(known.begin(), known.end()), "or")));
   }
   scenario.cluster = kinds.front().cluster;

@@ -50,8 +50,8 @@ std::vector<NodeKind> kinds_of_job(const Scenario& scenario);
 
 // The keys of a `cluster` that may have groups, all but `profile`.
 void declare_grouped_cluster(Keys& keys, Scenario& scenario);
-// A workload's `group`. It leaves the job's first kind of node in the scenario's `cluster`. `cannot_span` names a kind
-// of workload that takes only one, in the plural.
+// A workload's `group`. It leaves the job's first kind of node in the scenario's `cluster`. `cannot_span` is the
+// workload's `kind` where that takes only one, and else empty.
 void declare_job_groups(Keys& keys, Scenario& scenario, const std::string& cannot_span);
 // Once `cost` is read: the cluster counts as owned unless every group is rented.
 void settle_tenures(Scenario& scenario);

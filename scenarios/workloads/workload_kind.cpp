@@ -87,10 +87,10 @@ void declare_any_workload(Keys& keys, Scenario& scenario) {
   std::string name(keys.writing() ? kind_of(scenario).name() : names.front());
   keys.choice({"kind", "What sort of job it is"}, name, names);
   const WorkloadKind* named = find_workload_kind(name);
-  declare_job_groups(keys, scenario, named == nullptr || named->spans_groups() ? "" : named->plural());
+  declare_job_groups(keys, scenario, named == nullptr || named->spans_groups() ? "" : name);
   if (named != nullptr && !named->shares_a_fabric() && !named->spans_groups() && !scenario.groups.empty() &&
       scenario.cluster.fabric.sites) {
-    keys.reject("kind", named->plural() + " cannot run on groups in two sites",
+    keys.reject("kind", "it cannot run on groups in two sites",
                 "describe the one site that it runs in");
   }
   for (const WorkloadKind* kind : workload_kinds()) {

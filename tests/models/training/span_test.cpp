@@ -133,4 +133,17 @@ TEST_CASE("span: a further kind never makes the searched answer slower") {
   for (const KindShare& share : best[2].shares) CHECK((share.kind < 2 || share.layers == 0));
 }
 
+TEST_CASE("span: across a thin link, no bound of the search exceeds a plan's time") {
+  Cluster cluster = round_cluster(4, 2);
+  cluster.fabric.sites = {2, microseconds(500), gigabytes_per_second(0.2)};
+  TrainingJob job = round_job(8);
+  job.model.layers = 4;
+  PlanRequest request = PlanRequest::whole_search();
+  request.micro_batch = {request.micro_batch.stated, 1};
+  const PlanSearch all = search_plans(job, request, cluster, round_profile(), {}, {.exhaustive = true});
+  CHECK(all.simulated > 50);
+  CHECK(all.highest_bound <= 1);
+  CHECK(search_plans(job, request, cluster, round_profile(), {}).best.front().plan == all.best.front().plan);
+}
+
 }  // namespace rackcast::by_hand

@@ -157,6 +157,17 @@ TEST_CASE("groups: mistakes are refused with a remedy") {
   check_group_refusal({R"(cluster.sites={"rate": "400 Gb/s", "latency": 0, "first_nodes": 4})"}, {"use 1 to 3"});
 }
 
+TEST_CASE("sites: two groups stand one in each, and only a job on both crosses") {
+  GroupSets sets{R"(cluster.sites={"rate": "10 GB/s", "latency": "5 us"})", "cluster.fabric.payload_share=1"};
+  const Json across = grouped_json(sets);
+  // 64 sequences of 4,096 x 4,096 values in 2 bytes take 0.215 s each way, and NCCL's sends lose a little more.
+  const double busy = across["site_link"]["mean_load"].get<double>() * across["step_time_s"].get<double>();
+  CHECK(busy > 0.214);
+  CHECK(busy < 0.25);
+  sets.emplace_back("workload.group=new");
+  CHECK_FALSE(grouped_json(sets).contains("site_link"));
+}
+
 TEST_CASE("sites: the link is bought and leased") {
   const GroupSets sets{
       plain_h100, R"(cluster.sites={"rate": "800 Gb/s", "distance_km": 100, "usd": 50000, "usd_per_month": 5840})"};

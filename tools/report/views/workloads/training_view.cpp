@@ -43,7 +43,7 @@ Section spans_section(const std::vector<TrainingOutcome::Span>& spans) {
     const KindShare& share = span.share;
     table.rows.push_back({span.groups, fmt::format("{} {}", format_count(share.gpus), span.gpu),
                           Cell(1.0 * share.stages, Measure::count), Cell(1.0 * share.layers, Measure::count),
-                          format_number(1.0 * share.layers / share.stages),
+                          Cell(format_number(1.0 * share.layers / share.stages), 1.0 * share.layers / share.stages),
                           peak_memory_cell(share.memory.peak(), share.memory.fits),
                           Cell(share.memory.capacity.value, Measure::bytes)});
   }
