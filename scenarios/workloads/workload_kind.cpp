@@ -90,8 +90,7 @@ void declare_any_workload(Keys& keys, Scenario& scenario) {
   declare_job_groups(keys, scenario, named == nullptr || named->spans_groups() ? "" : name);
   if (named != nullptr && !named->shares_a_fabric() && !named->spans_groups() && !scenario.groups.empty() &&
       scenario.cluster.fabric.sites) {
-    keys.reject("kind", "it cannot run on groups in two sites",
-                "describe the one site that it runs in");
+    keys.reject("kind", "it cannot run on groups in two sites", "describe the one site that it runs in");
   }
   for (const WorkloadKind* kind : workload_kinds()) {
     keys.when(kind->name() == name, "kind: " + std::string(kind->name()), [&](Keys& same) {
