@@ -193,6 +193,7 @@ void add_shared_fabric(const Scenario& scenario, const Cluster& cabled, std::vec
 
 void add_shared_storage(const Scenario& scenario, std::vector<Bill>& bills) {
   std::vector<double> weights;
+  weights.reserve(scenario.groups.size());
   for (const ClusterGroup& group : scenario.groups) weights.push_back(group.gpus());
   Cluster whole{.nodes = static_cast<int>(std::accumulate(weights.begin(), weights.end(), 0.0)), .node = {.gpus = 1}};
   Bill shared;
