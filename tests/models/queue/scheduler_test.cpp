@@ -62,7 +62,8 @@ TEST_CASE("queue: a job that fits one node is never split, and the GPUs that it 
 }
 
 TEST_CASE("queue: jobs are served by submission, and stopped at their limit") {
-  const QueueSchedule run = simulate_queue(std::vector{job_of(1, 8, 1), job_of(0, 8, 5, 2), job_of(0, 9, 1)}, nodes_of(1, 8));
+  const QueueSchedule run =
+      simulate_queue(std::vector{job_of(1, 8, 1), job_of(0, 8, 5, 2), job_of(0, 9, 1)}, nodes_of(1, 8));
   CHECK(run.jobs[1].fate == JobRun::Fate::timed_out);
   CHECK(run.jobs[0].start == hours(2));
   CHECK(run.jobs[2].fate == JobRun::Fate::cannot_run);
@@ -96,7 +97,8 @@ TEST_CASE("queue: random jobs never overfill the nodes, and backfill never delay
   for (int trial = 0; trial < 300; ++trial) {
     std::vector<QueuedJob> jobs(30);
     for (QueuedJob& job : jobs) job = job_of(0, 1 + random.below(random.below(3) > 0 ? 8 : 24), 1 + random.below(9));
-    const Hours starts = starts_of(jobs, nodes_of(4, 8)), in_turn = starts_of(jobs, nodes_of(4, 8, {QueuePolicy::fifo}));
+    const Hours starts = starts_of(jobs, nodes_of(4, 8)),
+                in_turn = starts_of(jobs, nodes_of(4, 8, {QueuePolicy::fifo}));
     const std::size_t first = std::ranges::find_if(in_turn, [](double start) { return start > 0; }) - in_turn.begin();
     // A job of several nodes is promised whole ones, and may find room for its odd GPUs sooner than that.
     if (jobs[first].gpus <= 8 || jobs[first].gpus % 8 == 0) CHECK(starts[first] == in_turn[first]);

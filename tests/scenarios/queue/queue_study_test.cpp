@@ -67,13 +67,15 @@ TEST_CASE("queue workload: a job runs at its own workload's speed on the group t
 TEST_CASE("queue workload: recorded durations scale by the simulated speed, and submissions by the demand") {
   const Json result = queued(two_nodes, fmt::format(R"("demand": 2, "recorded_on": {{"node": "dgx-a100"}},
       "work": {{"from_gpus": 8, "workload": {}}},
-      "jobs": [{{"gpus": 8, "duration": 1000}}, {{"submit": 100, "gpus": 1, "duration": 1000}}])", small_training));
+      "jobs": [{{"gpus": 8, "duration": 1000}}, {{"submit": 100, "gpus": 1, "duration": 1000}}])",
+                                                    small_training));
   CHECK(figure_at(result, "/jobs/0/end_s") == near(1000 * step_on("dgx-h100") / step_on("dgx-a100")));
   CHECK(figure_at(result, "/jobs/1/end_s") == 1050);
 }
 
 TEST_CASE("queue workload: jobs that share thin uplinks slow each other") {
-  const std::string thin = R"({"nodes": 12, "node": "dgx-h100", "fabric": {"nics_per_leaf": 4, "oversubscription": 4}})";
+  const std::string thin =
+      R"({"nodes": 12, "node": "dgx-h100", "fabric": {"nics_per_leaf": 4, "oversubscription": 4}})";
   const std::string job =
       R"({"gpus": 48, "steps": 100, "workload": {"kind": "collective", "operation": "all_to_all", "sizes": ["1 GB"]}})";
   const double alone = figure_at(queued(thin, fmt::format(R"("jobs": [{}])", job)), "/jobs/0/end_s");
@@ -92,8 +94,8 @@ TEST_CASE("queue workload: nodes fail only where reliability is stated") {
 }
 
 TEST_CASE("queue workload: a file's jobs that cannot be replayed are reported") {
-  const Json result = queued(R"({"nodes": 1, "node": {"gpu": "h100-sxm", "gpus": 2}})",
-                             R"("jobs": "tests/fixtures/jobs/sacct.txt")");
+  const Json result =
+      queued(R"({"nodes": 1, "node": {"gpu": "h100-sxm", "gpus": 2}})", R"("jobs": "tests/fixtures/jobs/sacct.txt")");
   CHECK(result["history"]["jobs_left_out"] == 3);
   CHECK(result["history"]["jobs_without_gpus"] == 1);
   CHECK(result["job_counts"]["cannot_run"] == 1);
@@ -106,14 +108,16 @@ TEST_CASE("queue workload: mistakes are refused by their key") {
   CHECK_REFUSED(queued(old_and_new, R"("jobs": [{"gpus": 1, "duration": 1, "group": "neu"}])"), "\"new\"");
   CHECK_REFUSED(queued(old_and_new, R"("jobs": [{"gpus": 1, "duration": 1}], "polcy": "fifo")"), "policy");
   CHECK_REFUSED(queued(two_nodes, R"("jobs": [{"gpus": 1, "workload": {"kind": "queue"}}])"), "cannot be a queue");
-  CHECK_REFUSED(queued(two_nodes, fmt::format(R"("jobs": [{{"gpus": 8, "workload": {}}}])", small_training)), "how long");
+  CHECK_REFUSED(queued(two_nodes, fmt::format(R"("jobs": [{{"gpus": 8, "workload": {}}}])", small_training)),
+                "how long");
   CHECK_REFUSED(queued(two_nodes, R"("jobs": "helios", "recorded_on": {"node": "dgx-a100"})"), "cannot be scaled");
 }
 
 TEST_CASE("queue workload: the cluster that keeps up wins, though it costs more") {
   const std::string jobs = R"("load_curve": false, "jobs": {"count": 1000, "per_day": 36, "durations": "fixed",
       "sizes": [{"gpus": 8, "duration": "1 h"}]})";
-  const Comparison comparison = compare({queue_on(R"({"nodes": 1, "node": "dgx-h100"})", jobs), queue_on(two_nodes, jobs)}, {}, {});
+  const Comparison comparison =
+      compare({queue_on(R"({"nodes": 1, "node": "dgx-h100"})", jobs), queue_on(two_nodes, jobs)}, {}, {});
   CHECK(comparison.results[0].summary.shortfall == "is overloaded");
   CHECK(comparison.verdict.fastest == 1);
   CHECK(comparison.verdict.cheapest == 1);
@@ -126,8 +130,8 @@ TEST_CASE("queue workload: the shipped mixes have their traces' published means 
   };
   for (const Published& trace : {Published{"seren", 5.68, 1414, 122}, Published{"kalos", 26.77, 1260, 124},
                                  Published{"philly", 1.928, 18006, 874}, Published{"helios", 3.716, 6652, 206}}) {
-    const Scenario scenario = queue_on(
-        two_nodes, fmt::format(R"("jobs": {{"base": "{}", "largest": 4096, "count": 400000}})", trace.name));
+    const Scenario scenario =
+        queue_on(two_nodes, fmt::format(R"("jobs": {{"base": "{}", "largest": 4096, "count": 400000}})", trace.name));
     double gpus = 0;
     std::vector<double> durations;
     for (const QueuedJob& job : draw_jobs(std::get<QueueWorkload>(scenario.workload).mix, 16, 1)) {
