@@ -1,6 +1,7 @@
 #include "models/queue/reservations.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace rackcast {
 namespace {
@@ -52,10 +53,9 @@ double Reservations::node_deadline(int node, int gpus, double from) const {
 template <class Visit>
 void Reservations::visit_shared(int gpus, Visit visit) const {
   for (int free = gpus; free < board_->node_gpus(); ++free) {
-    const NodeBoard::NodesByTime& nodes = board_->nodes_with_free(free);
-    for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
-      if (visit(each->second, node_deadline(each->second, gpus, -endless))) return;
-      if (!is_promised(each->second)) break;
+    for (const auto& [drain, node] : std::views::reverse(board_->nodes_with_free(free))) {
+      if (visit(node, node_deadline(node, gpus, -endless))) return;
+      if (!is_promised(node)) break;
     }
   }
 }
