@@ -110,11 +110,19 @@ class HashedRuns {
   std::vector<Draw> by_time(Bytes size, const Surroundings& surroundings) {
     std::vector<Draw> draws;
     draws.reserve(draws_.size());
+    // Queues are dear to run, so rates rank the hashes, and the others lose to queues what the median one does.
+    const bool median_alone = surroundings.network && !surroundings.neighbours;
     for (const auto& transfers : draws_) {
       const Transfer transfer = transfers->make(communicator_, {job_.operation, size, job_.tuning});
-      draws.push_back({transfer, transfers.get(), time_among(surroundings, transfer, *transfers)});
+      const Seconds time = median_alone ? transfer.alone : time_among(surroundings, transfer, *transfers);
+      draws.push_back({transfer, transfers.get(), time});
     }
     std::ranges::stable_sort(draws, {}, &Draw::time);
+    if (median_alone) {
+      const Draw& median = draws[draws.size() / 2];
+      const double slowdown = time_among(surroundings, median.transfer, *median.transfers) / median.time;
+      for (Draw& draw : draws) draw.time *= slowdown;
+    }
     return draws;
   }
 
