@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ struct CsvColumn {
 struct CsvRow {
   int number = 0;                    // as a spreadsheet shows it, from 1
   std::vector<std::string> cells;    // trimmed; one for each column asked for, empty where the file has none
+  bool misshapen = false;            // in a log: its cells do not line up with the headings
   std::vector<std::string> whole{};  // all that the row holds, where that is asked for
 };
 
@@ -34,6 +36,11 @@ struct CsvTable {
 // columns in any order and others beside them. The header is the first row that has every required column.
 CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
                   bool keep_whole_rows = false);
+
+// The same for a long log, in which a damaged row must not stop the rest. `visit` gets the rows in batches, the last of
+// which may be empty. Cells beyond the header's count are taken as spilt from the column `free_text`, if it is there.
+void read_csv_log(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+                  std::size_t free_text, const std::function<void(const CsvTable&)>& visit);
 
 // A spreadsheet writes all its numbers one way, so any that can be read only one way settle the others. A reader that
 // has rewritten cells asks again.

@@ -21,6 +21,7 @@ struct EvaluateOptions {
   PauseLog* pauses = nullptr;                         // `evaluate` sets it, and reports what it finds there
   std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
   std::vector<Pulse>* rhythm = nullptr;
+  bool find_frontier = false;  // of a service's cost against its speed, which takes a dozen further runs
   std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
   int threads = 1;                             // for the jobs of a mix; 0: one for each core
   bool in_a_mix = false;  // then the job fills the nodes that it is offered with copies, and pays for no other group
@@ -54,6 +55,7 @@ struct Summary {
   std::vector<PoolUse> other_pools;  // paid for too
   int copies = 1;                    // that run side by side and share the bill; every other figure is of one
   std::vector<std::string> warnings;
+  std::optional<Seconds> paid_time;  // of the cluster for one `work`, where many run at once and there is no output
 };
 
 // The busiest of the tiers, by their mean load; null where none carries traffic.

@@ -100,7 +100,8 @@ std::string mix_verdict(const Result& result) {
 }
 
 Paragraph unit_of_mix(const std::string& first) {
-  return {fmt::format("A unit is the work that one dollar buys on {}, when it is spent on the jobs by their shares. The times are those of a mix of a million units.",
+  return {fmt::format("A unit is the work that one dollar buys on {}, when it is spent on the jobs by their shares. "
+                      "The times are those of a mix of a million units.",
                       first.empty() ? "this cluster" : first),
           Tone::faint};
 }
@@ -115,8 +116,7 @@ const JobResult* job_called(const Result& result, const std::string& name) {
 Table job_on_variants(std::span<const Result> results, const JobResult& first) {
   Table table{
       .title = fmt::format("{}, {} of the spending", first.name, format_share(first.share)),
-      .columns = {
-          {""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million"}, {"Plan"}}};
+      .columns = {{""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million"}, {"Plan"}}};
   std::optional<double> least;
   for (const Result& result : results) {
     const JobResult* job = job_called(result, first.name);

@@ -42,6 +42,7 @@ struct WorkloadView {
   std::vector<Section> sections;  // for `run` alone
   std::optional<Table> csv;       // for `run`, in place of the figures
   std::vector<XyChart> curves;    // one series each; a comparison lays its variants' over one another
+  XyChart::Series frontier;       // of a service: the cost of a million tokens at each speed for a user, slowest first
   std::optional<PaceInterval> interval;
   const Timeline* timeline = nullptr;
   std::string timeline_title;                  // where it is not of one `summary.work`
@@ -66,6 +67,7 @@ WorkloadView view_outcome(const ReplayResult& outcome, const Result& result);
 WorkloadView view_outcome(const DataflowResult& outcome, const Result& result);
 WorkloadView view_outcome(const FlowsResult& outcome, const Result& result);
 WorkloadView view_outcome(const ScienceOutcome& outcome, const Result& result);
+WorkloadView view_outcome(const QueueOutcome& outcome, const Result& result);
 WorkloadView view_outcome(const MixOutcome& outcome, const Result& result);
 PlansView view_plans(const TrainingOutcome& best, const PlanRanking& ranking);
 PlansView view_plans(const RlOutcome& best, const PlanRanking& ranking);
