@@ -35,10 +35,10 @@ constexpr double estimate_slack = 1.25;
 class DeploymentSearcher {
  public:
   DeploymentSearcher(const ServingJob& job, const Allocation& allocation, const Profile& profile,
-                     const SimulationOptions& options, int keep, const Surroundings& surroundings)
+                     SimulationOptions options, int keep, const Surroundings& surroundings)
       : job_(job),
         hardware_(job, allocation, profile, surroundings),
-        options_(options),
+        options_(std::move(options)),
         keep_(std::max(1, keep)),
         sizes_(job.seeks_fewest_gpus()) {}
 
