@@ -9,16 +9,19 @@ from program import ROOT, ProgramTest
 
 
 def drawn_collective(draw: random.Random) -> dict[str, Any]:
+    operation = draw.choice(["all_reduce", "all_gather", "reduce_scatter", "all_to_all", "permutation"])
+    # An all-to-all has a flow for each pair of ranks, so a large one takes long on queues.
+    nodes, gpus = (8, 4) if operation == "all_to_all" else (draw.choice([8, 12, 16]), 8)
     return {
         "seed": draw.randrange(1, 1000),
         "workload": {
             "kind": "collective",
-            "operation": draw.choice(["all_reduce", "all_gather", "reduce_scatter", "all_to_all", "permutation"]),
+            "operation": operation,
             "sizes": [draw.choice(["32 MiB", "128 MiB", "512 MiB", "2 GiB"])],
         },
         "cluster": {
-            "nodes": draw.choice([8, 12, 16]),
-            "node": {"gpu": "h100-sxm", "gpus": 8},
+            "nodes": nodes,
+            "node": {"gpu": "h100-sxm", "gpus": gpus},
             "placement": draw.choice(["packed", "scattered"]),
             "fabric": {
                 "technology": "roce",

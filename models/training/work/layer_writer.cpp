@@ -1,5 +1,7 @@
 #include "models/training/work/layer_writer.hpp"
 
+#include <ranges>
+
 #include "models/training/memory/activations.hpp"
 
 namespace rackcast::training {
@@ -195,10 +197,10 @@ void LayerWriter::recompute(Block block) {
 }
 
 void LayerWriter::backward(const layers::LayerSteps& layer, Phase phase) {
-  for (auto step = layer.steps.rbegin(); step != layer.steps.rend(); ++step) {
+  for (const layers::Step& step : std::views::reverse(layer.steps)) {
     const bool has_weights =
-        std::holds_alternative<layers::Projection>(*step) || std::holds_alternative<layers::Routed>(*step);
-    if (has_weights || phase != Phase::weight_gradient) run_step(*step, phase);
+        std::holds_alternative<layers::Projection>(step) || std::holds_alternative<layers::Routed>(step);
+    if (has_weights || phase != Phase::weight_gradient) run_step(step, phase);
   }
 }
 
