@@ -25,10 +25,7 @@ constexpr int widest_rollout_tensor = 64;
 
 ServingSoftware rollout_software(const RlSite& site, const RolloutPlan& plan) {
   const RolloutSide& side = site.job.rollout;
-  ServingSoftware software;
-  for (const ServerEntry& server : known_servers()) {
-    if (server.usual.base == side.server) software = server.usual;
-  }
+  ServingSoftware software = usual_server(side.server, site.cluster().node.gpu);
   const Bytes weights{total_parameters(site.job.model) * bytes_per_value(side.precision) / plan.replica_gpus()};
   const double needed = std::min(weights / site.cluster().node.gpu.memory + least_cache_share, most_memory_share);
   software.memory_utilization =

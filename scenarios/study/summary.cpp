@@ -22,6 +22,7 @@ std::string part_phrase(const std::string& part) {
       {"elementwise", "element-wise kernels"},
       {"weight_reads", "reading weights"},
       {"cache_reads", "reading the cache"},
+      {"drafting", "drafting tokens"},
       {"idle", "waiting for requests"},
       {"rollout", "the rollout"},
       {"reload", "reloading the trainer"},

@@ -21,6 +21,7 @@ struct EvaluateOptions {
   PauseLog* pauses = nullptr;                         // `evaluate` sets it, and reports what it finds there
   std::shared_ptr<const Neighbourhood> neighbours{};  // it sets these too, where the scenario has neighbours
   std::vector<Pulse>* rhythm = nullptr;
+  bool find_frontier = false;  // of a service's cost against its speed, which takes a dozen further runs
   std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
 
   SimulationOptions simulation(std::uint64_t seed) const {
