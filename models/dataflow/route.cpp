@@ -208,6 +208,7 @@ const char* step_kind_name(StepKind kind) {
 }
 
 const Cluster& pool_cluster(const DataflowJob& job, const Cluster& cluster, const std::string& pool) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers pass the scenario's own cluster
   return pool == default_pool ? cluster : job.pools.at(pool).cluster;
 }
 

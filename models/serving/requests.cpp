@@ -23,8 +23,10 @@ constexpr double rough_bundles = 16;
 // Thousands of clients reach a prefill pool many to an iteration, so those of one iteration can move as one.
 double grain_of(const ServingLoad& load, const Deployment& decoding, const Deployment* prefill, bool rough) {
   const bool closed = load.kind == LoadKind::closed_loop;
-  if (!(closed && prefill != nullptr) && !(rough && (closed || load.kind == LoadKind::offline))) return 1;
-  const double batch = std::min<double>(decoding.full_batch, closed ? load.concurrency / decoding.plan.replicas : 1e9);
+  const bool bundles = rough ? closed || load.kind == LoadKind::offline : closed && prefill != nullptr;
+  if (!bundles) return 1;
+  const int clients = load.concurrency / decoding.plan.replicas;
+  const double batch = std::min<double>(decoding.full_batch, closed ? clients : 1e9);
   if (rough) return std::max(1.0, std::floor(batch / rough_bundles));
   const double together = 1.0 * prefill->software.max_batch_tokens * prefill->lanes() / prefill->lengths.input;
   return std::max(1.0, std::floor(std::min(batch / finest_bundles, together)));

@@ -35,9 +35,9 @@ JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const P
 }
 
 JobSetup::JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
-                   const SimulationOptions& how)
+                   SimulationOptions how)
     : job(whole_job),
-      options(how),
+      options(std::move(how)),
       blueprint(job, profile, given->cluster().node),
       operators(given->cluster().node.gpu, profile),
       nodes(std::move(given)),

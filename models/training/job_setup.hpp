@@ -14,7 +14,7 @@ namespace rackcast::training {
 struct JobSetup {
   JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile, const SimulationOptions& how);
   JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
-           const SimulationOptions& how);
+           SimulationOptions how);
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;

@@ -15,7 +15,8 @@ namespace {
 template <typename Unit>
 std::string utf8_from_utf16(std::string_view bytes, const std::string& file) {
   const auto* first = reinterpret_cast<const Unit*>(bytes.data());
-  const Unit* last = first + bytes.size() / sizeof(Unit);
+  const std::size_t units = bytes.size() / sizeof(Unit);
+  const Unit* last = first + units;
   // A log that was cut short may end in half a character.
   if (boost::locale::utf::utf_traits<Unit>::is_first_surrogate(last[-1])) --last;
   try {

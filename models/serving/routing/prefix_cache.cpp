@@ -1,5 +1,7 @@
 #include "models/serving/routing/prefix_cache.hpp"
 
+#include <ranges>
+
 #include <algorithm>
 
 namespace rackcast {
@@ -13,10 +15,10 @@ void PrefixCache::store(std::span<const std::uint32_t> blocks, double unshared) 
   if (unshared > 0) by_use_.push_front({std::nullopt, unshared});
   held_ += unshared;
   // From the end, so that a prompt loses its last blocks first.
-  for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-    const auto [place, fresh] = places_.try_emplace(*block);
+  for (const std::uint32_t block : std::views::reverse(blocks)) {
+    const auto [place, fresh] = places_.try_emplace(block);
     if (fresh) {
-      place->second = by_use_.insert(by_use_.begin(), {*block, block_size_});
+      place->second = by_use_.insert(by_use_.begin(), {block, block_size_});
       held_ += block_size_;
     } else {
       by_use_.splice(by_use_.begin(), by_use_, place->second);

@@ -121,8 +121,9 @@ constexpr auto rule_table = std::to_array<Rule>({
      }},
     {mcore, "fp8_weights, adam-bf16 and an offloaded optimizer need ZeRO 1 or more",
      [](L it) {
-       return it.plan.zero > 0 || !((it.narrow() && it.software.fp8_weights == true) ||
-                                    it.software.optimizer == Optimizer::adam_bf16 || it.plan.offload.has(Offloaded::optimizer));
+       const bool needs_shards = (it.narrow() && it.software.fp8_weights == true) ||
+                                 it.software.optimizer == Optimizer::adam_bf16 || it.plan.offload.has(Offloaded::optimizer);
+       return it.plan.zero > 0 || !needs_shards;
      }},
     {mcore, "muon cannot have ZeRO 2 or 3", [](L it) { return it.software.optimizer != Optimizer::muon || it.plan.zero < 2; }},
 

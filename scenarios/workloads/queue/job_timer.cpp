@@ -61,6 +61,7 @@ std::vector<int> JobTimer::nodes_for_shape(const PlacementShape& shape) const {
   };
   const NodePool& pool = pools_[shape.pool];
   std::vector<Block> blocks;
+  blocks.reserve(pool.blocks.size());
   int first = first_node_of(scenario_, groups_[shape.pool]);
   for (const int size : pool.blocks) blocks.push_back({std::exchange(first, first + size), size});
   std::ranges::stable_sort(blocks, std::greater{}, &Block::size);

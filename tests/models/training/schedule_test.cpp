@@ -193,7 +193,7 @@ TEST_CASE("activations held are as published") {
     CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 3}, 4 * p) == 3 * p + p - 1);
     CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 3, .schedule = zb}, 4 * p) == 3 * p);
     // Under zero-bubble the last stage holds as much as the first.
-    CHECK(Schedule({.pipeline = p, .schedule = zb}, 4 * p).most_held(p - 1) == p);
+    CHECK(Schedule({.pipeline = p, .schedule = zb}, std::int64_t{4} * p).most_held(p - 1) == p);
     // One more than the chunks.
     CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 2, .schedule = dual}, 4 * p) == 2 * p + 1);
     CHECK(most_held_anywhere({.pipeline = p, .virtual_stages = 2, .schedule = dual, .overlap_experts = true}, 4 * p) ==
