@@ -1,8 +1,7 @@
 #include "models/serving/routing/prefix_cache.hpp"
 
-#include <ranges>
-
 #include <algorithm>
+#include <ranges>
 
 namespace rackcast {
 

@@ -31,7 +31,7 @@ TEST_CASE("job trace: columns go by any common name, and in any unit") {
   for (const char* text :
        {"submit,gpus,duration,limit\n0,8,7200,14400\n1800,2,5400,5400\n",
         ("Jobs\n\nNum GPUs;Run time (h);Submit Time;Time limit (min)\n8;2;14.03.2024 09:00;240\n2;1,5;14.03.2024 "
-        "09:30;90\n"),
+         "09:30;90\n"),
         "gpu_num\tsubmit_time\telapsed\twalltime\n8\t1710406800\t2 h\t4:00:00\n2\t1710408600\t90 min\t1:30:00\n",
         "submit_ms,start,end,n_gpus,limit\n0,60,7260,8,4 h\n1800000,1800,7200,2,60\n",
         "; SWF\n1 0 0 7200 8 -1 -1 8 14400 -1 1 1 1 1 1 1 1 1\n2 1800 0 5400 -1 -1 -1 2 5400 -1 1 1 1 1 1 1 1 1\n",
