@@ -230,6 +230,19 @@ void warn_of_one_rent(std::vector<DesignPoint>& points) {
       "clusters of one GPU.");
 }
 
+// One total makes the largest cluster look as cheap as any.
+void warn_of_one_quote(std::vector<DesignPoint>& points) {
+  DesignPoint& best = points.front();
+  const CostSettings& cost = best.result.scenario.economics.cost;
+  if (!cost.owned || !cost.total_usd()) return;
+  const auto other_cluster_at_that_total = [&](const DesignPoint& point) {
+    return point.result.scenario.economics.cost.total_usd() == cost.total_usd() && point.power != best.power;
+  };
+  if (std::ranges::none_of(points, other_cluster_at_that_total)) return;
+  best.result.warnings.emplace_back(
+      "Different clusters all have the total of one quote: leave it out, and give its unit prices in cost.prices.");
+}
+
 // What a point's `cost_usd` buys, where that is neither the cluster nor the run.
 std::string cost_unit_words(const EconomicsResult& economics) {
   const CostResult& cost = economics.cost;
@@ -304,6 +317,7 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
   if (design.points.empty()) refuse_empty_design(file, trials);
   rank_design_points(design);
   warn_of_one_rent(design.points);
+  warn_of_one_quote(design.points);
   design.reason = design_reason(design);
   design.parts = bill_with_pools(design.points.front().result.scenario);
   return design;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "scenarios/keys/names.hpp"
@@ -64,8 +65,8 @@ std::vector<int> gpu_count_ladder(int step) {
 }
 
 // "nodes 32, technology roce".
-std::string candidate_name(const ScenarioFile& file, const DesignCandidate& candidate) {
-  std::string name = file.has_variants() ? file.variant_names()[candidate.variant] : "";
+std::string candidate_name(const ScenarioFile& file, const DesignCandidate& candidate, bool with_variant) {
+  std::string name = with_variant ? file.variant_names()[candidate.variant] : "";
   for (const Setting& setting : candidate.settings) {
     const std::string leaf = setting.key.substr(setting.key.rfind('.') + 1);
     const bool speaks_for_itself = leaf == "gpu" || leaf == "node" || leaf == "technology" || leaf == "topology";
@@ -175,6 +176,19 @@ std::vector<std::string> keys_of_own_cluster(const ScenarioFile& file, std::size
   return keys;
 }
 
+// What is left of a variant once the range has replaced its hardware. Null where no server of the range can run it.
+Json rest_of_variant(const ScenarioFile& file, const DesignCandidate& bare) {
+  constexpr int gpus = 72 * 64;
+  for (const UsualServer& server : usual_servers) {
+    try {
+      return scenario_json(read_candidate(file, usual_candidate(file, bare, server, usual_networks[0], gpus)));
+    } catch (const InputError&) {
+      continue;  // such as for a precision that this GPU lacks
+    }
+  }
+  return {};
+}
+
 void require_scalable_workload(const ScenarioFile& file, const DesignCandidate& bare) {
   const WorkloadKind* kind = nullptr;
   try {
@@ -208,7 +222,7 @@ void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare,
       }
       for (const int gpus : sizes) {
         DesignCandidate candidate = at(gpus);
-        if (names.insert(candidate_name(file, candidate)).second) candidates.push_back(std::move(candidate));
+        if (names.insert(candidate_name(file, candidate, false)).second) candidates.push_back(std::move(candidate));
       }
     }
   }
@@ -218,10 +232,15 @@ void add_usual_candidates(const ScenarioFile& file, const DesignCandidate& bare,
 
 std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const std::function<void()>& checkpoint) {
   std::vector<DesignCandidate> candidates;
+  std::vector<Json> searched;
   for (std::size_t variant = 0; variant < file.variant_names().size(); ++variant) {
     if (file.sweep().empty()) {
       const DesignCandidate bare{.variant = variant, .cleared = keys_of_own_cluster(file, variant)};
       require_scalable_workload(file, bare);
+      // Variants that differ only in their hardware and its quote ask the same question.
+      const Json rest = rest_of_variant(file, bare);
+      if (!rest.is_null() && std::ranges::count(searched, rest) > 0) continue;
+      searched.push_back(rest);
       add_usual_candidates(file, bare, checkpoint, candidates);
       continue;
     }
@@ -229,7 +248,8 @@ std::vector<DesignCandidate> design_candidates(const ScenarioFile& file, const s
       candidates.push_back({variant, settings_at(file.sweep(), combination)});
     }
   }
-  for (DesignCandidate& candidate : candidates) candidate.name = candidate_name(file, candidate);
+  const bool with_variant = file.has_variants() && searched.size() != 1;
+  for (DesignCandidate& candidate : candidates) candidate.name = candidate_name(file, candidate, with_variant);
   return candidates;
 }
 

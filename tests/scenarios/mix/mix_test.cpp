@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
@@ -114,6 +115,24 @@ TEST_CASE("a sweep and a design of a mix measure every point by the first") {
   for (const DesignPoint& point : design.points) {
     CHECK(usd_for_work(point.result) == near(usd_for_work(compared[point.result.scenario.cluster.nodes - 2])));
   }
+}
+
+TEST_CASE("a design of a mix tries every current GPU, in whole racks and within the site's power") {
+  const Design design = design_cluster(two_offers_for(
+      R"({"kind": "mix", "jobs": {"reduce": {"share": 1, "workload":
+          {"kind": "collective", "operation": "all-reduce", "sizes": ["1 MiB"], "gpus": 16}}}})",
+      {"design.power=250 kW", "cost.quote_usd=1e6"}));
+  std::set<std::string> gpus;
+  for (const DesignPoint& point : design.points) {
+    const Cluster& cluster = point.result.scenario.cluster;
+    gpus.insert(cluster.node.gpu.name);
+    CHECK(cluster.gpus() % cluster.node.local_gpus() == 0);
+    CHECK(point.power.value * 1.25 <= 250e3);
+    CHECK(point.cost_usd != 1e6);
+    // The two variants differ only in the hardware that the range replaces.
+    CHECK_FALSE(point.result.name().starts_with("A100"));
+  }
+  for (const char* gpu : {"h200-sxm", "b200", "b300", "gb200", "gb300", "mi325x", "mi355x"}) CHECK(gpus.contains(gpu));
 }
 
 TEST_CASE("the jobs of a mix each pay for their own group") {

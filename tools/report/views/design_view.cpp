@@ -32,7 +32,7 @@ std::string describe_design_search(const Design& design) {
   note(design.over_budget, "over budget");
   note(design.over_power, "over the power limit");
   note(design.too_slow, "too slow");
-  note(design.outclassed, "sure to be dearer and slower than another");
+  note(design.outclassed, "outclassed by a cheaper one");
   note(design.invalid, "unable to run the job");
   return fmt::format("Of {} considered, {} qualified{}{}.",
                      format_counted(static_cast<std::int64_t>(design.considered), "cluster"),

@@ -52,7 +52,7 @@ Table table_of_jobs(const Result& result) {
                           {processors_heading(processor_noun(result.scenario.cluster))},
                           {"While healthy"},
                           {"Goodput"},
-                          {"A million"}}};
+                          {"Cost of 1M"}}};
   for (const JobResult& job : jobs) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{job.name, {job.share, Measure::share}});
     if (!job.result) continue;
@@ -116,7 +116,7 @@ const JobResult* job_called(const Result& result, const std::string& name) {
 Table job_on_variants(std::span<const Result> results, const JobResult& first) {
   Table table{
       .title = fmt::format("{}, {} of the spending", first.name, format_share(first.share)),
-      .columns = {{""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"A million"}, {"Plan"}}};
+      .columns = {{""}, {processors_heading(processor_noun(results))}, {"While healthy"}, {"Cost of 1M"}, {"Plan"}}};
   std::optional<double> least;
   for (const Result& result : results) {
     const JobResult* job = job_called(result, first.name);
@@ -130,6 +130,10 @@ Table job_on_variants(std::span<const Result> results, const JobResult& first) {
   }
   for (std::vector<Cell>& row : table.rows) {
     if (least && row[3].value == least) row[3].tone = Tone::good;
+  }
+  if (std::ranges::all_of(table.rows, [](const std::vector<Cell>& row) { return row.back().text.empty(); })) {
+    table.columns.pop_back();
+    for (std::vector<Cell>& row : table.rows) row.pop_back();
   }
   return table;
 }
