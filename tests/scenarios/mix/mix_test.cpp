@@ -121,7 +121,7 @@ TEST_CASE("a design of a mix tries every current GPU, in whole racks and within 
   const Design design = design_cluster(two_offers_for(
       R"({"kind": "mix", "jobs": {"reduce": {"share": 1, "workload":
           {"kind": "collective", "operation": "all-reduce", "sizes": ["1 MiB"], "gpus": 16}}}})",
-      {"design.power=250 kW", "cost.quote_usd=1e6"}));
+      {"design.power=250 kW", "variants.H100.cost.quote_usd=1e6"}));
   std::set<std::string> gpus;
   for (const DesignPoint& point : design.points) {
     const Cluster& cluster = point.result.scenario.cluster;
