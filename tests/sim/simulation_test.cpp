@@ -121,7 +121,9 @@ class OneAtATime final : public NetworkModel {
     Event ended;
   };
   void step(Event /*event*/) {
-    if (Queued& first = queue_.front(); (first.left -= Bytes{1e9}).value <= 0) {
+    Queued& first = queue_.front();
+    first.left -= Bytes{1e9};
+    if (first.left.value <= 0) {
       clock_.schedule(clock_.now(), first.listener, first.ended);
       queue_.erase(queue_.begin());
     }

@@ -141,6 +141,7 @@ TEST_CASE("30 layers on 4 stages are all placed, and the heaviest stage sets the
   std::vector<int> layers;
   const training::PipelineLayout layout(layers::LayerStack(std::get<TrainingWorkload>(scenario.workload).job.model),
                                         {.pipeline = 4}, 1);
+  layers.reserve(layout.chunks.size());
   for (const training::Chunk& chunk : layout.chunks) layers.push_back(chunk.layers());
   CHECK(layers == std::vector{7, 8, 8, 7});
   // 8 layers outweigh 7 and a table.

@@ -141,6 +141,7 @@ std::string describe_fabric(const Cluster& cluster) {
 std::string describe_nodes(const Scenario& scenario) {
   if (scenario.groups.empty()) return describe_nodes(scenario.cluster);
   std::vector<std::string> groups;
+  groups.reserve(scenario.groups.size());
   for (const ClusterGroup& group : scenario.groups) {
     groups.push_back(fmt::format("{} ({})", describe_nodes(cluster_of(scenario, group)), group.name));
   }
