@@ -41,9 +41,13 @@ struct LeftOutError {
   std::optional<bool> gathers_across_nodes{};  // FSDP, whose pace hangs on an overlap that often fails
 };
 
+// How far the predicted ratio of two runs may be off: by workload, and then by what differs between the two.
+using PairSpreads = std::map<std::string, std::map<std::string, double, std::less<>>, std::less<>>;
+
 struct Profile {
   std::map<std::string, double, std::less<>> values;  // by parameter name; those absent keep their prior
   std::vector<LeftOutError> errors;
+  PairSpreads pair_spreads{};
 
   double value(const Parameter& parameter) const;
 };

@@ -139,6 +139,9 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
     warn_of_unexplained(evidence, after);
   } else {
     calibration.profile.errors = errors_of(measurements, left_out);
+    const std::vector<MeasuredPair> pairs = measured_pairs(measurements, left_out, evidence.pairs, fit.profile(), threads);
+    calibration.pairs = score_pairs(pairs, {.errors = calibration.profile.errors});
+    calibration.profile.pair_spreads = fit_pair_spreads(pairs);
   }
   calibration.after = compare_with(std::move(evidence), std::move(after), "profile");
   return calibration;
@@ -165,7 +168,12 @@ Validation validate(Evidence evidence, const Profile& profile, std::optional<Fol
   }
   constexpr std::array fold_names{"records", "families", "sizes"};
   const char* method = folds ? fold_names.at(static_cast<std::size_t>(*folds)) : "profile";
+  // The priors would misjudge how long a run waits for communication.
+  const Profile timing = folds && profile.values.empty() ? *shipped_profile() : profile;
+  PairReport pairs =
+      score_pairs(measured_pairs(evidence.measurements, predictions, evidence.pairs, timing, control.threads), profile);
   Validation validation = compare_with(std::move(evidence), std::move(predictions), method);
+  validation.pairs = std::move(pairs);
   validation.coverage = interval_coverage(step_errors(validation.measurements, validation.predictions),
                                           profile.errors.empty() ? nullptr : &profile.errors);
   return validation;
@@ -209,6 +217,7 @@ Json calibration_json(const Calibration& calibration) {
           {"before", scores_json(calibration.before)},
           {"after", scores_json(calibration.after.overall)},
           {"left_out", scores_json(calibration.left_out)},
+          {"left_out_pairs", pair_report_json(calibration.pairs)},
           {"unhealthy", calibration.troubles},
           {"not_measured", calibration.not_measured}};
 }

@@ -17,6 +17,7 @@ struct Calibration {
   Validation after;
   std::vector<std::string> troubles;
   std::vector<std::string> not_measured;
+  PairReport pairs{};  // left out; only of published runs
 };
 
 struct CalibrationPlan {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "calibrate/fit/health.hpp"
@@ -32,6 +33,9 @@ class FileEvidence : LoggedRuns {
       if (holds_records(text)) {
         const Gpu* gpu = context_ ? &context_->cluster.node.gpu : nullptr;
         std::ranges::move(read_records(text, file_, family_, gpu, files_), std::back_inserter(evidence_.measurements));
+      } else if (holds_pairs(text)) {
+        std::ranges::move(read_pairs(text, file_), std::back_inserter(evidence_.pairs));
+        passed_over_ = true;
       } else {
         const Inspection inspection = inspect_text(text, file_);
         for (const std::string& warning : inspection.warnings) warn(warning);
@@ -97,6 +101,16 @@ class FileEvidence : LoggedRuns {
   bool passed_over_ = false;
 };
 
+void warn_of_unknown_partners(Evidence& evidence) {
+  std::set<std::string_view> ids;
+  for (const Measurement& measurement : evidence.measurements) ids.insert(measurement.id);
+  for (const NamedPair& pair : evidence.pairs) {
+    const std::string& sought = ids.contains(pair.a) ? pair.b : pair.a;
+    if (ids.contains(sought)) continue;
+    evidence.warnings.push_back(fmt::format("{}: no record has the id {}, so the pair is left out", pair.file, sought));
+  }
+}
+
 }  // namespace
 
 Evidence gather_evidence(const std::vector<std::string>& paths, const std::optional<Scenario>& context,
@@ -108,6 +122,7 @@ Evidence gather_evidence(const std::vector<std::string>& paths, const std::optio
   if (evidence.measurements.empty()) {
     throw InputError({paths.front(), "", "", no_timing, give_timings});
   }
+  warn_of_unknown_partners(evidence);
   return evidence;
 }
 

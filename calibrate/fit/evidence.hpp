@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "calibrate/fit/measurement.hpp"
+#include "calibrate/fit/pairs.hpp"
 
 namespace rackcast {
 
@@ -13,6 +13,7 @@ struct Evidence {
   std::vector<Measurement> measurements;
   std::vector<std::string> warnings;
   std::vector<std::string> troubles;  // signs of an unhealthy cluster
+  std::vector<NamedPair> pairs{};
 };
 
 // Reads records, the kit's output, logs and traces. `context` says what ran, and where, for files that cannot tell.

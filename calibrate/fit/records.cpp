@@ -54,7 +54,8 @@ Measurement read_record(const Json& record, const std::string& file, const Share
   return measurement;
 }
 
-// Each record with the line that it starts on; 0 within a list.
+}  // namespace
+
 std::vector<std::pair<int, Json>> split_records(std::string_view text, const std::string& file) {
   std::vector<std::pair<int, Json>> records;
   const auto skipped = [](std::string_view line) {
@@ -81,8 +82,6 @@ std::vector<std::pair<int, Json>> split_records(std::string_view text, const std
   }
   return records;
 }
-
-}  // namespace
 
 Measurement kernel_measurement(const KernelTiming& timing, const Gpu& gpu) {
   Measurement measurement{.id = fmt::format("{} {:.0f} B", timing.kernel, timing.bytes_moved.value),

@@ -2,11 +2,15 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "calibrate/fit/measurement.hpp"
 
 namespace rackcast {
+
+// Each record with the line that it starts on; 0 within a list.
+std::vector<std::pair<int, Json>> split_records(std::string_view text, const std::string& file);
 
 // Whether the text holds measurement records or kernel timings: one a line, one object, or a list of them.
 bool holds_records(std::string_view text);

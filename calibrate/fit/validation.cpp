@@ -42,15 +42,14 @@ constexpr auto score_rules = std::to_array<ScoreRule>(
      {"solver_rate", "A solver's rate", FigureKind::flop_rate, false, {}, "solver"},
      {"kernel", "Single kernels", FigureKind::kernel_time}});
 
-// Between the two nearest values, as spreadsheets take it.
+}  // namespace
+
 double quantile_of(std::vector<double> values, double share) {
   std::ranges::sort(values);
   const double place = share * static_cast<double>(values.size() - 1);
   const auto below = static_cast<std::size_t>(place);
   return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - static_cast<double>(below));
 }
-
-}  // namespace
 
 std::vector<Score> score(const std::vector<Measurement>& measurements, const Predictions& predictions, bool by_family) {
   // By grade, rule and family.
@@ -142,6 +141,7 @@ Json validation_json(const Validation& validation) {
     json["interval"] = {
         {"runs", coverage->runs}, {"covered", coverage->covered}, {"median_half_width", coverage->median_half_width}};
   }
+  if (!validation.pairs.scores.empty()) json["pairs"] = pair_report_json(validation.pairs);
   Json records = Json::array();
   for (std::size_t index = 0; index < validation.measurements.size(); ++index) {
     const Measurement& measurement = validation.measurements[index];

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "calibrate/fit/measurement.hpp"
+#include "calibrate/fit/pair_fit.hpp"
 
 namespace rackcast {
 
@@ -32,7 +32,11 @@ struct Validation {
   std::vector<Score> overall, by_family;
   std::optional<Coverage> coverage;  // of the step time's 90% interval
   std::vector<std::string> warnings;
+  PairReport pairs{};
 };
+
+// Between the two nearest values, as spreadsheets take it.
+double quantile_of(std::vector<double> values, double share);
 
 // Over all families, or over each by itself.
 std::vector<Score> score(const std::vector<Measurement>& measurements, const Predictions& predictions, bool by_family);

@@ -18,6 +18,7 @@ struct Origin {
   std::vector<std::string> set_keys;  // given on the command line
   bool swept = false;                 // whether it is a point of the file's sweep
   SharedFiles files = no_files();     // that hold whatever the scenario names
+  std::shared_ptr<const Json> stated{};  // its keys as the user wrote them; null for a point of a sweep
 
   // Where the files that the scenario names are looked for; empty for the working directory.
   std::string directory() const;

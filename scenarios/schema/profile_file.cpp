@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "models/retired_parameters.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/origin.hpp"
+#include "scenarios/verdict/pair_spread.hpp"
 
 namespace rackcast {
 namespace {
@@ -37,16 +39,37 @@ void declare_profile(Keys& keys, Profile& profile) {
   keys.ignored({"about", "Notes on the fit, for people"});
   keys.map({"parameters", "Fitted values by name, each in its parameter's unit"}, profile.values,
            [](Keys& item, double& value) { item.number({"", "One value"}, value, {-positive.high, positive.high}); });
+  if (!keys.writing() || !profile.pair_spreads.empty()) {
+    keys.map({"pair_spreads", "How far the predicted ratio of two runs may be off, by workload"}, profile.pair_spreads,
+             [](Keys& workload, PairSpreads::mapped_type& spreads) {
+               workload.map({"", "By what differs between the two"}, spreads, [](Keys& item, double& spread) {
+                 item.number({"", "Half of a 90% interval of ln(ratio)"}, spread, {0, 100});
+               });
+             });
+  }
   keys.list({"errors", "How far predictions missed runs that the fit had not seen; they set the interval"},
             profile.errors, [](Keys& item, LeftOutError& error) {
               item.object({"", "One run"}, [&](Keys& inner) { declare_left_out_error(inner, error); });
             });
 }
 
+void check_pair_spreads(Keys& keys, const PairSpreads& all) {
+  Names known;
+  for (const DifferenceEntry& difference : known_differences) known.push_back(difference.name);
+  for (const auto& [workload, spreads] : all) {
+    for (const auto& entry : spreads) {
+      if (std::ranges::count(known, entry.first) > 0) continue;
+      keys.reject(fmt::format("pair_spreads.{}.{}", workload, entry.first), "two runs do not differ in this",
+                  suggest_name(entry.first, known));
+    }
+  }
+}
+
 void declare_checked_profile(Keys& keys, Profile& profile) {
   declare_profile(keys, profile);
   if (!keys.reading()) return;
   migrate_parameters(profile);
+  check_pair_spreads(keys, profile.pair_spreads);
   for (const auto& [name, value] : profile.values) {
     const Parameter* parameter = find_parameter(name);
     if (parameter == nullptr) {
@@ -103,6 +126,7 @@ Profile lay_over(const Profile& base, const Profile& over) {
   Profile profile = base;
   for (const auto& [name, value] : over.values) profile.values[name] = value;
   profile.errors.insert(profile.errors.end(), over.errors.begin(), over.errors.end());
+  for (const auto& [workload, spreads] : over.pair_spreads) profile.pair_spreads[workload] = spreads;
   return profile;
 }
 

@@ -178,6 +178,7 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
       throw place.locate(error);
     }
     Scenario scenario = read_scenario(document, place);
+    if (settings.empty()) scenario.origin.stated = std::make_shared<const Json>(std::move(document));
     scenario.name = patch != nullptr ? variant : name;
     if (seed) scenario.seed = *seed;
     if (profile) scenario.own_profile = profile;

@@ -14,15 +14,18 @@ constexpr std::size_t sensitivities_shown = 3;
 constexpr double farthest_move = 10;  // as a factor, either way
 constexpr double rented_horizon_months = 36;
 
-// A candidate reduced to the figures that its cost for a unit of work follows from.
+// A candidate reduced to the figures that its cost for a unit of work follows from. Prices are the whole cluster's. Where
+// the job pays for a part of that, the rest is taken to do as much for the money.
 struct Offer {
   CostBasis basis;
   CostSettings settings;
   double rent = 0;  // of a GPU for an hour
   double speed = 1;
   double goodput = 1;
+  double copies = 1;  // of the job, that would pay for the whole cluster
 
-  double work_rate() const { return speed * goodput; }
+  double job_rate() const { return speed * goodput; }
+  double work_rate() const { return job_rate() * copies; }
   HourlyCost hourly() const {
     CostBasis rented = basis;
     rented.rent_usd_per_hour = rent * basis.gpus;
@@ -32,20 +35,16 @@ struct Offer {
   double capital() const { return settings.owned ? basis.capital_usd() : 0; }
 };
 
-std::vector<Offer> offers_of(std::span<const Candidate> candidates) {
-  std::vector<Offer> offers;
-  for (const Candidate& candidate : candidates) {
-    const EconomicsResult& result = *candidate.economics;
-    const CostResult& cost = result.cost;
-    const bool counted = result.output.per_second > 0;
-    const CostBasis charged = cost.charged();
-    const CostBasis& rented = cost.charged_groups ? charged : cost.basis;
-    Offer offer{charged, cost.settings, rented.rent_usd_per_hour / rented.gpus,
-                counted ? result.output.per_second : candidate.work_per_s, counted ? result.goodput : 1};
-    offer.settings.quotes.clear();
-    offers.push_back(std::move(offer));
-  }
-  return offers;
+Offer offer_of(const Candidate& candidate) {
+  const EconomicsResult& result = *candidate.economics;
+  const CostResult& cost = result.cost;
+  const bool counted = result.output.per_second > 0;
+  Offer offer{cost.basis, cost.settings, cost.basis.rent_usd_per_hour / cost.basis.gpus,
+              counted ? result.output.per_second : candidate.work_per_s, counted ? result.goodput : 1};
+  offer.settings.quotes.clear();
+  const double charged = hourly_cost(cost.charged(), cost.settings).total();
+  offer.copies = charged > 0 ? offer.hourly().total() / charged : 1 / cost.charged_share;
+  return offer;
 }
 
 // The dearer cluster earns its extra work, valued at what that work costs on the other, less its extra running costs.
@@ -98,7 +97,7 @@ NetworkPremium premium_of(const Offer& dearer, const Offer& other, const CostRes
   Offer free = dearer;
   free.basis.network_usd = 0;
   const double share_of_price = (other.unit_cost() - free.unit_cost()) / (dearer.unit_cost() - free.unit_cost());
-  return {.speed = dearer.work_rate() / other.work_rate(),
+  return {.speed = dearer.job_rate() / other.job_rate(),
           .network_usd = cost.basis.network_usd,
           .break_even_usd = cost.basis.network_usd * share_of_price};
 }
@@ -219,18 +218,45 @@ Json number_or_null(const std::optional<double>& number) { return number ? Json(
 
 }  // namespace
 
-Decisions decide(std::span<const Candidate> candidates) {
+Sensitivity winning_price(const Candidate& cheaper, const Candidate& dearer) {
+  const Offer offer = offer_of(dearer);
+  const bool owned = offer.settings.owned;
+  Sensitivity price{owned ? "price" : "rent", owned ? "usd" : "usd_per_gpu_hour", owned ? offer.capital() : offer.rent};
+  Offer free = offer;
+  free.basis.server_usd = free.basis.network_usd = free.basis.other_usd = free.rent = 0;
+  // The cost of the work is a line in the price.
+  const double share = (offer_of(cheaper).unit_cost() - free.unit_cost()) / (offer.unit_cost() - free.unit_cost());
+  if (share > 0 && std::isfinite(share)) price.flips_at = price.value * share;
+  return price;
+}
+
+std::vector<Sensitivity> winning_terms(const Candidate& cheaper, const Candidate& dearer) {
+  Finalists pair{offer_of(cheaper), offer_of(dearer)};
+  const std::size_t side = pair[0].settings.owned || !pair[1].settings.owned ? 0 : 1;
+  std::vector<Sensitivity> terms;
+  for (const VerdictInput& input : verdict_inputs) {
+    const double value = input.field(pair.at(side));
+    if (!input.shared || value <= 0) continue;
+    if (const std::optional<double> factor = flipping_factor(pair, input, side, value)) {
+      terms.push_back({.input = input.name, .unit = input.unit, .value = value, .flips_at = value * *factor});
+    }
+  }
+  return terms;
+}
+
+Decisions decide(std::span<const Candidate> candidates, std::optional<std::array<std::size_t, 2>> finalists) {
   Decisions decisions;
   for (const Candidate& candidate : candidates) decisions.names.push_back(candidate.name);
   const auto unpriced = [](const Candidate& candidate) { return candidate.economics == nullptr; };
   if (candidates.size() < 2 || std::any_of(candidates.begin(), candidates.end(), unpriced)) return decisions;
-  const std::vector<Offer> offers = offers_of(candidates);
+  std::vector<Offer> offers;
+  std::ranges::transform(candidates, std::back_inserter(offers), offer_of);
   std::vector<std::size_t> by_cost(offers.size());
   std::iota(by_cost.begin(), by_cost.end(), 0);
   std::ranges::stable_sort(
       by_cost, {}, [&](std::size_t index) { return std::pair(!candidates[index].can_win, offers[index].unit_cost()); });
-  decisions.cheapest = by_cost[0];
-  decisions.runner_up = by_cost[1];
+  decisions.cheapest = finalists ? finalists->front() : by_cost[0];
+  decisions.runner_up = finalists ? finalists->back() : by_cost[1];
   find_paybacks(decisions, candidates, offers);
   find_break_evens(decisions, offers, by_cost);
   find_premiums(decisions, candidates, offers);

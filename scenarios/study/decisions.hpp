@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -68,7 +69,14 @@ struct Decisions {
   double horizon_months = 0;
 };
 
-Decisions decide(std::span<const Candidate> candidates);
+// The sensitivities are between `finalists`, the cheaper first; without them, between the two cheapest.
+Decisions decide(std::span<const Candidate> candidates, std::optional<std::array<std::size_t, 2>> finalists = {});
+
+// The price of `dearer`, which is its whole capital or the rent of a GPU-hour, and that at which its work costs what
+// the other's does: none where even a gift would not do.
+Sensitivity winning_price(const Candidate& cheaper, const Candidate& dearer);
+// The inputs that both have and that make `dearer` the cheaper, with the value at which each does.
+std::vector<Sensitivity> winning_terms(const Candidate& cheaper, const Candidate& dearer);
 
 // For {"results": [...], "verdict": {...}} with the results in the candidates' order: adds `cost.payback_months` to
 // the results that have one, and `decisions` to the document.

@@ -11,17 +11,14 @@ namespace {
 constexpr double interval_coverage = 0.9;
 // With no measured run at all.
 constexpr double uninformed_error = 0.4;
-// What each way of being unlike every measured run adds, in quadrature.
-constexpr double novelty_error = 0.12;
 // One scenario, published twice, differs by about this much; no interval is narrower.
 constexpr double repeat_error = 0.04;
 // Of the run in question, among measured runs of which a typical like one weighs about as much.
 constexpr double unknown_run_weight = 0.3;
-// Variants that differ only in plan or wiring still have errors of their own.
-constexpr double least_unshared_error = 0.015;
 
 // How much a measured run says about `run`: 1 if they are alike. The user's own runs say far more than published ones,
-// but only about the software and hardware that they ran on.
+// but only about the software and hardware that they ran on. The network's make is left out: where it changes
+// nothing in the time, it must change nothing in the interval.
 double likeness(const LeftOutError& run, const LeftOutError& measured) {
   if (run.workload != measured.workload) return 0;
   const auto unless = [](bool same, double weight) { return same ? 1 : weight; };
@@ -33,7 +30,7 @@ double likeness(const LeftOutError& run, const LeftOutError& measured) {
          unless(agree(run.gathers_across_nodes, measured.gathers_across_nodes), 0.2) *
          unless(agree(run.lora, measured.lora), 0.3) * unless(agree(run.pipelined, measured.pipelined), 0.5) *
          unless(run.precision == measured.precision, 0.5) * unless(run.architecture == measured.architecture, 0.6) *
-         unless(run.technology == measured.technology, 0.8) * std::pow(0.85, doublings) *
+         std::pow(0.85, doublings) *
          (same_stack ? measured.weight : 1);
 }
 
@@ -90,7 +87,6 @@ ErrorRange widest_errors_up_to(LeftOutError run, const std::vector<LeftOutError>
 bool measured_here(const LeftOutError& run, std::string_view kind, const std::vector<LeftOutError>& errors) {
   return std::ranges::any_of(errors, [&](const LeftOutError& own) {
     return own.weight > 1 && own.workload == kind && own.architecture == run.architecture &&
-           (kind != "collective" || own.technology == run.technology) &&
            (kind != "step" || own.software == run.software);
   });
 }
@@ -119,11 +115,14 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
   } else if (run.experts && none([&](const LeftOutError& e) { return e.software == run.software && e.experts; })) {
     found.push_back(fmt::format("has experts under {}", run.software));
   }
-  if (!run.technology.empty() && !measured_here(run, "collective", errors) &&
-      none([&](const LeftOutError& e) { return e.technology == run.technology; })) {
-    found.push_back(fmt::format("crosses {}", run.technology));
-  }
   if (is_beyond_measured_sizes(run, errors)) found.push_back(fmt::format("has even half of {} GPUs", run.gpus));
+}
+
+bool crosses_unmeasured_network(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
+  return !run.technology.empty() && std::ranges::none_of(errors, [&](const LeftOutError& measured) {
+    return measured.technology == run.technology &&
+           (measured.workload == run.workload || (measured.workload == "collective" && measured.weight > 1));
+  });
 }
 
 }  // namespace
@@ -142,12 +141,25 @@ LeftOutError describe_run(const TrainingJob& job, const Plan& plan, const Cluste
           .gathers_across_nodes = plan.zero == 3 && crosses};
 }
 
+bool is_architecture_measured(std::string_view workload, std::string_view architecture,
+                              const std::vector<LeftOutError>& errors) {
+  // A workload that was never scored has only the others to go by.
+  const bool scored = std::ranges::count(errors, workload, &LeftOutError::workload) > 0;
+  return std::ranges::any_of(errors, [&](const LeftOutError& measured) {
+    return measured.architecture == architecture && (!scored || measured.workload == workload || measured.weight > 1);
+  });
+}
+
 Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutError>& errors,
                            std::vector<std::string> novelties) {
   if (!errors.empty()) find_novelties(run, errors, novelties);
   Uncertainty uncertainty;
   for (const std::string& novelty : novelties) {
     uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));
+  }
+  if (!errors.empty() && crosses_unmeasured_network(run, errors)) {
+    uncertainty.warnings.push_back(fmt::format(
+        "no scored {} run crosses {}, so the time spent waiting for that network is unchecked", run.workload, run.technology));
   }
   const auto widened = [&](double error) {
     return std::hypot(std::max(repeat_error, error * std::sqrt(unmeasured_share(run, errors))),
@@ -170,26 +182,6 @@ Uncertainty uncertainty_of(const TrainingJob& job, const Plan& plan, const Clust
   if (job.lora && job.lora->quantized_base) novelties.emplace_back("has a 4-bit base");
   if (!plan.offload.empty()) novelties.emplace_back("offloads to the host");
   return uncertainty_of(describe_run(job, plan, cluster), profile.errors, std::move(novelties));
-}
-
-double unshared_error(const PlannedRun& one, const PlannedRun& other, const Profile& profile) {
-  const LeftOutError a = describe_run(one.job, one.plan, one.cluster);
-  const LeftOutError b = describe_run(other.job, other.plan, other.cluster);
-  // The share of each error's variance that the variants do not have in common. These are judgements, not fits.
-  double apart = 0;
-  if (a.architecture != b.architecture) apart += 0.25;
-  if (a.software != b.software) apart += 0.25;
-  if (a.precision != b.precision) apart += 0.1;
-  if (one.job.model.name != other.job.model.name || a.experts != b.experts) apart += 0.15;
-  if (one.plan != other.plan) apart += 0.01;
-  if (a.gpus != b.gpus) apart += 0.03;
-  if (a.technology != b.technology) apart += 0.01;
-  const auto half_width = [](const Uncertainty& interval) {
-    return std::log(interval.high_factor / interval.low_factor) / 2;
-  };
-  const double both = std::hypot(half_width(uncertainty_of(one.job, one.plan, one.cluster, profile)),
-                                 half_width(uncertainty_of(other.job, other.plan, other.cluster, profile)));
-  return std::expm1(std::hypot(least_unshared_error, both * std::sqrt(apart)));
 }
 
 }  // namespace rackcast

@@ -8,6 +8,9 @@
 
 namespace rackcast {
 
+// What each way of being unlike every measured run adds to an interval, in quadrature.
+constexpr double novelty_error = 0.12;
+
 // The 90% interval of a predicted step time, as factors on it.
 struct Uncertainty {
   double low_factor = 1;
@@ -18,18 +21,13 @@ struct Uncertainty {
 // What kind of run this is; `log_error` is left at zero.
 LeftOutError describe_run(const TrainingJob& job, const Plan& plan, const Cluster& cluster);
 
+// Whether a scored run of the workload, or anything that the user measured, was on such GPUs.
+bool is_architecture_measured(std::string_view workload, std::string_view architecture,
+                              const std::vector<LeftOutError>& errors);
+
 // `novelties` are further ways in which the run is unlike all that were measured, each completing "no scored run ...".
 Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutError>& errors,
                            std::vector<std::string> novelties = {});
 Uncertainty uncertainty_of(const TrainingJob& job, const Plan& plan, const Cluster& cluster, const Profile& profile);
-
-struct PlannedRun {
-  const TrainingJob& job;
-  const Plan& plan;
-  const Cluster& cluster;
-};
-
-// The relative gap in step time below which two variants are too close to call. Errors that both share cancel.
-double unshared_error(const PlannedRun& one, const PlannedRun& other, const Profile& profile);
 
 }  // namespace rackcast

@@ -30,14 +30,6 @@ void add_differing_keys(const Json& a, const Json& b, const std::string& path, s
   }
 }
 
-double exposed_communication(const Summary& summary) {
-  Seconds exposed;
-  for (const StepPart& part : summary.parts) {
-    if (is_communication(part.name)) exposed += part.time;
-  }
-  return exposed / summary.time;
-}
-
 // Of the tiers from `lowest` outwards.
 const TierLoad* busiest_from(const Summary& summary, Tier lowest) {
   const TierLoad* busiest = nullptr;
@@ -60,14 +52,14 @@ std::string explain_links(const Result& fast, const Result& slow) {
   constexpr double alike_loads = 0.05;
   if (same != fast.summary.tiers.end() && std::abs(busiest->mean - same->mean) < alike_loads) {
     if (busiest->mean < 1 - alike_loads) return "";
-    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.", fast.name(),
-                       slow.name(), tier_name(busiest->tier));
+    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.", name_words(fast.name()),
+                       name_words(slow.name()), tier_name(busiest->tier));
   }
-  return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", slow.name(), tier_name(busiest->tier),
+  return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", name_words(slow.name()), tier_name(busiest->tier),
                      percent_words(busiest->mean),
                      same == fast.summary.tiers.end()
-                         ? fmt::format("which {} does not use", fast.name())
-                         : fmt::format("against {} in {}", percent_words(same->mean), fast.name()));
+                         ? fmt::format("which {} does not use", name_words(fast.name()))
+                         : fmt::format("against {} in {}", percent_words(same->mean), name_words(fast.name())));
 }
 
 std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
@@ -98,10 +90,10 @@ double neighbours_cost(const Result& result) {
 
 std::string explain_neighbours(const Result& fast, const Result& slow) {
   const std::string other = fast.sharing ? fmt::format(", against {} for {}",
-                                                       percent_words(std::max(0.0, neighbours_cost(fast))), fast.name())
+                                                       percent_words(std::max(0.0, neighbours_cost(fast))), name_words(fast.name()))
                                          : "";
   return fmt::format("Neighbours on its {} links add {} to the time of {}{}.", tier_name(slow.sharing->contested->tier),
-                     percent_words(neighbours_cost(slow)), slow.name(), other);
+                     percent_words(neighbours_cost(slow)), name_words(slow.name()), other);
 }
 
 // A searched plan dodges its cluster's weakness, and so hides it. The winner's plan shows what it was dodging.
@@ -111,7 +103,7 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
   try {
     const Summary summary = evaluate(*borrowed).summary;
     if (!summary.fits) {
-      return fmt::format("The plan of {} would not fit in the memory of {}.", fast.name(), slow.name());
+      return fmt::format("The plan of {} would not fit in the memory of {}.", name_words(fast.name()), name_words(slow.name()));
     }
     constexpr double notably_slower = 1.02;
     if (summary.time < slow.summary.time * notably_slower || summary.amount != fast.summary.amount) return "";
@@ -119,7 +111,7 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
     const std::string links = busiest == nullptr ? ""
                                                  : fmt::format(", with its {} links at {} load",
                                                                tier_name(busiest->tier), percent_words(busiest->mean));
-    return fmt::format("Under the plan of {}, a step of {} would take {}{}.", fast.name(), slow.name(),
+    return fmt::format("Under the plan of {}, a step of {} would take {}{}.", name_words(fast.name()), name_words(slow.name()),
                        longer_words(summary.time / fast.summary.time), links);
   } catch (const InputError&) {
     return "";  // that plan cannot run this job on these GPUs
@@ -127,6 +119,14 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
 }
 
 }  // namespace
+
+double exposed_communication(const Summary& summary) {
+  Seconds exposed;
+  for (const StepPart& part : summary.parts) {
+    if (is_communication(part.name)) exposed += part.time;
+  }
+  return exposed / summary.time;
+}
 
 std::string lost_parts(const Summary& fast, const Summary& slow) {
   std::map<std::string, double> by_name;
@@ -151,14 +151,14 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   const double failures = slow.summary.output.per_second > 0 ? fast.economics.goodput / slow.economics.goodput - 1 : 0;
   const std::string parts = lost_parts(fast.summary, slow.summary);
   if (healthy > failures / 5 && !parts.empty()) {
-    sentences.push_back(fmt::format("In each {}, {} spends {}.", slow.summary.work, slow.name(), parts));
+    sentences.push_back(fmt::format("In each {}, {} spends {}.", slow.summary.work, name_words(slow.name()), parts));
   }
   const bool crowded =
       slow.sharing && slow.sharing->contested && neighbours_cost(slow) - neighbours_cost(fast) > std::abs(healthy) / 5;
   if (crowded) sentences.push_back(explain_neighbours(fast, slow));
   if (failures > std::abs(healthy) / 5) {
     sentences.push_back(fmt::format("Failures and checkpoints take {} of the time of {}, against {}.",
-                                    percent_words(1 - slow.economics.goodput), slow.name(),
+                                    percent_words(1 - slow.economics.goodput), name_words(slow.name()),
                                     percent_words(1 - fast.economics.goodput)));
   }
   if (fast.summary.use.gpus != slow.summary.use.gpus) {
@@ -166,8 +166,8 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   }
   std::string dodged;
   if (fast.summary.plan != slow.summary.plan) {
-    sentences.push_back(fmt::format("Their plans differ: {} runs {}; {} runs {}.", fast.name(), fast.summary.plan,
-                                    slow.name(), slow.summary.plan));
+    sentences.push_back(fmt::format("Their plans differ: {} runs {}; {} runs {}.", name_words(fast.name()), fast.summary.plan,
+                                    name_words(slow.name()), slow.summary.plan));
     dodged = under_winners_plan(fast, slow);
     if (!dodged.empty()) sentences.push_back(dodged);
   }
@@ -180,7 +180,7 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
 }
 
 std::string explain_tie(const Result& a, const Result& b) {
-  const std::string both = fmt::format("{} and {}", a.name(), b.name());
+  const std::string both = fmt::format("{} and {}", name_words(a.name()), name_words(b.name()));
   std::vector<std::string> keys;
   add_differing_keys(scenario_json(a.scenario), scenario_json(b.scenario), "", keys);
   if (keys.empty()) {

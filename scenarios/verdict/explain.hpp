@@ -9,6 +9,9 @@
 
 namespace rackcast {
 
+// The share of its time in which it waits for transfers.
+double exposed_communication(const Summary& summary);
+
 // The parts in which `slow` loses most to `fast`, for the same work: "210 ms more in the pipeline bubble and 40 ms
 // more in attention, against 90 ms less in the optimizer". Empty where no part stands out.
 std::string lost_parts(const Summary& fast, const Summary& slow);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scenarios/verdict/wording.hpp"
+
 namespace rackcast {
 
 Standing standing_of(const Result& result) {
@@ -25,7 +27,7 @@ void add_shortfalls(std::vector<std::string>& sentences, const std::vector<Resul
   for (const Result& result : results) {
     if (standing_of(result) == Standing::as_asked) continue;
     sentences.push_back(fmt::format(
-        "{} {}.", result.name(), result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
+        "{} {}.", name_words(result.name()), result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
   }
 }
 

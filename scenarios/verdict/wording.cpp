@@ -8,6 +8,15 @@
 #include "scenarios/keys/units.hpp"
 
 namespace rackcast {
+namespace {
+
+constexpr double least_worded_change = 0.0005;
+
+}  // namespace
+
+std::string name_words(const std::string& name) {
+  return name.find(", ") == std::string::npos && name.find(" and ") == std::string::npos ? name : '"' + name + '"';
+}
 
 std::string percent_words(double share) {
   const double percent = 100 * share;
@@ -26,6 +35,19 @@ std::string dollar_words(double usd) {
 std::string longer_words(double ratio) {
   if (ratio < 2) return percent_words(ratio - 1) + " longer";
   return fmt::format("{:.{}f} times as long", ratio, ratio < 10 ? 1 : 0);
+}
+
+std::string faster_words(double ratio) {
+  if (std::abs(ratio - 1) < least_worded_change) return "as fast";
+  if (ratio >= 2) return fmt::format("{:.{}f} times as fast", ratio, ratio < 10 ? 1 : 0);
+  return percent_words(std::abs(ratio - 1)) + (ratio > 1 ? " faster" : " slower");
+}
+
+std::string dearer_words(double ratio) {
+  if (std::abs(ratio - 1) < least_worded_change) return "the same";
+  if (!std::isfinite(ratio)) return "more";
+  if (ratio >= 2) return fmt::format("{:.{}f} times as much", ratio, ratio < 10 ? 1 : 0);
+  return percent_words(std::abs(ratio - 1)) + (ratio > 1 ? " more" : " less");
 }
 
 std::string time_words(Seconds time) { return rounded_quantity(time.value, Unit::seconds); }

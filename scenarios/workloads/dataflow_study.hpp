@@ -27,6 +27,7 @@ class DataflowKind final : public WorkloadKind {
 
   std::string work_name(const Scenario& scenario) const override;
   std::string work_key() const override { return "workload.item"; }
+  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   // Where all keep up with their arrivals, the fastest has the lowest p99 latency; otherwise it is one that is not
   // overloaded, with the most items a second.
   std::optional<Verdict> judge(const std::vector<Result>& results) const override;

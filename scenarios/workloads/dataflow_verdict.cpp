@@ -14,7 +14,6 @@ namespace {
 // differently on two kinds of processor.
 constexpr double latency_noise = 0.03;
 constexpr double unmeasured_stage_error = 0.5;
-constexpr double equal_rate_gap = 0.005;
 
 const DataflowResult& dataflow_of(const Result& result) { return std::get<DataflowResult>(result.outcome); }
 const std::string& item_of(const Result& result) { return std::get<DataflowJob>(result.scenario.workload).item; }
@@ -60,6 +59,11 @@ std::string item_price_words(const Result& result) {
 
 }  // namespace
 
+std::optional<double> DataflowKind::unshared_error(const Result& a, const Result& b) const {
+  if (unmeasured_architectures(a) != unmeasured_architectures(b)) return unmeasured_stage_error;
+  return dataflow_of(a).latency && dataflow_of(b).latency ? latency_noise : 0;
+}
+
 std::optional<Verdict> DataflowKind::judge(const std::vector<Result>& results) const {
   const bool by_latency =
       std::ranges::all_of(results,
@@ -77,8 +81,8 @@ std::optional<Verdict> DataflowKind::judge(const std::vector<Result>& results) c
   const bool contested = standing_of(fast) == standing_of(next);
   verdict.gap = contested ? pace(next) / pace(fast) - 1
                           : dataflow_of(fast).capacity_items_per_s / dataflow_of(next).capacity_items_per_s - 1;
-  verdict.margin = by_latency ? latency_noise : equal_rate_gap;
-  if (unmeasured_architectures(fast) != unmeasured_architectures(next)) verdict.margin = unmeasured_stage_error;
+  verdict.margin = Ratios(results).margin(verdict.fastest, verdict.runner_up);
+  for (const Result& result : results) verdict.times.push_back(pace(result));
   verdict.too_close_to_call = contested && verdict.gap <= verdict.margin;
 
   const Result& cheapest = results[verdict.cheapest];

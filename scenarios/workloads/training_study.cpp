@@ -167,14 +167,6 @@ std::string TrainingKind::model_name(const Scenario& scenario) const {
   return std::get<Job>(scenario.workload).job.model.name;
 }
 
-std::optional<double> TrainingKind::unshared_error(const Result& a, const Result& b) const {
-  const auto planned = [](const Result& result) {
-    return PlannedRun{std::get<Job>(result.scenario.workload).job, std::get<Outcome>(result.outcome).step.plan,
-                      result.scenario.cluster};
-  };
-  return rackcast::unshared_error(planned(a), planned(b), *profile_of(a.scenario));
-}
-
 std::optional<Scenario> TrainingKind::borrow_plan(const Result& fast, const Result& slow) const {
   if (!std::get<Outcome>(slow.outcome).searched || !fast.scenario.groups.empty() || !slow.scenario.groups.empty()) {
     return std::nullopt;

@@ -49,7 +49,6 @@ class TrainingKind final : public WorkloadKind {
   int gpus_asked(const Scenario& scenario) const override;
 
   std::string model_name(const Scenario& scenario) const override;
-  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   std::optional<Scenario> borrow_plan(const Result& fast, const Result& slow) const override;
   std::optional<MatrixWork> matrix_work(const Scenario& scenario) const override;
 

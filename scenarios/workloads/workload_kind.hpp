@@ -82,7 +82,8 @@ class WorkloadKind {
   virtual std::string model_name(const Scenario& /*scenario*/) const { return {}; }
   // Whether people speak of its output a second, rather than of its time.
   virtual bool paced_by_output() const { return false; }
-  // The error of the model that two results do not share, as a gap in time, where the kind can tell.
+  // The error that two results do not share, as a gap in time, where measured pairs cannot tell. The spread between
+  // two sites is added to it.
   virtual std::optional<double> unshared_error(const Result& /*a*/, const Result& /*b*/) const { return std::nullopt; }
   // `slow` under the plan of `fast`, where its own plan was searched.
   virtual std::optional<Scenario> borrow_plan(const Result& fast, const Result& slow) const;

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "calibrate/fit/pairs.hpp"
 #include "calibrate/fit/records.hpp"
 #include "host/launcher.hpp"
 #include "host/text.hpp"
@@ -79,6 +80,7 @@ void read_typed_text(std::string_view bytes) {
   if (may_leave_folder(text)) return;
   read_scenario_file(text, {});
   accepts([&] { read_records(text, input_name, "fuzz", nullptr); });
+  accepts([&] { read_pairs(text, input_name); });
   read_line(text.substr(0, text.find('\n')));
 }
 

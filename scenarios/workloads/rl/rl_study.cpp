@@ -211,22 +211,6 @@ std::string RlKind::model_name(const Scenario& scenario) const {
   return std::get<Job>(scenario.workload).job.model.name;
 }
 
-// The shares of an error's variance that two runs do not have in common are judgements, as they are for training.
-std::optional<double> RlKind::unshared_error(const Result& a, const Result& b) const {
-  const auto& one = std::get<Outcome>(a.outcome);
-  const auto& other = std::get<Outcome>(b.outcome);
-  const RlJob& first = one.rl.work.job;
-  const RlJob& second = other.rl.work.job;
-  double apart = 0.005;
-  if (a.scenario.cluster.node.gpu.architecture != b.scenario.cluster.node.gpu.architecture) apart += 0.25;
-  if (first.software.base != second.software.base || first.rollout.server != second.rollout.server) apart += 0.25;
-  if (first.precision != second.precision || first.rollout.precision != second.rollout.precision) apart += 0.1;
-  if (first.model.name != second.model.name) apart += 0.15;
-  if (first.rollout.split() != second.rollout.split() || one.rl.step.binding != other.rl.step.binding) apart += 0.03;
-  const double both = std::hypot(std::log(one.high / one.low), std::log(other.high / other.low)) / 2;
-  return std::expm1(both * std::sqrt(apart));
-}
-
 // A forward pass is a third of training's work, and a token gets one in the rollout and one for each log-probability.
 std::optional<MatrixWork> RlKind::matrix_work(const Scenario& scenario) const {
   const auto& [job, steps] = std::get<Job>(scenario.workload);

@@ -35,7 +35,6 @@ class RlKind final : public WorkloadKind {
   int gpus_asked(const Scenario& scenario) const override;
 
   std::string model_name(const Scenario& scenario) const override;
-  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   std::optional<MatrixWork> matrix_work(const Scenario& scenario) const override;
 
   bool has_plans() const override { return true; }

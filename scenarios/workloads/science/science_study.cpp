@@ -48,6 +48,16 @@ LeftOutError describe_run(const ScienceJob& job, const Cluster& cluster) {
           .gpus = job.gpus};
 }
 
+// A solver that nobody has timed may favour either processor by as much as its own time may be off.
+std::optional<double> ScienceKind::unshared_error(const Result& a, const Result& b) const {
+  const auto untimed = [](const Result& result) {
+    return std::get<Job>(result.scenario.workload).job.code == ScienceCode::solver &&
+           !knows_solver(*profile_of(result.scenario));
+  };
+  if (a.scenario.cluster.node.gpu.architecture == b.scenario.cluster.node.gpu.architecture) return std::nullopt;
+  return untimed(a) || untimed(b) ? std::optional(1.0) : std::nullopt;
+}
+
 int ScienceKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
 
 void ScienceKind::declare(Keys& keys, Scenario& scenario) const {

@@ -35,6 +35,7 @@ class ScienceKind final : public WorkloadKind {
   std::string work_name(const Scenario& scenario) const override;
   std::string work_key() const override { return "workload.code"; }
   bool paced_by_output() const override { return true; }
+  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
 };
 
 }  // namespace rackcast

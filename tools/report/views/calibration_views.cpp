@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace rackcast {
@@ -108,6 +109,35 @@ Cell median_error_cell(const std::vector<Score>& scores, const Score& like) {
 
 std::string graded_title(const Score& entry) { return entry.title + (entry.scored ? "" : " (grade C)"); }
 
+void add_pairs(Document& document, const PairReport& pairs) {
+  if (pairs.scores.empty()) return;
+  Table sets{.columns = {{"Pairs"}, {"Count"}, {"Median error"}, {"90th percentile"}, {"In the interval"},
+                         {"Half-width"}, {"Wrong winners"}}};
+  for (const PairScore& entry : pairs.scores) {
+    sets.rows.push_back({entry.workload + ", " + (entry.set == "between_gpus" ? "between GPUs" : entry.set),
+                         {1.0 * entry.count, Measure::count},
+                         {entry.median, Measure::share},
+                         {entry.p90, Measure::share},
+                         {entry.covered, Measure::share},
+                         {entry.median_half_width, Measure::share},
+                         {fmt::format("{} of {}", entry.wrong, entry.called), 1.0 * entry.wrong}});
+  }
+  document.section("The ratio of two runs' speeds");
+  document.add(std::move(sets));
+  document.add(Paragraph{"A winner counts where the 90% interval of the ratio leaves no doubt of it.", Tone::faint});
+  Table named{.columns = {{"Run"}, {"Against"}, {"Differs"}, {"Measured"}, {"Predicted"}, {"Half-width"}}};
+  for (const MeasuredPair& pair : pairs.named) {
+    const Tone tone = std::abs(pair.error()) > pair.spread ? Tone::bad : Tone::plain;
+    named.rows.push_back({pair.b,
+                          pair.a,
+                          pair.differs,
+                          {std::exp(pair.measured), Measure::number, tone},
+                          {std::exp(pair.predicted), Measure::number},
+                          {std::sinh(pair.spread), Measure::share}});
+  }
+  document.add(std::move(named));
+}
+
 }  // namespace
 
 Document validation_view(const Validation& validation) {
@@ -138,6 +168,7 @@ Document validation_view(const Validation& validation) {
                                          format_share(coverage->median_half_width))});
     }
   }
+  add_pairs(document, validation.pairs);
   add_scatters(document, validation);
   for (const bool scored : {true, false}) {
     Table table = score_table(validation.by_family, scored, true);
@@ -199,6 +230,7 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
   }
   document.csv = parameters;
   document.section("Parameters").blocks.emplace_back(std::move(parameters));
+  add_pairs(document, calibration.pairs);
   add_scatters(document, calibration.after);
   if (!calibration.not_measured.empty()) {
     document.section("Not measured").blocks.emplace_back(BulletList{calibration.not_measured});
