@@ -10,6 +10,7 @@
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/verdict/ranking.hpp"
+#include "scenarios/verdict/wording.hpp"
 
 namespace rackcast {
 namespace {
@@ -70,10 +71,13 @@ void conclude(Comparison& comparison) {
   std::vector<Candidate> candidates;
   candidates.reserve(comparison.results.size());
   for (const Result& result : comparison.results) {
-    candidates.push_back({result.name(), &result.economics, 1 / time_for_work(result).value,
-                          standing_of(result) == Standing::as_asked, setting_of(result)});
+    candidates.emplace_back(candidate_of(result)).setting = setting_of(result);
   }
-  comparison.decisions = decide(candidates);
+  std::optional<std::array<std::size_t, 2>> finalists;
+  if (const Recommendation& advice = comparison.verdict.advice; advice.choice && advice.rival) {
+    finalists = advice.for_speed ? std::array{*advice.rival, *advice.choice} : std::array{*advice.choice, *advice.rival};
+  }
+  comparison.decisions = decide(candidates, finalists);
 }
 
 // The whole's decisions hold the premiums of every group, and the first group's sensitivities.
@@ -93,8 +97,19 @@ void gather_decisions(Comparison& comparison) {
   }
 }
 
+// "For training llama-3.1-70b, choose RoCE."
+std::string group_advice(const ComparisonGroup& group) {
+  const std::vector<Result>& results = group.comparison.results;
+  const Recommendation& advice = group.comparison.verdict.advice;
+  if (results.size() == 1) return fmt::format("For {}, there is only {}.", group.name, name_words(results[0].name()));
+  if (!advice.choice) return fmt::format("For {}, no variant does what was asked.", group.name);
+  return fmt::format("For {}, choose {}{}.", group.name, name_words(results[*advice.choice].name()),
+                     advice.close_call ? " (a close call)" : "");
+}
+
 // The whole's verdict names the winners of the first group, and tells of all.
 void judge_groups(Comparison& comparison) {
+  std::string advice;
   std::vector<std::string> sentences{
       fmt::format("The variants do {} kinds of work, and each is compared with its like.", comparison.groups.size())};
   for (ComparisonGroup& group : comparison.groups) {
@@ -102,11 +117,19 @@ void judge_groups(Comparison& comparison) {
     conclude(group.comparison);
     const std::vector<std::string>& own = group.comparison.verdict.sentences;
     sentences.insert(sentences.end(), own.begin(), own.begin() + (group.places.size() > 1 ? 2 : 1));
+    advice += (advice.empty() ? "" : " ") + group_advice(group);
   }
   const ComparisonGroup& first = comparison.groups.front();
-  Verdict& verdict = comparison.verdict = first.comparison.verdict;
-  for (std::size_t* index : {&verdict.fastest, &verdict.cheapest, &verdict.runner_up}) *index = first.places[*index];
-  verdict.sentences = std::move(sentences);
+  const Verdict& own = first.comparison.verdict;
+  comparison.verdict = {.fastest = first.places[own.fastest],
+                        .cheapest = first.places[own.cheapest],
+                        .runner_up = first.places[own.runner_up],
+                        .has_winner = own.has_winner,
+                        .too_close_to_call = own.too_close_to_call,
+                        .gap = own.gap,
+                        .margin = own.margin,
+                        .sentences = std::move(sentences),
+                        .advice = {.sentence = std::move(advice)}};
 }
 
 }  // namespace

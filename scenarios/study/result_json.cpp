@@ -6,6 +6,7 @@
 #include "scenarios/study/pause_report.hpp"
 #include "scenarios/study/sharing.hpp"
 #include "scenarios/study/site_report.hpp"
+#include "scenarios/verdict/verdict_json.hpp"
 
 namespace rackcast {
 namespace {
@@ -21,6 +22,14 @@ Json results_json(const std::vector<Result>& results) {
   Json list = Json::array();
   for (const Result& result : results) list.push_back(result_json(result));
   return list;
+}
+
+// The whole's verdict has the first group's advice, and every group's factors.
+void lend_advice(Json& whole, const Json& group, const std::string& name, bool is_first) {
+  for (const char* key : {"recommended", "runner_up", "close_call", "speed_tiers", "cost_tiers", "overturned_by"}) {
+    if (is_first) whole[key] = group.at(key);
+  }
+  for (const Json& factor : group.at("factors")) whole["factors"].emplace_back(factor)["group"] = name;
 }
 
 }  // namespace
@@ -52,12 +61,14 @@ Json comparison_json(const Comparison& comparison) {
   document["version"] = result_version;
   document["verdict"] = std::move(json);
   document["results"] = results_json(comparison.results);
+  add_advice_json(document, verdict, comparison.results);
   add_decisions_json(document, comparison.decisions);
   for (const ComparisonGroup& group : comparison.groups) {
     Json own = comparison_json(group.comparison);
     for (std::size_t index = 0; index < group.places.size(); ++index) {
       document["results"][group.places[index]] = std::move(own["results"][index]);
     }
+    lend_advice(document["verdict"], own["verdict"], group.name, &group == &comparison.groups.front());
     own.erase("version");
     own.erase("results");
     own["name"] = group.name;

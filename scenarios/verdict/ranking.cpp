@@ -23,6 +23,10 @@ std::vector<std::size_t> ranked_by(const std::vector<Result>& results,
   return order;
 }
 
+Candidate candidate_of(const Result& result) {
+  return {result.name(), &result.economics, 1 / time_for_work(result).value, standing_of(result) == Standing::as_asked};
+}
+
 void add_shortfalls(std::vector<std::string>& sentences, const std::vector<Result>& results) {
   for (const Result& result : results) {
     if (standing_of(result) == Standing::as_asked) continue;

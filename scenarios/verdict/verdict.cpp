@@ -5,36 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scenarios/keys/names.hpp"
 #include "scenarios/verdict/explain.hpp"
 #include "scenarios/verdict/ranking.hpp"
 #include "scenarios/verdict/wording.hpp"
-#include "sim/median.hpp"
 
 namespace rackcast {
 namespace {
 
 // Below this, a gap is put down to what stayed the same rather than to what changed.
 constexpr double negligible_gap = 0.005;
-
-// The error of the model that the two results do not share, as a gap in time.
-double unshared_model_error(const Result& a, const Result& b) {
-  const Cluster& first = a.scenario.cluster;
-  const Cluster& second = b.scenario.cluster;
-  const WorkloadKind& kind = kind_of(a.scenario);
-  if (const std::optional<double> own = kind.unshared_error(a, b)) return *own;
-  // The same fitted parameters err the same way for both. Others err by the median left-out error of this kind of run.
-  if (first.node.gpu.architecture == second.node.gpu.architecture &&
-      first.fabric.technology.name == second.fabric.technology.name) {
-    return negligible_gap;
-  }
-  const std::shared_ptr<const Profile> profile = profile_of(a.scenario);
-  std::vector<double> errors;
-  for (const LeftOutError& error : profile->errors) {
-    if (error.workload == kind.name()) errors.push_back(std::abs(error.log_error));
-  }
-  constexpr double unmeasured_error = 0.1;
-  return errors.empty() ? unmeasured_error : std::expm1(middle_of(errors));
-}
 
 std::string pace_words(const Result& result) {
   if (kind_of(result.scenario).paced_by_output()) {
@@ -62,88 +42,164 @@ std::string price_words(const Result& result) {
   return fmt::format("{} a million {}", dollar_words(*cost.usd_per_million), result.economics.output.unit);
 }
 
+std::string variant_words(const Result& result) { return name_words(result.name()); }
+
+// "A, B and C", "All 14 variants", "11 of the 14 variants".
+std::string tier_words(const std::vector<std::size_t>& tier, const std::vector<Result>& results) {
+  constexpr std::size_t most_named = 3;
+  if (tier.size() > most_named) {
+    return tier.size() == results.size() ? fmt::format("All {} variants", tier.size())
+                                         : fmt::format("{} of the {} variants", tier.size(), results.size());
+  }
+  std::vector<std::string> names;
+  names.reserve(tier.size());
+  for (const std::size_t index : tier) names.push_back(variant_words(results[index]));
+  return join_words(names);
+}
+
 std::string speed_sentence(const Verdict& verdict, const std::vector<Result>& results) {
   const Result& fast = results[verdict.fastest];
   const Result& next = results[verdict.runner_up];
-  if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", fast.name());
-  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the load as asked.", fast.name());
-  if (verdict.gap < negligible_gap / 10) {
-    return fmt::format("{} and {} are equally fast, at {}.", fast.name(), next.name(), pace_words(fast));
+  if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", variant_words(fast));
+  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the load as asked.", variant_words(fast));
+  if (verdict.speed_tiers.empty()) return fmt::format("The quickest, {}, runs at {}.", variant_words(fast), pace_words(fast));
+  const std::vector<std::size_t>& tier = verdict.speed_tiers.front();
+  if (tier.size() == 1) {
+    return fmt::format("{} is {}: {} takes {} ({}).", variant_words(fast), results.size() == 2 ? "faster" : "the fastest",
+                       variant_words(next), longer_words(1 + verdict.gap), paces_compared(next, fast));
   }
-  if (verdict.too_close_to_call) {
-    return fmt::format("{} and {} are too close to call: {} is ahead by {}, and the prediction could be off by {}.",
-                       fast.name(), next.name(), fast.name(), percent_words(verdict.gap),
+  const double widest = verdict.times[tier.back()] / verdict.times[tier.front()] - 1;
+  if (widest < negligible_gap / 10) {
+    return fmt::format("{} are equally fast, at {}.", tier_words(tier, results), pace_words(fast));
+  }
+  if (tier.size() == 2 && tier.back() == verdict.runner_up) {
+    return fmt::format("In speed, {} are too close to call: {} is ahead by {}, and the prediction could be off by {}.",
+                       tier_words(tier, results), variant_words(fast), percent_words(verdict.gap),
                        percent_words(verdict.margin));
   }
-  return fmt::format("{} is {}: {} takes {} ({}).", fast.name(), results.size() == 2 ? "faster" : "the fastest",
-                     next.name(), longer_words(1 + verdict.gap), paces_compared(next, fast));
+  return fmt::format("{} cannot be told apart in speed: the quickest runs at {}, and the others take up to {}.",
+                     tier_words(tier, results), pace_words(fast), longer_words(1 + widest));
 }
 
 std::string cost_sentence(const Verdict& verdict, const std::vector<Result>& results, std::size_t next_cheapest) {
   const Result& cheapest = results[verdict.cheapest];
+  if (verdict.cost_tiers.empty()) return fmt::format("{} would cost {}.", variant_words(cheapest), price_words(cheapest));
+  if (const std::vector<std::size_t>& tier = verdict.cost_tiers.front(); tier.size() > 1) {
+    const std::string most = price_words(results[tier.back()]);
+    const std::string least = price_words(cheapest);
+    if (least == most) return fmt::format("{} cost the same, {}.", tier_words(tier, results), least);
+    return fmt::format("{} cannot be told apart in cost, at {} to {}.", tier_words(tier, results),
+                       least.substr(0, least.find(' ')), most);
+  }
   const bool wins_both = verdict.cheapest == verdict.fastest;
   const Result& other = results[wins_both ? next_cheapest : verdict.fastest];
   if (standing_of(other) != standing_of(cheapest)) return fmt::format("It costs {}.", price_words(cheapest));
-  if (usd_for_work(other) == usd_for_work(cheapest)) {
-    return fmt::format("{} and {} cost the same, {}.", cheapest.name(), other.name(), price_words(cheapest));
-  }
-  return fmt::format("{} is {}{} for the work, at {} against {} for {}.", cheapest.name(),
+  return fmt::format("{} is {}{} for the work, at {} against {} for {}.", variant_words(cheapest),
                      wins_both && !verdict.too_close_to_call ? "also " : "",
                      results.size() == 2 ? "cheaper" : "the cheapest", price_words(cheapest), price_words(other),
-                     other.name());
+                     variant_words(other));
+}
+
+// `ties` tells whether a result cannot be told from a better one.
+Tiers tiers_of(const std::vector<Result>& results, const std::function<double(const Result&)>& figure,
+               const std::function<bool(std::size_t, std::size_t)>& ties) {
+  std::vector<std::size_t> left = ranked_by(results, figure);
+  std::erase_if(left, [&](std::size_t index) { return standing_of(results[index]) != Standing::as_asked; });
+  Tiers tiers;
+  while (!left.empty()) {
+    const std::size_t leader = left.front();
+    const auto rest = std::ranges::stable_partition(left, [&](std::size_t index) { return ties(index, leader); });
+    const auto end = std::max(rest.begin(), left.begin() + 1);
+    tiers.emplace_back(left.begin(), end);
+    left.erase(left.begin(), end);
+  }
+  return tiers;
+}
+
+void add_variant_tiers(Verdict& verdict, const std::vector<Result>& results, const Ratios& ratios) {
+  if (verdict.times.empty()) {
+    for (const Result& result : results) verdict.times.push_back(time_for_work(result).value);
+  }
+  const std::vector<double>& times = verdict.times;
+  verdict.speed_tiers = tiers_of(
+      results, [&](const Result& result) { return times[&result - results.data()]; },
+      [&](std::size_t one, std::size_t leader) { return times[one] / times[leader] - 1 <= ratios.margin(leader, one); });
+  verdict.cost_tiers = tiers_of(results, usd_for_work, [&](std::size_t one, std::size_t leader) {
+    const Ratio cost = ratios.cost(one, leader);
+    return cost.may_be_even() || cost.value < 1 + twin_costs;
+  });
+}
+
+void explain(Verdict& verdict, const std::vector<Result>& results, std::size_t slowest) {
+  const Result& fast = results[verdict.fastest];
+  const Result& next = results[verdict.runner_up];
+  std::vector<std::string>& sentences = verdict.sentences;
+  const auto add_gap = [&](const Result& slow) { std::ranges::move(explain_gap(fast, slow), std::back_inserter(sentences)); };
+  if (standing_of(fast) == standing_of(next) && verdict.gap < negligible_gap) {
+    sentences.push_back(explain_tie(fast, next));
+  } else if (standing_of(fast) == standing_of(next)) {
+    add_gap(next);
+  }
+  const Result& last = results[slowest];
+  const double last_ratio = time_for_work(last) / time_for_work(fast);
+  if (results.size() > 2 && standing_of(last) == Standing::as_asked && last_ratio > 1 + verdict.gap + negligible_gap) {
+    sentences.push_back(fmt::format("The slowest, {}, takes {}.", variant_words(last), longer_words(last_ratio)));
+    add_gap(last);
+  }
+  add_shortfalls(sentences, results);
+}
+
+Verdict judge_by_time(const std::vector<Result>& results, const Ratios& ratios) {
+  const auto by_time = ranked_by(results, [](const Result& result) { return time_for_work(result).value; });
+  const auto by_cost = ranked_by(results, usd_for_work);
+  Verdict verdict{.fastest = by_time[0], .cheapest = by_cost[0], .runner_up = by_time[1]};
+  add_variant_tiers(verdict, results, ratios);
+  verdict.gap = verdict.times[verdict.runner_up] / verdict.times[verdict.fastest] - 1;
+  verdict.margin = ratios.margin(verdict.fastest, verdict.runner_up);
+  verdict.too_close_to_call = !verdict.speed_tiers.empty() && verdict.speed_tiers.front().size() > 1;
+  verdict.sentences = {speed_sentence(verdict, results), cost_sentence(verdict, results, by_cost[1])};
+  explain(verdict, results, by_time.back());
+  return verdict;
+}
+
+void advise(Verdict& verdict, const std::vector<Result>& results, const Ratios& ratios) {
+  const std::vector<VariedKey> keys = varied_keys(results);
+  if (verdict.has_winner) verdict.advice = recommend(results, ratios, verdict.times, worst_regrets(keys, results));
+  verdict.factors = weigh_factors(keys, results, ratios, verdict.advice.choice.value_or(0));
+  std::vector<Candidate> candidates;
+  std::ranges::transform(results, std::back_inserter(candidates), candidate_of);
+  verdict.overturns = find_overturns(verdict.advice, results, candidates, ratios, verdict.times);
 }
 
 }  // namespace
 
 std::string Verdict::reason() const {
+  const auto why = sentences.begin() + std::min<std::ptrdiff_t>(2, std::ssize(sentences));
+  std::vector<std::string> all{advice.sentence};
+  all.insert(all.end(), sentences.begin(), why);
+  if (advice.choice) std::ranges::move(factor_sentences(factors), std::back_inserter(all));
+  for (const Overturn& overturn : overturns) all.push_back(overturn.sentence);
+  all.insert(all.end(), why, sentences.end());
   std::string text;
-  for (const std::string& sentence : sentences) text += (text.empty() ? "" : " ") + sentence;
+  for (const std::string& sentence : all) text += (text.empty() ? "" : " ") + sentence;
   return text;
 }
 
 Verdict judge(const std::vector<Result>& results) {
   ensure(!results.empty(), "a verdict needs a result");
-  Verdict verdict;
   if (results.size() == 1) {
-    verdict.sentences = {
-        fmt::format("{}: {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
-        "There is nothing to compare it with: add variants, or name more files."};
-    return verdict;
+    return {.sentences = {fmt::format("{}: {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
+                          "There is nothing to compare it with: add variants, or name more files."},
+            .against_first = {AgainstFirst{}}};
   }
-  if (std::optional<Verdict> own = kind_of(results.front().scenario).judge(results)) return *own;
-  const auto by_time = ranked_by(results, [](const Result& result) { return time_for_work(result).value; });
-  const auto by_cost = ranked_by(results, usd_for_work);
-  verdict.fastest = by_time[0];
-  verdict.runner_up = by_time[1];
-  verdict.cheapest = by_cost[0];
-  const Result& fast = results[verdict.fastest];
-  const Result& next = results[verdict.runner_up];
-  verdict.gap = time_for_work(next) / time_for_work(fast) - 1;
-  // An unlucky hash for the leader and a lucky one for the other.
-  const double hashes =
-      std::max(0.0, fast.summary.slowest / fast.summary.time - next.summary.fastest / next.summary.time);
-  verdict.margin = std::hypot(unshared_model_error(fast, next), hashes);
-  const bool contested = standing_of(fast) == standing_of(next);
-  verdict.too_close_to_call = contested && verdict.gap <= verdict.margin;
-
-  std::vector<std::string>& sentences = verdict.sentences;
-  const auto add_gap = [&](const Result& slow) {
-    for (std::string& sentence : explain_gap(fast, slow)) sentences.push_back(std::move(sentence));
-  };
-  sentences.push_back(speed_sentence(verdict, results));
-  sentences.push_back(cost_sentence(verdict, results, by_cost[1]));
-  if (contested && verdict.gap < negligible_gap) {
-    sentences.push_back(explain_tie(fast, next));
-  } else if (contested) {
-    add_gap(next);
+  const Ratios ratios(results);
+  std::optional<Verdict> own = kind_of(results.front().scenario).judge(results);
+  if (own) add_variant_tiers(*own, results, ratios);
+  Verdict verdict = own ? std::move(*own) : judge_by_time(results, ratios);
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    verdict.against_first.push_back({ratios.speed(index, 0), ratios.cost(index, 0)});
   }
-  const Result& last = results[by_time.back()];
-  const double last_ratio = time_for_work(last) / time_for_work(fast);
-  if (results.size() > 2 && standing_of(last) == Standing::as_asked && last_ratio > 1 + verdict.gap + negligible_gap) {
-    sentences.push_back(fmt::format("The slowest, {}, takes {}.", last.name(), longer_words(last_ratio)));
-    add_gap(last);
-  }
-  add_shortfalls(sentences, results);
+  advise(verdict, results, ratios);
   return verdict;
 }
 

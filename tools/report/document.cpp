@@ -11,6 +11,11 @@ Section& Document::section(std::string heading, Audience audience) {
   return sections.back();
 }
 
+Section& Document::first_page_section(std::string heading, Audience audience) {
+  section(std::move(heading), audience).on_first_page = true;
+  return sections.back();
+}
+
 void Document::add(Block block) {
   if (sections.empty()) sections.emplace_back();
   sections.back().blocks.push_back(std::move(block));

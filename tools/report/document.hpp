@@ -66,6 +66,7 @@ struct Section {
   std::string title;  // may be empty
   std::vector<Block> blocks;
   Audience audience = Audience::everyone;
+  bool on_first_page = false;  // HTML prints these with the heading on one sheet, and the rest after them
 };
 
 // A headline figure, set large under the verdict in HTML. Text leaves it out, so a table must hold it too.
@@ -87,6 +88,7 @@ struct Document {
 
   // Appends a section. The reference holds until the next call.
   Section& section(std::string heading, Audience audience = Audience::everyone);
+  Section& first_page_section(std::string heading, Audience audience = Audience::everyone);
   // Appends a block to the last section, or to a first one without a title.
   void add(Block block);
 };

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "scenarios/keys/text.hpp"
 #include "tools/report/formats/html_parts.hpp"
 #include "tools/report/printable.hpp"
@@ -104,6 +107,39 @@ std::string html_key_figures(const std::vector<KeyFigure>& figures) {
   return html.empty() ? "" : "<dl class=\"key-figures\">\n" + html + "</dl>\n";
 }
 
+std::string html_sections(const Document& document, bool of_first_page) {
+  std::string html;
+  for (const Section& section : document.sections) {
+    if (section.audience == Audience::text_only || section.on_first_page != of_first_page) continue;
+    std::string blocks;
+    for (const Block& block : section.blocks) blocks += std::visit(HtmlBlock{}, block);
+    if (!blocks.empty()) html += "<section>\n" + text_element("h2", "", section.title) + blocks + "</section>\n";
+  }
+  return html;
+}
+
+// The size of type, in pixels, at which this markup fits one sheet of A4 or Letter. Each of its lines takes a row, and
+// long ones wrap; so its height is about rows × size + letters × size² / width.
+double first_page_type_size(std::string_view html) {
+  constexpr double usual_size = 11.5, sheet_height = 900, line_height = 1.6, letters_by_size = 1100, fixed_rows = 8;
+  double rows = fixed_rows, letters = 0;
+  for (std::string_view rest = html; !rest.empty();) {
+    const std::string_view line = scan::take_until(rest, '\n');
+    double shown = 0;
+    bool in_tag = false;
+    for (const char letter : line) {
+      in_tag = letter == '<' || (in_tag && letter != '>');
+      shown += in_tag || letter == '>' ? 0 : 1;
+    }
+    // A table's cells share the width, and the answer is set large.
+    const bool roomy = line.starts_with("<tr") || line.starts_with("<h") || scan::contains(line, "\"answer\"");
+    rows += shown > 0 ? 0.6 : 0;
+    letters += shown * (roomy ? 2 : 1);
+  }
+  const double a = letters / letters_by_size * line_height, b = rows * line_height;
+  return std::min(usual_size, 2 * sheet_height / (b + std::sqrt(b * b + 4 * a * sheet_height)));
+}
+
 }  // namespace
 
 std::string escape_html(std::string_view text) { return escape_markup(printable(text)); }
@@ -133,19 +169,21 @@ std::string html_grid(const Grid& grid, const std::string& title) {
 }
 
 std::string render_html(const Document& document) {
-  std::string html =
-      fmt::format("{}<title>{}</title>\n<style>{}</style>\n</head>\n<body>\n{}{}<main>\n{}", page_head,
-                  escape_html(document.title.empty() ? "Rackcast" : document.title), report_style_sheet(), point_shapes,
-                  html_header(document), html_key_figures(document.key_figures));
+  const std::string header = html_header(document);
+  const std::string first_page = html_sections(document, true);
+  std::string opening = html_key_figures(document.key_figures);
+  std::string body = "<body>";
+  if (!first_page.empty()) {
+    opening = "<div class=\"first-page\">\n" + opening + first_page + "</div>\n";
+    body = fmt::format(R"(<body class="briefed" style="--brief:{:.2f}px">)", first_page_type_size(header + opening));
+  }
+  std::string html = fmt::format("{}<title>{}</title>\n<style>{}</style>\n</head>\n{}\n{}{}<main>\n{}", page_head,
+                                 escape_html(document.title.empty() ? "Rackcast" : document.title),
+                                 report_style_sheet(), body, point_shapes, header, opening);
   if (!document.warnings.empty()) {
     html += "<aside>\n<h2>Read with care</h2>\n" + html_list(document.warnings) + "</aside>\n";
   }
-  for (const Section& section : document.sections) {
-    if (section.audience == Audience::text_only) continue;
-    std::string blocks;
-    for (const Block& block : section.blocks) blocks += std::visit(HtmlBlock{}, block);
-    if (!blocks.empty()) html += "<section>\n" + text_element("h2", "", section.title) + blocks + "</section>\n";
-  }
+  html += html_sections(document, false);
   return html + "</main>\n<footer>Made by Rackcast " RACKCAST_VERSION
                 ". Point at a chart to see its figures.</footer>\n</body>\n</html>\n";
 }

@@ -110,6 +110,17 @@ text{font-size:12px;fill:var(--soft)}
   figure details::details-content{content-visibility:visible}
   footer,figure summary,section>details:not([open]){display:none}
   section:has(>details):not(:has(>details[open])){display:none}
+
+  /* The first page is set in ems of --brief, a size at which it fits one sheet. */
+  .briefed header,.first-page{font-size:var(--brief);line-height:1.35}.first-page{break-after:page}
+  .briefed header{padding-block:0 1em}.briefed .brand{font-size:.8em;margin-bottom:.5em}.briefed h1{font-size:1.8em}
+  .briefed .subtitle{margin-top:.3em}.briefed .verdict{margin-top:.9em;padding-left:1em}
+  .briefed .answer{font-size:1.3em;line-height:1.3}.briefed .reason{margin-top:.4em;max-width:none}
+  .first-page .key-figures{gap:.5em;margin-bottom:.3em}.first-page .key-figures>div{padding:.5em .8em}
+  .first-page :is(dt,.note){font-size:.85em}.first-page .value{font-size:1.4em}.first-page .wordy{font-size:1.15em;margin-block:.15em}
+  .first-page section{margin:0;padding:.7em 0 0}.first-page h2{font-size:1.15em;margin-bottom:.25em}
+  .first-page :is(p,li){max-width:none;margin-block:.15em}.first-page .table{margin:0}
+  .first-page table{font-size:.95em}.first-page th{font-size:.9em}.first-page :is(th,td){padding-block:.15em}
 }
 )css";
 }

@@ -13,6 +13,7 @@
 #include "tools/report/views/sharing_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
+#include "tools/report/views/verdict/first_page.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -20,17 +21,10 @@ namespace {
 
 constexpr std::size_t most_fabrics_drawn = 4;
 constexpr std::size_t most_with_words_side_by_side = 3;
-constexpr std::size_t most_sentences_in_heading = 4;
 
 // Served tokens and a pipeline's items overlap, so their rate says more than the time of one.
 bool goes_by_rate(const Result& result) {
   return result.summary.output.per_second > 0 && result.summary.work != "step";
-}
-
-std::string pace_of(const Result& result) {
-  const JobOutput& output = result.summary.output;
-  return goes_by_rate(result) ? fmt::format("{} {} a second", format_large(output.per_second), output.unit)
-                              : format_duration(result.summary.time) + " a " + result.summary.work;
 }
 
 bool is_wordy(const Figure& figure) {
@@ -64,6 +58,9 @@ class ComparisonWriter {
   Document write(const std::string& title, Detail detail) {
     document_.title = title;
     add_heading();
+    add_advice_sections(document_, comparison_);
+    if (detail == Detail::html && results_.size() > 1) add_caveat_sections(document_, comparison_);
+    add_why();
     add_warnings();
     add_figures();
     add_paces();
@@ -91,51 +88,22 @@ class ComparisonWriter {
     const auto same_job = [&](const WorkloadView& view) { return view.job == views_[0].job; };
     document_.subtitle = (std::ranges::all_of(views_, same_job) ? views_[0].job + ". " : "") +
                          format_counted(static_cast<std::int64_t>(results_.size()), "variant") + ".";
-    add_sentences();
-    if (results_.size() < 2) return;
-    const Result& fastest = results_[verdict_.fastest];
-    const EconomicsResult& cheapest = results_[verdict_.cheapest].economics;
-    const bool tie = verdict_.gap == 0;
-    document_.key_figures = {{"Fastest", tie ? "A tie" : fastest.name(), pace_of(fastest)}};
-    if (!tie) {
-      document_.key_figures.push_back(
-          {"Its lead", format_share(verdict_.gap),
-           "over " + names_[verdict_.runner_up] + (verdict_.too_close_to_call ? ": too close to call" : "")});
+    document_.verdict = verdict_.headline();
+    for (const std::string& sentence : std::span(verdict_.sentences).first(2)) {
+      if (&sentence != &verdict_.headline()) document_.reason += (document_.reason.empty() ? "" : " ") + sentence;
     }
-    document_.key_figures.push_back(
-        {"Cheapest for the work", names_[verdict_.cheapest],
-         cheapest.cost.usd_per_million
-             ? format_usd(*cheapest.cost.usd_per_million) + " a million " + cheapest.output.unit
-             : format_usd(cheapest.cost.usd_per_hour) + " an hour"});
   }
 
-  // The first two say which is fastest and which cheapest. A long explanation reads better as a list.
-  void add_sentences() {
+  void add_why() {
     const std::vector<std::string>& sentences = verdict_.sentences;
-    const auto rest = sentences.size() > most_sentences_in_heading ? sentences.begin() + 2 : sentences.end();
-    for (auto sentence = sentences.begin(); sentence != rest; ++sentence) {
-      std::string& text = document_.verdict.empty() ? document_.verdict : document_.reason;
-      text += (text.empty() ? "" : " ") + *sentence;
-    }
-    if (rest != sentences.end()) document_.section("Why").blocks.emplace_back(BulletList{{rest, sentences.end()}});
+    if (sentences.size() > 2) document_.section("Why").blocks.emplace_back(BulletList{{sentences.begin() + 2, sentences.end()}});
   }
 
-  // A warning that every variant has is given once, without a name.
   void add_warnings() {
-    std::vector<std::string> order;
-    std::map<std::string, std::vector<std::string>> holders;
-    for (const Result& result : results_) {
-      for (const std::string& warning : result.warnings) {
-        if (holders[warning].empty()) order.push_back(warning);
-        holders[warning].push_back(result.name());
-      }
-    }
-    for (const std::string& warning : order) {
-      std::string names;
-      for (const std::string& name : holders[warning]) names += (names.empty() ? "" : "; ") + name;
-      document_.warnings.push_back(holders[warning].size() == results_.size() ? warning
-                                                                              : fmt::format("{}: {}", names, warning));
-    }
+    std::vector<const Result*> all;
+    all.reserve(results_.size());
+    for (const Result& result : results_) all.push_back(&result);
+    document_.warnings = named_warnings(all);
   }
 
   // Each variant's figures, led by its hardware and without those that the sections on cost give.
@@ -156,9 +124,9 @@ class ComparisonWriter {
   }
 
   void add_figures() {
-    document_.csv = figures_csv(names_, views_);
+    document_.csv = comparison_csv(comparison_);
     std::vector<WorkloadView> described = described_views();
-    document_.section("Side by side");
+    document_.section(figures_heading);
     if (results_.size() <= most_with_words_side_by_side) {
       document_.add(figures_table(names_, described, false));
       return;
@@ -252,6 +220,28 @@ class ComparisonWriter {
 };
 
 }  // namespace
+
+Table comparison_csv(const Comparison& comparison) {
+  std::vector<AgainstFirst> ratios = comparison.verdict.against_first;
+  ratios.resize(comparison.results.size());
+  for (const ComparisonGroup& group : comparison.groups) {
+    for (std::size_t i = 0; i < group.places.size(); ++i) ratios[group.places[i]] = group.comparison.verdict.against_first[i];
+  }
+  std::vector<std::string> names;
+  std::vector<WorkloadView> views;
+  for (const Result& result : comparison.results) {
+    names.push_back(result.name());
+    views.push_back(view_result(result));
+  }
+  Table table = figures_csv(names, views);
+  for (const auto& [stem, figure] : {std::pair{"speed", &AgainstFirst::speed}, {"cost", &AgainstFirst::cost}}) {
+    for (const auto& [end, part] : {std::pair{"", &Ratio::value}, {"_low", &Ratio::low}, {"_high", &Ratio::high}}) {
+      table.columns.push_back({"", fmt::format("{}_against_first{}", stem, end)});
+      for (std::size_t i = 0; i < ratios.size(); ++i) table.rows[i].emplace_back(ratios[i].*figure.*part, Measure::number);
+    }
+  }
+  return table;
+}
 
 Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail) {
   if (!comparison.groups.empty()) return groups_view(title, comparison, detail);

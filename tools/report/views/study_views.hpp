@@ -13,10 +13,14 @@ namespace rackcast {
 // What only HTML shows takes time to gather, so a view leaves it out unless asked.
 enum class Detail { text, html };
 
+constexpr const char* figures_heading = "Side by side";
+
 Document run_view(const Result& result, Detail detail);
 Document comparison_view(const std::string& title, const Comparison& comparison, Detail detail);
 // What `comparison_view` gives for a comparison in groups.
 Document groups_view(const std::string& title, const Comparison& comparison, Detail detail);
+// A row for each variant, with its ratios to the first of its group.
+Table comparison_csv(const Comparison& comparison);
 Document ranking_view(const PlanRanking& ranking, Detail detail);
 Document design_view(const Design& design, Detail detail);
 Document sweep_view(const Sweep& sweep);
