@@ -24,7 +24,7 @@ std::vector<std::size_t> ranked_by(const std::vector<Result>& results,
 }
 
 Candidate candidate_of(const Result& result) {
-  return {result.name(), &result.economics, 1 / time_for_work(result).value, standing_of(result) == Standing::as_asked};
+  return {result.name(), &result.economics, 1 / paid_time_for_work(result).value, standing_of(result) == Standing::as_asked};
 }
 
 void add_shortfalls(std::vector<std::string>& sentences, const std::vector<Result>& results) {

@@ -28,6 +28,7 @@ std::vector<double> job_weights(const Result& result, bool by_cost) {
 
 bool cost_follows_speed(const Result& result) {
   const double output = result.summary.output.per_second;
+  if (result.summary.paid_time) return false;
   return output <= 0 || std::abs(output / healthy_speed(result) - 1) < 1e-6;
 }
 
