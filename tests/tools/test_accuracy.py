@@ -63,6 +63,21 @@ class Accuracy(ProgramTest):
         self.assertGreaterEqual(statistics.mean(held), 0.85)
         self.assertLessEqual(statistics.median(half_widths), 0.15)
 
+    def assert_pairs_are_within_the_targets(self, pairs):
+        found = {row["set"]: row for row in pairs["summary"] if row["workload"] == "training"}
+        named = found["named"]
+        self.assertEqual(named["count"], len(records("pairs.jsonl")))
+        self.assertLessEqual(named["median_error"], 0.02)
+        self.assertLessEqual(named["p90_error"], 0.09)
+        self.assertLessEqual(named["median_half_width"], 0.08)
+        self.assertLessEqual(found["between_gpus"]["median_error"], 0.06)
+        for row in (named, found["all"]):
+            self.assertGreaterEqual(row["covered"], 0.85, row["set"])
+            self.assertLessEqual(row["wrong_winners"] * 50, row["winners_called"], row["set"])
+        # Most formed pairs differ in several ways at once, and miss the named ones' targets. This keeps them from growing.
+        self.assertLessEqual(found["all"]["median_error"], 0.055)
+        self.assertLessEqual(found["all"]["median_half_width"], 0.17)
+
     def test_half_of_one_machines_runs_predict_the_other_half(self):
         runs = of_families("simumax")
         found = []
@@ -122,6 +137,11 @@ class Accuracy(ProgramTest):
         self.assertLessEqual(found["collective"]["median_error"], 0.20)
         self.assertLessEqual(found["hpl"]["median_error"], 0.08)
         self.assertLessEqual(found["hpcg"]["median_error"], 0.08)
+
+        self.assert_pairs_are_within_the_targets(report["left_out_pairs"])
+        spreads = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["pair_spreads"]
+        for name, value in json.loads(self.read("profile.json"))["pair_spreads"]["training"].items():
+            self.assertAlmostEqual(spreads["training"][name] / value, 1, delta=0.1, msg=name)
 
         fitted = json.loads(self.read("profile.json"))["parameters"]
         shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]

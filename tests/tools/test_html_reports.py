@@ -1,6 +1,8 @@
 """Each kind of report in one headless Chromium: silent, offline, drawn to scale, and no wider than a phone."""
 
+import base64
 import json
+import re
 import unittest
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +20,7 @@ MARKS = """[...document.querySelectorAll('figure')].map(figure => [...figure.que
 COLLISIONS = """[...document.querySelectorAll('.ticks')].flatMap(axis => [...axis.children]
   .map(label => [label.textContent, label.getBoundingClientRect()]).filter(([, box]) => box.width > 0)
   .filter(([, box], i, all) => i > 0 && box.left < all[i - 1][1].right).map(([text]) => text))"""
+A4, LETTER = (8.27, 11.69), (8.5, 11)
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 
@@ -80,6 +83,36 @@ class Reports(ProgramTest):
         self.assert_drawn(part for result in results for part in result["breakdown_s"].values())
         self.assert_drawn(result["cost"]["capital_usd"] for result in results)  # where cumulative cost starts
         self.assertIn(markup, self.browser.evaluate("document.body.innerText"))
+
+    def sheets_of_first_page(self, inches: tuple[float, float]) -> int:
+        """Prints the open report without all that follows its first page."""
+        self.browser.evaluate("document.querySelectorAll('.first-page ~ *').forEach(part => part.remove())")
+        pdf = self.browser.ask("Page.printToPDF", paperWidth=inches[0], paperHeight=inches[1])["data"]
+        return len(re.findall(rb"/Type\s*/Page\b", base64.b64decode(pdf)))
+
+    def test_the_first_page_of_a_comparison_prints_on_one_sheet(self) -> None:
+        crowded = {
+            f"The offer of a vendor with a very long name indeed, as revised: {gpu}, {network}, {years} years": {
+                "cluster": {"node": {"gpu": gpu}, "fabric": {"technology": network}},
+                "cost": {"years": years, "charge_idle_gpus": False},
+                "workload": {"gpus": 16},
+            }
+            for gpu in ("h100-sxm", "h200-sxm", "mi300x")
+            for network in ("infiniband", "roce", "ultra-ethernet")
+            for years in (4, 5)
+        }
+        grouped = {**VARIANTS, **{"GPT-2, " + name: {**patch, "workload": {"model": "gpt2"}} for name, patch in VARIANTS.items()}}
+        for variants in (VARIANTS, crowded, grouped):
+            with self.subTest(next(reversed(variants))):
+                answer = self.report("compare", self.save(training(variants=variants)))
+                page = self.browser.evaluate("document.querySelector('.first-page').innerText")
+                chosen = next(result for result in answer["results"] if result["name"] == answer["verdict"]["recommended"])
+                lifetime = f"${chosen['cost']['lifetime_usd'] / 1e6:.2f}M"
+                for words in (chosen["name"], lifetime, "The assumptions that matter", "The limits that apply"):
+                    self.assertIn(words, page)
+                self.assertEqual([self.sheets_of_first_page(paper) for paper in (A4, LETTER)], [1, 1])
+                self.assertGreater(self.sheets_of_first_page((8.27, 4)), 1)
+                self.assertGreaterEqual(self.browser.evaluate("parseFloat(document.body.style.getPropertyValue('--brief'))"), 8)
 
     def test_collectives(self) -> None:
         file = self.save({**COLLECTIVE, "variants": VARIANTS})
