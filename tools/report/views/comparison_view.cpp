@@ -14,6 +14,7 @@
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
 #include "tools/report/views/verdict/first_page.hpp"
+#include "tools/report/views/workloads/frontier_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -64,7 +65,8 @@ class ComparisonWriter {
     add_why();
     add_warnings();
     add_figures();
-    add_paces();
+    add_frontiers(document_, views_);
+    if (verdict_.has_winner) add_paces();
     add_breakdown(document_, results_, names_);
     add_sharing_comparison(document_, results_);
     add_curves();
@@ -127,6 +129,9 @@ class ComparisonWriter {
   void add_figures() {
     document_.csv = comparison_csv(comparison_);
     std::vector<WorkloadView> described = described_views();
+    for (WorkloadView& view : described) {
+      for (Figure& figure : view.figures) figure.best = verdict_.has_winner ? figure.best : Figure::Best::neither;
+    }
     document_.section(figures_heading);
     if (results_.size() <= most_with_words_side_by_side) {
       document_.add(figures_table(names_, described, false));
