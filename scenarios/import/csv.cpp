@@ -60,7 +60,7 @@ struct CsvHeader {
   int row = 0;
   std::vector<std::string> cells;
   std::vector<std::size_t> places;  // of each column asked for
-  std::string_view below;
+  std::string_view below, above;
 };
 
 // Where each column is among the cells; nothing unless this row is the header.
@@ -92,10 +92,11 @@ CsvHeader find_csv_header(std::string_view text, const std::string& file, const 
   for (const char separator : separators) {
     std::string_view rest = text;
     for (int row = 1; row <= csv_title_row_limit && !rest.empty(); ++row) {
+      const std::string_view above = text.substr(0, text.size() - rest.size());
       auto cells = take_csv_row(rest, separator);
       if (!cells) break;
       if (auto places = match_csv_header(*cells, columns)) {
-        return {separator, row, std::move(*cells), std::move(*places), rest};
+        return {separator, row, std::move(*cells), std::move(*places), rest, above};
       }
     }
   }
@@ -153,23 +154,6 @@ std::optional<double> read_with_decimal_mark(std::string_view bare, char decimal
   return scan::number((sign == 1 ? "-" : "") + whole + fraction);
 }
 
-// A spreadsheet writes all its numbers one way, so any that can be read only one way settle the others.
-char infer_decimal_mark(const CsvTable& table) {
-  bool point = false;
-  bool comma = false;
-  for (const CsvRow& row : table.rows) {
-    for (const std::string& cell : row.cells) {
-      const std::string bare = bare_csv_number(cell);
-      const bool by_point = read_with_decimal_mark(bare, '.').has_value();
-      const bool by_comma = read_with_decimal_mark(bare, ',').has_value();
-      point = point || (by_point && !by_comma);
-      comma = comma || (by_comma && !by_point);
-    }
-  }
-  if (point == comma) return 0;
-  return point ? '.' : ',';
-}
-
 // A comment or a Markdown fence. A spreadsheet's "#DIV/0!" or "#N/A" is a cell, and its row must not vanish.
 bool is_csv_remark(std::string_view first_cell) {
   constexpr std::array<std::string_view, 8> errors{"#DIV/0!", "#N/A",  "#NAME?",  "#NULL!",
@@ -180,7 +164,8 @@ bool is_csv_remark(std::string_view first_cell) {
 
 CsvTable start_csv_table(CsvHeader& header, const std::string& file) {
   while (!header.cells.empty() && header.cells.back().empty()) header.cells.pop_back();
-  CsvTable table{.file = file, .separator = header.separator};
+  CsvTable table{
+      .file = file, .separator = header.separator, .above = std::string(header.above), .places = header.places};
   for (const std::size_t place : header.places) {
     table.headings.push_back(place < header.cells.size() ? header.cells[place] : "");
     const std::string key = csv_heading_key(table.headings.back());
@@ -204,13 +189,30 @@ std::vector<std::string> split_log_line(std::string_view line, char separator) {
 
 }  // namespace
 
+char infer_decimal_mark(const CsvTable& table) {
+  bool point = false;
+  bool comma = false;
+  for (const CsvRow& row : table.rows) {
+    for (const std::string& cell : row.cells) {
+      const std::string bare = bare_csv_number(cell);
+      const bool by_point = read_with_decimal_mark(bare, '.').has_value();
+      const bool by_comma = read_with_decimal_mark(bare, ',').has_value();
+      point = point || (by_point && !by_comma);
+      comma = comma || (by_comma && !by_point);
+    }
+  }
+  if (point == comma) return 0;
+  return point ? '.' : ',';
+}
+
 std::string csv_heading_key(std::string_view heading) {
   std::string key = scan::lower(heading);
   std::erase_if(key, [](char c) { return !scan::is_letter(c) && !scan::is_digit(c); });
   return key;
 }
 
-CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns) {
+CsvTable read_csv(std::string_view text, const std::string& file, const std::vector<CsvColumn>& columns,
+                  bool keep_whole_rows) {
   CsvHeader header = find_csv_header(text, file, columns);
   CsvTable table = start_csv_table(header, file);
   for (int number = header.row + 1; !header.below.empty(); ++number) {
@@ -225,6 +227,7 @@ CsvTable read_csv(std::string_view text, const std::string& file, const std::vec
     }
     CsvRow row{.number = number};
     for (const std::size_t place : header.places) row.cells.push_back(place < cells->size() ? (*cells)[place] : "");
+    if (keep_whole_rows) row.whole = std::move(*cells);
     if (!std::ranges::all_of(row.cells, &std::string::empty)) table.rows.push_back(std::move(row));
   }
   table.decimal_mark = infer_decimal_mark(table);

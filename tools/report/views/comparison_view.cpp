@@ -15,6 +15,7 @@
 #include "tools/report/views/time_view.hpp"
 #include "tools/report/views/verdict/first_page.hpp"
 #include "tools/report/views/workloads/frontier_view.hpp"
+#include "tools/report/views/workloads/mix_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -65,6 +66,7 @@ class ComparisonWriter {
     add_why();
     add_warnings();
     add_figures();
+    add_jobs_comparison(document_, results_);
     add_frontiers(document_, views_);
     if (verdict_.has_winner) add_paces();
     add_breakdown(document_, results_, names_);
