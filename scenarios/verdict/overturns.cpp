@@ -111,7 +111,7 @@ class OverturnFinder {
     if (close_call) {
       narrow_to_one_job(overturn);
       overturn.sentence = fmt::format(
-          "One measurement would settle it: time the {}job on both. {} wins if it runs it at least {:.3f} times as fast "
+          "One measurement would settle it: time the {}job on both. {} wins if it is at least {:.3f} times as fast "
           "as {}, where {:.3f} is predicted.",
           overturn.job.empty() ? "" : overturn.job + " ", named(rival_), overturn.flips_at.value_or(0), named(choice_),
           overturn.value);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "scenarios/keys/merge.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -45,6 +46,7 @@ std::string starting_name(const Json* value) {
 // is one difference, and a searched plan has no members to speak of.
 bool differs_within(const std::vector<KeyValue>& values, const std::string& path) {
   if (path.empty()) return true;
+  if (path == "cost.quote") return false;
   const auto is_object = [](const KeyValue& value) { return value.stated != nullptr && value.stated->is_object(); };
   const std::string first = starting_name(values.front().stated);
   const auto starts_alike = [&](const KeyValue& value) { return starting_name(value.stated) == first; };
@@ -52,12 +54,38 @@ bool differs_within(const std::vector<KeyValue>& values, const std::string& path
   return !path.ends_with("plan") || (first.empty() && std::ranges::all_of(values, is_object));
 }
 
-// Equal for values that are the same. A plan's resolved keys hold what a search found, and so say nothing of the input.
-std::string identity_of(const KeyValue& value, bool in_plan) {
-  if (!in_plan && value.resolved != nullptr && value.resolved->is_primitive()) return scalar_text(*value.resolved);
+// Whether a default is one value that a variant might also state. It is not where it follows from other keys, or from
+// a search.
+bool has_one_default(const std::vector<KeyValue>& values, const std::string& path) {
+  std::set<std::string> defaults;
+  for (const KeyValue& value : values) {
+    if (value.stated == nullptr) defaults.insert(starting_name(value.resolved));
+  }
+  return defaults.size() <= 1 && path.find(".plan") == std::string::npos;
+}
+
+// Equal for values that are the same.
+std::string identity_of(const KeyValue& value, bool one_default) {
+  if (one_default && value.resolved != nullptr && value.resolved->is_primitive()) return scalar_text(*value.resolved);
   if (value.stated != nullptr) return scalar_text(*value.stated);
-  const std::string usual = in_plan ? "" : starting_name(value.resolved);
+  const std::string usual = one_default ? starting_name(value.resolved) : "";
   return usual.empty() ? "default" : usual;
+}
+
+// An owned cluster has these only as the rent that it is weighed against.
+bool is_moot(const std::string& path, const Result& result) {
+  return result.economics.cost.settings.owned && (path == "cost.term" || path == "cost.provider");
+}
+
+// "dense, experts"; empty unless every item has a name.
+std::string items_label(const Json& list) {
+  std::string label;
+  for (const Json& item : list) {
+    const std::string name = starting_name(&item);
+    if (name.empty()) return "";
+    label += (label.empty() ? "" : ", ") + name;
+  }
+  return label;
 }
 
 // "tensor 8, zero 1"
@@ -65,6 +93,7 @@ std::string members_label(const Json& object) {
   std::string label;
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
     const bool is_start = key == patched_text_key || key == "base" || key == "name";
+    if (is_start && value == "auto") continue;
     label += (label.empty() ? "" : ", ") + (is_start ? "" : key + " ") + scalar_text(value);
   }
   return label;
@@ -72,9 +101,11 @@ std::string members_label(const Json& object) {
 
 std::string label_of(const KeyValue& value, const std::string& identity, const std::string& variant) {
   if (value.stated == nullptr) return identity;
-  std::string label = value.stated->is_object() ? members_label(*value.stated) : scalar_text(*value.stated);
-  const bool plain = label.size() <= longest_value_label && label.find('{') == std::string::npos;
-  return plain && !label.empty() ? label : "as in " + name_words(variant);
+  if (value.stated->is_primitive()) return scalar_text(*value.stated);
+  if (value.stated->empty()) return value.stated->is_array() ? "none" : "default";
+  std::string label = value.stated->is_object() ? members_label(*value.stated) : items_label(*value.stated);
+  if (!label.empty() && label.size() <= longest_value_label && label.find('{') == std::string::npos) return label;
+  return (value.stated->is_array() ? "those of " : "that of ") + name_words(variant);
 }
 
 class KeyFinder {
@@ -114,15 +145,16 @@ class KeyFinder {
       return value.stated == nullptr || first == nullptr ? value.stated == first : *value.stated == *first;
     };
     if (std::ranges::all_of(values, states_the_same)) return;
-    const bool in_plan = path.find(".plan") != std::string::npos;
+    const bool one_default = has_one_default(values, path);
     VariedKey varied{path};
     std::vector<std::string> identities;
     for (std::size_t index = 0; index < values.size(); ++index) {
-      const std::string identity = identity_of(values[index], in_plan);
+      const bool moot = is_moot(path, results_[index]);
+      const std::string identity = moot ? "owned" : identity_of(values[index], one_default);
       varied.value_of.push_back(static_cast<std::size_t>(std::ranges::find(identities, identity) - identities.begin()));
       if (varied.value_of.back() < identities.size()) continue;
       identities.push_back(identity);
-      varied.labels.push_back(label_of(values[index], identity, results_[index].name()));
+      varied.labels.push_back(moot ? identity : label_of(values[index], identity, results_[index].name()));
     }
     if (identities.size() > 1) found_.push_back(std::move(varied));
   }

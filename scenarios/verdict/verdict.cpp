@@ -85,7 +85,12 @@ std::string speed_sentence(const Verdict& verdict, const std::vector<Result>& re
 std::string cost_sentence(const Verdict& verdict, const std::vector<Result>& results, std::size_t next_cheapest) {
   const Result& cheapest = results[verdict.cheapest];
   if (verdict.cost_tiers.empty()) return fmt::format("{} would cost {}.", variant_words(cheapest), price_words(cheapest));
-  if (const std::vector<std::size_t>& tier = verdict.cost_tiers.front(); tier.size() > 1) {
+  const std::vector<std::size_t>& tier = verdict.cost_tiers.front();
+  // The unit of a mix's work means nothing by itself.
+  if (!kind_of(cheapest.scenario).jobs(cheapest).empty()) {
+    return tier_words(tier, results) + (tier.size() > 1 ? " cannot be told apart in cost." : " is the cheapest for the work.");
+  }
+  if (tier.size() > 1) {
     const std::string most = price_words(results[tier.back()]);
     const std::string least = price_words(cheapest);
     if (least == most) return fmt::format("{} cost the same, {}.", tier_words(tier, results), least);

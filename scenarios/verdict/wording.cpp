@@ -26,7 +26,8 @@ std::string percent_words(double share) {
 
 std::string dollar_words(double usd) {
   if (usd >= 999.5e6) return fmt::format("${:.2f}B", usd / 1e9);
-  if (usd >= 999.5e3) return fmt::format("${:.3g}M", usd / 1e6);
+  if (usd >= 99.95e6) return fmt::format("${:.0f}M", usd / 1e6);
+  if (usd >= 999.5e3) return fmt::format("${:.{}f}M", usd / 1e6, usd < 9.995e6 ? 2 : 1);
   if (usd >= 999.5) return "$" + count_words(usd);
   const int decimals = usd > 0 && usd < 1 ? std::min(9, 2 - static_cast<int>(std::floor(std::log10(usd)))) : 2;
   return fmt::format("${:.{}f}", usd, decimals);

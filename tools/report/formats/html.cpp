@@ -121,7 +121,7 @@ std::string html_sections(const Document& document, bool of_first_page) {
 // The size of type, in pixels, at which this markup fits one sheet of A4 or Letter. Each of its lines takes a row, and
 // long ones wrap; so its height is about rows × size + letters × size² / width.
 double first_page_type_size(std::string_view html) {
-  constexpr double usual_size = 11.5, sheet_height = 900, line_height = 1.6, letters_by_size = 1100, fixed_rows = 8;
+  constexpr double usual_size = 12.5, sheet_height = 920, line_height = 1.3, letters_by_size = 1100, fixed_rows = 8;
   double rows = fixed_rows, letters = 0;
   for (std::string_view rest = html; !rest.empty();) {
     const std::string_view line = scan::take_until(rest, '\n');

@@ -6,6 +6,7 @@
 #include "models/cost/lifetime.hpp"
 #include "scenarios/verdict/ranking.hpp"
 #include "scenarios/verdict/wording.hpp"
+#include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/verdict/first_page.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
@@ -15,7 +16,6 @@ namespace {
 constexpr std::size_t most_ranked_rows = 9;
 constexpr std::size_t most_factor_rows = 12;
 constexpr std::size_t most_overturns_shown = 6;
-constexpr std::size_t most_groups_advised = 4;
 
 double lifetime_of(const Result& result) {
   return lifetime_usd(result.economics.cost.basis, result.economics.cost.settings);
@@ -81,8 +81,12 @@ void add_ranking(Document& document, const Comparison& comparison, std::size_t c
     } else if (index != choice) {
       const Ratio cost = ratios.cost(index, choice);
       row.insert(row.end(),
-                 {ratio_cell(ratios.speed(index, choice).value), ratio_cell(cost.value), range_cell(cost.low, cost.high)});
+                 {ratio_cell(ratios.speed(index, choice).value), ratio_cell(cost.value)});
+      if (cost.low < cost.high) row.push_back(range_cell(cost.low, cost.high));
     }
+  }
+  if (std::ranges::all_of(table.rows, [&](const auto& row) { return row.size() < table.columns.size(); })) {
+    table.columns.pop_back();
   }
   document.first_page_section("Against " + results[choice].name());
   document.add(std::move(table));
@@ -92,9 +96,8 @@ void add_ranking(Document& document, const Comparison& comparison, std::size_t c
 }
 
 void add_factor_rows(Table& table, const Factor& factor) {
-  std::string title = factor_title(factor);
   const Factor::Value& base = factor.values[factor.base];
-  table.rows.push_back({Cell(std::move(title), Tone::strong), Cell(base.label, Tone::good)});
+  table.rows.push_back({Cell(factor_title(factor), Tone::strong), Cell(base.label, Tone::good)});
   for (const Factor::Value& value : factor.values) {
     if (&value == &base) continue;
     auto& row = table.rows.emplace_back(std::vector<Cell>{Cell(), value.label});
@@ -134,9 +137,9 @@ void add_advice_figures(Document& document, const Comparison& comparison, std::s
   const Result& chosen = comparison.results[choice];
   const CostResult& cost = chosen.economics.cost;
   document.key_figures = {
-      {"Recommended", chosen.name(), verdict.advice.close_call ? "a close call" : ""},
+      {"Recommended", chosen.name(), describe_nodes(chosen.scenario)},
       {"Its cost over " + life_words(chosen), format_usd(lifetime_of(chosen)),
-       cost.settings.owned ? format_usd(cost.basis.capital_usd()) + " to buy, then interest and running" : "in rent"}};
+       cost.settings.owned ? format_usd(cost.basis.capital_usd()) + " of it to buy" : "in rent"}};
   if (const std::optional<std::size_t> rival = verdict.advice.rival) {
     const Ratio dearer = Ratios(comparison.results).cost(*rival, choice);
     document.key_figures.push_back(
@@ -191,8 +194,7 @@ void add_groups_advice_sections(Document& document, const Comparison& comparison
         findings.items.push_back(overturn.sentence);
       }
     }
-    // A terminal gives each group's own tables further down.
-    document.first_page_section(capitalised(group.name) + ", in brief", Audience::html_only)
+    document.first_page_section(capitalised(group.name) + ", in brief")
         .blocks.emplace_back(std::move(findings));
   }
 }

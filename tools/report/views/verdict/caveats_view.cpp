@@ -54,6 +54,10 @@ ResultList finalists_of(const Comparison& comparison) {
 }
 
 std::string price_footing_words(const CostResult& cost) {
+  if (const std::optional<Money>& quote = cost.settings.quote; quote && quote->currency != "USD") {
+    return fmt::format("The price is the vendor's quote of {} {}, at ${:g} for one.", count_words(quote->amount),
+                       quote->currency, cost.settings.exchange_rates.at(quote->currency));
+  }
   if (cost.settings.total_usd()) return "The price is the vendor's quote.";
   double all = 0, quoted = 0;
   for (const BillItem& item : cost.items) {

@@ -7,6 +7,9 @@
 
 namespace rackcast {
 
+// Of more groups, the first page only names the winners.
+constexpr std::size_t most_groups_advised = 4;
+
 // The key figures, the variants' costs, what each factor is worth and what would overturn the recommendation.
 void add_advice_sections(Document& document, const Comparison& comparison);
 // The same of a comparison in groups, with less of each.
