@@ -96,9 +96,9 @@ std::string nouns_of(const std::vector<std::string>& keys, std::string_view last
 }
 
 std::string worth_words(const Factor::Value& value) {
-  if (!value.as_asked) return value.label + " never does what was asked";
+  if (!value.as_asked) return "with " + value.label + " it never does what was asked";
   std::string words =
-      fmt::format("{} is {} and costs {}", value.label, faster_words(value.speed.value), dearer_words(value.cost.value));
+      fmt::format("with {} it is {} and costs {}", value.label, faster_words(value.speed.value), dearer_words(value.cost.value));
   constexpr double notably_worse = 1.01;
   if (value.like_for_like && value.like_for_like->most > std::max(1.0, value.cost.value) * notably_worse) {
     words += fmt::format(" (at worst {})", dearer_words(value.like_for_like->most));
@@ -175,7 +175,7 @@ std::vector<std::string> factor_sentences(const std::vector<Factor>& factors) {
       worths += (worths.empty() ? "" : "; ") + worth_words(value);
     }
     if (told > most_values_in_a_sentence) worths += fmt::format("; and {} more", told - most_values_in_a_sentence);
-    sentences.push_back(fmt::format("{}, each at its best against {}: {}.", factor_title(factor),
+    sentences.push_back(fmt::format("{}, against {} and each at its best: {}.", factor_title(factor),
                                     factor.values[factor.base].label, worths));
   }
   return sentences;

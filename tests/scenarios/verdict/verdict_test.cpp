@@ -179,7 +179,7 @@ TEST_CASE("where no variant does what was asked, none is recommended") {
 }
 
 TEST_CASE("a job that pays for its share leaves each cluster with one price") {
-  const Comparison comparison = weigh(R"({"a": {}, "b": {"cluster": {"fabric": {"technology": "roce"}}}})",
+  const Comparison comparison = weigh(R"({"a": {}, "b": {"cost": {"quote_usd": 4e6}}})",
                                       {"cost.charge_idle_gpus=false", "cluster.nodes=8", "workload.gpus=16"});
   const Decisions& decisions = comparison.decisions;
   const auto basis = [&](std::size_t index) { return comparison.results[index].economics.cost.basis; };
