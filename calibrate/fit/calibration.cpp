@@ -139,7 +139,8 @@ Calibration calibrate(Evidence evidence, const CalibrationPlan& plan) {
     warn_of_unexplained(evidence, after);
   } else {
     calibration.profile.errors = errors_of(measurements, left_out);
-    const std::vector<MeasuredPair> pairs = measured_pairs(measurements, left_out, evidence.pairs, fit.profile(), threads);
+    const std::vector<MeasuredPair> pairs =
+        measured_pairs(measurements, left_out, evidence.pairs, fit.profile(), threads);
     calibration.pairs = score_pairs(pairs, {.errors = calibration.profile.errors});
     calibration.profile.pair_spreads = fit_pair_spreads(pairs);
   }

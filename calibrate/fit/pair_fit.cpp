@@ -104,9 +104,10 @@ PairReport score_pairs(std::vector<MeasuredPair> pairs, const Profile& profile) 
   for (MeasuredPair& pair : pairs) {
     const auto [known, is_new] = by_family.try_emplace({pair.workload, pair.family});
     if (is_new) {
-      known->second = profile.pair_spreads.empty()
-                          ? spreads_for(pair.workload, {.errors = profile.errors, .pair_spreads = fit_workloads(pairs, &pair)})
-                          : spreads_for(pair.workload, profile);
+      known->second =
+          profile.pair_spreads.empty()
+              ? spreads_for(pair.workload, {.errors = profile.errors, .pair_spreads = fit_workloads(pairs, &pair)})
+              : spreads_for(pair.workload, profile);
     }
     pair.spread = combined_spread(pair.amounts, known->second);
     if (std::ranges::count(workloads, pair.workload) == 0) workloads.push_back(pair.workload);
@@ -145,12 +146,13 @@ Json pair_report_json(const PairReport& report) {
   }
   Json named = Json::array();
   for (const MeasuredPair& pair : report.named) {
-    named.push_back({{"a", pair.a},
-                     {"b", pair.b},
-                     {"differs", pair.differs},
-                     {"measured_speed", std::exp(pair.measured)},
-                     {"speed", std::exp(pair.predicted)},
-                     {"speed_interval", {std::exp(pair.predicted - pair.spread), std::exp(pair.predicted + pair.spread)}}});
+    named.push_back(
+        {{"a", pair.a},
+         {"b", pair.b},
+         {"differs", pair.differs},
+         {"measured_speed", std::exp(pair.measured)},
+         {"speed", std::exp(pair.predicted)},
+         {"speed_interval", {std::exp(pair.predicted - pair.spread), std::exp(pair.predicted + pair.spread)}}});
   }
   return {{"summary", std::move(summary)}, {"named", std::move(named)}};
 }

@@ -20,8 +20,8 @@ namespace {
 constexpr std::size_t most_later_partners = 32;
 
 struct PairedRun {
-  std::string job;                       // equal for runs that can form a pair; empty for one that cannot
-  double measured = 0, predicted = 0;    // work a second
+  std::string job;                     // equal for runs that can form a pair; empty for one that cannot
+  double measured = 0, predicted = 0;  // work a second
   RunTraits traits{};
 };
 
@@ -36,7 +36,8 @@ PairedRun paired_run(const Measurement& measurement, const std::vector<double>& 
   for (const char* key : {"model", "sequence_length", "lora", "input_tokens", "output_tokens", "response_tokens"}) {
     job.push_back(field::member(workload, key));
   }
-  const double work = field::number(workload, "global_batch").value_or(field::number(workload, "responses").value_or(1));
+  const double work =
+      field::number(workload, "global_batch").value_or(field::number(workload, "responses").value_or(1));
   const auto speed = [&](double value) { return is_time ? work / value : value; };
   return {job.dump(-1, ' ', false, Json::error_handler_t::replace), speed(figure.measured), speed(predicted.front())};
 }
@@ -67,7 +68,8 @@ std::map<RunIndices, std::string> choose_pairs(const std::vector<Measurement>& m
     if (!by_id.contains(pair.a) || !by_id.contains(pair.b)) continue;
     const RunIndices both{by_id.at(pair.a), by_id.at(pair.b)};
     if (runs[both.first].job != runs[both.second].job) {
-      throw InputError({pair.file, "b", scan::excerpt(pair.b), "this run is of another job than " + scan::excerpt(pair.a),
+      throw InputError({pair.file, "b", scan::excerpt(pair.b),
+                        "this run is of another job than " + scan::excerpt(pair.a),
                         "pair two runs of one model and sequence length"});
     }
     if (!chosen.contains({both.second, both.first})) chosen.emplace(both, pair.differs);
@@ -97,8 +99,8 @@ std::vector<NamedPair> read_pairs(std::string_view text, const std::string& file
     const auto text_of = [&](const char* key) {
       const std::string_view found = field::text(entry.second, key);
       if (!found.empty()) return std::string(found);
-      throw InputError({place, key, "", "the pair needs this as text",
-                        R"(write {"a": "ID", "b": "ID", "differs": "network"})"});
+      throw InputError(
+          {place, key, "", "the pair needs this as text", R"(write {"a": "ID", "b": "ID", "differs": "network"})"});
     };
     const NamedPair& pair = pairs.emplace_back(NamedPair{text_of("a"), text_of("b"), text_of("differs"), place});
     if (pair.a == pair.b) throw InputError({place, "b", scan::excerpt(pair.b), "it is the same as a", "name two runs"});

@@ -15,9 +15,9 @@ struct Origin {
   std::string file;
   std::string variant;
   std::shared_ptr<const KeyPositions> positions;
-  std::vector<std::string> set_keys;  // given on the command line
-  bool swept = false;                 // whether it is a point of the file's sweep
-  SharedFiles files = no_files();     // that hold whatever the scenario names
+  std::vector<std::string> set_keys;     // given on the command line
+  bool swept = false;                    // whether it is a point of the file's sweep
+  SharedFiles files = no_files();        // that hold whatever the scenario names
   std::shared_ptr<const Json> stated{};  // its keys as the user wrote them; null for a point of a sweep
 
   // Where the files that the scenario names are looked for; empty for the working directory.

@@ -75,7 +75,8 @@ void conclude(Comparison& comparison) {
   }
   std::optional<std::array<std::size_t, 2>> finalists;
   if (const Recommendation& advice = comparison.verdict.advice; advice.choice && advice.rival) {
-    finalists = advice.for_speed ? std::array{*advice.rival, *advice.choice} : std::array{*advice.choice, *advice.rival};
+    finalists =
+        advice.for_speed ? std::array{*advice.rival, *advice.choice} : std::array{*advice.choice, *advice.rival};
   }
   comparison.decisions = decide(candidates, finalists);
 }

@@ -14,8 +14,8 @@ constexpr std::size_t sensitivities_shown = 3;
 constexpr double farthest_move = 10;  // as a factor, either way
 constexpr double rented_horizon_months = 36;
 
-// A candidate reduced to the figures that its cost for a unit of work follows from. Prices are the whole cluster's. Where
-// the job pays for a part of that, the rest is taken to do as much for the money.
+// A candidate reduced to the figures that its cost for a unit of work follows from. Prices are the whole cluster's.
+// Where the job pays for a part of that, the rest is taken to do as much for the money.
 struct Offer {
   CostBasis basis;
   CostSettings settings;

@@ -30,8 +30,7 @@ double likeness(const LeftOutError& run, const LeftOutError& measured) {
          unless(agree(run.gathers_across_nodes, measured.gathers_across_nodes), 0.2) *
          unless(agree(run.lora, measured.lora), 0.3) * unless(agree(run.pipelined, measured.pipelined), 0.5) *
          unless(run.precision == measured.precision, 0.5) * unless(run.architecture == measured.architecture, 0.6) *
-         std::pow(0.85, doublings) *
-         (same_stack ? measured.weight : 1);
+         std::pow(0.85, doublings) * (same_stack ? measured.weight : 1);
 }
 
 // Of ln(predicted / measured).
@@ -158,8 +157,9 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
     uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));
   }
   if (!errors.empty() && crosses_unmeasured_network(run, errors)) {
-    uncertainty.warnings.push_back(fmt::format(
-        "no scored {} run crosses {}, so the time spent waiting for that network is unchecked", run.workload, run.technology));
+    uncertainty.warnings.push_back(
+        fmt::format("no scored {} run crosses {}, so the time spent waiting for that network is unchecked",
+                    run.workload, run.technology));
   }
   const auto widened = [&](double error) {
     return std::hypot(std::max(repeat_error, error * std::sqrt(unmeasured_share(run, errors))),

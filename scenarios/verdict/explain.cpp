@@ -52,11 +52,11 @@ std::string explain_links(const Result& fast, const Result& slow) {
   constexpr double alike_loads = 0.05;
   if (same != fast.summary.tiers.end() && std::abs(busiest->mean - same->mean) < alike_loads) {
     if (busiest->mean < 1 - alike_loads) return "";
-    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.", name_words(fast.name()),
-                       name_words(slow.name()), tier_name(busiest->tier));
+    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.",
+                       name_words(fast.name()), name_words(slow.name()), tier_name(busiest->tier));
   }
-  return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", name_words(slow.name()), tier_name(busiest->tier),
-                     percent_words(busiest->mean),
+  return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", name_words(slow.name()),
+                     tier_name(busiest->tier), percent_words(busiest->mean),
                      same == fast.summary.tiers.end()
                          ? fmt::format("which {} does not use", name_words(fast.name()))
                          : fmt::format("against {} in {}", percent_words(same->mean), name_words(fast.name())));
@@ -89,9 +89,10 @@ double neighbours_cost(const Result& result) {
 }
 
 std::string explain_neighbours(const Result& fast, const Result& slow) {
-  const std::string other = fast.sharing ? fmt::format(", against {} for {}",
-                                                       percent_words(std::max(0.0, neighbours_cost(fast))), name_words(fast.name()))
-                                         : "";
+  const std::string other =
+      fast.sharing ? fmt::format(", against {} for {}", percent_words(std::max(0.0, neighbours_cost(fast))),
+                                 name_words(fast.name()))
+                   : "";
   return fmt::format("Neighbours on its {} links add {} to the time of {}{}.", tier_name(slow.sharing->contested->tier),
                      percent_words(neighbours_cost(slow)), name_words(slow.name()), other);
 }
@@ -103,7 +104,8 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
   try {
     const Summary summary = evaluate(*borrowed).summary;
     if (!summary.fits) {
-      return fmt::format("The plan of {} would not fit in the memory of {}.", name_words(fast.name()), name_words(slow.name()));
+      return fmt::format("The plan of {} would not fit in the memory of {}.", name_words(fast.name()),
+                         name_words(slow.name()));
     }
     constexpr double notably_slower = 1.02;
     if (summary.time < slow.summary.time * notably_slower || summary.amount != fast.summary.amount) return "";
@@ -111,8 +113,8 @@ std::string under_winners_plan(const Result& fast, const Result& slow) {
     const std::string links = busiest == nullptr ? ""
                                                  : fmt::format(", with its {} links at {} load",
                                                                tier_name(busiest->tier), percent_words(busiest->mean));
-    return fmt::format("Under the plan of {}, a step of {} would take {}{}.", name_words(fast.name()), name_words(slow.name()),
-                       longer_words(summary.time / fast.summary.time), links);
+    return fmt::format("Under the plan of {}, a step of {} would take {}{}.", name_words(fast.name()),
+                       name_words(slow.name()), longer_words(summary.time / fast.summary.time), links);
   } catch (const InputError&) {
     return "";  // that plan cannot run this job on these GPUs
   }
@@ -166,8 +168,8 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
   }
   std::string dodged;
   if (fast.summary.plan != slow.summary.plan) {
-    sentences.push_back(fmt::format("Their plans differ: {} runs {}; {} runs {}.", name_words(fast.name()), fast.summary.plan,
-                                    name_words(slow.name()), slow.summary.plan));
+    sentences.push_back(fmt::format("Their plans differ: {} runs {}; {} runs {}.", name_words(fast.name()),
+                                    fast.summary.plan, name_words(slow.name()), slow.summary.plan));
     dodged = under_winners_plan(fast, slow);
     if (!dodged.empty()) sentences.push_back(dodged);
   }

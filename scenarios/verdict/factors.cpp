@@ -44,7 +44,8 @@ void compare_like_for_like(Factor& factor, const VariedKey& key, Siblings set, c
   for (const std::size_t index : set) {
     const double ratio = usd_for_work(results[index]) / usd_for_work(results[*base]);
     std::optional<Factor::Range>& range = factor.values[key.value_of[index]].like_for_like;
-    range = range ? Factor::Range{std::min(range->least, ratio), std::max(range->most, ratio)} : Factor::Range{ratio, ratio};
+    range = range ? Factor::Range{std::min(range->least, ratio), std::max(range->most, ratio)}
+                  : Factor::Range{ratio, ratio};
   }
 }
 
@@ -97,8 +98,8 @@ std::string nouns_of(const std::vector<std::string>& keys, std::string_view last
 
 std::string worth_words(const Factor::Value& value) {
   if (!value.as_asked) return "with " + value.label + " it never does what was asked";
-  std::string words =
-      fmt::format("with {} it is {} and costs {}", value.label, faster_words(value.speed.value), dearer_words(value.cost.value));
+  std::string words = fmt::format("with {} it is {} and costs {}", value.label, faster_words(value.speed.value),
+                                  dearer_words(value.cost.value));
   constexpr double notably_worse = 1.01;
   if (value.like_for_like && value.like_for_like->most > std::max(1.0, value.cost.value) * notably_worse) {
     words += fmt::format(" (at worst {})", dearer_words(value.like_for_like->most));
@@ -119,7 +120,8 @@ std::vector<Factor> weigh_factors(const std::vector<VariedKey>& keys, const std:
       if (&other < &key) factor.leads = false;
     }
     for (const std::string& label : key.labels) factor.values.push_back({label});
-    for (std::size_t index = 0; index < results.size(); ++index) factor.values[key.value_of[index]].variants.push_back(index);
+    for (std::size_t index = 0; index < results.size(); ++index)
+      factor.values[key.value_of[index]].variants.push_back(index);
     for (Factor::Value& value : factor.values) find_best_settings(value, results);
     for (Factor::Value& value : factor.values) {
       value.speed = ratios.speed(value.fastest, factor.values[factor.base].fastest);

@@ -44,13 +44,12 @@ class OverturnFinder {
     const Sensitivity price = winning_price(candidates_[choice_], candidates_[rival_]);
     if (price.value <= 0) return;
     Overturn& overturn = found_.emplace_back(Overturn{price.input, rival_, price.unit, price.value, price.flips_at});
-    overturn.sentence =
-        price.flips_at
-            ? fmt::format("{} wins if its {} falls by {}, from {} to {}.", named(rival_), price.input,
-                          percent_words(std::max(0.0, 1 - *price.flips_at / price.value)), dollar_words(price.value),
-                          term_words(*price.flips_at, price.unit))
-            : fmt::format("No {} would make {} win: running it costs more than {} does in all.", price.input,
-                          named(rival_), named(choice_));
+    overturn.sentence = price.flips_at
+                            ? fmt::format("{} wins if its {} falls by {}, from {} to {}.", named(rival_), price.input,
+                                          percent_words(std::max(0.0, 1 - *price.flips_at / price.value)),
+                                          dollar_words(price.value), term_words(*price.flips_at, price.unit))
+                            : fmt::format("No {} would make {} win: running it costs more than {} does in all.",
+                                          price.input, named(rival_), named(choice_));
   }
 
   // For each term, the variant that wins after the least change.
@@ -96,10 +95,11 @@ class OverturnFinder {
         nearest = {"mix", index, "share", job.share, share, job.name};
       }
     }
-    nearest.sentence = nearest.flips_at
-                           ? fmt::format("{} wins if the {} job grows from {} to {} of the mix.", named(nearest.winner),
-                                         nearest.job, percent_words(nearest.value), percent_words(*nearest.flips_at))
-                           : fmt::format("No other mix of these jobs would: {} is the cheapest for each.", named(choice_));
+    nearest.sentence =
+        nearest.flips_at
+            ? fmt::format("{} wins if the {} job grows from {} to {} of the mix.", named(nearest.winner), nearest.job,
+                          percent_words(nearest.value), percent_words(*nearest.flips_at))
+            : fmt::format("No other mix of these jobs would: {} is the cheapest for each.", named(choice_));
     found_.push_back(std::move(nearest));
   }
 
@@ -133,9 +133,9 @@ class OverturnFinder {
                       .winner = fastest,
                       .unit = "ratio",
                       .value = lead,
-                      .sentence = fmt::format("{} wins if time matters more than money: it is {}, and costs {} for the work.",
-                                              named(fastest), faster_words(lead),
-                                              dearer_words(ratios_.cost(fastest, choice_).value))});
+                      .sentence = fmt::format(
+                          "{} wins if time matters more than money: it is {}, and costs {} for the work.",
+                          named(fastest), faster_words(lead), dearer_words(ratios_.cost(fastest, choice_).value))});
   }
 
  private:
@@ -185,12 +185,13 @@ std::vector<Overturn> find_overturns(const Recommendation& advice, const std::ve
   finder.add_time(times);
   std::vector<Overturn> found = finder.take();
   if (advice.for_speed && cost < 1 - twin_costs) {
-    found.insert(found.begin(), {.input = "time",
-                                 .winner = *advice.rival,
-                                 .unit = "ratio",
-                                 .value = times[*advice.choice] / times[*advice.rival],
-                                 .sentence = fmt::format("{} wins if only the cost of the work matters, and not its time.",
-                                                         name_words(results[*advice.rival].name()))});
+    found.insert(found.begin(),
+                 {.input = "time",
+                  .winner = *advice.rival,
+                  .unit = "ratio",
+                  .value = times[*advice.choice] / times[*advice.rival],
+                  .sentence = fmt::format("{} wins if only the cost of the work matters, and not its time.",
+                                          name_words(results[*advice.rival].name()))});
   }
   return found;
 }

@@ -24,14 +24,16 @@ std::vector<std::size_t> ranked_by(const std::vector<Result>& results,
 }
 
 Candidate candidate_of(const Result& result) {
-  return {result.name(), &result.economics, 1 / paid_time_for_work(result).value, standing_of(result) == Standing::as_asked};
+  return {result.name(), &result.economics, 1 / paid_time_for_work(result).value,
+          standing_of(result) == Standing::as_asked};
 }
 
 void add_shortfalls(std::vector<std::string>& sentences, const std::vector<Result>& results) {
   for (const Result& result : results) {
     if (standing_of(result) == Standing::as_asked) continue;
-    sentences.push_back(fmt::format(
-        "{} {}.", name_words(result.name()), result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
+    sentences.push_back(
+        fmt::format("{} {}.", name_words(result.name()),
+                    result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
   }
 }
 

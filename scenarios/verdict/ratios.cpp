@@ -51,7 +51,8 @@ Ratios::Doubt Ratios::doubt(const Run& a, const Run& b, Of figure) {
   if (a.result == nullptr || b.result == nullptr) return {};
   if (!a.jobs.empty()) {
     Doubt all;
-    for (const Doubt& one : weighed_doubts(a, b, figure)) all = {all.hardware + one.hardware, std::hypot(all.job, one.job)};
+    for (const Doubt& one : weighed_doubts(a, b, figure))
+      all = {all.hardware + one.hardware, std::hypot(all.job, one.job)};
     return all;
   }
   if (figure == Of::cost && !cost_follows_speed(*a.result) && !cost_follows_speed(*b.result)) return {};
@@ -78,7 +79,8 @@ std::vector<Ratios::Doubt> Ratios::weighed_doubts(const Run& a, const Run& b, Of
   const std::vector<double> weights_b = job_weights(*b.result, figure == Of::cost);
   std::vector<Doubt> doubts(in_a.size());
   for (std::size_t job = 0; job < in_a.size(); ++job) {
-    const auto same = static_cast<std::size_t>(std::ranges::find(in_b, in_a[job].name, &JobResult::name) - in_b.begin());
+    const auto same =
+        static_cast<std::size_t>(std::ranges::find(in_b, in_a[job].name, &JobResult::name) - in_b.begin());
     if (same == in_b.size()) continue;
     const Doubt own = doubt(a.jobs[job], b.jobs[same], figure);
     const double weight = (weights_a[job] + weights_b[same]) / 2;

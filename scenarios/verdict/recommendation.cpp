@@ -34,16 +34,17 @@ std::size_t rival_of(std::size_t choice, std::vector<std::size_t> by_cost, const
 std::string advice_sentence(const Recommendation& advice, const std::string& choice, const std::string& rival,
                             const Ratio& rivals_cost, double rivals_time) {
   if (advice.for_speed) {
-    return fmt::format("Choose {}: it is {} {} {}, which costs {} for the same work.", choice, faster_words(rivals_time),
-                       rivals_time < 2 ? "than" : "as", rival, dearer_words(rivals_cost.value));
+    return fmt::format("Choose {}: it is {} {} {}, which costs {} for the same work.", choice,
+                       faster_words(rivals_time), rivals_time < 2 ? "than" : "as", rival,
+                       dearer_words(rivals_cost.value));
   }
   if (rivals_cost.value < 1 + twin_costs) {
     return fmt::format("Choose {} or {}: they do the work for the same cost.", choice, rival);
   }
   if (advice.close_call) {
-    return fmt::format("Choose {}, though it is a close call: {} costs {} for the same work, and that could be off by {}.",
-                       choice, rival, dearer_words(rivals_cost.value),
-                       percent_words(rivals_cost.value / rivals_cost.low - 1));
+    return fmt::format(
+        "Choose {}, though it is a close call: {} costs {} for the same work, and that could be off by {}.", choice,
+        rival, dearer_words(rivals_cost.value), percent_words(rivals_cost.value / rivals_cost.low - 1));
   }
   return fmt::format("Choose {}: the runner-up, {}, costs {} for the same work.", choice, rival,
                      dearer_words(rivals_cost.value));
@@ -58,7 +59,8 @@ Recommendation recommend(const std::vector<Result>& results, const Ratios& ratio
   if (by_cost.empty()) return {.sentence = "No variant does what was asked, so none is recommended."};
   const auto named = [&](std::size_t index) { return name_words(results[index].name()); };
   if (by_cost.size() == 1) {
-    return {.choice = by_cost[0], .sentence = fmt::format("Choose {}: no other does what was asked.", named(by_cost[0]))};
+    return {.choice = by_cost[0],
+            .sentence = fmt::format("Choose {}: no other does what was asked.", named(by_cost[0]))};
   }
   std::size_t cheapest = by_cost.front();
   for (const std::size_t index : by_cost) {

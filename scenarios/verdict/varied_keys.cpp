@@ -134,7 +134,8 @@ class KeyFinder {
       if (key == patched_text_key || key == "base" || key == "name" || key == "version" || key == "$schema") continue;
       std::vector<KeyValue> members;
       members.reserve(values.size());
-      for (const KeyValue& value : values) members.push_back({child_of(value.stated, key), child_of(value.resolved, key)});
+      for (const KeyValue& value : values)
+        members.push_back({child_of(value.stated, key), child_of(value.resolved, key)});
       visit(members, path.empty() ? key : fmt::format("{}.{}", path, key));
     }
   }

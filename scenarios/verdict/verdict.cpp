@@ -62,12 +62,15 @@ std::string speed_sentence(const Verdict& verdict, const std::vector<Result>& re
   const Result& fast = results[verdict.fastest];
   const Result& next = results[verdict.runner_up];
   if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", variant_words(fast));
-  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the load as asked.", variant_words(fast));
-  if (verdict.speed_tiers.empty()) return fmt::format("The quickest, {}, runs at {}.", variant_words(fast), pace_words(fast));
+  if (standing_of(fast) != standing_of(next))
+    return fmt::format("Only {} carries the load as asked.", variant_words(fast));
+  if (verdict.speed_tiers.empty())
+    return fmt::format("The quickest, {}, runs at {}.", variant_words(fast), pace_words(fast));
   const std::vector<std::size_t>& tier = verdict.speed_tiers.front();
   if (tier.size() == 1) {
-    return fmt::format("{} is {}: {} takes {} ({}).", variant_words(fast), results.size() == 2 ? "faster" : "the fastest",
-                       variant_words(next), longer_words(1 + verdict.gap), paces_compared(next, fast));
+    return fmt::format("{} is {}: {} takes {} ({}).", variant_words(fast),
+                       results.size() == 2 ? "faster" : "the fastest", variant_words(next),
+                       longer_words(1 + verdict.gap), paces_compared(next, fast));
   }
   const double widest = verdict.times[tier.back()] / verdict.times[tier.front()] - 1;
   if (widest < negligible_gap / 10) {
@@ -84,11 +87,13 @@ std::string speed_sentence(const Verdict& verdict, const std::vector<Result>& re
 
 std::string cost_sentence(const Verdict& verdict, const std::vector<Result>& results, std::size_t next_cheapest) {
   const Result& cheapest = results[verdict.cheapest];
-  if (verdict.cost_tiers.empty()) return fmt::format("{} would cost {}.", variant_words(cheapest), price_words(cheapest));
+  if (verdict.cost_tiers.empty())
+    return fmt::format("{} would cost {}.", variant_words(cheapest), price_words(cheapest));
   const std::vector<std::size_t>& tier = verdict.cost_tiers.front();
   // The unit of a mix's work means nothing by itself.
   if (!kind_of(cheapest.scenario).jobs(cheapest).empty()) {
-    return tier_words(tier, results) + (tier.size() > 1 ? " cannot be told apart in cost." : " is the cheapest for the work.");
+    return tier_words(tier, results) +
+           (tier.size() > 1 ? " cannot be told apart in cost." : " is the cheapest for the work.");
   }
   if (tier.size() > 1) {
     const std::string most = price_words(results[tier.back()]);
@@ -129,7 +134,9 @@ void add_variant_tiers(Verdict& verdict, const std::vector<Result>& results, con
   const std::vector<double>& times = verdict.times;
   verdict.speed_tiers = tiers_of(
       results, [&](const Result& result) { return times[&result - results.data()]; },
-      [&](std::size_t one, std::size_t leader) { return times[one] / times[leader] - 1 <= ratios.margin(leader, one); });
+      [&](std::size_t one, std::size_t leader) {
+        return times[one] / times[leader] - 1 <= ratios.margin(leader, one);
+      });
   verdict.cost_tiers = tiers_of(results, usd_for_work, [&](std::size_t one, std::size_t leader) {
     const Ratio cost = ratios.cost(one, leader);
     return cost.may_be_even() || cost.value < 1 + twin_costs;
@@ -140,7 +147,9 @@ void explain(Verdict& verdict, const std::vector<Result>& results, std::size_t s
   const Result& fast = results[verdict.fastest];
   const Result& next = results[verdict.runner_up];
   std::vector<std::string>& sentences = verdict.sentences;
-  const auto add_gap = [&](const Result& slow) { std::ranges::move(explain_gap(fast, slow), std::back_inserter(sentences)); };
+  const auto add_gap = [&](const Result& slow) {
+    std::ranges::move(explain_gap(fast, slow), std::back_inserter(sentences));
+  };
   if (standing_of(fast) == standing_of(next) && verdict.gap < negligible_gap) {
     sentences.push_back(explain_tie(fast, next));
   } else if (standing_of(fast) == standing_of(next)) {
@@ -194,9 +203,10 @@ std::string Verdict::reason() const {
 Verdict judge(const std::vector<Result>& results) {
   ensure(!results.empty(), "a verdict needs a result");
   if (results.size() == 1) {
-    return {.sentences = {fmt::format("{}: {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
-                          "There is nothing to compare it with: add variants, or name more files."},
-            .against_first = {AgainstFirst{}}};
+    return {
+        .sentences = {fmt::format("{}: {}, at {}.", results[0].name(), pace_words(results[0]), price_words(results[0])),
+                      "There is nothing to compare it with: add variants, or name more files."},
+        .against_first = {AgainstFirst{}}};
   }
   const Ratios ratios(results);
   std::optional<Verdict> own = kind_of(results.front().scenario).judge(results);

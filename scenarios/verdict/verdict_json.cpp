@@ -63,7 +63,9 @@ void add_advice_json(Json& document, const Verdict& verdict, const std::vector<R
     add_ratios_json(document["results"][index]["against_first"], verdict.against_first[index].speed,
                     verdict.against_first[index].cost);
   }
-  const auto name_or_null = [&](std::optional<std::size_t> index) { return index ? Json(results[*index].name()) : Json(); };
+  const auto name_or_null = [&](std::optional<std::size_t> index) {
+    return index ? Json(results[*index].name()) : Json();
+  };
   Json factors = Json::array();
   for (const Factor& factor : verdict.factors) factors.push_back(factor_json(factor, results));
   Json overturns = Json::array();

@@ -34,18 +34,19 @@ std::string times_words(double ratio) {
 
 std::string dataflow_speed_sentence(const Verdict& verdict, const Result& fast, const Result& next, bool by_latency) {
   if (fast.summary.fits && !next.summary.fits) return fmt::format("Only {} fits in memory.", name_words(fast.name()));
-  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} keeps up with the arrivals.", name_words(fast.name()));
+  if (standing_of(fast) != standing_of(next))
+    return fmt::format("Only {} keeps up with the arrivals.", name_words(fast.name()));
   const auto p99 = [](const Result& result) { return time_words(dataflow_of(result).latency->p99); };
   const auto rate = [](const Result& result) { return count_words(dataflow_of(result).capacity_items_per_s); };
   const std::string paces = by_latency
                                 ? fmt::format("{} at p99 against {}", p99(fast), p99(next))
                                 : fmt::format("{} {} a second against {}", rate(fast), item_of(fast), rate(next));
   if (verdict.too_close_to_call) {
-    return fmt::format("{} and {} are too close to call: {}, and the prediction could be off by {}.", name_words(fast.name()),
-                       name_words(next.name()), paces, percent_words(verdict.margin));
+    return fmt::format("{} and {} are too close to call: {}, and the prediction could be off by {}.",
+                       name_words(fast.name()), name_words(next.name()), paces, percent_words(verdict.margin));
   }
-  return fmt::format("{} {}: {} for {}.", name_words(fast.name()), by_latency ? "answers soonest" : "is the fastest", paces,
-                     name_words(next.name()));
+  return fmt::format("{} {}: {} for {}.", name_words(fast.name()), by_latency ? "answers soonest" : "is the fastest",
+                     paces, name_words(next.name()));
 }
 
 // For a million items, or for as many more as it takes to reach a tenth of a cent.
@@ -88,12 +89,14 @@ std::optional<Verdict> DataflowKind::judge(const std::vector<Result>& results) c
   const Result& cheapest = results[verdict.cheapest];
   const Result& dearer = results[by_cost[1]];
   const double ratio = usd_for_work(dearer) / usd_for_work(cheapest);
-  verdict.sentences = {dataflow_speed_sentence(verdict, fast, next,
-                                               by_latency && dataflow_of(fast).latency && dataflow_of(next).latency),
-                       fmt::format("{} is the cheapest, at {}{}.", name_words(cheapest.name()), item_price_words(cheapest),
-                                   ratio > 1 ? fmt::format("; {} costs {}", name_words(dearer.name()), times_words(ratio)) : "")};
+  verdict.sentences = {
+      dataflow_speed_sentence(verdict, fast, next,
+                              by_latency && dataflow_of(fast).latency && dataflow_of(next).latency),
+      fmt::format("{} is the cheapest, at {}{}.", name_words(cheapest.name()), item_price_words(cheapest),
+                  ratio > 1 ? fmt::format("; {} costs {}", name_words(dearer.name()), times_words(ratio)) : "")};
   for (const Result* result : {&fast, &next}) {
-    verdict.sentences.push_back(fmt::format("{} is bound by {}.", name_words(result->name()), binding_words(dataflow_of(*result))));
+    verdict.sentences.push_back(
+        fmt::format("{} is bound by {}.", name_words(result->name()), binding_words(dataflow_of(*result))));
   }
   add_shortfalls(verdict.sentences, results);
   return verdict;

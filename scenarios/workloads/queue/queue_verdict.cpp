@@ -31,21 +31,25 @@ std::string wait_words(const Result& result) {
 }
 
 std::string turnaround_sentence(const Verdict& verdict, const Result& fast, const Result& next) {
-  if (standing_of(fast) != standing_of(next)) return fmt::format("Only {} carries the jobs as asked.", name_words(fast.name()));
+  if (standing_of(fast) != standing_of(next))
+    return fmt::format("Only {} carries the jobs as asked.", name_words(fast.name()));
   const std::string times =
       fmt::format("{} from submission to end against {}, of which waiting {} against {}", time_words(fast.summary.time),
                   time_words(next.summary.time), wait_words(fast), wait_words(next));
   if (verdict.too_close_to_call) {
-    return fmt::format("{} and {} are too close to call: the mean job takes {}.", name_words(fast.name()), name_words(next.name()), times);
+    return fmt::format("{} and {} are too close to call: the mean job takes {}.", name_words(fast.name()),
+                       name_words(next.name()), times);
   }
-  return fmt::format("{} returns jobs sooner than {}: the mean job takes {}.", name_words(fast.name()), name_words(next.name()), times);
+  return fmt::format("{} returns jobs sooner than {}: the mean job takes {}.", name_words(fast.name()),
+                     name_words(next.name()), times);
 }
 
 std::string job_price_sentence(const Result& cheapest, const Result& other) {
   const auto price = [](const Result& result) { return dollar_words(usd_for_work(result)); };
   if (standing_of(cheapest) != standing_of(other)) return fmt::format("It costs {} a job.", price(cheapest));
   if (price(cheapest) == price(other)) {
-    return fmt::format("{} and {} cost the same, {} a job.", name_words(cheapest.name()), name_words(other.name()), price(cheapest));
+    return fmt::format("{} and {} cost the same, {} a job.", name_words(cheapest.name()), name_words(other.name()),
+                       price(cheapest));
   }
   return fmt::format("{} is the cheapest for the work, at {} a job against {} for {}.", name_words(cheapest.name()),
                      price(cheapest), price(other), name_words(other.name()));
@@ -65,8 +69,8 @@ void add_room_sentences(std::vector<std::string>& sentences, const std::vector<R
   const auto [least, most] = std::ranges::minmax_element(results, {}, stranded);
   if (stranded(*most) - stranded(*least) > noteworthy_stranded_share) {
     sentences.push_back(fmt::format("Part-used nodes strand {} of the GPUs' time on {}, and {} on {}.",
-                                    percent_words(stranded(*most)), name_words(most->name()), percent_words(stranded(*least)),
-                                    name_words(least->name())));
+                                    percent_words(stranded(*most)), name_words(most->name()),
+                                    percent_words(stranded(*least)), name_words(least->name())));
   }
 }
 

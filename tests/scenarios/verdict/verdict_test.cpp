@@ -21,7 +21,8 @@ const Overturn& overturn_by(const Verdict& verdict, const std::string& input) {
 
 std::string setting(const std::string& key, double value) { return key + "=" + std::to_string(value); }
 
-constexpr const char* three_rents = R"({"a": {"cost": {"usd_per_gpu_hour": 2.04}}, "b": {"cost": {"usd_per_gpu_hour": 2}},
+constexpr const char* three_rents =
+    R"({"a": {"cost": {"usd_per_gpu_hour": 2.04}}, "b": {"cost": {"usd_per_gpu_hour": 2}},
                                         "c": {"cost": {"usd_per_gpu_hour": 3}}})";
 
 }  // namespace
@@ -29,8 +30,11 @@ constexpr const char* three_rents = R"({"a": {"cost": {"usd_per_gpu_hour": 2.04}
 TEST_CASE("each difference adds its spread to a ratio, in quadrature") {
   const RunTraits one{.gpu = "h100-sxm", .architecture = "hopper", .gpus = 8, .speed = 1, .exposed = 0.1};
   RunTraits other = one;
-  const Profile profile{.pair_spreads = {{"training", {{"site", 0.03}, {"size", 0.02}, {"traffic", 0.6}, {"gpu", 0.04}}}}};
-  const auto spread = [&] { return combined_spread(differences_between(one, other), spreads_for("training", profile)); };
+  const Profile profile{
+      .pair_spreads = {{"training", {{"site", 0.03}, {"size", 0.02}, {"traffic", 0.6}, {"gpu", 0.04}}}}};
+  const auto spread = [&] {
+    return combined_spread(differences_between(one, other), spreads_for("training", profile));
+  };
   CHECK(spread() == doctest::Approx(0.03));
   // Four doublings at the same pace a GPU: 0.03² + 4 × 0.02² = 0.05².
   other.gpus = 128;
@@ -62,7 +66,8 @@ TEST_CASE("two sites with the same hardware differ, also under a profile that ha
   CHECK(ratios.at("speed_interval")[1].get<double>() == doctest::Approx(std::exp(site)));
   CHECK(ratios.at("cost_interval")[0].get<double>() == doctest::Approx(std::exp(-site)));
   check_says(comparison.verdict.headline(), {"Choose a or b"});
-  check_refused({R"(cluster.profile={"pair_spreads": {"training": {"sight": 0.1}}})"}, {"pair_spreads.training.sight", "site"});
+  check_refused({R"(cluster.profile={"pair_spreads": {"training": {"sight": 0.1}}})"},
+                {"pair_spreads.training.sight", "site"});
 }
 
 TEST_CASE("networks that take the same time have the same error bars, measured or not") {
@@ -162,15 +167,16 @@ TEST_CASE("keys that always change together are not given a worth each") {
 
 TEST_CASE("one that is surely faster for nearly the same cost is recommended") {
   const Verdict verdict =
-      weigh(R"({"small": {"cluster": {"nodes": 1}}, "large": {}})", {"cost.kind=rented", "workload.global_batch=4096"}).verdict;
+      weigh(R"({"small": {"cluster": {"nodes": 1}}, "large": {}})", {"cost.kind=rented", "workload.global_batch=4096"})
+          .verdict;
   CHECK(verdict.cheapest == 0);
   CHECK(verdict.advice.choice == 1);
   CHECK(overturn_by(verdict, "time").winner == 0);
 }
 
 TEST_CASE("where no variant does what was asked, none is recommended") {
-  const Comparison comparison =
-      weigh(R"({"a": {}, "b": {"cluster": {"nodes": 1}}})", {R"(cluster.node.gpu={"base": "b200", "memory": "1 GiB"})"});
+  const Comparison comparison = weigh(R"({"a": {}, "b": {"cluster": {"nodes": 1}}})",
+                                      {R"(cluster.node.gpu={"base": "b200", "memory": "1 GiB"})"});
   const Json verdict = comparison_json(comparison).at("verdict");
   CHECK(verdict.at("recommended").is_null());
   CHECK(verdict.at("cost_tiers").empty());

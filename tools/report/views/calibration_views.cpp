@@ -111,8 +111,13 @@ std::string graded_title(const Score& entry) { return entry.title + (entry.score
 
 void add_pairs(Document& document, const PairReport& pairs) {
   if (pairs.scores.empty()) return;
-  Table sets{.columns = {{"Pairs"}, {"Count"}, {"Median error"}, {"90th percentile"}, {"In the interval"},
-                         {"Half-width"}, {"Wrong winners"}}};
+  Table sets{.columns = {{"Pairs"},
+                         {"Count"},
+                         {"Median error"},
+                         {"90th percentile"},
+                         {"In the interval"},
+                         {"Half-width"},
+                         {"Wrong winners"}}};
   for (const PairScore& entry : pairs.scores) {
     sets.rows.push_back({entry.workload + ", " + (entry.set == "between_gpus" ? "between GPUs" : entry.set),
                          {1.0 * entry.count, Measure::count},

@@ -101,7 +101,8 @@ class ComparisonWriter {
 
   void add_why() {
     const std::vector<std::string>& sentences = verdict_.sentences;
-    if (sentences.size() > 2) document_.section("Why").blocks.emplace_back(BulletList{{sentences.begin() + 2, sentences.end()}});
+    if (sentences.size() > 2)
+      document_.section("Why").blocks.emplace_back(BulletList{{sentences.begin() + 2, sentences.end()}});
   }
 
   void add_warnings() {
@@ -233,7 +234,8 @@ Table comparison_csv(const Comparison& comparison) {
   std::vector<AgainstFirst> ratios = comparison.verdict.against_first;
   ratios.resize(comparison.results.size());
   for (const ComparisonGroup& group : comparison.groups) {
-    for (std::size_t i = 0; i < group.places.size(); ++i) ratios[group.places[i]] = group.comparison.verdict.against_first[i];
+    for (std::size_t i = 0; i < group.places.size(); ++i)
+      ratios[group.places[i]] = group.comparison.verdict.against_first[i];
   }
   std::vector<std::string> names;
   std::vector<WorkloadView> views;
@@ -245,7 +247,8 @@ Table comparison_csv(const Comparison& comparison) {
   for (const auto& [stem, figure] : {std::pair{"speed", &AgainstFirst::speed}, {"cost", &AgainstFirst::cost}}) {
     for (const auto& [end, part] : {std::pair{"", &Ratio::value}, {"_low", &Ratio::low}, {"_high", &Ratio::high}}) {
       table.columns.push_back({"", fmt::format("{}_against_first{}", stem, end)});
-      for (std::size_t i = 0; i < ratios.size(); ++i) table.rows[i].emplace_back(ratios[i].*figure.*part, Measure::number);
+      for (std::size_t i = 0; i < ratios.size(); ++i)
+        table.rows[i].emplace_back(ratios[i].*figure.*part, Measure::number);
     }
   }
   return table;

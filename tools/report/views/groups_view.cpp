@@ -34,7 +34,8 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
       if (said_above || section.audience == Audience::text_only) continue;
       const std::string heading = section.title.empty() ? "" : capitalised(group.name) + ": " + section.title;
       const bool briefed = section.on_first_page && comparison.groups.size() <= most_groups_advised;
-      document.section(heading, figures_shown || briefed ? Audience::html_only : section.audience).blocks = std::move(section.blocks);
+      document.section(heading, figures_shown || briefed ? Audience::html_only : section.audience).blocks =
+          std::move(section.blocks);
       figures_shown = figures_shown || section.title == figures_heading;
     }
   }

@@ -74,14 +74,13 @@ void add_ranking(Document& document, const Comparison& comparison, std::size_t c
     const Result& result = results[index];
     Cell lifetime(lifetime_of(result), Measure::usd);
     if (!one_life) lifetime.text += " in " + life_words(result);
-    auto& row = table.rows.emplace_back(
-        std::vector<Cell>{{result.name(), index == choice ? Tone::good : Tone::plain}, purchase_cell(result), lifetime});
+    auto& row = table.rows.emplace_back(std::vector<Cell>{
+        {result.name(), index == choice ? Tone::good : Tone::plain}, purchase_cell(result), lifetime});
     if (standing_of(result) != Standing::as_asked) {
       row.insert(row.end(), {Cell(), Cell("falls short", Tone::bad)});
     } else if (index != choice) {
       const Ratio cost = ratios.cost(index, choice);
-      row.insert(row.end(),
-                 {ratio_cell(ratios.speed(index, choice).value), ratio_cell(cost.value)});
+      row.insert(row.end(), {ratio_cell(ratios.speed(index, choice).value), ratio_cell(cost.value)});
       if (cost.low < cost.high) row.push_back(range_cell(cost.low, cost.high));
     }
   }
@@ -136,17 +135,17 @@ void add_advice_figures(Document& document, const Comparison& comparison, std::s
   const Verdict& verdict = comparison.verdict;
   const Result& chosen = comparison.results[choice];
   const CostResult& cost = chosen.economics.cost;
-  document.key_figures = {
-      {"Recommended", chosen.name(), describe_nodes(chosen.scenario)},
-      {"Its cost over " + life_words(chosen), format_usd(lifetime_of(chosen)),
-       cost.settings.owned ? format_usd(cost.basis.capital_usd()) + " of it to buy" : "in rent"}};
+  document.key_figures = {{"Recommended", chosen.name(), describe_nodes(chosen.scenario)},
+                          {"Its cost over " + life_words(chosen), format_usd(lifetime_of(chosen)),
+                           cost.settings.owned ? format_usd(cost.basis.capital_usd()) + " of it to buy" : "in rent"}};
   if (const std::optional<std::size_t> rival = verdict.advice.rival) {
     const Ratio dearer = Ratios(comparison.results).cost(*rival, choice);
     document.key_figures.push_back(
         {"The runner-up's cost for that work", ratio_text(dearer.value), comparison.results[*rival].name()});
   }
   const std::size_t tied = verdict.speed_tiers.front().size();
-  document.key_figures.push_back({"Fastest", tied > 1 ? "Too close to call" : comparison.results[verdict.fastest].name(),
+  document.key_figures.push_back({"Fastest",
+                                  tied > 1 ? "Too close to call" : comparison.results[verdict.fastest].name(),
                                   tied > 1 ? fmt::format("among {} variants", tied) : ""});
 }
 
@@ -177,7 +176,8 @@ void add_groups_advice_sections(Document& document, const Comparison& comparison
       continue;
     }
     const Result& chosen = results[advice.choice.value_or(0)];
-    row.insert(row.end(), {Cell(chosen.name(), Tone::good), purchase_cell(chosen), {lifetime_of(chosen), Measure::usd}});
+    row.insert(row.end(),
+               {Cell(chosen.name(), Tone::good), purchase_cell(chosen), {lifetime_of(chosen), Measure::usd}});
     if (!advice.choice || !advice.rival) continue;
     Cell dearer = ratio_cell(Ratios(results).cost(*advice.rival, *advice.choice).value);
     if (advice.close_call) dearer.text += ", close";
@@ -194,8 +194,7 @@ void add_groups_advice_sections(Document& document, const Comparison& comparison
         findings.items.push_back(overturn.sentence);
       }
     }
-    document.first_page_section(capitalised(group.name) + ", in brief")
-        .blocks.emplace_back(std::move(findings));
+    document.first_page_section(capitalised(group.name) + ", in brief").blocks.emplace_back(std::move(findings));
   }
 }
 

@@ -75,21 +75,23 @@ std::vector<std::string> cost_terms_in(const Result& result) {
   const OwnershipTerms& terms = settings.ownership;
   std::vector<std::string> lines;
   if (settings.owned) {
-    lines = {fmt::format("Owned for {:g} years and in use {} of the time, then sold for {} of the price. Capital costs {} "
-                         "a year, electricity {} a kWh, and space {} a kW-month.",
-                         terms.years, percent_words(settings.utilization), percent_words(terms.residual_value),
-                         percent_words(terms.cost_of_capital), dollar_words(terms.usd_per_kwh),
-                         dollar_words(terms.space_usd_per_kw_month)),
-             price_footing_words(cost)};
+    lines = {
+        fmt::format("Owned for {:g} years and in use {} of the time, then sold for {} of the price. Capital costs {} "
+                    "a year, electricity {} a kWh, and space {} a kW-month.",
+                    terms.years, percent_words(settings.utilization), percent_words(terms.residual_value),
+                    percent_words(terms.cost_of_capital), dollar_words(terms.usd_per_kwh),
+                    dollar_words(terms.space_usd_per_kw_month)),
+        price_footing_words(cost)};
   } else {
     lines = {fmt::format("Rented at {} a GPU-hour, {}, and in use {} of the time. {}", dollar_words(cost.rent.usd),
                          cost.rent.label(), percent_words(settings.utilization),
                          settings.rental.reserved() ? "Idle hours are paid for." : "Idle hours are free.")};
   }
   if (cost.charged_share < 1) {
-    lines.push_back(fmt::format("The job pays for {} of the cluster, and other work for the rest. The price and the "
-                                "lifetime cost are the whole cluster's.",
-                                percent_words(cost.charged_share)));
+    lines.push_back(
+        fmt::format("The job pays for {} of the cluster, and other work for the rest. The price and the "
+                    "lifetime cost are the whole cluster's.",
+                    percent_words(cost.charged_share)));
   }
   return lines;
 }
@@ -109,9 +111,10 @@ std::vector<std::string> assumptions_that_matter(const ResultList& finalists) {
 
 std::vector<std::string> limits_that_apply(const Comparison& comparison, const ResultList& finalists) {
   std::vector<std::string> lines{
-      fmt::format("Speeds are predicted, not measured. An interval should hold nine cases in ten, and includes the {} by "
-                  "which two sites with the same hardware can differ. It takes the prices as given.",
-                  percent_words(std::expm1(Ratios({finalists.front(), 1}).site_spread()))),
+      fmt::format(
+          "Speeds are predicted, not measured. An interval should hold nine cases in ten, and includes the {} by "
+          "which two sites with the same hardware can differ. It takes the prices as given.",
+          percent_words(std::expm1(Ratios({finalists.front(), 1}).site_spread()))),
       "Tax, delivery dates, building work and the cost of porting software are not counted."};
   std::vector<std::string> found;
   add_shortfalls(found, comparison.results);
