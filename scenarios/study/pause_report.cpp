@@ -15,6 +15,7 @@ namespace {
 
 constexpr double notable_slowdown = 1.05;
 constexpr double notable_lost_share = 0.001;
+constexpr double binding_load = 0.7;
 constexpr std::size_t most_named_sources = 4;
 
 struct NamedSource {
@@ -53,13 +54,28 @@ std::string no_queues_reason(const Cluster& cluster) {
   return "none of this job's simulated transfers crosses the fabric's queues";
 }
 
+// Where rates are known to part from queues. Bare flows have a warning of their own.
+bool hashed_flows_fill_a_link(const Result& result) {
+  const Fabric& fabric = result.scenario.cluster.fabric;
+  if (fabric.routing != Routing::ecmp || fabric.flow_control != FlowControl::pause) return false;
+  const auto binds = [](const TierLoad& load) {
+    return load.tier > Tier::node_leaf && load.tier != Tier::site_link && load.mean >= binding_load;
+  };
+  return !kind_of(result.scenario).drives_nics() && std::ranges::any_of(result.summary.tiers, binds);
+}
+
 }  // namespace
 
 void add_pauses(Result& result, const Pauses& pauses, NetworkChoice asked) {
   std::vector<std::string>& warnings = result.summary.warnings;
   if (pauses.on_fabric.value == 0) {
-    if (asked != NetworkChoice::queues) return;
-    warnings.push_back(fmt::format("--network queues changed nothing: {}.", no_queues_reason(result.scenario.cluster)));
+    if (asked == NetworkChoice::queues) {
+      warnings.push_back(fmt::format("--network queues changed nothing: {}.", no_queues_reason(result.scenario.cluster)));
+    } else if (hashed_flows_fill_a_link(result)) {
+      warnings.emplace_back(
+          "hashed flows keep a link between switches full, so pauses may add up to a tenth to their time; "
+          "--network queues simulates them");
+    }
     return;
   }
   result.pauses = pauses;

@@ -103,7 +103,9 @@ SharedFabric::SharedFabric(const Scenario& scenario, const Profile& profile, Eva
                            load_between_switches(summary.tiers)});
     if (!summary.fits) warnings_.push_back(fmt::format("{} does not fit in memory, and runs as if it did", job.name));
     for (const std::string& warning : summary.warnings) {
-      if (warning.find("--network queues") != std::string::npos) unseen_pauses_.push_back(job.name + ": " + warning);
+      if (kind.drives_nics() && warning.find("--network queues") != std::string::npos) {
+        unseen_pauses_.push_back(job.name + ": " + warning);
+      }
     }
   }
   options_.neighbours = std::make_shared<const Neighbourhood>(places.front(), std::move(others), scenario.seed);

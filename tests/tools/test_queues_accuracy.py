@@ -63,12 +63,18 @@ class QueuesAccuracy(ProgramTest):
         while sum(map(len, errors.values())) < 50:
             scenario = drawn_collective(draw)
             file = self.save(scenario)
-            rates = self.result("run", file)["points"][0]["time_s"]
+            on_rates = self.result("run", file)
+            rates = on_rates["points"][0]["time_s"]
             # Contended: the fabric costs it a tenth or more.
             if rates < 1.1 * self.result("run", file, *ideal)["points"][0]["time_s"]:
                 continue
             queues = self.result("run", file, "--network", "queues")["points"][0]["time_s"]
             errors[scenario["cluster"]["fabric"]["routing"]].append(abs(rates / queues - 1))
+            warned = any("--network queues" in warning for warning in on_rates["warnings"])
+            if abs(rates / queues - 1) > 0.05:
+                self.assertTrue(warned, scenario)
+            if scenario["cluster"]["fabric"]["routing"] == "adaptive":
+                self.assertFalse(warned, scenario)
         errors["all"] = errors["adaptive"] + errors["ecmp"]
         for name, some in errors.items():
             print(f"\n{name}: {len(some)} collectives, median {statistics.median(some):.1%}, worst {max(some):.1%}")
