@@ -70,7 +70,8 @@ void add_pauses(Result& result, const Pauses& pauses, NetworkChoice asked) {
   std::vector<std::string>& warnings = result.summary.warnings;
   if (pauses.on_fabric.value == 0) {
     if (asked == NetworkChoice::queues) {
-      warnings.push_back(fmt::format("--network queues changed nothing: {}.", no_queues_reason(result.scenario.cluster)));
+      warnings.push_back(
+          fmt::format("--network queues changed nothing: {}.", no_queues_reason(result.scenario.cluster)));
     } else if (hashed_flows_fill_a_link(result)) {
       warnings.emplace_back(
           "hashed flows keep a link between switches full, so pauses may add up to a tenth to their time; "
