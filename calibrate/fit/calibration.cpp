@@ -16,7 +16,7 @@ namespace rackcast {
 namespace {
 
 constexpr int calibration_version = 1;
-// A run on the cluster itself says as much about it as this many published runs of the same kind.
+// A run on the cluster itself says as much about it as this many published runs of the same kind, at most.
 constexpr double own_run_weight = 25;
 constexpr double unexplained_ratio = 1.5;
 constexpr double most_mishaps_share = 0.2;
@@ -103,7 +103,11 @@ std::vector<LeftOutError> own_errors(const std::vector<Measurement>& measurement
   std::vector<LeftOutError> errors = errors_of(measurements, left_out);
   // With its only run left out a fit has nothing, so that error says nothing of the fit.
   if (errors.size() == 1) errors.clear();
-  for (LeftOutError& error : errors) error.weight = own_run_weight;
+  // The next run falls outside the range of n others with a chance of 2 / (n + 1), so a few must not drown the rest.
+  for (LeftOutError& error : errors) {
+    const auto alike = static_cast<double>(std::ranges::count(errors, error.workload, &LeftOutError::workload));
+    error.weight = std::clamp(alike, 2.0, own_run_weight);
+  }
   note_what_was_measured(measurements, after, errors);
   return errors;
 }

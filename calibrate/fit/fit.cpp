@@ -60,7 +60,9 @@ Fit::Fit(const std::vector<Measurement>& measurements, const Profile& start, Sou
                       "leave the record out, or score it with a plain validate"});
   }
   std::vector<const Parameter*> open;
-  for (const Parameter& parameter : all_parameters()) open.push_back(&parameter);
+  for (const Parameter& parameter : all_parameters()) {
+    if (source == Source::one_cluster || !parameter.own_cluster_only) open.push_back(&parameter);
+  }
   for (const bool scored : {true, false}) {
     for (const Subject subject :
          {Subject::kernel, Subject::collective, Subject::training, Subject::serving, Subject::rl, Subject::science}) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -51,15 +52,32 @@ double noise_of(const MeasuredFigure& figure) {
   }
 }
 
+// Whether some trainer ran both on that home's GPUs and on others. Only then can steps tell the two apart.
+bool has_second_gpu(const std::string& home, std::span<const Measurement* const> runs) {
+  std::map<std::string, std::set<std::string>> gpus_by_trainer;
+  for (const Measurement* run : runs) {
+    const LeftOutError described = run->description();
+    gpus_by_trainer[described.software].insert("gpu." + described.architecture);
+  }
+  return std::ranges::any_of(gpus_by_trainer,
+                             [&](const auto& entry) { return entry.second.size() > 1 && entry.second.contains(home); });
+}
+
 // Clusters differ most in their networks, then in their software, then in their GPUs. What all GPUs share only single
 // kernels can correct: the wait for the slowest GPU would otherwise be learnt from small runs, and magnified on large.
 double spread_of(const Parameter& parameter, Source source, std::span<const Measurement* const> runs) {
   if (source == Source::many_clusters) return parameter.spread;
   const Subject subject = runs.front()->subject();
   if (parameter.home == "kernels") return parameter.spread * (subject == Subject::kernel ? 1 : 0.01);
+  // A model of GPU is the same everywhere, so a step that is slow on it alone is put down to the site's software.
+  if (subject == Subject::training && parameter.home.starts_with("gpu.") && !has_second_gpu(parameter.home, runs)) {
+    return parameter.spread * 0.01;
+  }
   // A lone curve can be followed only by letting NCCL's own parameters move too.
   if (parameter.home == "nccl") return parameter.spread * (runs.size() == 1 && subject == Subject::collective ? 4 : 1);
-  const double width = parameter.home.starts_with("network.") ? 6 : (parameter.home.starts_with("software.") ? 3 : 2);
+  double width = parameter.home.starts_with("network.") ? 6 : (parameter.home.starts_with("software.") ? 3 : 2);
+  // Products are most of any step, so their speed carries a site's pace to other GPUs and models most evenly.
+  if (subject == Subject::training && parameter.name.ends_with(".product_speed")) width *= 3;
   // Among so few runs none can be told for an outlier, so they are taken at their word.
   return parameter.spread * width * (runs.size() < 3 && subject != Subject::kernel ? 2 : 1);
 }

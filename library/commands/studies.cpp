@@ -8,14 +8,24 @@
 #include "scenarios/study/result_json.hpp"
 
 namespace rackcast::command {
+namespace {
+
+// Only the few results that people read one by one are worth a second search.
+EvaluateOptions with_advice(const Context& context) {
+  EvaluateOptions options = context.evaluation();
+  options.nearby_batches = true;
+  return options;
+}
+
+}  // namespace
 
 Result run(const ScenarioFile& file, const Context& context) {
-  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), context.evaluation()); });
+  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), with_advice(context)); });
 }
 
 Comparison compare(const std::vector<ScenarioFile>& files, const Context& context) {
   if (files.empty()) refuse("sources", "", "there is nothing to compare", "give at least one scenario");
-  return rackcast::compare(variants_of(files), context.evaluation(), context.control);
+  return rackcast::compare(variants_of(files), with_advice(context), context.control);
 }
 
 Parts parts(const ScenarioFile& file, const Context& context) {
@@ -47,7 +57,7 @@ Export export_trace(const ScenarioFile& file, const std::string& prefix, const C
 
 PlanRanking plan(const ScenarioFile& file, int top, const Context& context) {
   require_within("--top", top, 1, most_plans_shown);
-  EvaluateOptions options = context.evaluation();
+  EvaluateOptions options = with_advice(context);
   options.record_timeline = false;
   return context.in_one_step([&] { return rank_plans(chosen_scenario(file, context), top, options); });
 }

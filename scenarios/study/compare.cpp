@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/io/paths.hpp"
+#include "scenarios/study/caveats/calibration_cover.hpp"
+#include "scenarios/study/caveats/nearby_batch.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/verdict/ranking.hpp"
@@ -67,6 +69,7 @@ std::string setting_of(const Result& result) {
 
 void conclude(Comparison& comparison) {
   comparison.verdict = judge(comparison.results);
+  add_batch_caveat(comparison.verdict.sentences, comparison.results);
   std::vector<Candidate> candidates;
   candidates.reserve(comparison.results.size());
   for (const Result& result : comparison.results) {
@@ -139,6 +142,7 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
     comparison.results[index] = evaluate(scenarios[index], options);
     tally.advance();
   });
+  warn_of_uneven_calibration(comparison.results);
   if (groups.size() > 1) {
     comparison.groups = std::move(groups);
     judge_groups(comparison);

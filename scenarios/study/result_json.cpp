@@ -76,6 +76,11 @@ Json ranking_json(const PlanRanking& ranking) {
   if (!ranking.megatron.script.empty()) {
     document["megatron_script"] = ranking.megatron.script;
     document["megatron_environment"] = ranking.megatron.environment;
+    document["launcher"] = ranking.megatron.launcher;
+  }
+  if (!ranking.torchtitan.script.empty()) {
+    document["torchtitan_flags"] = ranking.torchtitan.flags;
+    document["torchtitan_environment"] = ranking.torchtitan.environment;
   }
   document["results"] = results_json(ranking.results);
   for (std::size_t index = 1; index < ranking.results.size(); ++index) {

@@ -23,6 +23,8 @@ struct EvaluateOptions {
   std::vector<Pulse>* rhythm = nullptr;
   std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
 
+  bool nearby_batches = false;  // whether a training job also looks for a better batch close to its own
+
   SimulationOptions simulation(std::uint64_t seed) const {
     return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "scenarios/keys/names.hpp"
+#include "scenarios/study/caveats/nearby_batch.hpp"
 #include "scenarios/study/search/plans.hpp"
 #include "scenarios/verdict/explain.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -31,7 +32,33 @@ PlanRanking rank_on_one_kind(const Scenario& scenario, int keep, const Profile& 
     result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
                                      profile, result.summary);
   }
+  note_nearby_batch(ranking.results.front(), scenario, profile, options);
   return ranking;
+}
+
+void add_launch(PlanRanking& ranking) {
+  Result& best = ranking.results.front();
+  const auto& workload = std::get<TrainingWorkload>(best.scenario.workload);
+  const TrainingJob& job = workload.job;
+  const Plan& plan = std::get<TrainingOutcome>(best.outcome).step.plan;
+  const Node& node = best.summary.use.cluster.node;
+  std::vector<std::string>& warnings = best.summary.warnings;
+  ranking.megatron = megatron_launch(job, plan, node, workload.stage_layers);
+  if (job.software.base == "pytorch") {
+    ranking.torchtitan = torchtitan_launch(job, plan, node, workload.stage_layers);
+    if (ranking.torchtitan.left_out.empty()) return;
+    warnings.push_back("TorchTitan has no flag for " + join_words(ranking.torchtitan.left_out, "or") +
+                       "; that is for the recipe which --config names");
+    return;
+  }
+  if (job.software.base != "megatron-core") {
+    warnings.push_back(fmt::format(
+        "the step was timed under {}, and the flags state its plan for today's Megatron-LM, whose time would differ",
+        job.software.base));
+  }
+  if (!ranking.megatron.left_out.empty()) {
+    warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
+  }
 }
 
 }  // namespace
@@ -49,19 +76,10 @@ PlanRanking TrainingKind::rank_plans(const Scenario& asked, int keep, const Eval
   PlanRanking ranking = rank(scenario, std::max(1, keep), *profile_of(scenario), options);
 
   Result& best = ranking.results.front();
-  const auto& outcome = std::get<Outcome>(best.outcome);
-  ranking.megatron =
-      megatron_launch(std::get<Job>(best.scenario.workload).job, outcome.step.plan, best.summary.use.cluster.node);
-  if (!outcome.spans.empty()) {
-    ranking.megatron.left_out.emplace_back(
-        "each stage's count of layers, which --pipeline-model-parallel-layout states");
-  }
+  add_launch(ranking);
   if (sets_aside) {
     best.summary.warnings.emplace_back(
         R"(the file's plan was set aside; to hold some of its keys, make the others "auto")");
-  }
-  if (!ranking.megatron.left_out.empty()) {
-    best.summary.warnings.push_back("the Megatron-LM flags leave out " + join_words(ranking.megatron.left_out));
   }
   for (const Result& result : ranking.results) {
     ranking.reasons.push_back(&result == &best ? "" : why_plan_loses(best.summary, result.summary));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "models/training/launch/rules.hpp"
+#include "scenarios/study/caveats/nearby_batch.hpp"
 #include "scenarios/study/result.hpp"
 #include "scenarios/study/search/plans.hpp"
 #include "scenarios/study/uncertainty.hpp"
@@ -75,6 +76,7 @@ void TrainingKind::evaluate(Result& result, const Scenario& asked, const Profile
     found = {simulate_training(job, complete_plan(workload.plan, job), asked.cluster, profile, simulation), job};
   }
   result.outcome = finish_training(std::move(found), workload, asked, profile, result.summary);
+  note_nearby_batch(result, asked, profile, options);
 }
 
 TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, const Scenario& scenario,
@@ -151,6 +153,9 @@ void TrainingKind::add_json(Json& document, const Result& result) const {
     json["memory"] = training_memory_json(span.share.memory);
   }
   document["global_batch"] = job.global_batch;
+  if (const auto& nearby = outcome.nearby) {
+    document["nearby_batch"] = {{"global_batch", nearby->batch}, {"gpus", nearby->gpus}, {"tokens_per_s", outcome.tokens_per_s * nearby->speed}};
+  }
   TrainingSoftware software = job.software;
   document["software"] = write_keys([&](Keys& keys) { declare_trainer(keys, software); });
   document["memory"] = training_memory_json(step.memory);

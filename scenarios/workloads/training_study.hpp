@@ -6,6 +6,13 @@
 
 namespace rackcast {
 
+// A batch close to the job's own, that its GPUs run more quickly.
+struct NearbyBatch {
+  std::int64_t batch = 0;
+  int gpus = 0;
+  double speed = 1;  // in tokens a second, as a multiple of the job's
+};
+
 struct TrainingOutcome {
   TrainingResult step;  // with the loader's stall, if any, as one more part
   Seconds low, high;    // the step time's 90% interval
@@ -19,6 +26,7 @@ struct TrainingOutcome {
     KindShare share;
   };
   std::vector<Span> spans;
+  std::optional<NearbyBatch> nearby;
 };
 
 // The second half of evaluating, for a step that has been simulated already. It leaves `workload` stating what ran.

@@ -9,6 +9,8 @@ import unittest
 from pathlib import Path
 from typing import Any, Optional
 
+from trainer_rules import broken_rules, trained_in_report
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("RACKCAST_BUILD", ROOT / "build")).resolve() / "rackcast"
 
@@ -51,6 +53,8 @@ def training(**more: Any) -> dict[str, Any]:
 
 
 class ProgramTest(unittest.TestCase):
+    plans_checked = 0  # against their trainers' rules, in the examples' reports
+
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -98,6 +102,9 @@ class ProgramTest(unittest.TestCase):
         self.assert_readable(text)
         self.assertIn(example["title"], " ".join(text.split()))
         self.assertIn("data-value", self.read("report.html"))
+        for workload in trained_in_report(self.read("report.html")):
+            self.plans_checked += 1
+            self.assertEqual(broken_rules(workload), [], workload["plan"])
 
     def assert_readable(self, text: str) -> None:
         for line in text.splitlines():

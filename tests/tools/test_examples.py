@@ -2,7 +2,8 @@
 
 import unittest
 
-from program import ROOT, ProgramTest
+from program import ROOT, ProgramTest, training
+from trainer_rules import broken_rules
 
 
 class Examples(ProgramTest):
@@ -16,6 +17,13 @@ class Examples(ProgramTest):
                 self.assertEqual(self.answer("examples", example["name"]), files[example["name"]].read_text("utf-8"))
                 if example["command"] != "design":  # those are long, and have a test of their own
                     self.assert_example_answered(example)
+        self.assertGreater(self.plans_checked, 40)
+
+    def test_the_table_of_rules_notices_a_plan_that_would_not_start(self) -> None:
+        workload = self.result("run", self.save(training()))["scenario"]["workload"]
+        self.assertEqual(broken_rules(workload), [])
+        workload["plan"]["zero"] = 2
+        self.assertEqual(broken_rules(workload), ["FSDP needs p 1"])
 
     def test_a_misspelt_example(self) -> None:
         self.assert_refused(["compare", "node-sise"], "node-size")

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/neighbours/neighbourhood.hpp"
 #include "models/training/step/step_timeline.hpp"
@@ -215,9 +216,9 @@ void StepTimer::choose_folding() {
   if (!collides && !uneven && !unlike) return;
   if (!unfold() && collides && load > crowded_link) {
     warnings_.push_back(
-        fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, where folding can be several "
-                    "percent too fast; --every-rank simulates them all",
-                    100 * std::min(1.0, load)));
+        fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to {:.0f}% "
+                    "longer than folding gives; --every-rank simulates them all",
+                    100 * std::min(1.0, load), std::ceil(100 * folding.collision_stake())));
   }
 }
 
@@ -226,10 +227,13 @@ void StepTimer::warn_of_merged_groups() {
   // Even an unfolded replica runs as one the tensor groups of its context or expert ranks.
   const bool merged = builder_->folding().folds_replicas() || (plan.tensor > 1 && plan.context * plan.expert > 1);
   if (!merged || !treats_replicas_unlike(step_)) return;
-  if (layer_waits(parts_) - least_layer_traffic(step_) < time() * notable_fabric_share / 2) return;
-  warnings_.emplace_back(
-      "the layers' collectives collide in the fabric, where folding can be several percent too slow; --every-rank "
-      "simulates each group");
+  // Folded, every group meets the worst of the collisions. At best, none meets any.
+  const double collisions = (layer_waits(parts_) - least_layer_traffic(step_)) / time();
+  if (collisions < notable_fabric_share / 2) return;
+  warnings_.push_back(
+      fmt::format("the layers' collectives collide in the fabric, so that the step may be up to {:.0f}% shorter than "
+                  "folding gives; --every-rank simulates each group",
+                  std::ceil(100 * collisions)));
 }
 
 StepTimer::Run StepTimer::run(std::int64_t micro_batches) {

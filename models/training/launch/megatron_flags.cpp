@@ -29,11 +29,11 @@ void add_layout_flags(FlagList& list, const TrainingJob& job, const Plan& plan) 
                 "the pipeline's schedule");
 }
 
-void add_dispatch_flags(FlagList& list, const TrainingJob& job, const Plan& plan, const Trainer& trainer) {
+void add_dispatch_flags(FlagList& list, const TrainingJob& job, const Plan& plan, const Trainer& trainer, const Node& node) {
   if (!job.model.experts) return;
   list.add("expert-model-parallel-size", plan.expert);
   list.add("expert-tensor-parallel-size", plan.expert_tensor);
-  const Dispatcher dispatcher = plan.expert > 1 ? trainer.dispatcher : Dispatcher::alltoall;
+  const Dispatcher dispatcher = plan.expert > 1 ? dispatcher_of(trainer, plan, node) : Dispatcher::alltoall;
   list.add("moe-token-dispatcher-type", dispatcher == Dispatcher::alltoall ? "alltoall" : "flex");
   if (dispatcher != Dispatcher::alltoall) {
     list.add("moe-flex-dispatcher-backend", dispatcher == Dispatcher::deepep ? "deepep" : "hybridep");
@@ -156,18 +156,19 @@ void add_queue_count(FlagList& list, const Plan& plan, const Gpu& gpu) {
 
 }  // namespace
 
-MegatronLaunch megatron_launch(const TrainingJob& job, const Plan& plan, const Node& node) {
+LaunchCommand megatron_launch(const TrainingJob& job, const Plan& plan, const Node& node, std::span<const int> chunk_layers) {
   const Gpu& gpu = node.gpu;
   const Blueprint blueprint(job, {}, node);
   FlagList list;
+  list.launcher = torchrun_for(job, node);
   add_queue_count(list, plan, gpu);
   add_layout_flags(list, job, plan);
-  add_dispatch_flags(list, job, plan, blueprint.trainer);
+  add_dispatch_flags(list, job, plan, blueprint.trainer, node);
   add_optimizer_flags(list, job, plan);
   add_memory_flags(list, job, plan);
   add_precision_flags(list, job, plan, blueprint.trainer, gpu);
   add_kernel_flags(list, job, blueprint.trainer);
-  add_model_flags(list, job, blueprint.stack, blueprint.layout(plan));
+  add_model_flags(list, job, blueprint.stack, launched_layout(blueprint, plan, chunk_layers));
   list.lacks_if(job.lora.has_value(), "the LoRA adapters");
   return list;
 }

@@ -95,6 +95,11 @@ constexpr auto rule_table = std::to_array<Rule>({
     {"megatron-deepspeed nanotron", "its pipeline has no virtual_stages", [](L it) { return it.plan.virtual_stages == 1; }},
     {"megatron-core megatron-legacy", "with virtual_stages, pipeline must divide a replica's micro-batches",
      [](L it) { return it.plan.virtual_stages == 1 || it.micro_batches() % it.plan.pipeline == 0; }},
+    {titan, "its 1f1b schedule needs as many micro-batches as stages",
+     [](L it) {
+       return !it.runs(PipelineSchedule::one_forward_one_backward) || it.plan.virtual_stages > 1 ||
+              it.micro_batches() >= it.plan.pipeline;
+     }},
     {titan, "with virtual_stages, a replica's micro-batches must divide into rounds of equal length",
      [](L it) {
        return it.plan.virtual_stages == 1 || it.runs(PipelineSchedule::dualpipe_v) ||

@@ -7,6 +7,7 @@
 #include <deque>
 #include <limits>
 #include <queue>
+#include <tuple>
 
 #include "models/training/folding/typical_step.hpp"
 #include "models/training/memory/memory.hpp"
@@ -59,14 +60,15 @@ bool same_layout(const Plan& a, const Plan& b) {
 // The quickest plans so far, one for each layout.
 class Leaders {
  public:
-  explicit Leaders(int keep) : keep_(keep) {}
+  Leaders(int keep, Seconds ceiling) : keep_(keep), ceiling_(ceiling) {}
 
-  Seconds last_time() const { return std::ssize(best_) == keep_ ? time_a_sequence(best_.back()) : never; }
+  Seconds last_time() const { return std::ssize(best_) == keep_ ? time_a_sequence(best_.back()) : ceiling_; }
   Seconds to_beat(const Plan& plan) const {
     const auto rival = std::ranges::find_if(best_, [&](const FoundPlan& kept) { return same_layout(kept.plan, plan); });
     return rival == best_.end() ? last_time() : time_a_sequence(*rival);
   }
   void offer(FoundPlan found) {
+    if (time_a_sequence(found) > ceiling_) return;
     const auto rival =
         std::ranges::find_if(best_, [&](const FoundPlan& kept) { return same_layout(kept.plan, found.plan); });
     if (rival == best_.end()) {
@@ -81,12 +83,13 @@ class Leaders {
 
  private:
   int keep_;
+  Seconds ceiling_;  // no slower plan is of interest
   std::vector<FoundPlan> best_;
 };
 
 class BestFirst {
  public:
-  BestFirst(const PlanSpace& space, Trials& trials, Fitter& fitter, const SearchOptions& options)
+  BestFirst(const PlanSpace& space, Trials& trials, Fitter& fitter, const SearchOptions& options, Seconds ceiling)
       : space_(space),
         trials_(trials),
         fitter_(fitter),
@@ -95,7 +98,7 @@ class BestFirst {
         choice_(
             trials.job(), space.offers(),
             [this](const Plan& shape, const Switches& switches) { return bounds_.of_shape(shape, switches).model; }),
-        leaders_(options.keep) {
+        leaders_(options.keep, ceiling) {
     const std::vector<double>& speeds = trials.setup(trials.largest({})).speeds;
     if (!speeds.empty()) fastest_gpu_ = std::max(1.0, *std::ranges::max_element(speeds));
   }
@@ -242,13 +245,8 @@ class BestFirst {
   PlanSearch result_;
 };
 
-}  // namespace
-
-Seconds time_a_sequence(const FoundPlan& found) {
-  return found.step_time / static_cast<double>(found.job.global_batch);
-}
-
-PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
+// It may find none. Beside the result stands the least memory that any plan needed.
+std::pair<PlanSearch, Bytes> search_below(Seconds ceiling, const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
   JobRange range = search.range;
@@ -261,8 +259,30 @@ PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, cons
   Trials trials(job, cluster, profile, options);
   Fitter fitter(space, trials);
   PlanSearch result;
-  if (fitter.find_allowances()) result = BestFirst(space, trials, fitter, search).run(options.checkpoint);
-  if (result.best.empty()) refuse_search(job, request, cluster, profile, search.range, fitter.least_memory());
+  if (fitter.find_allowances()) result = BestFirst(space, trials, fitter, search, ceiling).run(options.checkpoint);
+  return {std::move(result), fitter.least_memory()};
+}
+
+}  // namespace
+
+Seconds time_a_sequence(const FoundPlan& found) {
+  return found.step_time / static_cast<double>(found.job.global_batch);
+}
+
+std::optional<FoundPlan> quicker_plan(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
+                                      const Profile& profile, const SimulationOptions& options, const JobRange& range,
+                                      Seconds to_beat) {
+  PlanSearch result = search_below(to_beat, job, request, cluster, profile, options, {.range = range}).first;
+  if (result.best.empty()) return std::nullopt;
+  return std::move(result.best.front());
+}
+
+PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
+                        const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
+  PlanSearch result;
+  Bytes least_memory;
+  std::tie(result, least_memory) = search_below(never, job, request, cluster, profile, options, search);
+  if (result.best.empty()) refuse_search(job, request, cluster, profile, search.range, least_memory);
   if (!options.differs_from_search()) return result;
   // The search is always folded and on rates; only its winners are worth a timeline or a slow reference.
   for (FoundPlan& found : result.best)

@@ -1,5 +1,8 @@
 #include "models/training/trainers/parameters.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "models/parameter_table.hpp"
 
 namespace rackcast {
@@ -302,6 +305,19 @@ TrainerParameters trainer_parameters(const Profile& profile, const std::string& 
   return trainer_table().resolve(profile, "software." + trainer);
 }
 
-void list_trainer_parameters(std::vector<Parameter>& parameters) { trainer_table().list(parameters); }
+void list_trainer_parameters(std::vector<Parameter>& parameters) {
+  trainer_table().list(parameters);
+  // The GPUs' rates are measured with these trainers' kernels, but one site's build of them may be slower.
+  for (const char* home : {"software.pytorch", "software.transformers"}) {
+    for (const std::string field : {".product_speed", ".attention_speed", ".elementwise_traffic"}) {
+      Parameter own = *std::ranges::find(parameters, "software.megatron-core" + field, &Parameter::name);
+      own.name = home + field;
+      own.home = home;
+      own.prior = 1;
+      own.own_cluster_only = true;
+      parameters.push_back(std::move(own));
+    }
+  }
+}
 
 }  // namespace rackcast

@@ -69,6 +69,17 @@ std::string random_cluster(Random& random, Wiring wiring, int gpus) {
       gpus, node_gpus, nics, rate, hashed ? "scattered" : "packed", technology, oversubscription, ports, rails);
 }
 
+// The largest share by which a warning says that folding may be off; 0 without one.
+double admitted_error(const TrainingResult& folded) {
+  constexpr std::string_view lead = "may be up to ";
+  double most = 0;
+  for (const std::string& text : folded.warnings) {
+    const std::size_t at = text.find(lead);
+    if (at != std::string::npos) most = std::max(most, std::stod(text.substr(at + lead.size())) / 100);
+  }
+  return most;
+}
+
 void check_folding(Wiring wiring, double tolerance) {
   constexpr int scenarios = 48;
   double worst = 0;
@@ -81,11 +92,11 @@ void check_folding(Wiring wiring, double tolerance) {
     INFO(job, cluster);
     const Scenario scenario = training_scenario(job, cluster);
     const TrainingResult folded = train(scenario);
-    const double apart = std::abs(folded.step_time / train(scenario, true).step_time - 1);
-    const bool warns = std::ranges::any_of(
-        folded.warnings, [](const std::string& text) { return text.find("--every-rank") != std::string::npos; });
-    if (warns && wiring == Wiring::hashed_and_scattered) {
+    const Seconds reference = train(scenario, true).step_time;
+    const double apart = std::abs(folded.step_time / reference - 1);
+    if (const double admitted = admitted_error(folded); admitted > 0 && wiring == Wiring::hashed_and_scattered) {
       ++warned;
+      CHECK(std::abs(reference / folded.step_time - 1) <= std::max(tolerance, admitted));
     } else {
       CHECK(apart <= tolerance);
       worst = std::max(worst, apart);
@@ -101,7 +112,7 @@ void check_folding(Wiring wiring, double tolerance) {
 
 TEST_CASE("folding is within 0.5% on non-blocking fabrics") { check_folding(Wiring::non_blocking, 0.005); }
 TEST_CASE("folding is within 3% on slow and oversubscribed fabrics") { check_folding(Wiring::any, 0.03); }
-TEST_CASE("folding is within 3%, or warns, under ECMP and scattered placement") {
+TEST_CASE("folding is within 3%, or within what it warns of, under ECMP and scattered placement") {
   check_folding(Wiring::hashed_and_scattered, 0.03);
 }
 TEST_CASE("folding follows gradients that wait behind the layers' traffic on NVLink") {

@@ -1,11 +1,11 @@
-// The trainers' rules, and Megatron-LM's flags.
+// The trainers' rules, and the flags that start a job.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "models/training/launch/megatron.hpp"
+#include "models/training/launch/command.hpp"
 #include "models/training/launch/rules.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
@@ -28,11 +28,12 @@ std::vector<std::string> objections(const Scenario& scenario) {
   return rules.warnings(rules.broken(workload.job, complete_plan(workload.plan, workload.job)));
 }
 
-std::string launch_text(const Scenario& scenario) {
+std::string launch_text(const Scenario& scenario, std::span<const int> chunk_layers = {}) {
   const auto& workload = std::get<TrainingWorkload>(scenario.workload);
-  const MegatronLaunch launch =
-      megatron_launch(workload.job, complete_plan(workload.plan, workload.job), scenario.cluster.node);
-  return fmt::format("{} {} {} | {}", fmt::join(launch.environment, " "), launch.script, fmt::join(launch.flags, " "),
+  const auto write = workload.job.software.base == "pytorch" ? torchtitan_launch : megatron_launch;
+  const LaunchCommand launch =
+      write(workload.job, complete_plan(workload.plan, workload.job), scenario.cluster.node, chunk_layers);
+  return fmt::format("{} {} {} {} | {}.", launch.launcher, fmt::join(launch.environment, " "), launch.script, fmt::join(launch.flags, " "),
                      fmt::join(launch.left_out, "; "));
 }
 
@@ -84,6 +85,7 @@ TEST_CASE("each rule of each trainer tells a plan that breaks it from its neighb
       {"pytorch", R"("software": {"compiled": false}, "plan": {"tensor": 2, "overlap_tensor": true})", R"("software": {"compiled": true})", "compiled"},
       {"pytorch", R"("software": {"cuda_graphs": "step"}, "plan": {"pipeline": 2})", R"("software": {"cuda_graphs": "none"})", "cuda_graphs off"},
       {"pytorch", R"("plan": {"pipeline": 2, "schedule": "zero-bubble"})", R"("plan": {"virtual_stages": 2})", "2 or more"},
+      {"pytorch", R"("global_batch": 12, "plan": {"pipeline": 4})", R"("global_batch": 16)", "as many micro-batches"},
       // 9 micro-batches on 4 stages make two unequal rounds, and 10 make two of 5.
       {"pytorch", R"("global_batch": 36, "plan": {"pipeline": 4, "virtual_stages": 2})", R"("global_batch": 40)", "rounds"},
       {"pytorch", routed_model + R"("plan": {"expert": 2, "pipeline": 2, "overlap_experts": true})", R"("plan": {"schedule": "dualpipe-v"})", "dualpipe-v"},
@@ -152,6 +154,15 @@ struct FlagCase {
   std::string gpu = "h100-sxm";
 };
 
+void check_flags(const std::string& trainer, const std::vector<FlagCase>& cases) {
+  for (const FlagCase& one : cases) {
+    INFO(one.keys);
+    const std::string text = launch_text(launch_case(trainer, one.keys, one.gpu));
+    scenario_tests::check_says(text, one.present);
+    for (const std::string& flag : one.absent) CHECK_MESSAGE(text.find(flag) == std::string::npos, flag, " is in: ", text);
+  }
+}
+
 TEST_CASE("Megatron-LM's flags are those of the job that was timed") {
   // clang-format off
   const std::vector<FlagCase> cases{
@@ -159,6 +170,10 @@ TEST_CASE("Megatron-LM's flags are those of the job that was timed") {
        {"CUDA_DEVICE_MAX_CONNECTIONS=1 pretrain_gpt.py", "--hidden-dropout 0 --attention-dropout 0", "--cross-entropy-loss-fusion"},
        {"--cuda-graph", "--fp8", "--recompute", "--moe"}},
       {R"("plan": {"tensor": 2})", {"--sequence-parallel"}, {"CUDA_DEVICE_MAX_CONNECTIONS"}, "b200"},
+      {R"("gpus": 8)", {"torchrun --nnodes 1 --nproc-per-node 8"}},
+      // The usual dispatcher on Hopper depends on whether the experts leave their node.
+      {R"("model": "qwen3-30b-a3b", "plan": {"expert": 16})", {"--moe-flex-dispatcher-backend deepep"}},
+      {R"("model": "qwen3-30b-a3b", "plan": {"expert": 8})", {"--moe-token-dispatcher-type alltoall"}},
       {R"("plan": {"zero": 3})", {"--use-megatron-fsdp", "--ckpt-format fsdp_dtensor"}},
       {R"("software": {"fp32_gradients": true})", {"--bf16"}, {"--grad-reduce-in-bf16"}},
       {R"("software": {"fp32_gradients": false})", {"--grad-reduce-in-bf16"}},
@@ -196,13 +211,43 @@ TEST_CASE("Megatron-LM's flags are those of the job that was timed") {
       {R"("model": "nemotron-3-super-120b-a12b")", {"--moe-latent-size 1024", "--position-embedding-type none"}},
       {R"("lora": {"rank": 8}, "plan": {"pipeline": 2, "schedule": "dualpipe-v"})", {"| the pipeline's schedule; the LoRA adapters"}}};
   // clang-format on
-  for (const FlagCase& one : cases) {
-    INFO(one.keys);
-    const std::string text = launch_text(launch_case("megatron-core", one.keys, one.gpu));
-    scenario_tests::check_says(text, one.present);
-    for (const std::string& flag : one.absent)
-      CHECK_MESSAGE(text.find(flag) == std::string::npos, flag, " is in: ", text);
-  }
+  check_flags("megatron-core", cases);
+}
+
+TEST_CASE("TorchTitan's flags are those of the job that was timed") {
+  const std::string llama = R"("model": "llama-3.1-8b", )";
+  // clang-format off
+  check_flags("pytorch", {
+      // 2 x 2,048 tokens, and 96 x 2,048.
+      {llama + R"("plan": {"tensor": 2, "micro_batch": 2, "recompute": "full"})",
+       {"--nnodes 2 --nproc-per-node 8", "--module llama3 --config llama3_8b", "--training.max_context_length 2048",
+        "per_dp_rank 4096", "per_train_step 196608", "replicate_degree 1", "shard_degree 8", "reshard_after_forward default",
+        "tensor_parallel_degree 2", "--compile.enable ", "--training.disable_cuda_graphs", "activation-checkpoint:full | ."},
+       {"schedule", "sequence-parallel"}},
+      // 8 replicas of 2 context ranks, sharded in groups of 8 ranks.
+      {llama + R"("plan": {"context": 2, "shard_group": 8, "zero": 2})",
+       {"replicate_degree 2", "shard_degree 4", "reshard_after_forward never", "context_parallel_degree 2", "spmd_types", "| ."}},
+      {llama + R"("software": {"cuda_graphs": "step", "compiled": false}, "plan": {"zero": 0})",
+       {"replicate_degree 16", "shard_degree 1 ", "--compile.no-enable ", "--training.no-disable-cuda-graphs"}},
+      // 32 layers in 16 chunks, with 96 / 4 micro-batches.
+      {llama + R"("plan": {"pipeline": 4, "virtual_stages": 4})",
+       {"schedule Interleaved1F1B", "num_pp_microbatches 24", "first_stage_less_layers 0", "layers_per_stage 2", "| ."}},
+      // 126 layers, the embedding and the loss make 16 chunks of 8.
+      {R"("model": "llama-3.1-405b", "plan": {"pipeline": 4, "virtual_stages": 4, "schedule": "zero-bubble"})",
+       {"schedule InterleavedZeroBubble", "last_stage_less_layers 1", "layers_per_stage 8", "| products in bf16."}},
+      // 34 slots make 34, 17 or 12 chunks, but never 14.
+      {llama + R"("plan": {"pipeline": 2, "virtual_stages": 7})", {"module_fqns_per_model_part"}, {"layers_per_stage"}},
+      {R"("model": "qwen3-30b-a3b", "precision": "fp8", "plan": {"expert": 8, "pipeline": 2, "schedule": "dualpipe-v"})",
+       {"--config qwen3_30b_a3b", "expert_parallel_degree 8", "schedule DualPipeV", "| products in fp8; the DeepEP dispatcher."}},
+      {R"("plan": {"tensor": 2, "overlap_tensor": true})", {"--compile.enable_async_tensor_parallel", "YOUR_RECIPE", "| the model."}}});
+  // clang-format on
+}
+
+TEST_CASE("layers that were dealt to unlike GPUs keep their chunks") {
+  const std::vector chunks{5, 11};
+  const std::string keys = R"("plan": {"pipeline": 2})";
+  scenario_tests::check_says(launch_text(launch_case("megatron-core", keys), chunks), {"'Et*5|t*11L'"});
+  scenario_tests::check_says(launch_text(launch_case("pytorch", keys), chunks), {"module_fqns_per_model_part"});
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ std::string flag_lines(const std::vector<std::string>& flags) {
 PlansView view_plans(const TrainingOutcome& /*best*/, const PlanRanking& ranking) {
   const Result& best = ranking.results.front();
   const std::string switches = describe_switches(job_of(best).software);
-  const MegatronLaunch& launch = ranking.megatron;
+  const bool titan = !ranking.torchtitan.script.empty();
+  const LaunchCommand& launch = titan ? ranking.torchtitan : ranking.megatron;
   std::string exports;
   for (const std::string& variable : launch.environment) exports += fmt::format("export {}\n", variable);
   return {
@@ -69,8 +70,8 @@ PlansView view_plans(const TrainingOutcome& /*best*/, const PlanRanking& ranking
           best.scenario.groups.empty() ? "lower bounds on time" : "bounds and estimates of time"),
       .heading = "The best plans",
       .table = training_plans_table(ranking),
-      .launch_heading = "The winner as Megatron-LM flags, for " + launch.script,
-      .launch = exports + flag_lines(launch.flags)};
+      .launch_heading = titan ? "The winner as TorchTitan flags" : "The winner as Megatron-LM flags, for " + launch.script,
+      .launch = fmt::format("{}{} {} \\\n{}", exports, launch.launcher, launch.script, flag_lines(launch.flags))};
 }
 
 }  // namespace rackcast
