@@ -10,10 +10,11 @@
 namespace rackcast::command {
 namespace {
 
-// Only the few results that people read one by one are worth a second search.
+// Only the few results that people read one by one are worth further searches.
 EvaluateOptions with_advice(const Context& context) {
   EvaluateOptions options = context.evaluation();
   options.nearby_batches = true;
+  options.find_frontier = true;
   return options;
 }
 
@@ -57,7 +58,8 @@ Export export_trace(const ScenarioFile& file, const std::string& prefix, const C
 
 PlanRanking plan(const ScenarioFile& file, int top, const Context& context) {
   require_within("--top", top, 1, most_plans_shown);
-  EvaluateOptions options = with_advice(context);
+  EvaluateOptions options = context.evaluation();
+  options.nearby_batches = true;
   options.record_timeline = false;
   return context.in_one_step([&] { return rank_plans(chosen_scenario(file, context), top, options); });
 }
