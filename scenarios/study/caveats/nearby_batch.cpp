@@ -22,14 +22,35 @@ struct AtNearbyBatches {
   std::vector<std::string> batches{};  // "4,320", or "4,320 in pretrain"
 };
 
-AtNearbyBatches at_nearby_batches(const Result& result) {
+AtNearbyBatches one_job_at_nearby_batch(const Result& result) {
   const auto* outcome = std::get_if<TrainingOutcome>(&result.outcome);
   if (outcome == nullptr || !outcome->nearby) return {};
   const NearbyBatch& nearby = *outcome->nearby;
-  // GPUs that it puts to use are paid for already, unless idle ones are free.
-  const double paid =
-      result.scenario.economics.cost.charge_idle_gpus ? 1 : 1.0 * nearby.gpus / result.summary.use.gpus;
-  return {1 / nearby.speed, std::min(1.0, paid / nearby.speed), {count_words(static_cast<double>(nearby.batch))}};
+  // The idle GPUs that it puts to use cost nothing more, unless they were not paid for, or ran copies of the job.
+  const double each_gpu = std::min(1.0, 1.0 * nearby.gpus / result.summary.use.gpus / nearby.speed);
+  const double time = result.summary.copies > 1 ? each_gpu : 1 / nearby.speed;
+  return {time, result.scenario.economics.cost.charge_idle_gpus ? time : each_gpu,
+          {count_words(static_cast<double>(nearby.batch))}};
+}
+
+AtNearbyBatches at_nearby_batches(const Result& result) {
+  const std::span<const JobResult> jobs = kind_of(result.scenario).jobs(result);
+  if (jobs.empty()) return one_job_at_nearby_batch(result);
+  Seconds time;
+  double usd = 0;
+  for (const JobResult& job : jobs) {
+    time += job.time;
+    usd += job.usd;
+  }
+  AtNearbyBatches all;
+  for (const JobResult& job : jobs) {
+    const AtNearbyBatches own = job.result ? one_job_at_nearby_batch(*job.result) : AtNearbyBatches{};
+    if (own.batches.empty()) continue;
+    all.time -= (1 - own.time) * (job.time / time);
+    if (usd > 0) all.cost -= (1 - own.cost) * job.usd / usd;
+    all.batches.push_back(own.batches.front() + " in " + job.name);
+  }
+  return all;
 }
 
 }  // namespace

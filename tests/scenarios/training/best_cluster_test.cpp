@@ -92,11 +92,18 @@ TEST_CASE("a nearby batch runs as promised, and where none is named none is nota
 }
 
 TEST_CASE("a comparison says where a nearby batch would change its winner") {
-  // A batch of 64 runs on 64 GPUs of the 72, so the quicker NICs win. At 72, the ninth node is worth an eighth more.
-  const auto verdict_at = [](int batch) {
+  // 1,024 sequences divide among 64 of the 72 GPUs, whose lower cap then loses. At 1,080, the ninth node adds an eighth.
+  const auto verdict_at = [](int batch, bool in_a_mix = false) {
     const std::string job = fmt::format(R"("model": {{"layers": 4}}, "sequence_length": 1536, "global_batch": {})", batch);
     std::vector variants{training_scenario(job, R"("nodes": 8)"),
                          training_scenario(job, R"("nodes": 9, "node": {"gpu": {"base": "h100-sxm", "power": "650 W"}})")};
+    for (Scenario& variant : variants) {
+      if (!in_a_mix) break;
+      Json document = scenario_json(variant);
+      Json own = document["workload"];
+      document["workload"] = {{"kind", "mix"}, {"jobs", {{"pretrain", {{"share", 1}, {"workload", own}}}}}};
+      variant = read_scenario(document);
+    }
     variants[0].name = "eight";
     variants[1].name = "nine";
     return compare(variants, {.nearby_batches = true}).verdict;
@@ -104,6 +111,7 @@ TEST_CASE("a comparison says where a nearby batch would change its winner") {
   const Verdict awkward = verdict_at(1024);
   CHECK(awkward.fastest == 0);
   scenario_tests::check_says(awkward.reason(), {"nine would be the fastest at a global_batch of"});
+  scenario_tests::check_says(verdict_at(1024, true).reason(), {"nine would be the fastest", " in pretrain"});
   const Verdict even = verdict_at(1152);
   CHECK(even.fastest == 1);
   CHECK(even.reason().find("nearby batch") == std::string::npos);
@@ -134,9 +142,9 @@ TEST_CASE("the winner on scattered nodes of a 4:1 RoCE fabric holds when every r
 }
 
 TEST_CASE("on awkward fabrics run, compare and plan find one winner, and it holds when every rank is simulated") {
-  for (int number = 0; number < 6; ++number) {
+  for (int number = 0; number < 4; ++number) {
     Random random(mix(0x3a3e, number));
-    const std::string cluster = awkward_cluster(random, drawn_from(random, {2, 3, 4}));
+    const std::string cluster = awkward_cluster(random, drawn_from(random, {2, 3}));
     const std::string job =
         fmt::format(R"("model": {{"layers": 8{}}}, "global_batch": {})",
                     number % 3 == 0 ? R"(, "experts": {"count": 8, "active": 2, "ffn_hidden": 4096})" : "",

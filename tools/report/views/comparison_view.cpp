@@ -14,6 +14,7 @@
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/time_view.hpp"
 #include "tools/report/views/workloads/frontier_view.hpp"
+#include "tools/report/views/workloads/mix_view.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
 
 namespace rackcast {
@@ -68,6 +69,7 @@ class ComparisonWriter {
     add_heading();
     add_warnings();
     add_figures();
+    add_jobs_comparison(document_, results_);
     add_frontiers(document_, views_);
     if (verdict_.has_winner) add_paces();
     add_breakdown(document_, results_, names_);
