@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "models/training/launch/rules.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/verdict/ranking.hpp"
 #include "scenarios/verdict/wording.hpp"
@@ -67,11 +69,19 @@ void note_nearby_batch(Result& result, const Scenario& asked, const Profile& pro
     return;
   }
   job.global_batch += batch / batch_reach;
-  JobRange range = workload.range;
-  range.least_batch = batch - batch / batch_reach;
+  JobRange range{.least_batch = batch - batch / batch_reach};
   const Seconds own = outcome.step.step_time / static_cast<double>(batch);
-  const std::optional<FoundPlan> found =
-      quicker_plan(job, workload.plan, asked.cluster, profile, options.search(asked.seed), range, own / least_batch_gain);
+  std::optional<FoundPlan> found;
+  // A batch that leaves GPUs idle is named only if it clearly beats those that use them all.
+  for (const bool idle : {false, true}) {
+    if (idle && !workload.range.idle_gpus) break;
+    range.idle_gpus = idle;
+    const Seconds to_beat = (found ? time_a_sequence(*found) : own) / least_batch_gain;
+    if (auto quicker = quicker_plan(job, workload.plan, asked.cluster, profile, options.search(asked.seed), range, to_beat)) {
+      const bool starts = LaunchRules(job.software.base, asked.cluster.node).broken(quicker->job, quicker->plan) == 0;
+      if (starts || !outcome.launchable) found = std::move(quicker);
+    }
+  }
   if (!found) return;
   outcome.nearby = {found->job.global_batch, found->job.gpus, own / time_a_sequence(*found)};
   if (outcome.nearby->speed < notable_batch_gain) return;
