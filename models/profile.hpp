@@ -19,7 +19,7 @@ struct Parameter {
   double prior = 0;  // its value before any fit
   double low = 0;
   double high = 0;
-  double spread = 0;  // how far the prior may be off: a standard deviation of the logarithm
+  double spread = 0;              // how far the prior may be off: a standard deviation of the logarithm
   bool own_cluster_only = false;  // its prior is the reference, from which only one site can differ
 };
 

@@ -154,7 +154,9 @@ void TrainingKind::add_json(Json& document, const Result& result) const {
   }
   document["global_batch"] = job.global_batch;
   if (const auto& nearby = outcome.nearby) {
-    document["nearby_batch"] = {{"global_batch", nearby->batch}, {"gpus", nearby->gpus}, {"tokens_per_s", outcome.tokens_per_s * nearby->speed}};
+    document["nearby_batch"] = {{"global_batch", nearby->batch},
+                                {"gpus", nearby->gpus},
+                                {"tokens_per_s", outcome.tokens_per_s * nearby->speed}};
   }
   TrainingSoftware software = job.software;
   document["software"] = write_keys([&](Keys& keys) { declare_trainer(keys, software); });

@@ -23,7 +23,8 @@ Scenario llama_on(const std::string& node, const std::string& trainer) {
 
 // A step that took `slowdown` times what the shipped profile predicts.
 Measurement step_on(const std::string& node, const std::string& trainer, double slowdown) {
-  Measurement step{.id = node, .family = "site", .run = llama_on(node, trainer), .figures = {{FigureKind::step_time, 1}}};
+  Measurement step{
+      .id = node, .family = "site", .run = llama_on(node, trainer), .figures = {{FigureKind::step_time, 1}}};
   step.figures.front().measured = slowdown * predict(step, *shipped_profile()).front();
   return step;
 }
@@ -48,7 +49,8 @@ TEST_CASE("one slow log on H200 slows B200 as much") {
 }
 
 TEST_CASE("a usual log on B200 beside a slow one on H200 puts the blame on the GPU") {
-  const Profile own = calibrated_on({step_on("dgx-h200", "megatron-core", 1.2), step_on("dgx-b200", "megatron-core", 1)});
+  const Profile own =
+      calibrated_on({step_on("dgx-h200", "megatron-core", 1.2), step_on("dgx-b200", "megatron-core", 1)});
   CHECK(slowdown_of("dgx-h200", "megatron-core", own) == doctest::Approx(1.2).epsilon(0.03).scale(0));
   CHECK(slowdown_of("dgx-b200", "megatron-core", own) == doctest::Approx(1).epsilon(0.03).scale(0));
 }

@@ -62,7 +62,8 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "The best parallel plans for the workload on that cluster",
-       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. Where some keys of the file's plan "
+       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. Where some keys of the "
+       "file's plan "
        "are \"auto\", the rest hold.",
        {"plan offer.json --top 10"},
        Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + simulating,

@@ -215,10 +215,10 @@ void StepTimer::choose_folding() {
   const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
   if (!collides && !uneven && !unlike) return;
   if (!unfold() && collides && load > crowded_link) {
-    warnings_.push_back(
-        fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to {:.0f}% "
-                    "longer than folding gives; --every-rank simulates them all",
-                    100 * std::min(1.0, load), std::ceil(100 * folding.collision_stake())));
+    warnings_.push_back(fmt::format(
+        "other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to {:.0f}% "
+        "longer than folding gives; --every-rank simulates them all",
+        100 * std::min(1.0, load), std::ceil(100 * folding.collision_stake())));
   }
 }
 

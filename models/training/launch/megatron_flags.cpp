@@ -29,7 +29,8 @@ void add_layout_flags(FlagList& list, const TrainingJob& job, const Plan& plan) 
                 "the pipeline's schedule");
 }
 
-void add_dispatch_flags(FlagList& list, const TrainingJob& job, const Plan& plan, const Trainer& trainer, const Node& node) {
+void add_dispatch_flags(FlagList& list, const TrainingJob& job, const Plan& plan, const Trainer& trainer,
+                        const Node& node) {
   if (!job.model.experts) return;
   list.add("expert-model-parallel-size", plan.expert);
   list.add("expert-tensor-parallel-size", plan.expert_tensor);
@@ -156,7 +157,8 @@ void add_queue_count(FlagList& list, const Plan& plan, const Gpu& gpu) {
 
 }  // namespace
 
-LaunchCommand megatron_launch(const TrainingJob& job, const Plan& plan, const Node& node, std::span<const int> chunk_layers) {
+LaunchCommand megatron_launch(const TrainingJob& job, const Plan& plan, const Node& node,
+                              std::span<const int> chunk_layers) {
   const Gpu& gpu = node.gpu;
   const Blueprint blueprint(job, {}, node);
   FlagList list;

@@ -34,7 +34,8 @@ constexpr std::array titan_recipes{TitanRecipe{"llama3", "llama3_8b", {32, 4096,
 // The model, its number format and its dispatcher are the recipe's.
 void add_titan_recipe(FlagList& list, const TrainingJob& job, const Plan& plan, Dispatcher dispatcher) {
   const Transformer& model = job.model;
-  const std::array shape{model.layers, model.hidden, model.heads, model.vocab, model.experts ? model.experts->count : 0};
+  const std::array shape{model.layers, model.hidden, model.heads, model.vocab,
+                         model.experts ? model.experts->count : 0};
   const auto* recipe = std::ranges::find(titan_recipes, shape, &TitanRecipe::shape);
   const bool known = recipe != titan_recipes.end() && !model.indexer;
   list.add("module", known ? recipe->module : "YOUR_MODULE");

@@ -246,8 +246,9 @@ class BestFirst {
 };
 
 // It may find none. Beside the result stands the least memory that any plan needed.
-std::pair<PlanSearch, Bytes> search_below(Seconds ceiling, const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
-                        const Profile& profile, const SimulationOptions& options, const SearchOptions& search) {
+std::pair<PlanSearch, Bytes> search_below(Seconds ceiling, const TrainingJob& job, const PlanRequest& request,
+                                          const Cluster& cluster, const Profile& profile,
+                                          const SimulationOptions& options, const SearchOptions& search) {
   require_precision(cluster.node.gpu, job.precision, "workload.precision");
   JobRange range = search.range;
   range.two_sites = cluster.fabric.sites.has_value();

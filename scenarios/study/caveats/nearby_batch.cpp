@@ -31,7 +31,8 @@ AtNearbyBatches one_job_at_nearby_batch(const Result& result) {
   // The idle GPUs that it puts to use cost nothing more, unless they were not paid for, or ran copies of the job.
   const double each_gpu = std::min(1.0, 1.0 * nearby.gpus / result.summary.use.gpus / nearby.speed);
   const double time = result.summary.copies > 1 ? each_gpu : 1 / nearby.speed;
-  return {time, result.scenario.economics.cost.charge_idle_gpus ? time : each_gpu,
+  return {time,
+          result.scenario.economics.cost.charge_idle_gpus ? time : each_gpu,
           {count_words(static_cast<double>(nearby.batch))}};
 }
 
@@ -77,7 +78,8 @@ void note_nearby_batch(Result& result, const Scenario& asked, const Profile& pro
     if (idle && !workload.range.idle_gpus) break;
     range.idle_gpus = idle;
     const Seconds to_beat = (found ? time_a_sequence(*found) : own) / least_batch_gain;
-    if (auto quicker = quicker_plan(job, workload.plan, asked.cluster, profile, options.search(asked.seed), range, to_beat)) {
+    if (auto quicker =
+            quicker_plan(job, workload.plan, asked.cluster, profile, options.search(asked.seed), range, to_beat)) {
       const bool starts = LaunchRules(job.software.base, asked.cluster.node).broken(quicker->job, quicker->plan) == 0;
       if (starts || !outcome.launchable) found = std::move(quicker);
     }

@@ -92,11 +92,14 @@ TEST_CASE("a nearby batch runs as promised, and where none is named none is nota
 }
 
 TEST_CASE("a comparison says where a nearby batch would change its winner") {
-  // 1,024 sequences divide among 64 of the 72 GPUs, whose lower cap then loses. At 1,080, the ninth node adds an eighth.
+  // 1,024 sequences divide among 64 of the 72 GPUs, whose lower cap then loses. At 1,080, the ninth node adds an
+  // eighth.
   const auto verdict_at = [](int batch, bool in_a_mix = false) {
-    const std::string job = fmt::format(R"("model": {{"layers": 4}}, "sequence_length": 1536, "global_batch": {})", batch);
-    std::vector variants{training_scenario(job, R"("nodes": 8)"),
-                         training_scenario(job, R"("nodes": 9, "node": {"gpu": {"base": "h100-sxm", "power": "650 W"}})")};
+    const std::string job =
+        fmt::format(R"("model": {{"layers": 4}}, "sequence_length": 1536, "global_batch": {})", batch);
+    std::vector variants{
+        training_scenario(job, R"("nodes": 8)"),
+        training_scenario(job, R"("nodes": 9, "node": {"gpu": {"base": "h100-sxm", "power": "650 W"}})")};
     for (Scenario& variant : variants) {
       if (!in_a_mix) break;
       Json document = scenario_json(variant);

@@ -33,8 +33,8 @@ std::string launch_text(const Scenario& scenario, std::span<const int> chunk_lay
   const auto write = workload.job.software.base == "pytorch" ? torchtitan_launch : megatron_launch;
   const LaunchCommand launch =
       write(workload.job, complete_plan(workload.plan, workload.job), scenario.cluster.node, chunk_layers);
-  return fmt::format("{} {} {} {} | {}.", launch.launcher, fmt::join(launch.environment, " "), launch.script, fmt::join(launch.flags, " "),
-                     fmt::join(launch.left_out, "; "));
+  return fmt::format("{} {} {} {} | {}.", launch.launcher, fmt::join(launch.environment, " "), launch.script,
+                     fmt::join(launch.flags, " "), fmt::join(launch.left_out, "; "));
 }
 
 const std::string eight_experts = R"("experts": {"count": 8, "active": 2, "ffn_hidden": 4096})";
@@ -159,7 +159,8 @@ void check_flags(const std::string& trainer, const std::vector<FlagCase>& cases)
     INFO(one.keys);
     const std::string text = launch_text(launch_case(trainer, one.keys, one.gpu));
     scenario_tests::check_says(text, one.present);
-    for (const std::string& flag : one.absent) CHECK_MESSAGE(text.find(flag) == std::string::npos, flag, " is in: ", text);
+    for (const std::string& flag : one.absent)
+      CHECK_MESSAGE(text.find(flag) == std::string::npos, flag, " is in: ", text);
   }
 }
 

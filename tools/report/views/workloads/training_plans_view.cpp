@@ -70,7 +70,8 @@ PlansView view_plans(const TrainingOutcome& /*best*/, const PlanRanking& ranking
           best.scenario.groups.empty() ? "lower bounds on time" : "bounds and estimates of time"),
       .heading = "The best plans",
       .table = training_plans_table(ranking),
-      .launch_heading = titan ? "The winner as TorchTitan flags" : "The winner as Megatron-LM flags, for " + launch.script,
+      .launch_heading =
+          titan ? "The winner as TorchTitan flags" : "The winner as Megatron-LM flags, for " + launch.script,
       .launch = fmt::format("{}{} {} \\\n{}", exports, launch.launcher, launch.script, flag_lines(launch.flags))};
 }
 
