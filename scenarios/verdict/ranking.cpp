@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scenarios/verdict/wording.hpp"
+
 namespace rackcast {
 
 Standing standing_of(const Result& result) {
@@ -21,11 +23,17 @@ std::vector<std::size_t> ranked_by(const std::vector<Result>& results,
   return order;
 }
 
+Candidate candidate_of(const Result& result) {
+  return {result.name(), &result.economics, 1 / paid_time_for_work(result).value,
+          standing_of(result) == Standing::as_asked};
+}
+
 void add_shortfalls(std::vector<std::string>& sentences, const std::vector<Result>& results) {
   for (const Result& result : results) {
     if (standing_of(result) == Standing::as_asked) continue;
-    sentences.push_back(fmt::format(
-        "{} {}.", result.name(), result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
+    sentences.push_back(
+        fmt::format("{} {}.", name_words(result.name()),
+                    result.summary.fits ? result.summary.shortfall : "does not fit in memory as planned"));
   }
 }
 

@@ -64,6 +64,7 @@ class QueueKind final : public WorkloadKind {
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
   bool spans_groups() const override { return true; }
+  std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   // The fastest has the shortest mean time from a job's submission to its end.
   std::optional<Verdict> judge(const std::vector<Result>& results) const override;
 };
