@@ -78,7 +78,7 @@ RULES: dict[str, Rules] = {
         "stages are at most L + 2": lambda j: j.p * j.v <= j.layers + 2,
         "a pipeline needs graphs off": lambda j: j.p == 1 or j.software.get("cuda_graphs", "none") == "none",
         "no ZeRO 1": lambda j: j.zero != 1 or j.d * j.c == 1,
-        "gradients are reduced in fp32": lambda j: j.software.get("fp32_gradients", True),
+        "gradients are reduced in fp32": lambda j: bool(j.software.get("fp32_gradients", True)),
         "tensor overlap needs compiling": lambda j: j.software["compiled"] or not j.overlaps_tensor,
     },
     "megatron-deepspeed": {
