@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/io/paths.hpp"
+#include "scenarios/study/caveats/calibration_cover.hpp"
+#include "scenarios/study/caveats/nearby_batch.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parallel.hpp"
 #include "scenarios/verdict/ranking.hpp"
@@ -68,6 +70,7 @@ std::string setting_of(const Result& result) {
 
 void conclude(Comparison& comparison) {
   comparison.verdict = judge(comparison.results);
+  add_batch_caveat(comparison.verdict.sentences, comparison.results);
   std::vector<Candidate> candidates;
   candidates.reserve(comparison.results.size());
   for (const Result& result : comparison.results) {
@@ -168,6 +171,7 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
     for (const std::size_t place : group.places) like.push_back(&comparison.results[place]);
     measure_alike(like);
   }
+  warn_of_uneven_calibration(comparison.results);
   if (groups.size() > 1) {
     comparison.groups = std::move(groups);
     judge_groups(comparison);
