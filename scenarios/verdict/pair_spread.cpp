@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include "scenarios/verdict/explain.hpp"
 #include "sim/median.hpp"
@@ -79,7 +80,7 @@ ByDifference differences_between(const RunTraits& a, const RunTraits& b) {
   flag(Difference::plan, a.plan != b.plan);
   flag(Difference::experts, (a.experts || b.experts) &&
                                 (a.gpu != b.gpu || a.software != b.software || a.plan != b.plan || a.gpus != b.gpus));
-  set(Difference::size, std::sqrt(std::abs(size) / std::log(2.0)));
+  set(Difference::size, std::sqrt(std::abs(size) / std::numbers::ln2));
   set(Difference::gap, std::abs(gap - size));
   if (a.all_traffic && b.all_traffic) {
     set(Difference::traffic, -std::expm1(-std::abs(gap)));

@@ -86,9 +86,13 @@ class Compare(ProgramTest):
         self.assertEqual(verdict["fastest"], "Fast NICs")
         text = self.answer("compare", file)
         self.assert_readable(text)
-        heading = re.sub(r"(?m)^Why$|^  - ", "", text.split("Side by side")[0])
-        self.assertIn(verdict["reason"], " ".join(heading.split()))
-        self.assertEqual([row["name"] for row in rows_of(self.answer("compare", file, "--csv"))], list(VARIANTS))
+        heading = " ".join(text.split("Side by side")[0].split())
+        self.assertTrue(verdict["reason"].startswith("Choose Fast NICs"))
+        for sentence in re.split(r"(?<=\.) ", verdict["reason"]):
+            self.assertIn(sentence, heading)
+        first, second = rows_of(self.answer("compare", file, "--csv"))
+        self.assertEqual([first["name"], second["name"]], list(VARIANTS))
+        self.assertAlmostEqual(float(second["speed_against_first"]), float(first["step_time_s"]) / float(second["step_time_s"]))
 
     def test_several_files_on_any_number_of_threads(self) -> None:
         files = [self.save(training(), "a.json"), self.save(training(variants=VARIANTS), "b.json")]

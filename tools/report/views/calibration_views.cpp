@@ -130,11 +130,10 @@ void add_pairs(Document& document, const PairReport& pairs) {
   document.section("The ratio of two runs' speeds");
   document.add(std::move(sets));
   document.add(Paragraph{"A winner counts where the 90% interval of the ratio leaves no doubt of it.", Tone::faint});
-  Table named{.columns = {{"Run"}, {"Against"}, {"Differs"}, {"Measured"}, {"Predicted"}, {"Half-width"}}};
+  Table named{.columns = {{"Pair"}, {"Differs"}, {"Measured"}, {"Predicted"}, {"Half-width"}}};
   for (const MeasuredPair& pair : pairs.named) {
     const Tone tone = std::abs(pair.error()) > pair.spread ? Tone::bad : Tone::plain;
-    named.rows.push_back({pair.b,
-                          pair.a,
+    named.rows.push_back({pair.b + " against " + pair.a,
                           pair.differs,
                           {std::exp(pair.measured), Measure::number, tone},
                           {std::exp(pair.predicted), Measure::number},

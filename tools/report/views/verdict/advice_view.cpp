@@ -187,6 +187,7 @@ void add_groups_advice_sections(Document& document, const Comparison& comparison
   if (comparison.groups.size() > most_groups_advised) return;
   for (const ComparisonGroup& group : comparison.groups) {
     const Verdict& verdict = group.comparison.verdict;
+    if (!verdict.advice.choice) continue;
     BulletList findings{factor_sentences(verdict.factors)};
     findings.items.resize(std::min(findings.items.size(), most_overturns_shown / comparison.groups.size()));
     for (const Overturn& overturn : verdict.overturns) {
