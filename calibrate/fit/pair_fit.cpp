@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t fewest_pairs_to_fit = 50;
 constexpr double pair_coverage = 0.9;
-// Errors follow Student's t, as in the fit of parameters, so that a wild pair pulls little. 90% lie within 2.353 of its scale.
+// Errors follow Student's t, as in the fit of parameters, so that a wild pair pulls little. 90% lie within 2.353 of its
+// scale.
 constexpr double pair_freedom = 3;
 constexpr double scales_in_spread = 2.353;
 // Each prior counts as this many pairs, which keeps a rare difference from looking free of error.
