@@ -10,8 +10,10 @@
 namespace rackcast::command {
 namespace {
 
-EvaluateOptions with_frontier(const Context& context) {
+// Only the few results that people read one by one are worth further searches.
+EvaluateOptions with_advice(const Context& context) {
   EvaluateOptions options = context.evaluation();
+  options.nearby_batches = true;
   options.find_frontier = true;
   return options;
 }
@@ -19,12 +21,12 @@ EvaluateOptions with_frontier(const Context& context) {
 }  // namespace
 
 Result run(const ScenarioFile& file, const Context& context) {
-  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), with_frontier(context)); });
+  return context.in_one_step([&] { return evaluate(chosen_scenario(file, context), with_advice(context)); });
 }
 
 Comparison compare(const std::vector<ScenarioFile>& files, const Context& context) {
   if (files.empty()) refuse("sources", "", "there is nothing to compare", "give at least one scenario");
-  return rackcast::compare(variants_of(files), with_frontier(context), context.control);
+  return rackcast::compare(variants_of(files), with_advice(context), context.control);
 }
 
 Parts parts(const ScenarioFile& file, const Context& context) {
@@ -57,6 +59,7 @@ Export export_trace(const ScenarioFile& file, const std::string& prefix, const C
 PlanRanking plan(const ScenarioFile& file, int top, const Context& context) {
   require_within("--top", top, 1, most_plans_shown);
   EvaluateOptions options = context.evaluation();
+  options.nearby_batches = true;
   options.record_timeline = false;
   return context.in_one_step([&] { return rank_plans(chosen_scenario(file, context), top, options); });
 }
