@@ -144,9 +144,10 @@ void count_listed_layers(Transformer& model) {
 }
 
 void drop_unused_keys(Transformer& model) {
+  static const Transformer unset;
   const LayerType kinds = named_kinds(model);
   const auto drop = [&](std::string_view key, auto member) {
-    if (!any_reads_key(kinds, key)) model.*member = Transformer{}.*member;
+    if (!any_reads_key(kinds, key)) model.*member = unset.*member;
   };
   drop("experts", &Transformer::experts);
   drop("window", &Transformer::window);
