@@ -112,7 +112,10 @@ void Reservations::reserve_whole(int nodes, double start, double end) {
   const auto split = [&](double time) {
     const auto after = std::ranges::upper_bound(stretches_, time, {}, &Stretch::start);
     const Stretch before = *(after - 1);
-    return (before.start == time ? after - 1 : stretches_.insert(after, {time, before.nodes})) - stretches_.begin();
+    const std::ptrdiff_t place = after - stretches_.begin();
+    if (before.start == time) return place - 1;
+    stretches_.insert(after, {time, before.nodes});
+    return place;
   };
   const double from = std::max(start, stretches_.front().start);
   if (end <= from) return;

@@ -28,6 +28,8 @@ MIGRATED_PARAMETERS |= {"software.sglang.poll_iterations"} | {
 
 # Predictions decide whether there is a warning, and which parts a searched plan's step has. `run` holds their names.
 PREDICTED = re.compile(r"warnings\[\]$|results\[\]\.breakdown_s\.")
+# The release writes null here too, where no value changes the winner, though none of its recorded calls met that.
+NULLABLE = {"decisions.sensitivities[].flips_at"}
 
 
 def losses(saved: Any, today: Any, path: str = "") -> Iterator[str]:
@@ -44,7 +46,7 @@ def losses(saved: Any, today: Any, path: str = "") -> Iterator[str]:
 
 def broken_keys(released: dict[str, str], today: Types) -> Iterator[str]:
     for path, names in released.items():
-        types = set(names.split())
+        types = set(names.split()) | ({"null"} if path in NULLABLE else set())
         if path not in today:
             if not PREDICTED.search(path):
                 yield f"{path} is lost"
