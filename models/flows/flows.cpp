@@ -34,7 +34,7 @@ class FlowRouter {
     const int nics = cluster.node.nics;
     const int planes = cluster.fabric.topology == Topology::rail_only ? nics : cluster.fabric.planes;
     if (flow.from % nics % planes != flow.to % nics % planes) {
-      refuse(fmt::format("workload.flows[{}].to", index), std::to_string(flow.to),
+      refuse(fmt::format("workload.flows.{}.to", index), std::to_string(flow.to),
              fmt::format("no switch joins it to NIC {}", flow.from), "choose two NICs on the same rail or plane");
     }
     router_.cross_fabric(allocation_.place_of_nic(flow.from / nics, flow.from % nics),
@@ -52,7 +52,7 @@ class FlowRouter {
     const auto leaf = [&](int nic) { return allocation_.port(nic / nics, nic % nics).leaf; };
     const auto between = via_.path(leaf(flow.from), static_cast<int>(via), leaf(flow.to), mix(hash_seed_, index));
     if (!between) {
-      refuse(fmt::format("workload.flows[{}].via", index), flow.via,
+      refuse(fmt::format("workload.flows.{}.via", index), flow.via,
              fmt::format("no shortest path from NIC {} to NIC {} passes this switch", flow.from, flow.to),
              "name a switch between their leaves, or leave the key out");
     }

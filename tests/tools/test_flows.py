@@ -69,7 +69,9 @@ class Flows(ProgramTest):
         victim = result["flows"][4]
         self.assertAlmostEqual(victim["fair_finish_s"] * 1e6, 133.3 + 3.5, delta=0.1)
         self.assertAlmostEqual(victim["finish_s"] * 1e6, 400, delta=40)
-        self.assertEqual({source["traffic"] for source in result["pauses"]["set_off_by"]}, {f"flow {n}" for n in range(4)})
+        # The victim overfills its uplink together with flow 0 at first, so it may have a little of the blame.
+        blame = {source["traffic"]: source["share"] for source in result["pauses"]["set_off_by"]}
+        self.assertGreater(sum(blame[f"flow {n}"] for n in range(4)), 0.95)
         text = self.answer("run", file, "--html", "report.html")
         self.assert_readable(text)
         self.assertIn("They were set off by flow", " ".join(text.split()))
@@ -106,11 +108,11 @@ class Flows(ProgramTest):
 
     def test_bad_flows_are_refused(self) -> None:
         for scenario, phrases in (
-            (flows((0, 16, "1 MB", "")), ["flows[0].to", "use 0 to 15"]),
+            (flows((0, 16, "1 MB", "")), ["flows.0.to", "use 0 to 15"]),
             (flows((3, 3, "1 MB", "")), ["it is the sender"]),
-            (flows((0, 4, "1 MB", "spine")), ["flows[0].via", "no switch has this name"]),
-            (flows((0, 4, "1 MB", "leaf3")), ["flows[0].via", "no shortest path"]),
-            (flows((0, 4, "0 B", "")), ["flows[0].size"]),
+            (flows((0, 4, "1 MB", "spine")), ["flows.0.via", "no switch has this name"]),
+            (flows((0, 4, "1 MB", "leaf3")), ["flows.0.via", "no shortest path"]),
+            (flows((0, 4, "0 B", "")), ["flows.0.size"]),
             (flows(), ["it is empty"]),
             ({**flows((0, 4, "1 MB", "s0")), "cluster": COLLECTIVE["cluster"]}, ["drawn topology"]),
             ({**flows((0, 4, "1 MB", "")), "cluster": {"nodes": 1, "node": {"gpu": "h100-sxm"}}}, ["no fabric"]),
