@@ -168,6 +168,7 @@ Comparison compare(const std::vector<Scenario>& scenarios, const EvaluateOptions
   });
   for (const ComparisonGroup& group : groups) {
     std::vector<Result*> like;
+    like.reserve(group.places.size());
     for (const std::size_t place : group.places) like.push_back(&comparison.results[place]);
     measure_alike(like);
   }
