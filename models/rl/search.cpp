@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 #include <tuple>
 
 #include "models/neighbours/neighbourhood.hpp"
@@ -31,6 +32,9 @@ std::vector<int> splits_of(const RlJob& job, const Cluster& cluster) {
   return splits;
 }
 
+// The trainers' search ranks by the update alone, and their other phases can reverse its order.
+constexpr int trainers_weighed = 10;
+
 class RlSearcher {
  public:
   RlSearcher(const RlSite& site, int keep)
@@ -42,13 +46,20 @@ class RlSearcher {
     for (const int rollout_gpus : splits) {
       if (site_.options.checkpoint) site_.options.checkpoint();
       try {
-        try_split(rollout_gpus, splits.size() > 1 ? 1 : keep_);
+        if (splits.size() > 1) {
+          try_split(rollout_gpus, 1, 0, 1);
+        } else {
+          try_split(rollout_gpus, keep_, 0, std::max(keep_, trainers_weighed));
+        }
       } catch (const InputError& error) {
         if (!first_fault) first_fault = error.fault();
       }
     }
     if (kept_.empty() && first_fault) throw InputError(*first_fault);
     ensure(!kept_.empty(), "a job was given no split of its GPUs");
+    if (splits.size() > 1 && site_.job.plan.needs_search()) {
+      try_split(kept_.front().work.job.rollout.gpus, 1, 1, trainers_weighed);
+    }
     RlSearch search{.splits = static_cast<int>(splits.size()), .simulated = simulated_};
     for (Kept& kept : kept_) search.best.push_back(describe_rl_step(site_, std::move(kept.work)));
     return search;
@@ -82,7 +93,8 @@ class RlSearcher {
     return all;
   }
 
-  void try_split(int rollout_gpus, int count) {
+  // Pairs that many rollouts with the trainers of those places in the trainers' own ranking.
+  void try_split(int rollout_gpus, int count, int first_trainer, int trainers) {
     const RlJob& job = site_.job;
     const int trainer_gpus = job.gpus - rollout_gpus;
     if (!can_win(least_gpu_time_ * best_scaling_hoped_for / trainer_gpus)) return;
@@ -93,7 +105,8 @@ class RlSearcher {
     };
     if (std::ranges::none_of(rollouts, may_win)) return;
 
-    for (LearnerRun& learner : simulate_learners(site_, trainer_gpus, count)) {
+    std::vector<LearnerRun> learners = simulate_learners(site_, trainer_gpus, trainers);
+    for (LearnerRun& learner : learners | std::views::drop(first_trainer)) {
       RlWork work{.job = job, .learner = std::move(learner)};
       work.job.rollout.gpus = rollout_gpus;
       work.job.plan = PlanRequest::exactly(work.learner.update.plan);

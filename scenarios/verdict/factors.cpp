@@ -20,11 +20,14 @@ constexpr std::size_t most_keys_in_a_sentence = 6;
 
 using Siblings = std::vector<std::size_t>;
 
+// A quote is the price of the other keys, so it never stands in the way of comparing them.
+bool is_quote(const std::string& key) { return key.starts_with("cost.quote"); }
+
 // The results in sets that differ in `key` alone, or in keys that change with it.
 std::vector<Siblings> siblings_in(const VariedKey& key, const std::vector<VariedKey>& keys) {
   std::vector<std::vector<std::size_t>> rest(key.value_of.size());
   for (const VariedKey& other : keys) {
-    if (other.value_of == key.value_of) continue;
+    if (other.value_of == key.value_of || is_quote(other.key)) continue;
     for (std::size_t index = 0; index < rest.size(); ++index) rest[index].push_back(other.value_of[index]);
   }
   std::map<std::vector<std::size_t>, Siblings> by_rest;
@@ -190,7 +193,7 @@ std::string tangled_keys_sentence(const std::vector<Factor>& factors) {
     const bool whole_offers = !factor.changes_with.empty() && std::ranges::none_of(factor.values, several);
     if (!factor.isolated || whole_offers) keys.push_back(factor.key);
   }
-  if (keys.empty()) return "";
+  if (std::ranges::all_of(keys, is_quote)) return "";
   return fmt::format("No two variants differ in {} alone, so they cannot tell what {} worth.", nouns_of(keys, "or"),
                      keys.size() > 1 ? "each is" : "that is");
 }

@@ -71,8 +71,10 @@ Recommendation recommend(const std::vector<Result>& results, const Ratios& ratio
   for (const std::size_t index : by_cost) {
     const Ratio cost = ratios.cost(index, cheapest);
     if (std::log(cost.value) > ratios.site_spread()) break;
-    const bool surely_faster = times[cheapest] / times[index] - 1 > ratios.margin(index, cheapest);
-    if (cost.may_be_even() && surely_faster && times[index] < times[choice]) choice = index;
+    const auto surely_faster_than = [&](std::size_t other) {
+      return times[other] / times[index] - 1 > ratios.margin(index, other);
+    };
+    if (cost.may_be_even() && surely_faster_than(cheapest) && surely_faster_than(choice)) choice = index;
   }
   const std::size_t rival = choice != cheapest ? cheapest : rival_of(choice, by_cost, results, ratios);
   const Ratio cost = ratios.cost(rival, choice);

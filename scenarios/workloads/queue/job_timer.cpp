@@ -43,7 +43,12 @@ const std::shared_ptr<const Hardware>& JobTimer::hardware_at(int crowding) {
 int JobTimer::add(const Scenario& workload, std::string name, const std::string& key, bool may_shrink) {
   Scenario own = workload;
   Json keys = write_keys([&](Keys& writer) { declare_any_workload(writer, own); }, *scenario_.origin.files);
-  if (keys.contains("gpus")) keys["gpus"] = 1;
+  if (keys.contains("gpus")) {
+    // Replicas that were counted for the whole cluster are counted again for each size of job.
+    const bool counted = keys.contains(Json::json_pointer("/plan/replicas")) && keys["plan"]["replicas"].is_number();
+    if (counted && keys["gpus"] == own.cluster.gpus()) keys["plan"].erase("replicas");
+    keys["gpus"] = 1;
+  }
   const std::string identity =
       fmt::format("{} {} {}", name, may_shrink, keys.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto [entry, is_new] = numbers_.try_emplace(identity, static_cast<int>(works_.size()));
