@@ -21,7 +21,8 @@ rackcast_optimise_lightly(rackcast_library)
 target_include_directories(rackcast_library
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rackcast_library
-  PRIVATE fmt::fmt TBB::tbb ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE fmt::fmt TBB::tbb ZLIB::ZLIB yaml-cpp tomlplusplus::tomlplusplus pugixml::pugixml
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 if(RACKCAST_TESTS)
   # Built here only so that the compiler and the linter see them, as the oldest C++ that the header allows.
