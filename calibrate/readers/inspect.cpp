@@ -13,6 +13,7 @@
 #include "scenarios/import/slurm_topology.hpp"
 #include "scenarios/io/encoding.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/keys/yaml.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -72,6 +73,14 @@ MaybeContent read_json_document(std::string_view text, Inspection& found) {
   if (field::has(document, "workload") || field::has(document, "cluster")) return OwnFile{OwnFile::scenario};
   if (field::member(document, "parameters").is_object()) return OwnFile{OwnFile::profile};
   return std::nullopt;
+}
+
+// Trainers' files have a `cluster` too, but none has a `workload` beside it.
+MaybeContent read_yaml_scenario(std::string_view text, Inspection& found) {
+  const auto has_key = [&](const std::string& key) { return text.starts_with(key) || scan::contains(text, "\n" + key); };
+  if (!has_key("workload:") || !has_key("cluster:") || !is_yaml(text, found.file)) return std::nullopt;
+  parse_yaml(text, found.file);
+  return OwnFile{OwnFile::scenario};
 }
 
 MaybeContent read_json_lines(std::string_view text, Inspection& found) {
@@ -136,7 +145,7 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
   if (is_request_trace(text)) return read_request_trace(text, found.file);
 
   std::optional<Fault> fault;
-  for (const auto read : {read_json_document, read_log_file<read_training_log>, read_log_file<read_collective_log>,
+  for (const auto read : {read_json_document, read_yaml_scenario, read_log_file<read_training_log>, read_log_file<read_collective_log>,
                           read_json_lines, read_log_file<read_node_topology>, read_slurm_file}) {
     try {
       if (MaybeContent content = read(text, found)) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "library/commands/context.hpp"
 
@@ -16,6 +17,7 @@ struct StarterChoices {
   std::string model, gpu;
   std::optional<std::int64_t> gpus, gpus_per_node;
   std::string technology, sequence_length, global_batch, tokens;
+  std::vector<std::string> from{};  // job, cluster and model files, logs and price sheets; the flags win over them
 };
 
 // A commented scenario. It is read back first, so that a bad choice is refused rather than written down.

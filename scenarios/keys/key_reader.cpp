@@ -12,6 +12,7 @@
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/scalar_reader.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/keys/yaml.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -88,7 +89,7 @@ struct NameResolver {
       if (name.empty()) name = entry->name;
       return resolve(*entry->keys, depth + 1);
     }
-    const bool looks_like_file = scan::lower(text).ends_with(".json") || scan::contains(text, "/");
+    const bool looks_like_file = scan::lower(text).ends_with(".json") || has_yaml_name(text) || scan::contains(text, "/");
     if (section == base_is_a_key && !looks_like_file) return Json::object({{"base", value}});
     if (const auto path = find_named_file(search, text)) return load(*path, depth);
     // A model's name on the Hub, "meta-llama/Llama-3.1-8B", looks like a path.
@@ -103,7 +104,7 @@ struct NameResolver {
 
   Json load(std::string path, int depth) {
     if (search.files->is_folder(path)) path = join_path(path, "config.json");
-    const Json document = parse_json(search.files->read_text(path, largest_named_file), path);
+    const Json document = parse_json_or_yaml(search.files->read_text(path, largest_named_file), path);
     if (name.empty()) name = path_stem(path);
     if (file.empty()) file = path;
     search.directories.insert(search.directories.begin(), parent_path(path));

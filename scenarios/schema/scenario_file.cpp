@@ -9,6 +9,7 @@
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/merge.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/keys/yaml.hpp"
 #include "scenarios/schema/profile_file.hpp"
 
 namespace rackcast {
@@ -204,7 +205,7 @@ ScenarioFile ScenarioFile::load(const std::string& path, const LoadOptions& opti
 ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path, const LoadOptions& options) {
   auto contents = std::make_shared<Contents>();
   const auto positions = std::make_shared<KeyPositions>();
-  contents->base = parse_json(text, path, positions.get());
+  contents->base = parse_json_or_yaml(text, path, positions.get());
   contents->origin = {.file = path, .positions = positions, .files = options.files};
   contents->fingerprint = hash_text(compact_json(contents->base), contents->fingerprint);
   if (options.seed) {
@@ -221,7 +222,8 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
   try {
     Json& base = contents->base;
     if (!base.is_object()) {
-      refuse("", "", "a scenario is one JSON object", R"(write {"workload": {...}, "cluster": {...}})");
+      refuse("", "", "a scenario is one JSON object, or one YAML mapping",
+             R"(write {"workload": {...}, "cluster": {...}})");
     }
     // A result stands for the scenario inside it.
     if (base.contains("scenario") && base.contains("warnings") && base["scenario"].is_object()) {

@@ -9,7 +9,9 @@
 #include "host/text.hpp"
 #include "scenarios/io/files.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/keys/toml.hpp"
 #include "scenarios/keys/units.hpp"
+#include "scenarios/keys/yaml.hpp"
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "scenarios/study/search/sweep.hpp"
@@ -75,6 +77,8 @@ void read_typed_text(std::string_view bytes) {
   if (!accepts([&] { text = decode_text(bytes, input_name); })) return;
   Json document;
   if (accepts([&] { document = parse_json(text, input_name); })) accepts([&] { read_profile(document, input_name); });
+  accepts([&] { parse_yaml(text, input_name); });
+  accepts([&] { parse_toml(text, input_name); });
   accepts([&] { stream_json_list(text, input_name, "results", [](const Json&) {}); });
   accepts([&] { sweep_json_text(read_sweep(text, input_name)); });
   if (may_leave_folder(text)) return;

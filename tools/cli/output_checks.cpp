@@ -6,6 +6,7 @@
 #include "scenarios/io/files.hpp"
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/keys/yaml.hpp"
 #include "scenarios/schema/scenario_file.hpp"
 #include "sim/error.hpp"
 
@@ -34,7 +35,7 @@ bool holds_a_scenario(const std::string& path) {
   std::string text;
   try {
     text = read_text(path, largest_scenario_file);
-    const Json file = parse_json(text, path);
+    const Json file = parse_json_or_yaml(text, path);
     return file.contains("cluster") || file.contains("workload");
   } catch (const InputError&) {
     return scan::contains(text, R"("cluster")") || scan::contains(text, R"("workload")");  // one with a slip in it

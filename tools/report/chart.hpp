@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/timeline.hpp"
@@ -76,20 +77,33 @@ struct ScheduleChart {
   Timeline timeline;
 };
 
-// The fabric from the GPUs up: rows of devices, and between each two a tier of links with its load.
-struct FabricChart {
-  struct Level {
-    std::string name;  // "spine switches"
-    std::int64_t count = 0;
+// A cluster from its racks up: rows of switches, and under each a tier of links with its load. A large cluster is drawn
+// as its first racks and the switches that they reach.
+struct ClusterChart {
+  struct Rack {
+    int nodes = 1, gpus_per_node = 1;
+    int used_gpus = 0;  // from the bottom up
   };
   struct Links {
     std::string name;           // "leaf-spine"
     std::string detail;         // "512 cables of 400 Gb/s"
     double mean = 0, peak = 0;  // as in TierLoad
+    // From a box or rack of the row below to a box of the row above.
+    std::vector<std::pair<int, int>> cables{};
+  };
+  struct Level {
+    std::string name;  // "spine switches"
+    std::int64_t count = 0;
+    int drawn = 1;
+    Links below{};
   };
   std::string title;
-  std::vector<Level> levels;
-  std::vector<Links> links;  // links[i] joins levels[i] and levels[i + 1]
+  std::vector<Rack> racks;
+  std::string racks_caption;  // "128 nodes in 32 racks"
+  std::string processors;     // "1,024 GPUs"
+  double computing = 0;       // the share of the time in which those in use compute
+  Links scale_up;
+  std::vector<Level> levels;  // from the leaves up
 };
 
 }  // namespace rackcast

@@ -58,7 +58,7 @@ struct CodeBlock {
 };
 
 using Block =
-    std::variant<Paragraph, BulletList, Table, CodeBlock, BarChart, StackedChart, XyChart, ScheduleChart, FabricChart>;
+    std::variant<Paragraph, BulletList, Table, CodeBlock, BarChart, StackedChart, XyChart, ScheduleChart, ClusterChart>;
 
 enum class Audience { everyone, html_only, text_only };
 

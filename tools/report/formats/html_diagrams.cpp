@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "tools/report/formats/html_parts.hpp"
@@ -81,54 +80,6 @@ class SchedulePainter {
   std::vector<std::string> categories_;
 };
 
-// A few boxes stand for a level's many devices, fewer toward the top.
-int boxes_drawn(const FabricChart& chart, std::size_t level) {
-  constexpr std::array<std::int64_t, 5> most{16, 8, 6, 4, 3};
-  return static_cast<int>(
-      std::clamp<std::int64_t>(chart.levels[level].count, 1, most.at(std::min<std::size_t>(level, 4))));
-}
-
-double box_centre(int index, int count) { return 100 * (index + 0.5) / count; }
-
-std::string fabric_level(const FabricChart& chart, std::size_t level) {
-  const int count = boxes_drawn(chart, level);
-  const double width = std::min(11.0, 72.0 / count);
-  std::string boxes;
-  for (int i = 0; i < count; ++i) {
-    boxes += fmt::format(R"(<rect x="{:.2f}%" width="{:.2f}%" height="100%" rx="3"/>)",
-                         box_centre(i, count) - width / 2, width);
-  }
-  return fmt::format("<svg class=\"devices\">{}</svg><div><b>{}</b> {}</div>\n", boxes,
-                     format_count(chart.levels[level].count), escape_html(chart.levels[level].name));
-}
-
-std::string fabric_tier(const FabricChart& chart, std::size_t tier, bool busiest) {
-  const FabricChart::Links& links = chart.links[tier];
-  const int below = boxes_drawn(chart, tier);
-  const int above = boxes_drawn(chart, tier + 1);
-  std::string lines;
-  for (int low = 0; low < below; ++low) {
-    for (int high = 0; high < above; ++high) {
-      if (tier == 0 && high != low * above / below) continue;  // a GPU sits in one node
-      lines += fmt::format(R"(<line x1="{:.2f}%" y1="100%" x2="{:.2f}%"/>)", box_centre(low, below),
-                           box_centre(high, above));
-    }
-  }
-  const std::string load = links.peak == 0 ? "idle"
-                                           : fmt::format("{} full on average, {} at its peak", format_share(links.mean),
-                                                         format_share(links.peak));
-  return fmt::format(
-      R"(<svg class="cables {0}" stroke-width="{1:.2f}"><title>{2}: {3}</title>{4}</svg>)"
-      R"(<div class="tier {0}"><b>{2}{5}</b><br>{6}<svg><rect class="mark" opacity=".3" width="{7:.2f}%" height="100%"/>)"
-      R"(<rect class="mark" width="{8:.2f}%" height="100%" data-value="{9}"/></svg>{3}</div>)"
-      "\n",
-      links.peak == 0 ? "muted"
-      : busiest       ? "c5"
-                      : "c0",
-      0.7 + 2 * links.mean, escape_html(links.name), escape_html(load), lines, busiest ? " (busiest)" : "",
-      escape_html(links.detail), 100 * links.peak, 100 * links.mean, links.mean);
-}
-
 }  // namespace
 
 std::string html_chart(const ScheduleChart& chart) {
@@ -145,16 +96,6 @@ std::string html_chart(const ScheduleChart& chart) {
   std::string html = "<div class=\"rows lanes\">\n";
   for (const Timeline::Track* track : lanes) html += painter.lane(*track);
   return html_figure(chart.title, html + html_x_ticks(scale) + "</div>\n" + painter.legend());
-}
-
-std::string html_chart(const FabricChart& chart) {
-  if (chart.links.empty() || chart.levels.size() != chart.links.size() + 1) return "";
-  const auto busiest = std::ranges::max_element(chart.links, {}, &FabricChart::Links::mean);
-  std::string html = "<div class=\"fabric\">\n" + fabric_level(chart, chart.links.size());
-  for (std::size_t tier = chart.links.size(); tier-- > 0;) {
-    html += fabric_tier(chart, tier, &chart.links[tier] == &*busiest && busiest->mean > 0) + fabric_level(chart, tier);
-  }
-  return html_figure(chart.title, html + "</div>\n");
 }
 
 }  // namespace rackcast

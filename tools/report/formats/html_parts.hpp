@@ -28,6 +28,6 @@ std::string html_chart(const BarChart& chart);
 std::string html_chart(const StackedChart& chart);
 std::string html_chart(const XyChart& chart);
 std::string html_chart(const ScheduleChart& chart);
-std::string html_chart(const FabricChart& chart);
+std::string html_chart(const ClusterChart& chart);
 
 }  // namespace rackcast

@@ -80,11 +80,14 @@ text{font-size:12px;fill:var(--soft)}
 .lanes{font-size:12px;grid-template-columns:auto minmax(0,1fr) 8px;gap:2px 8px}
 .lanes>.name{padding:0}.lanes>.lane{height:18px;background:var(--wash);overflow:hidden}
 .slice{stroke:#fff;stroke-width:.5;vector-effect:non-scaling-stroke}
-.fabric{display:grid;grid-template-columns:minmax(0,3fr) minmax(0,2fr);column-gap:clamp(12px,4vw,40px);font-size:14px}
-.fabric>div{align-self:center;line-height:1.3}.fabric>.devices{height:22px}
-.fabric>.cables{height:100%;min-height:84px;stroke:var(--c)}.devices{fill:var(--navy)}
-.fabric>.tier{padding-block:10px;font-size:13px;color:var(--soft)}.tier b{color:var(--ink)}
+.load0{--c:#c3cad4}.load1{--c:#4575b4}.load2{--c:#74add1}.load3{--c:#f2c14e}.load4{--c:#f07f3c}.load5{--c:#c4262e}
+.fabric{display:grid;grid-template-columns:minmax(0,2fr) minmax(0,1fr);column-gap:clamp(12px,4vw,32px);font-size:14px}
+.fabric>div{align-self:center;line-height:1.3}.fabric>.devices{height:18px}.devices{fill:var(--navy)}
+.fabric>.cables{height:100%;min-height:84px;stroke:var(--c)}
+.racks{align-self:start}.rack{fill:var(--wash);stroke:var(--soft)}.processor{fill:var(--c);stroke:var(--wash);stroke-width:.8}
+.tier{padding-block:8px;font-size:13px;color:var(--soft)}.tier b{color:var(--ink)}
 .tier svg{height:8px;margin:5px 0;border-radius:4px;overflow:hidden;background:var(--line)}
+.busiest{margin-left:6px;padding:0 7px;border-radius:9px;background:var(--navy);color:#fff;font-size:11px;white-space:nowrap}
 
 @media (max-width:620px){
   body{font-size:15px}table{font-size:13px}th,td{padding-inline:6px}td.prose{min-width:7.5em;overflow-wrap:anywhere}
@@ -94,7 +97,7 @@ text{font-size:12px;fill:var(--soft)}
   .bars{grid-template-columns:minmax(0,1fr) auto;column-gap:8px}.bars>.name{grid-column:1/3;padding:6px 0 0}
   .bars>svg{grid-column:1;height:28px}.plot{margin:0 14px 0 56px}text{font-size:11px}
   .crowded>text:nth-child(even){display:none}.lanes{grid-template-columns:fit-content(30%) minmax(0,1fr) 8px}
-  .fabric{grid-template-columns:minmax(0,2fr) minmax(0,3fr)}
+  .fabric{grid-template-columns:minmax(0,1fr) minmax(0,1fr)}
 }
 @media print{
   @page{margin:14mm}

@@ -102,7 +102,7 @@ class TextWriter {
 
   void operator()(const XyChart& /*drawn only in HTML*/) {}
   void operator()(const ScheduleChart& /*drawn only in HTML*/) {}
-  void operator()(const FabricChart& /*drawn only in HTML*/) {}
+  void operator()(const ClusterChart& /*drawn only in HTML*/) {}
 
  private:
   // A part to a row, and for each stack its figure, its share and a bar.

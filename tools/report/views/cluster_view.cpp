@@ -32,11 +32,6 @@ const char* topology_label(Topology topology) {
   return labels.at(static_cast<std::size_t>(topology));
 }
 
-const char* scale_up_label(ScaleUpKind kind) {
-  constexpr std::array labels{"switched", "direct mesh", "cube mesh", "bridged pairs", "PCIe only"};
-  return labels.at(static_cast<std::size_t>(kind));
-}
-
 std::string describe_failed_links(const FailedLinks& failed) {
   if (failed.count == 0) return "";
   return fmt::format(", {} between switches {}", format_counted(failed.count, "cable"),
@@ -58,13 +53,6 @@ std::string describe_links(const Fabric& fabric, const std::string& nics) {
                    : "";
   return fmt::format("{} {},{} {} a node{}{}", technology_label(fabric.technology.name),
                      topology_label(fabric.topology), ratios, nics, describe_failed_links(fabric.failed_links), sites);
-}
-
-std::string describe_scale_up(const Node& node) {
-  const ScaleUp& links = node.scale_up;
-  const bool islands =
-      links.domain < node.gpus && (links.kind == ScaleUpKind::mesh || links.kind == ScaleUpKind::nvswitch);
-  return scale_up_label(links.kind) + (islands ? fmt::format(" in domains of {}", links.domain) : "");
 }
 
 // What a part of the breakdown waits on; empty for a part that is not known here.
@@ -97,22 +85,6 @@ std::string explain_binding_resource(const Result& result) {
     text += fmt::format("; communication that is not hidden takes {}", format_share(communication / summary.time));
   }
   return text + ".";
-}
-
-FabricChart::Level level_above(Tier tier, const Inventory& inventory) {
-  const auto level = [](std::int64_t count, const char* one, const char* many) {
-    return FabricChart::Level{count == 1 ? one : many, count};
-  };
-  if (tier == Tier::node_leaf) return level(inventory.leaves, "leaf switch", "leaf switches");
-  if (tier == Tier::leaf_spine) return level(inventory.spines, "spine switch", "spine switches");
-  if (tier == Tier::spine_core) return level(inventory.cores, "core switch", "core switches");
-  return tier == Tier::group_local ? level(inventory.pods, "group", "groups") : level(1, "mesh of groups", "");
-}
-
-FabricChart::Links loaded_links(Tier tier, std::string detail, const Summary& summary) {
-  const auto load = std::ranges::find(summary.tiers, tier, &TierLoad::tier);
-  if (load == summary.tiers.end()) return {tier_name(tier), std::move(detail)};
-  return {tier_name(tier), std::move(detail), load->mean, load->peak};
 }
 
 }  // namespace
@@ -182,6 +154,16 @@ void add_groups_section(Document& document, const Result& result) {
   document.add(std::move(table));
 }
 
+double computing_share(const Result& result) {
+  const Summary& summary = result.summary;
+  Seconds computing;
+  for (const StepPart& part : summary.parts) {
+    if (resource_behind(part.name, "processor").starts_with("the processors'")) computing += part.time;
+  }
+  // Some kinds of work do not divide their time by resource.
+  return computing.value > 0 ? computing / summary.time : summary.use.busy_share;
+}
+
 std::string explain_bottleneck(const Result& result) {
   std::string text = explain_binding_resource(result);
   if (const TierLoad* busiest = busiest_tier(result.summary.tiers)) {
@@ -203,45 +185,6 @@ Table tier_table(const Summary& summary) {
                           {&load == busiest ? "busiest" : "", Tone::strong}});
   }
   return table;
-}
-
-FabricChart fabric_chart(const Result& result, std::string title) {
-  const Cluster& cluster = result.scenario.cluster;
-  const Machine machine = machine_of(result.scenario);
-  const Cluster cabled = machine.cabled_as();
-  int gpus = 0;
-  for (const NodeGroup& group : machine.groups) gpus += group.nodes * group.node.gpus;
-  const ScaleUp& scale_up = cluster.node.scale_up;
-  const std::string processor = processor_noun(cluster);
-  FabricChart chart{
-      std::move(title),
-      {{gpus == 1 ? processor : processor + "s", gpus}, {cabled.nodes == 1 ? "node" : "nodes", cabled.nodes}}};
-  const bool over_pcie = scale_up.kind == ScaleUpKind::pcie;
-  chart.links.push_back(
-      loaded_links(over_pcie ? Tier::pcie : Tier::scale_up,
-                   fmt::format("{}, {} a {}", describe_scale_up(cluster.node),
-                               format_rate(over_pcie ? cluster.node.gpu.pcie_rate : scale_up.rate), processor),
-                   result.summary));
-  if (!cabled.has_fabric()) return chart;
-  const Inventory inventory = take_inventory(machine);
-  for (const Tier tier : {Tier::node_leaf, Tier::leaf_spine, Tier::spine_core, Tier::group_local, Tier::group_global}) {
-    std::string detail;
-    for (const CableRun& run : inventory.runs) {
-      if (run.tier != tier || run.cables == 0) continue;
-      detail += fmt::format("{}{} of {}", detail.empty() ? "" : ", ", format_counted(run.cables, "cable"),
-                            format_bit_rate(run.rate));
-    }
-    if (detail.empty()) continue;
-    chart.links.push_back(loaded_links(tier, detail, result.summary));
-    chart.levels.push_back(level_above(tier, inventory));
-  }
-  if (const std::optional<Sites>& sites = cabled.fabric.sites) {
-    chart.links.push_back(loaded_links(
-        Tier::site_link, fmt::format("{}, {} one way", format_bit_rate(sites->rate), format_duration(sites->latency)),
-        result.summary));
-    chart.levels.push_back({"link between the sites", 1});
-  }
-  return chart;
 }
 
 }  // namespace rackcast

@@ -26,10 +26,11 @@ std::string describe_cluster(const Scenario& scenario);
 // Each group's nodes, use, price and failures; nothing without groups.
 void add_groups_section(Document& document, const Result& result);
 
+// The share of the time in which the processors compute or read their memory.
+double computing_share(const Result& result);
 // Sentences on which resource binds, and on the busiest tier of links.
 std::string explain_bottleneck(const Result& result);
 
 Table tier_table(const Summary& summary);
-FabricChart fabric_chart(const Result& result, std::string title);
 
 }  // namespace rackcast

@@ -6,6 +6,7 @@
 
 #include "tools/report/formats/grid.hpp"
 #include "tools/report/views/assumptions_view.hpp"
+#include "tools/report/views/cluster_drawing.hpp"
 #include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/cost_view.hpp"
 #include "tools/report/views/decisions_view.hpp"
@@ -212,11 +213,11 @@ class ComparisonWriter {
   }
 
   void add_fabrics() {
-    document_.section("The fabric and its load", Audience::html_only);
+    document_.section("The cluster and its load", Audience::html_only);
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const bool wins = i == verdict_.fastest || i == verdict_.cheapest;
       if (results_[i].summary.tiers.empty() || (!wins && results_.size() > most_fabrics_drawn)) continue;
-      document_.add(fabric_chart(results_[i], names_[i] + ": the fullest link of each tier"));
+      document_.add(cluster_chart(results_[i], names_[i]));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "scenarios/keys/names.hpp"
 #include "tools/report/views/assumptions_view.hpp"
+#include "tools/report/views/cluster_drawing.hpp"
 #include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/parts_view.hpp"
 #include "tools/report/views/study_views.hpp"
@@ -133,7 +134,7 @@ Document design_view(const Design& design, Detail detail) {
   if (detail == Detail::text) return document;
   add_breakdown(document, {&best, 1}, {&best.name(), 1}, Audience::html_only);
   document.section("The winner's fabric and its load", Audience::html_only);
-  document.add(fabric_chart(best, "The fullest link of each tier"));
+  document.add(cluster_chart(best, "The cluster and its load"));
   add_assumptions(document, {&best, 1});
   return document;
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "tools/report/views/assumptions_view.hpp"
+#include "tools/report/views/cluster_drawing.hpp"
 #include "tools/report/views/cluster_view.hpp"
 #include "tools/report/views/cost_view.hpp"
 #include "tools/report/views/parts_view.hpp"
@@ -60,8 +61,8 @@ Document run_view(const Result& result, Detail detail) {
   if (detail == Detail::text) return document;
 
   if (!result.summary.tiers.empty()) {
-    document.section("The fabric and its load", Audience::html_only);
-    document.add(fabric_chart(result, "The fullest link of each tier"));
+    document.section("The cluster and its load", Audience::html_only);
+    document.add(cluster_chart(result, ""));
   }
   add_schedule(document, result, "One " + result.summary.work + "; gaps are waiting");
   add_assumptions(document, {&result, 1});
