@@ -77,7 +77,9 @@ MaybeContent read_json_document(std::string_view text, Inspection& found) {
 
 // Trainers' files have a `cluster` too, but none has a `workload` beside it.
 MaybeContent read_yaml_scenario(std::string_view text, Inspection& found) {
-  const auto has_key = [&](const std::string& key) { return text.starts_with(key) || scan::contains(text, "\n" + key); };
+  const auto has_key = [&](const std::string& key) {
+    return text.starts_with(key) || scan::contains(text, "\n" + key);
+  };
   if (!has_key("workload:") || !has_key("cluster:") || !is_yaml(text, found.file)) return std::nullopt;
   parse_yaml(text, found.file);
   return OwnFile{OwnFile::scenario};
@@ -145,8 +147,9 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
   if (is_request_trace(text)) return read_request_trace(text, found.file);
 
   std::optional<Fault> fault;
-  for (const auto read : {read_json_document, read_yaml_scenario, read_log_file<read_training_log>, read_log_file<read_collective_log>,
-                          read_json_lines, read_log_file<read_node_topology>, read_slurm_file}) {
+  for (const auto read :
+       {read_json_document, read_yaml_scenario, read_log_file<read_training_log>, read_log_file<read_collective_log>,
+        read_json_lines, read_log_file<read_node_topology>, read_slurm_file}) {
     try {
       if (MaybeContent content = read(text, found)) {
         if (fault && fault->file == found.file && fault->key.empty()) found.warnings.push_back(fault->problem);

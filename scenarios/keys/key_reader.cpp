@@ -89,7 +89,8 @@ struct NameResolver {
       if (name.empty()) name = entry->name;
       return resolve(*entry->keys, depth + 1);
     }
-    const bool looks_like_file = scan::lower(text).ends_with(".json") || has_yaml_name(text) || scan::contains(text, "/");
+    const bool looks_like_file =
+        scan::lower(text).ends_with(".json") || has_yaml_name(text) || scan::contains(text, "/");
     if (section == base_is_a_key && !looks_like_file) return Json::object({{"base", value}});
     if (const auto path = find_named_file(search, text)) return load(*path, depth);
     // A model's name on the Hub, "meta-llama/Llama-3.1-8B", looks like a path.

@@ -119,7 +119,8 @@ class YamlBuilder final : public YAML::EventHandler {
     close(std::move(object));
   }
 
-  [[noreturn]] void fail(const YAML::Mark& mark, std::string problem, std::string remedy, std::string value = {}) const {
+  [[noreturn]] void fail(const YAML::Mark& mark, std::string problem, std::string remedy,
+                         std::string value = {}) const {
     throw InputError({fmt::format("{}:{}", file_, position(mark)), scan::excerpt(path(), 100), std::move(value),
                       std::move(problem), std::move(remedy)});
   }
@@ -159,7 +160,8 @@ class YamlBuilder final : public YAML::EventHandler {
 
   void record_position(const YAML::Mark& mark) {
     if (positions_ == nullptr) return;
-    if (std::string dotted = path(); dotted.size() <= yaml_path_limit) (*positions_)[std::move(dotted)] = position(mark);
+    if (std::string dotted = path(); dotted.size() <= yaml_path_limit)
+      (*positions_)[std::move(dotted)] = position(mark);
   }
 
   void take_key(const YAML::Mark& mark, const std::string& name) {
@@ -273,7 +275,8 @@ std::string_view first_words(std::string_view text) {
 
 Json parse_yaml(std::string_view text, const std::string& file, KeyPositions* positions, bool as_pyyaml) {
   if (text.size() > yaml_size_limit) {
-    throw InputError({file, {}, {}, "it is YAML of over 1 MiB", "check that it is the right file, or write it as JSON"});
+    throw InputError(
+        {file, {}, {}, "it is YAML of over 1 MiB", "check that it is the right file, or write it as JSON"});
   }
   // Without a last line, yaml-cpp lets an unclosed quote swallow the rest of the file.
   const std::string clean = without_paste_marks(text) + "#";
@@ -308,7 +311,8 @@ bool is_yaml(std::string_view text, std::string_view file) {
   const std::string_view word = line.substr(0, line.find_first_of(" \t"));
   const bool starts_with_key = word.ends_with(':') && (scan::is_letter(word[0]) || word[0] == '$');
   // A line such as "Offer: two racks" may also be a stray title above JSON.
-  const bool titles_json = scan::trim(text.substr(static_cast<std::size_t>(line.end() - text.begin()))).starts_with('{');
+  const bool titles_json =
+      scan::trim(text.substr(static_cast<std::size_t>(line.end() - text.begin()))).starts_with('{');
   return has_yaml_name(file) || (starts_with_key && !titles_json);
 }
 

@@ -59,9 +59,8 @@ TEST_CASE("every topology is drawn with cables that end on its boxes") {
 
 TEST_CASE("a tier takes its load's colour, and the busiest is named") {
   Document document;
-  document.add(ClusterChart{.racks = {{1, 8, 8}},
-                            .computing = 0.3,
-                            .levels = {{"leaf switch", 1, 1, {"node-leaf", "", 0.85, 1, {{0, 0}}}}}});
+  document.add(ClusterChart{
+      .racks = {{1, 8, 8}}, .computing = 0.3, .levels = {{"leaf switch", 1, 1, {"node-leaf", "", 0.85, 1, {{0, 0}}}}}});
   const std::string html = render_html(document);
   CHECK_MENTIONS(html, R"(class="cables load5")");
   CHECK_MENTIONS(html, R"(class="processor load2")");

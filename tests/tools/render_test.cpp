@@ -80,7 +80,8 @@ TEST_CASE("a name stays text in every format") {
   document.add(StackedChart{name, Measure::number, {name}, {{name, {1}}, {name, {2}}}});
   document.add(XyChart{name, {name}, {name}, {{name, {{1, 1, name}}}, {name}}, {{name, 1, 1}}});
   document.add(ScheduleChart{name, {{{name, name, {{name, name, {0}, {1}}}}}}});
-  document.add(ClusterChart{name, {{2, 8, 16}}, name, name, 0.5, {name, name, 0.5, 1}, {{name, 1, 1, {name, name, 0.5, 1, {{0, 0}}}}}});
+  document.add(ClusterChart{
+      name, {{2, 8, 16}}, name, name, 0.5, {name, name, 0.5, 1}, {{name, 1, 1, {name, name, 0.5, 1, {{0, 0}}}}}});
   document.add(CodeBlock{name, name, true});
 
   const std::string text = render_text(document);

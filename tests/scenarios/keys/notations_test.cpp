@@ -38,7 +38,8 @@ TEST_CASE("YAML and TOML past a limit are refused") {
   // Nine levels of ten aliases would be a billion values.
   std::string laughs = "k0: &k0 [ha]\n";
   for (int level = 1; level <= 9; ++level) {
-    laughs += fmt::format("k{0}: &k{0} [*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1}]\n", level, level - 1);
+    laughs +=
+        fmt::format("k{0}: &k{0} [*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1},*k{1}]\n", level, level - 1);
   }
   CHECK_REFUSED(parse_yaml(laughs, "f"), "aliases stand for over 4 MiB");
   std::string chain = "k0: &k0 []\n";

@@ -49,16 +49,17 @@ std::string switch_row(const ClusterChart::Level& level) {
     boxes += fmt::format(R"(<rect x="{:.2f}%" width="{:.2f}%" height="100%" rx="3"/>)",
                          box_centre(box, level.drawn) - width / 2, width);
   }
-  return fmt::format("<svg class=\"devices\" aria-hidden=\"true\">{}</svg><div><b>{}</b> {}{}</div>\n", boxes,
-                     format_count(level.count), escape_html(level.name),
-                     level.count > level.drawn ? fmt::format(R"( <span class="faint">({} drawn)</span>)", level.drawn) : "");
+  return fmt::format(
+      "<svg class=\"devices\" aria-hidden=\"true\">{}</svg><div><b>{}</b> {}{}</div>\n", boxes,
+      format_count(level.count), escape_html(level.name),
+      level.count > level.drawn ? fmt::format(R"( <span class="faint">({} drawn)</span>)", level.drawn) : "");
 }
 
 std::string cable_band(const ClusterChart::Links& links, int below, int above) {
   std::string lines;
   for (const auto& [low, high] : links.cables) {
-    lines += fmt::format(R"(<line x1="{:.2f}%" y1="100%" x2="{:.2f}%"/>)", box_centre(low, below),
-                         box_centre(high, above));
+    lines +=
+        fmt::format(R"(<line x1="{:.2f}%" y1="100%" x2="{:.2f}%"/>)", box_centre(low, below), box_centre(high, above));
   }
   const double thinning = std::clamp(32.0 / static_cast<double>(links.cables.size() + 1), 0.4, 1.0);
   return fmt::format(R"(<svg class="cables {}" stroke-width="{:.2f}"><title>{}: {}</title>{}</svg>)",
