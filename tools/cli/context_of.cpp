@@ -16,4 +16,32 @@ command::Context context_of(const Options& options) {
   return context;
 }
 
+Question question_of(const std::string& name, const Options& options) {
+  Question question{
+      .command = name,
+      .top = static_cast<int>(
+          whole_number("--top", options.top, command::usual_plans_shown, 1, command::most_plans_shown)),
+      .shard = options.shard,
+      .progress_file = options.progress_file,
+      .output = options.output,
+      .evidence = {options.arguments, options.scenario, options.families, options.without_families,
+                   options.from_priors},
+      .cross_validate = options.cross_validate};
+  for (const std::string& argument : options.arguments) question.inputs.push_back({argument});
+  return question;
+}
+
+Answer answer_of(const Reply& reply, const Options& options) {
+  Answer answer{.status = reply.complete() ? 0 : 1};
+  if (options.json) answer.json = reply.json();
+  if (!options.timeline.empty()) answer.trace = reply.trace();
+  if (options.wants_document()) answer.document = reply.document(options.html.empty() ? Detail::text : Detail::html);
+  if (options.csv && std::holds_alternative<command::Parts>(reply.found)) answer.csv = reply.csv();
+  return answer;
+}
+
+Answer answer_to(const std::string& name, const Options& options) {
+  return answer_of(ask(question_of(name, options), context_of(options)), options);
+}
+
 }  // namespace rackcast

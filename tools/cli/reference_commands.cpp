@@ -4,13 +4,12 @@
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/report/views/catalog_view.hpp"
+#include "tools/cli/context_of.hpp"
 
 namespace rackcast {
 
 Answer perform_catalog(const Options& options) {
-  const command::CatalogListing listing = command::catalog(options.arguments.empty() ? "" : options.arguments[0]);
-  return {catalog_view(listing.entries, listing.named), command::json_of(listing)};
+  return answer_to("catalog", options);
 }
 
 Answer perform_examples(const Options& options) {
@@ -22,15 +21,7 @@ Answer perform_examples(const Options& options) {
     }
     return {.verbatim = options.json ? command::json_of(example) : std::string(example.text)};
   }
-  Table table{.columns = {{"Example", "name"}, {"Command", "command"}, {"Question", "title"}}};
-  const std::vector<command::ExampleLine> lines = command::examples();
-  for (const command::ExampleLine& line : lines) table.rows.push_back({line.name, line.command, line.title});
-  Answer answer{.json = command::json_of(lines)};
-  answer.document.add(std::move(table));
-  answer.document.add(
-      Paragraph{"To answer one: rackcast COMMAND EXAMPLE. To make it your own: rackcast examples EXAMPLE > mine.json",
-                Tone::faint});
-  return answer;
+  return answer_to("examples", options);
 }
 
 Answer perform_schema(const Options& /*options*/) { return {.verbatim = scenario_schema()}; }

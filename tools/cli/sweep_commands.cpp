@@ -10,7 +10,6 @@
 #include "tools/cli/context_of.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/report/views/study_views.hpp"
 
 namespace rackcast {
 namespace {
@@ -52,13 +51,6 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
   return slurm_array_script(array);
 }
 
-Answer sweep_answer(const Sweep& sweep, const Options& options) {
-  Answer answer{.status = sweep.complete ? 0 : 1};
-  if (options.json) answer.json = command::json_of(sweep);
-  if (options.wants_document()) answer.document = sweep_view(sweep);
-  return answer;
-}
-
 }  // namespace
 
 Answer perform_sweep(const Options& options) {
@@ -68,17 +60,19 @@ Answer perform_sweep(const Options& options) {
 
   const Shard shard = options.shard.empty() ? Shard{} : parse_shard(options.shard);
   const std::string saved = options.progress_file.empty() ? usual_progress_file(file, shard) : options.progress_file;
-  const Sweep sweep = command::sweep(file, shard, saved, Progress().watching(context));
+  // The file is open already, to name the progress file, and standard input cannot be read twice.
+  const Reply reply{command::sweep(file, shard, saved, Progress().watching(context))};
+  const auto& sweep = std::get<Sweep>(reply.found);
   if (sweep.resumed > 0) tell_user(fmt::format("resumed with {} points from {}", sweep.resumed, saved));
   if (!sweep.complete) {
     tell_user(fmt::format("stopped after {} points; {}", sweep.rows.size(),
                           saved.empty() ? "give --progress-file to be able to resume" : "the same command resumes"));
   }
-  return sweep_answer(sweep, options);
+  return answer_of(reply, options);
 }
 
 Answer perform_merge(const Options& options) {
-  return sweep_answer(command::merge(options.arguments, context_of(options)), options);
+  return answer_to("merge", options);
 }
 
 }  // namespace rackcast
