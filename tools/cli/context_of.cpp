@@ -17,16 +17,15 @@ command::Context context_of(const Options& options) {
 }
 
 Question question_of(const std::string& name, const Options& options) {
-  Question question{
-      .command = name,
-      .top = static_cast<int>(
-          whole_number("--top", options.top, command::usual_plans_shown, 1, command::most_plans_shown)),
-      .shard = options.shard,
-      .progress_file = options.progress_file,
-      .output = options.output,
-      .evidence = {options.arguments, options.scenario, options.families, options.without_families,
-                   options.from_priors},
-      .cross_validate = options.cross_validate};
+  Question question{.command = name,
+                    .top = static_cast<int>(
+                        whole_number("--top", options.top, command::usual_plans_shown, 1, command::most_plans_shown)),
+                    .shard = options.shard,
+                    .progress_file = options.progress_file,
+                    .output = options.output,
+                    .evidence = {options.arguments, options.scenario, options.families, options.without_families,
+                                 options.from_priors},
+                    .cross_validate = options.cross_validate};
   for (const std::string& argument : options.arguments) question.inputs.push_back({argument});
   return question;
 }

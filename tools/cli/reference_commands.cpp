@@ -8,9 +8,7 @@
 
 namespace rackcast {
 
-Answer perform_catalog(const Options& options) {
-  return answer_to("catalog", options);
-}
+Answer perform_catalog(const Options& options) { return answer_to("catalog", options); }
 
 Answer perform_examples(const Options& options) {
   if (!options.arguments.empty()) {

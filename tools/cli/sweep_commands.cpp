@@ -71,8 +71,6 @@ Answer perform_sweep(const Options& options) {
   return answer_of(reply, options);
 }
 
-Answer perform_merge(const Options& options) {
-  return answer_to("merge", options);
-}
+Answer perform_merge(const Options& options) { return answer_to("merge", options); }
 
 }  // namespace rackcast
