@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "library/commands/scenario_input.hpp"
+#include "library/commands/starter/circumstances.hpp"
+#include "library/commands/studies.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/result_json.hpp"
@@ -11,21 +12,12 @@
 namespace rackcast::command {
 namespace {
 
-std::optional<Scenario> what_ran(const EvidenceChoice& choice, const Context& context) {
-  if (choice.scenario.empty()) {
-    if (!context.load.sets.empty()) {
-      refuse("--set", context.load.sets.front(), "there is no scenario to change", "add --scenario FILE");
-    }
-    return {};
-  }
-  return open_scenario(choice.scenario,
-                       {.load = {.sets = context.load.sets, .files = context.load.files}, .notice = context.notice})
-      .base();
-}
-
-Evidence chosen_evidence(const EvidenceChoice& choice, const std::optional<Scenario>& ran, const Context& context) {
+Evidence chosen_evidence(const EvidenceChoice& choice, const Circumstances& circumstances, const Context& context) {
   Evidence evidence =
-      choice.paths.empty() ? built_in_evidence() : gather_evidence(choice.paths, ran, context.load.files);
+      choice.paths.empty() ? built_in_evidence() : gather_evidence(circumstances.timed_paths(), circumstances.ran(), circumstances.files());
+  for (const std::string& warning : circumstances.warnings()) {
+    if (std::ranges::count(evidence.warnings, warning) == 0) evidence.warnings.push_back(warning);
+  }
   Names families;
   for (const Measurement& measurement : evidence.measurements) {
     if (std::ranges::find(families, measurement.family) == families.end()) families.emplace_back(measurement.family);
@@ -64,6 +56,17 @@ Profile starting_profile(const EvidenceChoice& choice, bool fits, const Context&
   return context.load.profile.empty() ? base : lay_over(base, load_profile(context.load.profile, context.files()));
 }
 
+void predict_calibrated(Calibrated& calibrated, const Circumstances& circumstances, Context context) {
+  const ScenarioFile file =
+      ScenarioFile::parse(circumstances.to_predict(), "the prediction", {.seed = context.load.seed, .files = circumstances.files()});
+  std::vector<Scenario> scenarios = file.variants();
+  const auto profile = std::make_shared<const Profile>(calibrated.calibration.profile);
+  for (Scenario& scenario : scenarios) scenario.own_profile = profile;
+  context.control.progress = nullptr;  // the fit has counted up to its total
+  calibrated.name = file.name();
+  calibrated.prediction = rackcast::compare(scenarios, context.evaluation(), context.control);
+}
+
 std::optional<Folds> folds_named(const std::string& name) {
   if (name.empty()) return std::nullopt;
   if (name == "records") return Folds::records;
@@ -78,35 +81,45 @@ Inspection inspect(const std::string& path, const Context& context) {
   return context.in_one_step([&] { return rackcast::inspect(path, context.files()); });
 }
 
-Calibration calibrate(const EvidenceChoice& choice, const std::string& output, const Context& context) {
+Calibrated calibrate(const EvidenceChoice& choice, const std::string& output, const Context& context) {
   if (output.empty() || output == "-") refuse("--output", output, "the profile needs a file", "give -o profile.json");
   if (choice.paths.empty() && !choice.from_priors) {
     refuse("FILE", "", "there is nothing to fit to",
            "name the kit's output, logs or records; or add --from-priors to refit the built-in measurements");
   }
-  const std::optional<Scenario> ran = what_ran(choice, context);
+  const Circumstances circumstances(choice, context);
+  const std::optional<Scenario>& ran = circumstances.ran();
   Calibration calibration = rackcast::calibrate(
-      chosen_evidence(choice, ran, context),
+      chosen_evidence(choice, circumstances, context),
       {starting_profile(choice, true, context), !choice.from_priors, ran ? &ran->cluster : nullptr, context.control});
   if (!context.load.profile.empty()) {
     calibration.profile = lay_over(load_profile(context.load.profile, context.files()), calibration.profile);
   }
-  context.files().write(output, profile_text(calibration));
-  return calibration;
+  Calibrated calibrated{std::move(calibration)};
+  if (!circumstances.to_predict().empty()) predict_calibrated(calibrated, circumstances, context);
+  context.files().write(output, profile_text(calibrated.calibration));
+  return calibrated;
 }
 
 Validation validate(const EvidenceChoice& choice, const std::string& cross_validate, const Context& context) {
   const std::optional<Folds> folds = folds_named(cross_validate);
+  if (choice.described.sizes_the_cluster()) refuse("--nodes", "", "validate predicts only what ran", "use calibrate");
   if (folds && context.network == NetworkChoice::queues) {
     refuse("--network", "queues", "a fit runs on rates", "leave it out, or leave out --cross-validate");
   }
-  return rackcast::validate(chosen_evidence(choice, what_ran(choice, context), context),
+  return rackcast::validate(chosen_evidence(choice, Circumstances(choice, context), context),
                             starting_profile(choice, folds.has_value(), context), folds, context.control,
                             context.every_rank, context.network);
 }
 
 std::string json_of(const Inspection& inspection) { return json_text(inspection_json(inspection)); }
-std::string json_of(const Calibration& calibration) { return json_text(calibration_json(calibration)); }
+
+std::string json_of(const Calibrated& calibrated) {
+  Json json = calibration_json(calibrated.calibration);
+  if (calibrated.prediction) json["prediction"] = Json::parse(json_of(*calibrated.prediction));
+  return json_text(json);
+}
+
 std::string json_of(const Validation& validation) { return json_text(validation_json(validation)); }
 
 }  // namespace rackcast::command

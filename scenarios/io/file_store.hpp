@@ -51,6 +51,9 @@ SharedFiles folder_files(const std::string& folder);
 // Contents by path. What is written stays in memory too.
 SharedFiles memory_files(const std::map<std::string, std::string>& contents = {});
 
+// For reading only. It keeps what it has read, so that a pipe can be read twice.
+SharedFiles files_read_once(SharedFiles files);
+
 // Holds nothing and takes nothing: for documents that have no reason to name a file.
 const SharedFiles& no_files();
 

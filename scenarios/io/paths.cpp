@@ -10,6 +10,10 @@ std::string join_path(const std::string& directory, const std::string& path) {
 
 std::string parent_path(const std::string& path) { return std::filesystem::path(path).parent_path().string(); }
 
+std::string path_from(const std::string& directory, const std::string& path) {
+  return std::filesystem::path(path).lexically_normal().lexically_proximate(std::filesystem::path(directory).lexically_normal()).string();
+}
+
 std::string path_stem(const std::string& path) { return std::filesystem::path(path).stem().string(); }
 
 }  // namespace rackcast

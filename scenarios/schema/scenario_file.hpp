@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "scenarios/keys/merge.hpp"
 #include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
@@ -76,6 +77,9 @@ class ScenarioFile {
   struct Contents;
   std::shared_ptr<const Contents> contents_;
 };
+
+// One of `LoadOptions::sets`. Throws InputError.
+KeyPatch parse_set(const std::string& set);
 
 // FNV-1a, which unlike std::hash is the same on every machine that runs a shard.
 std::uint64_t hash_text(std::string_view text, std::uint64_t earlier = 0);

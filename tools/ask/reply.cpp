@@ -36,7 +36,11 @@ struct ViewOfFound {
   Document operator()(const command::Parts& parts) const { return bill_view(parts.scenario, parts.bill); }
   Document operator()(const command::Export& made) const { return export_view(made.name, made.prefix, made.trace); }
   Document operator()(const Inspection& inspection) const { return inspect_view(inspection); }
-  Document operator()(const Calibration& calibration) const { return calibration_view(calibration, subject); }
+  Document operator()(const command::Calibrated& made) const {
+    Document fit = calibration_view(made.calibration, subject);
+    if (!made.prediction) return fit;
+    return with_calibration(comparison_view(made.name, *made.prediction, detail), std::move(fit));
+  }
   Document operator()(const Validation& validation) const { return validation_view(validation); }
   Document operator()(const command::CatalogListing& list) const { return catalog_view(list.entries, list.named); }
   Document operator()(const std::vector<command::ExampleLine>& lines) const { return examples_view(lines); }

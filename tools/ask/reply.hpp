@@ -15,7 +15,7 @@ namespace rackcast {
 
 // What a command found. Each form of it is made only when it is asked for.
 struct Reply {
-  std::variant<Result, Comparison, PlanRanking, Sweep, Design, command::Parts, command::Export, Inspection, Calibration,
+  std::variant<Result, Comparison, PlanRanking, Sweep, Design, command::Parts, command::Export, Inspection, command::Calibrated,
                Validation, command::CatalogListing, std::vector<command::ExampleLine>>
       found;
   std::string subject{};          // a comparison's title, or the path of a calibration's profile

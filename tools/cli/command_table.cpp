@@ -115,13 +115,30 @@ std::vector<Command> study_commands() {
   };
 }
 
+// What the user's files do not say of a job and its nodes.
+Flags describing_flags() {
+  return {{"--model", "NAME", "A catalog name or a Hugging Face config.json", &Options::model},
+          {"--sequence-length", "N", "Tokens in a sequence", &Options::sequence_length},
+          {"--gpu", "NAME", "A catalog name", &Options::gpu},
+          {"--gpus-per-node", "N", "GPUs in a node", &Options::gpus_per_node},
+          {"--technology", "NAME", "Of the fabric, such as infiniband or roce", &Options::technology}};
+}
+
+Flags sizing_flags() {
+  return {{"--nodes", "N", "Nodes of the cluster to predict", &Options::nodes},
+          {"--gpus", "N", "Its GPUs, in place of --nodes", &Options::gpus},
+          {"--global-batch", "N", "Sequences in a step there", &Options::global_batch},
+          {"--tokens", "N", "Of the whole run", &Options::tokens},
+          {"--search", "", "Put the best plan first, and the files' own plan second", &Options::search}};
+}
+
 std::vector<Command> measurement_commands() {
   const Flags chosen{
       {"--scenario", "FILE", "What ran, and where, for files that cannot tell", &Options::scenario},
       {"--family", "NAME", "Only the measurements of this family; may be repeated", &Options::families},
       {"--without-family", "NAME", "Leave this family out; may be repeated", &Options::without_families},
       {"--from-priors", "", "Start from the unfitted parameters, not the shipped ones", &Options::from_priors}};
-  const Flags usual = chosen + report_flags() + simulation_flags();
+  const Flags usual = chosen + describing_flags() + report_flags() + simulation_flags();
   return {
       {"inspect",
        Takes::one,
@@ -136,9 +153,11 @@ std::vector<Command> measurement_commands() {
        "FILE",
        "A profile fitted to measurements",
        "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. What they "
-       "cannot identify keeps its shipped value.",
-       {"calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
-       Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + usual,
+       "cannot identify keeps its shipped value. A job's and a cluster's own files may stand in for --scenario. With "
+       "--nodes or --gpus it also predicts the job at that size, under its own plan and under the best.",
+       {"calibrate train.sh train.log all_reduce.log --nodes 128 -o profile.json",
+        "calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
+       Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + sizing_flags() + usual,
        perform_calibrate},
       {"validate",
        Takes::any,
@@ -157,21 +176,19 @@ std::vector<Command> measurement_commands() {
 std::vector<Command> helper_commands() {
   return {
       {"init",
-       Takes::nothing,
-       "",
-       "A commented scenario to start from",
-       "It compares InfiniBand with RoCE unless --technology is given.",
-       {"init --model llama-3.1-70b --gpu h200-sxm --gpus 512 -o offer.json"},
-       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b unless told", &Options::model},
-        {"--gpu", "NAME", "A catalog name; h100-sxm unless told", &Options::gpu},
-        {"--gpus", "N", "GPUs in all; 64 unless told", &Options::gpus},
-        {"--gpus-per-node", "N", "8 unless told", &Options::gpus_per_node},
-        {"--technology", "NAME", "Of the fabric", &Options::technology},
-        {"--sequence-length", "N", "Tokens in a sequence; 4096 unless told", &Options::sequence_length},
-        {"--global-batch", "N", "Sequences in a step; four for each GPU unless told", &Options::global_batch},
-        {"--tokens", "N", "Of the whole run; 1T unless told", &Options::tokens},
-        {"--output", "FILE", "Write this file instead of printing", &Options::output, "", "-o"},
-        {"--force", "", "Replace the file if it exists", &Options::force}},
+       Takes::any,
+       "FILE",
+       "A commented scenario to start from, or one made from your own files",
+       "It reads launch scripts, trainers' configs, logs, cluster listings, traces and price sheets, and marks each "
+       "value as read or assumed. What neither a file nor a flag states is that of Llama 3.1 8B on 64 H100.",
+       {"init --model llama-3.1-70b --gpu h200-sxm --gpus 512 -o offer.json",
+        "init --from train.sh slurm.conf --nodes 128 -o offer.yaml"},
+       Flags{{"--from", "FILE", "Read these files; several may follow", &Options::from}} + describing_flags() +
+           sizing_flags() +
+           Flags{{"--set", "KEY=VALUE", "State any other key, by its dotted path; may be repeated", &Options::sets},
+                 {"--output", "FILE", "Write this file instead of printing; as YAML if it is named so",
+                  &Options::output, "", "-o"},
+                 {"--force", "", "Replace the file if it exists", &Options::force}},
        perform_init},
       {"examples",
        Takes::at_most_one,

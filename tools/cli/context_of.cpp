@@ -16,6 +16,23 @@ command::Context context_of(const Options& options) {
   return context;
 }
 
+command::StarterChoices starter_choices_of(const Options& options) {
+  const auto count = [](std::string_view flag, const std::string& text, int most) -> std::optional<std::int64_t> {
+    if (text.empty()) return std::nullopt;
+    return static_cast<std::int64_t>(whole_number(flag, text, 0, 1, most));
+  };
+  return {.model = options.model,
+          .gpu = options.gpu,
+          .gpus = count("--gpus", options.gpus, command::most_starter_gpus),
+          .gpus_per_node = count("--gpus-per-node", options.gpus_per_node, command::most_starter_gpus_per_node),
+          .technology = options.technology,
+          .sequence_length = options.sequence_length,
+          .global_batch = options.global_batch,
+          .tokens = options.tokens,
+          .nodes = count("--nodes", options.nodes, command::most_starter_gpus),
+          .search = options.search};
+}
+
 Question question_of(const std::string& name, const Options& options) {
   Question question{.command = name,
                     .top = static_cast<int>(
@@ -24,7 +41,7 @@ Question question_of(const std::string& name, const Options& options) {
                     .progress_file = options.progress_file,
                     .output = options.output,
                     .evidence = {options.arguments, options.scenario, options.families, options.without_families,
-                                 options.from_priors},
+                                 options.from_priors, starter_choices_of(options)},
                     .cross_validate = options.cross_validate};
   for (const std::string& argument : options.arguments) question.inputs.push_back({argument});
   return question;

@@ -8,6 +8,7 @@ namespace rackcast {
 
 // The flags that the commands share, as the library takes them.
 command::Context context_of(const Options& options);
+command::StarterChoices starter_choices_of(const Options& options);
 // The command's arguments and its own flags, likewise.
 Question question_of(const std::string& name, const Options& options);
 // Those forms of the reply that the flags ask for.

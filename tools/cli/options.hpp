@@ -26,7 +26,9 @@ struct Options {
   bool from_priors = false;
 
   std::string model, gpu, gpus, gpus_per_node, technology, sequence_length, global_batch, tokens;  // init
-  bool force = false;
+  std::string nodes;
+  std::vector<std::string> from;
+  bool search = false, force = false;
 
   // Whether anything will be made from the Answer's document.
   bool wants_document() const { return !json || !html.empty(); }

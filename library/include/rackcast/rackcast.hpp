@@ -120,19 +120,27 @@ struct SweepFlags {
   std::string progress_file{};  // keeps the points of a cancelled sweep, for the next to resume from
 };
 
+// Whatever is empty is read from the files, or else takes its usual value.
+struct InitFlags {
+  std::string model{}, gpu{};
+  std::optional<std::int64_t> gpus{}, gpus_per_node{};
+  std::string technology{}, sequence_length{}, global_batch{}, tokens{};
+  std::vector<std::string> from{};      // a job's and a cluster's own files
+  std::optional<std::int64_t> nodes{};  // in place of `gpus`
+  bool search = false;                  // puts the best plan first, and the files' own second
+  std::vector<std::string> sets{};      // "path.to.key=value"
+  std::string output{};                 // where the caller will save it: files are named from there, and ".yaml" is YAML
+};
+
 // The measurements for `calibrate` and `validate`.
 struct MeasurementFlags {
   std::vector<std::string> files{};  // none: the built-in ones
   std::string scenario{};            // what ran, and where, for files that cannot tell
   std::vector<std::string> families{}, without_families{};
   bool from_priors = false;
-};
-
-// Whatever is empty takes its usual value.
-struct InitFlags {
-  std::string model{}, gpu{};
-  std::optional<std::int64_t> gpus{}, gpus_per_node{};
-  std::string technology{}, sequence_length{}, global_batch{}, tokens{};
+  // What the files leave unsaid of the run. With `gpus` or `nodes`, `calibrate` also predicts the job at that size. The
+  // files and the overrides are not taken from here.
+  InitFlags described{};
 };
 
 // The program's commands. Each returns exactly what it prints with --json, and throws ScenarioError or
