@@ -19,8 +19,8 @@ std::optional<Fault> first_unknown(const Drafted& drafted, std::string_view unde
     if (key == "workload.model") return std::string("add its config.json to the files, or name it with --model");
     return fmt::format("add the file that does, or give it with --set {}=VALUE", key);
   };
-  for (const OpenQuestion& question : drafted.questions) {
-    if (question.key.starts_with(under) && is_essential(question.key)) {
+  for (const OpenQuestion& question : drafted.blocking()) {
+    if (question.key.starts_with(under)) {
       return Fault{question.place, question.key, {}, "it is not known, as " + question.reason, remedy(question.key)};
     }
   }

@@ -269,15 +269,18 @@ class Drafter {
 
     made_.states_plan = planned && keys().value("workload.plan").is_object();
     for (const OpenQuestion& question : made_.questions) {
-      if (!question.key.starts_with("workload.plan.") || question.key == "workload.plan.data") continue;
-      put(question.key, "auto", "TO ANSWER, and searched until then: " + question.reason);
+      if (!is_under(question.key, "workload.plan") || question.key == "workload.plan.data") continue;
+      const bool whole = question.key == "workload.plan";
+      put(whole && made_.states_plan ? "workload.plan.base" : question.key, "auto",
+          "TO ANSWER, and searched until then: " + question.reason);
     }
+    made_.states_plan = made_.states_plan && keys().value("workload.plan.base").is_null();
     if (planned) keys().assume("workload.plan", "auto");
     if (assumed_size_ && kind == "training") make_room_for_model(cluster.node.gpu);
   }
 
   void make_room_for_model(const Gpu& gpu) {
-    if (keys().has("workload.lora") || has_essential_question()) return;
+    if (keys().has("workload.lora") || !made_.blocking().empty()) return;
     const Json job{{"model", keys().value("workload.model")}, {"sequence_length", 1024}, {"global_batch", 1024}};
     const Scenario scenario =
         read_scenario(Json{{"workload", job}, {"cluster", keys().value("cluster")}}, "", load_.files);
@@ -286,10 +289,6 @@ class Drafter {
     const int gpus = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(bytes / gpu.memory.value, 1e6))));
     const int replica = gpus_of_a_replica(keys());
     gpus_needed_ = std::max(gpus_needed_, divide_up(gpus, replica) * replica);
-  }
-
-  bool has_essential_question() const {
-    return std::ranges::any_of(made_.questions, [](const OpenQuestion& question) { return is_essential(question.key); });
   }
 
   void draft_rest() {
@@ -329,6 +328,15 @@ class Drafter {
 bool is_essential(const std::string& key) {
   return is_under(key, "workload.model") || key == "workload.sequence_length" || key == "workload.global_batch" ||
          key.ends_with(".node.gpu");
+}
+
+std::vector<OpenQuestion> Drafted::blocking() const {
+  std::vector<OpenQuestion> open = questions;
+  std::erase_if(open, [&](const OpenQuestion& question) {
+    const bool hinted = !draft.value(question.key).is_null() && std::ranges::count(guessed, question.key) == 0;
+    return hinted || !is_essential(question.key);
+  });
+  return open;
 }
 
 std::vector<std::string> Drafted::remarks() const {

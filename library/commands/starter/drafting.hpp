@@ -20,6 +20,8 @@ struct Drafted {
   int gpus_that_ran = 0;  // 0 where nothing says
   bool states_plan = false;
 
+  // The questions without whose answer no prediction is of this job.
+  std::vector<OpenQuestion> blocking() const;
   // A sentence for each question, each setting that is not modelled, and each warning.
   std::vector<std::string> remarks() const;
 };

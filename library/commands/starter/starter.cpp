@@ -96,14 +96,12 @@ std::string init(const StarterChoices& choices, const Context& context) {
   name_files_from(draft, "", context.files());
 
   // A guess at one of these would run, and answer for another job. Null does not run.
-  bool complete = true;
-  for (const OpenQuestion& question : drafted.questions) {
-    if (!is_essential(question.key)) continue;
+  const std::vector<OpenQuestion> blocking = drafted.blocking();
+  for (const OpenQuestion& question : blocking) {
     draft.set(question.key, nullptr, fmt::format("TO ANSWER: {}: {}", question.place, question.reason));
     std::erase(drafted.guessed, question.key);
-    complete = false;
   }
-  if (complete) read_back(draft, context);
+  if (blocking.empty()) read_back(draft, context);
 
   name_files_from(draft, parent_path(choices.output), context.files());
   add_hints(draft);
