@@ -15,7 +15,8 @@ struct TextStyle {
 
 std::string render_text(const Document& document, const TextStyle& style = {});
 
-// Throws InputError where the document has no table.
+// The table that CSV holds. Both throw InputError where the document has none.
+const Table& main_table(const Document& document);
 std::string render_csv(const Document& document);
 
 // One file that needs no script, font or network.

@@ -11,7 +11,14 @@
 namespace rackcast {
 namespace {
 
-const Table& table_for_csv(const Document& document) {
+std::string csv_field(const Cell& cell) {
+  if (!cell.value) return csv_cell(printable(cell.text));
+  return std::isfinite(*cell.value) ? fmt::format("{}", *cell.value) : "";
+}
+
+}  // namespace
+
+const Table& main_table(const Document& document) {
   if (document.csv) return *document.csv;
   for (const Section& section : document.sections) {
     for (const Block& block : section.blocks) {
@@ -21,15 +28,8 @@ const Table& table_for_csv(const Document& document) {
   refuse("--csv", "", "this answer has no table", "use --json instead");
 }
 
-std::string csv_field(const Cell& cell) {
-  if (!cell.value) return csv_cell(printable(cell.text));
-  return std::isfinite(*cell.value) ? fmt::format("{}", *cell.value) : "";
-}
-
-}  // namespace
-
 std::string render_csv(const Document& document) {
-  const Table& table = table_for_csv(document);
+  const Table& table = main_table(document);
   std::vector<Cell> headings;
   headings.reserve(table.columns.size());
   for (const Column& column : table.columns) headings.emplace_back(column.key.empty() ? column.heading : column.key);
