@@ -35,7 +35,7 @@ if(sources)
   if(RACKCAST_UNITY)
     rackcast_compile_by_folder(rackcast_benchmarks)
   endif()
-  target_link_libraries(rackcast_benchmarks PRIVATE rackcast_scenarios benchmark::benchmark_main)
+  target_link_libraries(rackcast_benchmarks PRIVATE Rackcast::Rackcast rackcast_scenarios benchmark::benchmark_main)
 endif()
 
 file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt)

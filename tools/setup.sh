@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${RACKCAST_BUILD:-$root/build}
 
 build_packages=(g++ cmake ninja-build libfmt-dev libboost-dev libeigen3-dev libtbb-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev doctest-dev libbenchmark-dev)
+  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev doctest-dev libbenchmark-dev pybind11-dev)
 
 # need PACKAGE...: installs those of the Debian packages that are missing. Without apt there is no telling which are.
 need() {
@@ -36,6 +36,37 @@ configure() {
     echo "rackcast: the build needs these, by their Debian names: ${build_packages[*]}" >&2
     return 1
   }
+}
+
+# configure_all [CMAKE_OPTION...]: with the Python package too, for Debian's Python, which has what the tests need.
+configure_all() {
+  need pybind11-dev python3-dev
+  local python=()
+  command -v apt-get >/dev/null && python=(-DPython3_EXECUTABLE=/usr/bin/python3)
+  configure -DRACKCAST_PYTHON=ON "${python[@]}" "$@"
+}
+
+# from_conda_forge PACKAGE...: prints the folder of an environment that holds them, and makes it the first time.
+from_conda_forge() {
+  local folder
+  folder=$root/build-conda/$(cksum <<<"$*" | cut -d ' ' -f 1)
+  if [[ ! -f $folder/complete ]]; then
+    command -v micromamba >/dev/null || {
+      echo "rackcast: this needs micromamba, to install from conda-forge: $*" >&2
+      return 1
+    }
+    echo "rackcast: installing $*" >&2
+    rm -rf "$folder"
+    micromamba create -q -y -p "$folder" --override-channels -c conda-forge "$@" >&2 </dev/null || return 1
+    touch "$folder/complete"
+  fi
+  echo "$folder"
+}
+
+# wheel_tools: prints the folder of the tools that build a wheel for `python3`.
+wheel_tools() {
+  from_conda_forge "python=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')" \
+    scikit-build-core=1.1.1 pybind11=3.1.0 auditwheel=6.6.0 patchelf
 }
 
 # compile [TARGET...]: quiet when there is nothing to do. The lock lets several runs start at once.

@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 from typing import Any, Optional
 
+import doors
 from trainer_rules import broken_rules, trained_in_report
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -98,7 +99,7 @@ class ProgramTest(unittest.TestCase):
 
     def assert_example_answered(self, example: dict[str, str]) -> None:
         """`example` is an entry of `examples --json`."""
-        text = self.answer(example["command"], example["name"], "--html", "report.html")
+        text = doors.assert_same_answer(self, example)
         self.assert_readable(text)
         self.assertIn(example["title"], " ".join(text.split()))
         self.assertIn("data-value", self.read("report.html"))

@@ -2,6 +2,7 @@
 
 import unittest
 
+import doors
 from program import ROOT, ProgramTest, training
 from trainer_rules import broken_rules
 
@@ -18,6 +19,12 @@ class Examples(ProgramTest):
                 if example["command"] != "design":  # those are long, and have a test of their own
                     self.assert_example_answered(example)
         self.assertGreater(self.plans_checked, 40)
+
+    @unittest.skipUnless(doors.PYTHON_BUILT, "the build has no RACKCAST_PYTHON")
+    def test_the_doors_notice_another_answer(self) -> None:
+        self.save(training(), "node-size")  # the program prefers this file, which Python cannot see
+        with self.assertRaisesRegex(AssertionError, "Python"):
+            doors.assert_same_answer(self, {"command": "parts", "name": "node-size"})
 
     def test_the_table_of_rules_notices_a_plan_that_would_not_start(self) -> None:
         workload = self.result("run", self.save(training()))["scenario"]["workload"]

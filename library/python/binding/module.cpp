@@ -119,6 +119,7 @@ void bind_starter(py::module_& core) {
       .def_readwrite("sequence_length", &StarterChoices::sequence_length)
       .def_readwrite("global_batch", &StarterChoices::global_batch)
       .def_readwrite("tokens", &StarterChoices::tokens)
+      .def_readwrite("files", &StarterChoices::from)
       .def("write", [](const StarterChoices& choices, const Context& context) {
         return std::make_unique<Task>(context,
                                       [choices](const Context& watched) { return command::init(choices, watched); });

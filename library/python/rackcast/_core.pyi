@@ -54,6 +54,7 @@ class Starter:
     sequence_length: bytes
     global_batch: bytes
     tokens: bytes
+    files: Sequence[bytes]
     def write(self, context: Context, /) -> Task: ...
 
 def example(name: bytes, /) -> bytes: ...

@@ -37,7 +37,9 @@ def sketch(value: Any) -> str:
         return "{...}" if value else "{}"
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return f"[{len(value)} row{'s' * (len(value) > 1)}]"
-    return f"{value:.6g}" if isinstance(value, float) else reprlib.repr(value)
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else value[:57] + "...")
+    return f"{value:.7g}" if isinstance(value, float) else reprlib.repr(value)
 
 
 class Record(Mapping[str, Any]):

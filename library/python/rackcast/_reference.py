@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from rackcast import _core
 from rackcast._calls import Call
-from rackcast._inputs import Path, json_of, path_of, refuse, switch, whole, word
+from rackcast._inputs import Path, each_source, json_of, path_of, refuse, switch, whole, word
 from rackcast._progress import Watcher
 from rackcast._tasks import finish
 from rackcast.answers import Catalog, Examples
@@ -30,11 +31,11 @@ def example(name: str) -> dict[str, Any]:
 
 
 def amount(key: str, value: float | str | None) -> bytes:
-    return word(key, value) if value is None or isinstance(value, str) else json_of(value, key)
+    return word(key, value) if value is None or isinstance(value, str) else json_of(value, key).removesuffix(b".0")
 
 
 def init(
-    *,
+    *files: Path | Iterable[Path],
     model: Path | None = None,
     gpu: str | None = None,
     gpus: int | None = None,
@@ -46,11 +47,14 @@ def init(
     output: Path | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
-    """A scenario to start from, as a dict to change. `model` is a catalog name or a Hugging Face config.json.
+    """A scenario to start from, as a dict to change.
 
-    `output` also saves it with its comments; a file that exists is replaced only with `force`.
+    `files` are those of --from: any mix of job, cluster and model files, logs and price sheets. The keywords win over
+    them. `model` is a catalog name or a Hugging Face config.json. `output` also saves the scenario with its comments;
+    a file that exists is replaced only with `force`.
     """
     starter = _core.Starter()
+    starter.files = [os.path.abspath(path_of("files", file)) for file in each_source(files)]
     if model is not None:
         path = path_of("model", model, "give a catalog name or a path")
         starter.model = os.path.abspath(path) if os.path.exists(path) else path
