@@ -181,7 +181,7 @@ class BadInput(InFolder):
             ("cost.years = nan", training(cost={"years": numpy.nan}), {}),
             ("cost.years = {4}", training(cost={"years": {4}}), {}),
             ("cannot name a key", {(1, 2): 3}, {}),
-            ("did you mean nodes", TRAINING, {"set": {"cluster.ndoes": 2}}),
+            ("cluster.ndoes = 2: there is no such key", TRAINING, {"set": {"cluster.ndoes": 2}}),
             ("set = 3", TRAINING, {"set": 3}),
             ("seed = -1", TRAINING, {"seed": -1}),
             ("threads = 1.5", TRAINING, {"threads": 1.5}),

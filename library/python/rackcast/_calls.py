@@ -84,7 +84,7 @@ class Call:
             forms = {"json": finish(reply.fill(question, context), watcher)}
         except ScenarioError as error:
             # A line and a column mean nothing to someone who wrote a dict.
-            file = self.dicts.get(re.sub(r"(:\d+)+$", "", error.file), error.file)
+            file = self.dicts.get(re.split("[:,]", error.file)[0], error.file)
             raise ScenarioError(error.key, error.value, error.problem, error.remedy, file) from None
         for form, path in kept_files.items():
             forms[form] = context.read(path).decode()

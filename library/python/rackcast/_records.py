@@ -105,7 +105,7 @@ class Table(list[Row]):
 
     __module__ = "rackcast"
 
-    @overload  # type: ignore[override]
+    @overload
     def __getitem__(self, place: SupportsIndex | str) -> Row: ...
     @overload
     def __getitem__(self, place: slice) -> Table[Row]: ...
@@ -155,7 +155,7 @@ def key_or_method(name: str) -> property:
         value = record._fields().get(name)
         if not isinstance(value, (list, dict)):
             return record._fields().get(name, method)
-        both = TableAndMethod(record[name]) if isinstance(value, list) else RecordAndMethod(value)
+        both: Any = TableAndMethod(record[name]) if isinstance(value, list) else RecordAndMethod(value)
         both.method = method
         return both
 

@@ -154,7 +154,7 @@ class Bill(Record):
     items: Table[Item]  # type: ignore[assignment]
     warnings: list[str]
 
-class Parts(Answer, Bill):  # type: ignore[misc]
+class Parts(Answer, Bill):
     name: str
     scenario: Record
 
