@@ -15,9 +15,9 @@ HEADER = "| Parameter | Value | Unit | Prior | Bounds | Fitted to | Meaning |\n|
 
 def row(parameter: dict[str, Any]) -> str:
     source = parameter["fitted_to"] + ("" if parameter["scored"] else ", grade C")
-    return (
-        "| `{name}` | {after:g} | {unit} | {before:g} | {low:g} to {high:g} | {source} | {meaning} |\n"
-    ).format(source=source, **parameter)
+    return ("| `{name}` | {after:g} | {unit} | {before:g} | {low:g} to {high:g} | {source} | {meaning} |\n").format(
+        source=source, **parameter
+    )
 
 
 def write_tables(parameters: list[dict[str, Any]]) -> None:

@@ -41,9 +41,7 @@ def split_tensors(model: Transformer, mesh: DeviceMesh) -> None:
         for norm in ("attention_norm", "mlp_norm"):
             setattr(block, norm, nn.Sequential(getattr(block, norm), nn.Identity()))
             styles[norm + ".0"] = parallel.SequenceParallel()
-            styles[norm + ".1"] = parallel.PrepareModuleInput(
-                input_layouts=Shard(1), desired_input_layouts=Replicate()
-            )
+            styles[norm + ".1"] = parallel.PrepareModuleInput(input_layouts=Shard(1), desired_input_layouts=Replicate())
         parallel.parallelize_module(block, mesh, styles)
 
 

@@ -10,6 +10,8 @@ Python3_add_library(rackcast_python MODULE WITH_SOABI ${sources})
 rackcast_configure(rackcast_python)
 rackcast_compile_by_folder(rackcast_python)
 target_link_libraries(rackcast_python PRIVATE rackcast_ask pybind11::headers fmt::fmt nlohmann_json::nlohmann_json)
+# With nothing else exported, calls within the module are direct, and no other module's symbols can stand in for its own.
+target_link_options(rackcast_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/binding/exports.map)
 rackcast_optimise_lightly(rackcast_python)
 
 # With BUILD/python on PYTHONPATH, the package runs from the build.

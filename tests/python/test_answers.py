@@ -91,7 +91,9 @@ class Formats(ProgramTest):
         answer = rackcast.compare(STUDY)
         for twin in (pickle.loads(pickle.dumps(answer)), copy.deepcopy(answer)):
             self.assertIsInstance(twin, rackcast.Comparison)
-            self.assertEqual((twin, str(twin), repr(twin), twin.table), (answer, str(answer), repr(answer), answer.table))
+            self.assertEqual(
+                (twin, str(twin), repr(twin), twin.table), (answer, str(answer), repr(answer), answer.table)
+            )
             self.assertIn("Side by side", twin._repr_html_())
             self.assertEqual(pickle.loads(pickle.dumps(twin)).html, twin.html)
         self.assertIn("The schedule", answer.html)
@@ -106,7 +108,9 @@ class Formats(ProgramTest):
         # A browser's own margin is 8px, and the report's is 0.
         self.assertEqual(browser.evaluate("getComputedStyle(document.body).margin"), "8px")
         self.assertEqual(browser.evaluate("[...document.body.children].map(e => e.localName)"), ["h1", "iframe", "p"])
-        self.assertEqual(browser.evaluate("document.querySelector('iframe').srcdoc"), COMPARISON.html)
+        report = "document.querySelector('iframe').contentDocument"
+        self.assertEqual(browser.evaluate(f"getComputedStyle({report}.body).margin"), "0px")
+        self.assertEqual(browser.evaluate(f"{report}.querySelector('h1').textContent"), STUDY["name"])
 
 
 class Stub(ProgramTest):

@@ -86,6 +86,7 @@ class Commands(InFolder):
         Path("one.jsonl").write_text(json.dumps(record))
         fitted = rackcast.calibrate("one.jsonl")
         self.assertEqual(os.listdir(), ["one.jsonl"])
+        self.assertNotIn("Wrote", str(fitted))
         self.assert_as_printed(fitted, "calibrate", "one.jsonl", "-o", "printed.json")
         rackcast.calibrate("one.jsonl", output=Path("saved.json"))
         self.assertEqual(self.read("saved.json"), self.read("printed.json"))

@@ -103,7 +103,9 @@ class Accuracy(ProgramTest):
                 (self.folder / name).write_text("\n".join(map(json.dumps, half)), encoding="utf-8")
             # From the priors, since the shipped profile has seen both halves.
             self.answer("calibrate", "known.jsonl", "--from-priors", "-o", "site.json")
-            found += errors(self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown)
+            found += errors(
+                self.result("validate", "unknown.jsonl", "--from-priors", "--profile", "site.json"), unknown
+            )
         self.assertLessEqual(statistics.median(found), 0.056)
 
     def test_rl_steps_left_out_by_record_are_within_the_target(self) -> None:
@@ -139,7 +141,9 @@ class Accuracy(ProgramTest):
     def test_hpl_and_hpcg_left_out_by_family(self) -> None:
         # Science is fitted last, on the shipped values of the other parameters, which no such run has moved.
         shipped = json.loads((ROOT / "scenarios/catalog/profile.json").read_text(encoding="utf-8"))["parameters"]
-        self.save({"parameters": {name: shipped[name] for name in shipped if not name.startswith("science.")}}, "rest.json")
+        self.save(
+            {"parameters": {name: shipped[name] for name in shipped if not name.startswith("science.")}}, "rest.json"
+        )
         runs = str(ROOT / "calibrate/measurements/science.jsonl")
         report = self.result("calibrate", runs, "--from-priors", "--profile", "rest.json", "-o", "profile.json")
         found = scores(report["left_out"])

@@ -24,7 +24,12 @@ class Buying(ProgramTest):
         self.assertIn("Choose roce", self.compare(variants))
 
     def test_quotes_do_not_hide_what_a_node_or_a_network_is_worth(self):
-        prices = {("h100", "infiniband"): 600e3, ("h100", "roce"): 560e3, ("b200", "infiniband"): 1e6, ("b200", "roce"): 950e3}
+        prices = {
+            ("h100", "infiniband"): 600e3,
+            ("h100", "roce"): 560e3,
+            ("b200", "infiniband"): 1e6,
+            ("b200", "roce"): 950e3,
+        }
         text = self.compare({f"{gpu} {net}": quoted(f"dgx-{gpu}", net, usd) for (gpu, net), usd in prices.items()})
         self.assertNotIn("No two variants differ", text)
         self.assertIn("What each difference is worth", text)

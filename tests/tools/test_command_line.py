@@ -183,7 +183,9 @@ class Terminals(ProgramTest):
 
     def check_resuming(self, *flags: str) -> None:
         # Far too long to finish: each run is stopped once its progress bar shows.
-        file = self.save(training(sweep={"seed": list(range(1, 301)), "workload.global_batch": list(range(64, 2464, 8))}))
+        file = self.save(
+            training(sweep={"seed": list(range(1, 301)), "workload.global_batch": list(range(64, 2464, 8))})
+        )
         done = []
         for _ in range(2):
             ours, theirs = pty.openpty()
@@ -235,9 +237,16 @@ class Help(ProgramTest):
     def test_bash_completes_commands_flags_values_and_files(self) -> None:
         script = self.answer("completion", "bash")
         self.save(training())
-        for typed, offered in (("des", "design"), ("run --ev", "--every-rank"), ("run --color n", "never"), ("run of", "offer.json")):
+        for typed, offered in (
+            ("des", "design"),
+            ("run --ev", "--every-rank"),
+            ("run --color n", "never"),
+            ("run of", "offer.json"),
+        ):
             line = f"COMP_WORDS=(rackcast {typed}); COMP_CWORD={len(typed.split())}; _rackcast; echo ${{COMPREPLY[*]}}"
-            self.assertEqual(subprocess.check_output(["bash", "-c", script + line], cwd=self.folder, text=True), offered + "\n")
+            self.assertEqual(
+                subprocess.check_output(["bash", "-c", script + line], cwd=self.folder, text=True), offered + "\n"
+            )
 
     @unittest.skipUnless(shutil.which("fish"), "no fish")
     def test_fish_completes(self) -> None:

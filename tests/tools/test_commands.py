@@ -92,7 +92,9 @@ class Compare(ProgramTest):
             self.assertIn(sentence, heading)
         first, second = rows_of(self.answer("compare", file, "--csv"))
         self.assertEqual([first["name"], second["name"]], list(VARIANTS))
-        self.assertAlmostEqual(float(second["speed_against_first"]), float(first["step_time_s"]) / float(second["step_time_s"]))
+        self.assertAlmostEqual(
+            float(second["speed_against_first"]), float(first["step_time_s"]) / float(second["step_time_s"])
+        )
 
     def test_several_files_on_any_number_of_threads(self) -> None:
         files = [self.save(training(), "a.json"), self.save(training(variants=VARIANTS), "b.json")]
@@ -138,7 +140,9 @@ class Searches(ProgramTest):
 
     def test_design_does_not_vary_an_object_that_is_set(self) -> None:
         file = self.save(training(design={"budget_usd": 1.5e6}))
-        results = self.result("design", file, "--set", "cluster.node=dgx-h100", "--set", "cluster.fabric=roce")["results"]
+        results = self.result("design", file, "--set", "cluster.node=dgx-h100", "--set", "cluster.fabric=roce")[
+            "results"
+        ]
         clusters = [result["scenario"]["cluster"] for result in results]
         self.assertEqual({cluster["fabric"]["technology"] for cluster in clusters if "fabric" in cluster}, {"roce"})
         self.assertEqual({cluster["node"]["gpus"] for cluster in clusters}, {8})
@@ -210,7 +214,9 @@ class Lookups(ProgramTest):
     def test_catalog(self) -> None:
         self.assert_readable(self.answer("catalog"))
         self.assertIn("h200-sxm", self.answer("catalog", "gpus"))
-        self.assertIn(self.result("catalog", "H100-SXM")["entries"][0]["source"][:30], self.answer("catalog", "h100-sxm"))
+        self.assertIn(
+            self.result("catalog", "H100-SXM")["entries"][0]["source"][:30], self.answer("catalog", "h100-sxm")
+        )
         self.assert_refused(["catalog", "h100-smx"], "h100-sxm")
 
     def test_init_writes_a_scenario_that_compares(self) -> None:

@@ -88,7 +88,9 @@ class Flows(ProgramTest):
 
     def test_rates_warn_of_an_incast_only_where_it_can_pause(self) -> None:
         def warned(scenario: dict[str, Any], *flags: str) -> bool:
-            return "--network queues" in str(self.result("run", self.save(scenario), "--network", "rates", *flags)["warnings"])
+            return "--network queues" in str(
+                self.result("run", self.save(scenario), "--network", "rates", *flags)["warnings"]
+            )
 
         self.assertTrue(warned(flows(*INCAST)))
         self.assertFalse(warned(flows(*INCAST, window="50 KB")))
@@ -154,7 +156,9 @@ class ChoiceOfNetwork(ProgramTest):
     def test_work_that_cannot_use_queues_says_so(self) -> None:
         self.assertIn("changed nothing", str(self.both(PIPELINE)[1]["warnings"]))
         run = ["run", self.save(COLLECTIVE), "--network", "queues"]
-        self.assertIn("per-flow control", str(self.result(*run, "--set", "cluster.fabric.flow_control=per-flow")["warnings"]))
+        self.assertIn(
+            "per-flow control", str(self.result(*run, "--set", "cluster.fabric.flow_control=per-flow")["warnings"])
+        )
         self.assert_refused([*run, "--set", "cluster.nodes=128"], "1024 GPUs", "--network rates")
         self.assert_refused([*run, "--set", "cluster.fabric.topology=dragonfly"], "virtual lanes")
         self.assert_refused([*run[:3], "packets"], "rates or queues")

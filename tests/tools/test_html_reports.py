@@ -101,18 +101,25 @@ class Reports(ProgramTest):
             for network in ("infiniband", "roce", "ultra-ethernet")
             for years in (4, 5)
         }
-        grouped = {**VARIANTS, **{"GPT-2, " + name: {**patch, "workload": {"model": "gpt2"}} for name, patch in VARIANTS.items()}}
+        grouped = {
+            **VARIANTS,
+            **{"GPT-2, " + name: {**patch, "workload": {"model": "gpt2"}} for name, patch in VARIANTS.items()},
+        }
         for variants in (VARIANTS, crowded, grouped):
             with self.subTest(next(reversed(variants))):
                 answer = self.report("compare", self.save(training(variants=variants)))
                 page = self.browser.evaluate("document.querySelector('.first-page').innerText")
-                chosen = next(result for result in answer["results"] if result["name"] == answer["verdict"]["recommended"])
+                chosen = next(
+                    result for result in answer["results"] if result["name"] == answer["verdict"]["recommended"]
+                )
                 lifetime = f"${chosen['cost']['lifetime_usd'] / 1e6:.2f}M"
                 for words in (chosen["name"], lifetime, "The assumptions that matter", "The limits that apply"):
                     self.assertIn(words, page)
                 self.assertEqual([self.sheets_of_first_page(paper) for paper in (A4, LETTER)], [1, 1])
                 self.assertGreater(self.sheets_of_first_page((8.27, 4)), 1)
-                self.assertGreaterEqual(self.browser.evaluate("parseFloat(document.body.style.getPropertyValue('--brief'))"), 8)
+                self.assertGreaterEqual(
+                    self.browser.evaluate("parseFloat(document.body.style.getPropertyValue('--brief'))"), 8
+                )
 
     def test_collectives(self) -> None:
         file = self.save({**COLLECTIVE, "variants": VARIANTS})

@@ -40,7 +40,10 @@ class Measurements(ProgramTest):
         # The second run has twice the batch, and took 1.25 times as long as predicted: its speed is overrated by 25%.
         larger = training()
         larger["workload"]["global_batch"] *= 2
-        lines = [{"id": "a", **json.loads(self.record(training(), 1))}, {"id": "b", **json.loads(self.record(larger, 1.25))}]
+        lines = [
+            {"id": "a", **json.loads(self.record(training(), 1))},
+            {"id": "b", **json.loads(self.record(larger, 1.25))},
+        ]
         runs = self.write("runs.jsonl", "\n".join(map(json.dumps, lines)))
         (formed,) = self.result("validate", runs)["pairs"]["summary"]
         self.assertEqual((formed["set"], formed["count"], formed["covered"]), ("all", 1, 0))
@@ -53,7 +56,9 @@ class Measurements(ProgramTest):
         self.assertEqual(report["pairs"]["summary"][-1]["count"], 1)
         self.assertIn("pairs.jsonl:2: no record has the id c", report["warnings"][0])
         self.assert_readable(self.answer("validate", runs, "pairs.jsonl"))
-        self.assert_refused(["validate", runs, self.write("half.jsonl", '{"a": "a", "differs": "site"}')], "half.jsonl:1", "b")
+        self.assert_refused(
+            ["validate", runs, self.write("half.jsonl", '{"a": "a", "differs": "site"}')], "half.jsonl:1", "b"
+        )
 
     def test_a_profile_moves_predictions_toward_the_measurements(self) -> None:
         for scenario in (training(), COLLECTIVE):

@@ -52,7 +52,9 @@ class QueuesAccuracy(ProgramTest):
             for figure, fair_figure in zip(record["figures"], fair["figures"])
             if record["grade"] == "B" and figure["figure"] == "victims_finish_s" and fair_figure["error"] < -0.2
         ]
-        print(f"\n{len(errors)} victims that pauses hit: median {statistics.median(errors):.1%}, worst {max(errors):.1%}")
+        print(
+            f"\n{len(errors)} victims that pauses hit: median {statistics.median(errors):.1%}, worst {max(errors):.1%}"
+        )
         self.assertGreater(len(errors), 10)
         self.assertLessEqual(statistics.median(errors), 0.10)
 

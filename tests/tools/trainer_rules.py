@@ -49,7 +49,9 @@ EVERY: Rules = {
 }
 RULES: dict[str, Rules] = {
     "megatron-core": {
-        "key-value heads are a multiple or a divisor of t": lambda j: divides(j.t, j.kv_heads) or divides(j.kv_heads, j.t),
+        "key-value heads are a multiple or a divisor of t": lambda j: (
+            divides(j.t, j.kv_heads) or divides(j.kv_heads, j.t)
+        ),
         "2c divides the sequence": lambda j: j.c == 1 or divides(2 * j.c, j.sequence),
         "c needs fused attention": lambda j: j.c == 1 or j.software["flash_attention"],
         "t divides a rank's sequence": lambda j: not j.splits_sequence or divides(j.t, j.sequence // j.c),
@@ -61,8 +63,9 @@ RULES: dict[str, Rules] = {
         "experts with biases need et 1": lambda j: not j.experts or j.model["biases"] != "all" or j.et == 1,
         "FSDP needs p 1": lambda j: j.zero < 2 or j.p == 1,
         "optimizer copies divide d c": lambda j: divides(j.shards, j.d * j.c),
-        "optimizer copies divide the experts' data size": lambda j: not (j.experts and j.zero)
-        or divides(j.d * j.c // j.shards, j.gpus // (j.p * j.e * j.et)),
+        "optimizer copies divide the experts' data size": lambda j: (
+            not (j.experts and j.zero) or divides(j.d * j.c // j.shards, j.gpus // (j.p * j.e * j.et))
+        ),
         "fp8 needs widths of 16": lambda j: not j.narrow or widths_suit_fp8(j),
     },
     "pytorch": {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "scenarios/io/files.hpp"
 #include "sim/error.hpp"
 #include "tools/report/render.hpp"
 
@@ -38,6 +39,8 @@ std::string table_json(const Table& table) {
 std::string KeptReply::fill(const Question& question, const command::Context& context) {
   const std::scoped_lock lock(guard_);
   reply_ = ask(question, context);
+  // A profile that stays in memory is no file to tell the reader of.
+  if (!question.output.empty() && !path_exists(question.output)) reply_->subject.clear();
   return reply_->json();
 }
 

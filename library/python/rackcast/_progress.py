@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, Optional, Union
+from typing import Any, Union
 
 from rackcast._inputs import refuse
 
@@ -35,7 +35,7 @@ class Watcher:
         self.command, self.progress = command, progress
         self.started = time.monotonic()
         self.next_drawing = self.started + QUIET_S
-        self.first: Optional[Step] = None  # a resumed sweep does not start from nothing
+        self.first: Step | None = None  # a resumed sweep does not start from nothing
         self.last: Step = (0, 1)
         self.on_terminal = False
         self.display: Any = None

@@ -98,8 +98,8 @@ class Answer(Record):
         return "\n".join(textwrap.fill(line, 100, subsequent_indent=" ") for line in lines)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles and the notebook's apart.
-        return f'<iframe title="Rackcast" sandbox style="{FRAME_STYLE}" srcdoc="{html.escape(self.html)}"></iframe>'
+        # A frame keeps the report's styles and the notebook's apart. No script can run in it.
+        return f'<iframe title="Rackcast" sandbox="allow-same-origin" style="{FRAME_STYLE}" srcdoc="{html.escape(self.html)}"></iframe>'
 
     def __reduce__(self) -> tuple[Any, ...]:
         for form in ("headline", "text", "csv", "table"):

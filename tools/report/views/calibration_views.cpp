@@ -196,8 +196,8 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
                       format_counted(static_cast<std::int64_t>(calibration.fitted.size()), "parameter"),
                       graded_title(first), format_share(calibration.before.front().median), format_share(first.median)),
       .reason =
-          fmt::format("Wrote {}; pass it with --profile. Parameters that these runs cannot identify keep their values.",
-                      profile_path),
+          (profile_path.empty() ? "" : fmt::format("Wrote {}; pass it with --profile. ", profile_path)) +
+          "Parameters that these runs cannot identify keep their values.",
       .warnings = calibration.after.warnings};
   if (!calibration.troubles.empty()) {
     document.section("This cluster may be unhealthy").blocks = {
