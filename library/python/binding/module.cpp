@@ -35,7 +35,8 @@ void translate_error(std::exception_ptr thrown) {  // NOLINT(performance-unneces
   }
 }
 
-// Not gil_scoped_release: Python ends a daemon thread by unwinding from where it takes the GIL, which no destructor may.
+// Not gil_scoped_release: Python ends a daemon thread by unwinding from where it takes the GIL, which no destructor
+// may.
 bool wait_without_gil(Task& task, double seconds) {
   PyThreadState* const state = PyEval_SaveThread();
   const bool ended = task.wait(std::chrono::duration<double>(seconds));

@@ -195,9 +195,8 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
           fmt::format("Fitted {}. {}: the median error went from {} to {}.",
                       format_counted(static_cast<std::int64_t>(calibration.fitted.size()), "parameter"),
                       graded_title(first), format_share(calibration.before.front().median), format_share(first.median)),
-      .reason =
-          (profile_path.empty() ? "" : fmt::format("Wrote {}; pass it with --profile. ", profile_path)) +
-          "Parameters that these runs cannot identify keep their values.",
+      .reason = (profile_path.empty() ? "" : fmt::format("Wrote {}; pass it with --profile. ", profile_path)) +
+                "Parameters that these runs cannot identify keep their values.",
       .warnings = calibration.after.warnings};
   if (!calibration.troubles.empty()) {
     document.section("This cluster may be unhealthy").blocks = {
