@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "scenarios/keys/yaml.hpp"
 #include "scenarios/study/result_json.hpp"
 
 namespace rackcast::command {
@@ -37,6 +38,6 @@ std::string json_of(const std::vector<ExampleLine>& lines) {
   return json_text({{"version", result_version}, {"examples", std::move(listed)}});
 }
 
-std::string json_of(const Example& example) { return json_text(parse_json(example.text, example.name)); }
+std::string json_of(const Example& example) { return json_text(parse_json_or_yaml(example.text, example.name)); }
 
 }  // namespace rackcast::command

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy
-from program import ROOT, SWEEP, TRAINING, VARIANTS, ProgramTest, training
+from program import ROOT, SWEEP, TRAINING, VARIANTS, ProgramTest, manual_files, training
 
 import rackcast
 
@@ -113,6 +113,19 @@ class Commands(InFolder):
             rackcast.init(output="new.json")
         rackcast.init(output="new.json", force=True)
         self.assertEqual(self.read("new.json"), self.answer("init"))
+
+    def test_a_users_files_give_the_commands_scenario_and_prediction(self):
+        for name, text in manual_files("your-files.md").items():
+            Path(name).write_text(text)
+        files = ["train.sh", "train.log", "all_reduce.log"]
+        with self.assertWarnsRegex(UserWarning, "technology"):
+            scenario = rackcast.init(files, nodes=4, set={"cost.years": 3}, output="mine.yaml")
+        self.assertEqual((scenario["cluster"]["nodes"], scenario["cost"]["years"]), (4, 3))
+        self.assertEqual(rackcast.run(scenario).step_time_s, self.result("run", "mine.yaml")["step_time_s"])
+        fitted = rackcast.calibrate(files, nodes=4, search=True, technology="roce")
+        flags = ["--nodes", "4", "--search", "--technology", "roce", "-o", "printed.json"]
+        self.assertEqual(fitted.json, self.answer("calibrate", *files, *flags, "--json"))
+        self.assertEqual([row.name for row in fitted.prediction.results], ["Best plan", "Logged plan"])
 
 
 class Sources(InFolder):

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -47,6 +48,14 @@ PIPELINE = {
 }
 VARIANTS = {"Fast NICs": {}, "Slow NICs": {"cluster": {"node": {"nics": 1, "nic_rate": "100 Gb/s"}}}}
 SWEEP = {"cluster.nodes": [1, 2, 4], "workload.global_batch": [64, 7]}  # 7 divides among none of them
+
+FENCED = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+
+
+def manual_files(page: str | Path) -> dict[str, str]:
+    """The blocks of a page of the manual that are opened with a file's name, as ```jsonc offer.json is."""
+    blocks = FENCED.findall((ROOT / "docs" / page).read_text("utf-8"))
+    return {named[1]: block for kind, block in blocks if (named := re.fullmatch(r"\w+ ([\w-]+\.\w+)", kind))}
 
 
 def training(**more: Any) -> dict[str, Any]:

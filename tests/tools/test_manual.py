@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from program import PROGRAM, ROOT, ProgramTest
+from program import FENCED, PROGRAM, ROOT, ProgramTest
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
-FENCED = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 CALL = r"(?:rackcast|build/rackcast|tools/run) "
 TAKE_EXAMPLES = {"run", "compare", "plan", "sweep", "design", "parts", "export", "examples"}
 

@@ -3,8 +3,7 @@
 import json
 import unittest
 
-from program import ROOT, ProgramTest
-from test_manual import FENCED
+from program import ROOT, ProgramTest, manual_files
 
 SAMPLES = ROOT.parent / "shared/samples"
 FILES = ["train.sh", "train.log", "all_reduce.log"]
@@ -13,9 +12,8 @@ FILES = ["train.sh", "train.log", "all_reduce.log"]
 class YourFiles(ProgramTest):
     def setUp(self):
         super().setUp()
-        for kind, block in FENCED.findall((ROOT / "docs/your-files.md").read_text("utf-8")):
-            if " " in kind:
-                self.write(kind.split()[1], block)
+        for name, text in manual_files("your-files.md").items():
+            self.write(name, text)
 
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -47,7 +45,9 @@ class YourFiles(ProgramTest):
 
     def test_a_larger_cluster_keeps_the_plan_and_shows_the_best_beside_it(self):
         workload = self.scenario(*FILES, "--nodes", "8")["workload"]
-        self.assertEqual((workload["plan"]["tensor"], workload["plan"]["data"], workload["global_batch"]), (2, 32, 1024))
+        self.assertEqual(
+            (workload["plan"]["tensor"], workload["plan"]["data"], workload["global_batch"]), (2, 32, 1024)
+        )
         logged, best = self.result("compare", "mine.json")["results"]
         self.assertEqual((logged["name"], best["name"]), ("Logged plan", "Best plan"))
         self.assertLessEqual(best["step_time_s"], logged["step_time_s"])
@@ -83,7 +83,9 @@ class YourFiles(ProgramTest):
 
     def test_settings_that_are_not_modelled_are_listed(self):
         self.change("train.sh", "--bf16", "--bf16 --deterministic-mode")
-        self.assertRegex(self.answer("init", "--from", "train.sh"), r"(?m)^// - train.sh:9: not modelled: .*deterministic")
+        self.assertRegex(
+            self.answer("init", "--from", "train.sh"), r"(?m)^// - train.sh:9: not modelled: .*deterministic"
+        )
 
     def test_named_files_are_found_from_the_scenarios_folder(self):
         (self.folder / "out").mkdir()
@@ -124,7 +126,9 @@ class YourFiles(ProgramTest):
     def test_calibrate_never_guesses_the_gpu(self):
         self.assert_refused(["calibrate", "train.sh", "train.log", "-o", "profile.json"], "--gpu")
         self.assertFalse((self.folder / "profile.json").exists())
-        done = self.call("calibrate", "train.sh", "-", "--gpu", "h100-sxm", "-o", "p.json", stdin=self.read("train.log"))
+        done = self.call(
+            "calibrate", "train.sh", "-", "--gpu", "h100-sxm", "-o", "p.json", stdin=self.read("train.log")
+        )
         self.assertEqual(done.returncode, 0, done.stderr)
 
     @unittest.skipUnless(SAMPLES.is_dir(), "the samples are absent")

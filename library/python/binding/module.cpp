@@ -87,9 +87,9 @@ void bind_question(py::module_& core) {
       .def_readwrite("output", &Question::output)
       .def_readwrite("cross_validate", &Question::cross_validate)
       .def("choose_evidence", [](Question& question, Words paths, std::string scenario, Words families,
-                                 Words without_families, bool from_priors) {
+                                 Words without_families, bool from_priors, command::StarterChoices described) {
         question.evidence = {std::move(paths), std::move(scenario), std::move(families), std::move(without_families),
-                             from_priors};
+                             from_priors, std::move(described)};
       });
 }
 
@@ -121,6 +121,9 @@ void bind_starter(py::module_& core) {
       .def_readwrite("global_batch", &StarterChoices::global_batch)
       .def_readwrite("tokens", &StarterChoices::tokens)
       .def_readwrite("files", &StarterChoices::from)
+      .def_readwrite("nodes", &StarterChoices::nodes)
+      .def_readwrite("search", &StarterChoices::search)
+      .def_readwrite("output", &StarterChoices::output)
       .def("write", [](const StarterChoices& choices, const Context& context) {
         return std::make_unique<Task>(context,
                                       [choices](const Context& watched) { return command::init(choices, watched); });
@@ -132,9 +135,9 @@ void bind_all(py::module_& core) {
   core.attr("version") = RACKCAST_VERSION;
   bind_task(core);
   bind_context(core);
+  bind_starter(core);
   bind_question(core);
   bind_reply(core);
-  bind_starter(core);
   core.def("example", [](const std::string& name) { return py::bytes(std::string(command::find_example(name).text)); });
   core.def("without_comments", [](const std::string& text) {
     return py::bytes(command::json_of(command::Example{"scenario.json", text}));

@@ -38,6 +38,7 @@ class Question:
         families: Sequence[bytes],
         without_families: Sequence[bytes],
         from_priors: bool,
+        described: Starter,
         /,
     ) -> None: ...
 
@@ -55,6 +56,9 @@ class Starter:
     global_batch: bytes
     tokens: bytes
     files: Sequence[bytes]
+    nodes: int | None
+    search: bool
+    output: bytes
     def write(self, context: Context, /) -> Task: ...
 
 def example(name: bytes, /) -> bytes: ...

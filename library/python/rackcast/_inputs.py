@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import numbers
@@ -100,6 +101,13 @@ def path_of(key: str, value: object, remedy: str = "give a path") -> bytes:
     if not path or b"\0" in path:
         refuse(key, value, "no file can have this name", remedy)
     return path
+
+
+def refuse_overwriting(output: bytes, sources: Iterable[object]) -> None:
+    for source in sources:
+        with contextlib.suppress(OSError):  # one of the two is no file
+            if isinstance(source, (str, os.PathLike)) and os.path.samefile(path_of("files", source), output):
+                raise ScenarioError("output", os.fsdecode(output), "it is also an input", "choose another name")
 
 
 def text_of(source: object) -> bytes | None:

@@ -9,8 +9,21 @@ from typing import Literal
 
 from rackcast import _core
 from rackcast._calls import Call
+from rackcast._described import described, set_size
 from rackcast._errors import ScenarioError
-from rackcast._inputs import Network, Path, Settings, Source, each_source, json_of, path_of, switch, word, words
+from rackcast._inputs import (
+    Network,
+    Path,
+    Settings,
+    Source,
+    each_source,
+    json_of,
+    path_of,
+    refuse_overwriting,
+    switch,
+    word,
+    words,
+)
 from rackcast._progress import Progress
 from rackcast.answers import Calibration, Inspection, Validation
 
@@ -33,6 +46,7 @@ def question_of_evidence(
     family: object,
     without_family: object,
     from_priors: bool,
+    starter: _core.Starter,
 ) -> _core.Question:
     sources = each_source(measurements)
     if measurements and not sources:
@@ -51,21 +65,25 @@ def question_of_evidence(
         words("family", family),
         words("without_family", without_family),
         switch("from_priors", from_priors),
+        starter,
     )
     return question
-
-
-def refuse_overwriting(output: bytes, sources: Iterable[object]) -> None:
-    for source in sources:
-        with contextlib.suppress(OSError):  # one of the two is no file
-            if isinstance(source, (str, os.PathLike)) and os.path.samefile(path_of("measurements", source), output):
-                raise ScenarioError("output", os.fsdecode(output), "it is also an input", "choose another name")
 
 
 def calibrate(
     *measurements: Source | Iterable[Source],
     output: Path | None = None,
     scenario: Source | None = None,
+    model: Path | None = None,
+    sequence_length: int | str | None = None,
+    gpu: str | None = None,
+    gpus_per_node: int | None = None,
+    technology: str | None = None,
+    nodes: int | None = None,
+    gpus: int | None = None,
+    global_batch: int | str | None = None,
+    tokens: float | str | None = None,
+    search: bool = False,
     family: str | Iterable[str] | None = None,
     without_family: str | Iterable[str] | None = None,
     from_priors: bool = False,
@@ -78,11 +96,16 @@ def calibrate(
 ) -> Calibration:
     """A profile fitted to measurements: records as dicts, or files of records, logs, traces or the kit's output.
 
-    `scenario` says what ran, and where, for logs that cannot tell. Pass the answer to other calls as `profile=`. The
+    A job's and a cluster's own files, or `scenario`, say what ran and where, for logs that cannot tell. With `nodes` or
+    `gpus`, the answer's `prediction` has that job at that size. Pass the answer to other calls as `profile=`. The
     profile is saved only if `output` names a file.
     """
     call = Call(set, profile, seed, threads, every_rank, progress=progress)
-    question = question_of_evidence("calibrate", call, measurements, scenario, family, without_family, from_priors)
+    starter = described(model, sequence_length, gpu, gpus_per_node, technology)
+    set_size(starter, nodes, gpus, global_batch, tokens, search)
+    question = question_of_evidence(
+        "calibrate", call, measurements, scenario, family, without_family, from_priors, starter
+    )
     path = call.hold("fitted", b"") if output is None else path_of("output", output)
     refuse_overwriting(path, [*each_source(measurements), scenario])
     question.output = path
@@ -93,6 +116,11 @@ def validate(
     *measurements: Source | Iterable[Source],
     cross_validate: Literal["records", "families", "sizes"] | None = None,
     scenario: Source | None = None,
+    model: Path | None = None,
+    sequence_length: int | str | None = None,
+    gpu: str | None = None,
+    gpus_per_node: int | None = None,
+    technology: str | None = None,
     family: str | Iterable[str] | None = None,
     without_family: str | Iterable[str] | None = None,
     from_priors: bool = False,
@@ -106,6 +134,9 @@ def validate(
 ) -> Validation:
     """Predicted against measured, for what `calibrate` takes. Without any, it takes the built-in measurements."""
     call = Call(set, profile, seed, threads, every_rank, network, progress=progress)
-    question = question_of_evidence("validate", call, measurements, scenario, family, without_family, from_priors)
+    starter = described(model, sequence_length, gpu, gpus_per_node, technology)
+    question = question_of_evidence(
+        "validate", call, measurements, scenario, family, without_family, from_priors, starter
+    )
     question.cross_validate = word("cross_validate", cross_validate)
     return call.answer(Validation, question)

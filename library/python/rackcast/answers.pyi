@@ -196,6 +196,7 @@ class Calibration(Answer):
     before: Table[Errors]
     after: Table[Errors]
     warnings: list[str]
+    prediction: Comparison
     def to_profile(self) -> dict[str, Any]: ...
 
 @type_check_only
