@@ -140,7 +140,7 @@ bool is_binary(std::string_view bytes) {
 }
 
 // A job's output may hold several things, such as a topology before a test: the one that measures most comes first.
-Inspection::Content recognise(std::string_view text, Inspection& found) {
+Inspection::Content recognise(std::string_view text, Inspection& found, const FileStore& files) {
   if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
   if (is_profiler_trace(text)) return read_profiler_trace(text, found.file);
   if (std::optional<JobTrace> jobs = find_job_trace(text, found.file)) return std::move(*jobs);
@@ -161,12 +161,16 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
+  // A log that times no step still describes its job.
+  if (auto job = fault ? read_logged_settings(text, found.file) : std::nullopt) return inspect_job(std::move(*job));
+  if (auto job = trainers::read_job_file(text, found.file, files)) return inspect_job(std::move(*job));
   throw InputError(fault.value_or(Fault{
       found.file,
       {},
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
+      "a launch script or a trainer's configuration, "
       "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, Slurm's topology.conf, or jobs "
       "with their "
       "submissions, GPUs and durations"}));
@@ -188,12 +192,12 @@ Inspection inspect(const std::string& path, const FileStore& files) {
     throw InputError({file, {}, {}, "it is neither text nor a Chakra trace", "check that it is the right file"});
   }
   content = decode_text(content, file);
-  return inspect_text(content, file);
+  return inspect_text(content, file, files);
 }
 
-Inspection inspect_text(std::string_view text, const std::string& file) {
+Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files) {
   Inspection found{.file = file};
-  found.content = recognise(text, found);
+  found.content = recognise(text, found, files);
   std::visit(
       [&](const auto& content) {
         if constexpr (requires { content.warnings; }) {
@@ -209,9 +213,9 @@ std::string_view inspection_kind(const Inspection& inspection) {
     return own->kind == OwnFile::scenario ? "scenario" : "profile";
   }
   // In the order of Inspection::Content.
-  constexpr std::array<std::string_view, 11> kinds = {
+  constexpr std::array<std::string_view, 12> kinds = {
       "collective_log", "node_topology", "training_log", "profiler_trace", "kit_output", "model_config",
-      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace"};
+      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace", "job_file"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "calibrate/readers/collective_log.hpp"
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/kernel_timing.hpp"
 #include "calibrate/readers/kit_output.hpp"
 #include "calibrate/readers/node_topology.hpp"
@@ -35,7 +36,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
+                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too
@@ -43,7 +44,8 @@ struct Inspection {
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
 Inspection inspect(const std::string& path, const FileStore& files = *system_files());
-Inspection inspect_text(std::string_view text, const std::string& file);
+// `files` holds what a job file names.
+Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files = *no_files());
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...
 std::string_view inspection_kind(const Inspection& inspection);
@@ -54,6 +56,8 @@ Json inspection_json(const Inspection& inspection);
 // Parts of a scenario, to paste into one.
 Json node_keys(const NodeTopology& topology);
 Json model_keys(const Transformer& model);
+// Its `software` is the trainer's name; `software_keys` has the switches too.
 Json workload_keys(const LoggedJob& job);
+Json software_keys(const LoggedJob& job);
 
 }  // namespace rackcast

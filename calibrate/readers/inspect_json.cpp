@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/readers/inspect.hpp"
+#include "calibrate/readers/job_statements.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
 #include "scenarios/schema/model_keys.hpp"
 #include "scenarios/workloads/trace_study.hpp"
-#include "scenarios/workloads/training_keys.hpp"
 
 namespace rackcast {
 namespace {
@@ -93,7 +93,11 @@ void add_inspected(Json& out, const TrainingLog& log) {
   out["gpus"] = number_or_null(log.job.gpus);
   out["gpu"] = text_or_null(log.job.gpu);
   out["workload"] = workload_keys(log.job);
+  out["software"] = software_keys(log.job);
+  add_statements_json(out, log.job.statements);
 }
+
+void add_inspected(Json& out, const InspectedJob& job) { add_job_json(out, job); }
 
 void add_inspected(Json& out, const ProfilerTrace& trace) {
   out["gpu"] = text_or_null(trace.gpu);
@@ -211,17 +215,20 @@ Json model_keys(const Transformer& model) {
 }
 
 Json workload_keys(const LoggedJob& job) {
-  Json out;
-  out["kind"] = "training";
+  Json out = stated_workload(job.statements);
   if (job.gpus > 0) out["gpus"] = job.gpus;
-  if (job.model) out["model"] = model_keys(*job.model);
-  if (job.sequence_length > 0) out["sequence_length"] = job.sequence_length;
-  if (job.global_batch > 0) out["global_batch"] = job.global_batch;
-  if (job.precision) out["precision"] = precision_name(*job.precision);
-  if (!job.software.empty()) out["software"] = job.software;
-  PlanRequest stated = job.plan;
-  if (Json plan = write_keys([&](Keys& keys) { declare_plan(keys, stated); }); !plan.empty()) out["plan"] = plan;
+  if (!job.model) out.erase("model");
+  if (job.software.empty()) {
+    out.erase("software");
+  } else {
+    out["software"] = job.software;
+  }
   return out;
+}
+
+Json software_keys(const LoggedJob& job) {
+  const Json keys = stated_workload(job.statements).value("software", Json());
+  return keys.is_string() ? Json{{"base", keys}} : keys;
 }
 
 Json inspection_json(const Inspection& inspection) {

@@ -5,10 +5,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <nlohmann/json.hpp>
 
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/log_text.hpp"
-#include "calibrate/readers/training_settings.hpp"
+#include "calibrate/readers/training/training_settings.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/schema/model_keys.hpp"
+#include "scenarios/workloads/training_keys.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -40,8 +44,54 @@ bool number_is_closed(std::string_view text) {
   return start != std::string_view::npos && text.find_first_not_of("0123456789.", start) != std::string_view::npos;
 }
 
+LoggedJob logged_job(const trainers::JobFile& settings) {
+  trainers::DescribedJob described = trainers::describe_job({&settings, 1});
+  LoggedJob job{.model = std::move(described.model), .statements = std::move(described.statements)};
+  const auto count = [&](std::string_view key) {
+    const Json value = stated_value(job.statements, key);
+    return value.is_number() && value <= 2'000'000'000 ? value.get<int>() : 0;
+  };
+  const auto text = [&](std::string_view key) {
+    const Json value = stated_value(job.statements, key);
+    return value.is_string() ? value.get<std::string>() : "";
+  };
+  job.gpus = count("cluster.gpus");
+  job.gpu = text("cluster.node.gpu");
+  job.software = text("workload.software.base");
+  job.global_batch = count("workload.global_batch");
+  job.sequence_length = count("workload.sequence_length");
+  const Names& formats = precision_names();
+  if (const auto format = std::ranges::find(formats, text("workload.precision")); format != formats.end()) {
+    job.precision = static_cast<Precision>(format - formats.begin());
+  }
+  try {
+    read_keys(stated_workload(job.statements).value("plan", Json::object()), "workload.plan", "",
+              [&](Keys& keys) { declare_plan(keys, job.plan); });
+  } catch (const InputError& error) {
+    throw error.in_file(settings.file);
+  }
+  const auto stated = [&](std::string_view names) {
+    const trainers::Setting* found = trainers::find_setting(settings.parts.back().settings, names);
+    return found == nullptr ? 0 : count_after(found->value, "");
+  };
+  job.layers = stated("num_layers model.num_layers");
+  job.hidden = stated("hidden_size model.hidden_size");
+  for (const OpenQuestion& question : job.statements.questions) {
+    if (question.key.starts_with("workload.model")) job.model_trouble = question.reason;
+  }
+  if (described.model_doubted) job.model_trouble = "the log's own count of parameters disagrees with its settings";
+  return job;
+}
+
 class TrainingLogReader {
  public:
+  explicit TrainingLogReader(const std::string& file) : settings_(file) {}
+
+  std::optional<trainers::JobFile> whole_settings() const {
+    if (settings_.trainer().empty() || !settings_.is_whole()) return std::nullopt;
+    return settings_.job(settings_.trainer(), 0);
+  }
+
   void read_line(std::string_view written, bool terminated) {
     if (terminated) settings_.read_line(written);
     const std::string line = scan::lower(written);
@@ -60,15 +110,14 @@ class TrainingLogReader {
   std::optional<TrainingLog> finish(const std::string& file) {
     TrainingLog log{.trainer = trainer_.empty() ? settings_.trainer() : trainer_, .peak_memory = peak_memory_};
     if (log.trainer.empty()) return std::nullopt;
-    log.job = settings_.job(log.trainer);
-    if (log.trainer == "torchtitan") time_torchtitan_steps(log.job);
     // While the batch ramps up, steps are shorter than they will be.
     const int batch = steps_.empty() ? 0 : steps_.rbegin()->second.batch;
+    log.settings = settings_.job(log.trainer, batch > 0 ? batch : first_batch_);
+    log.job = logged_job(log.settings);
+    if (log.trainer == "torchtitan") time_torchtitan_steps(log.job);
     for (const auto& [number, step] : steps_) {
       if (step.batch == batch && step.time.value > 0) log.steps.push_back({number, step.time});
     }
-    if (batch > 0) log.job.global_batch = batch;
-    if (log.job.global_batch == 0) log.job.global_batch = first_batch_;
     // A torchtitan step is timed from the line before, so its very first is left out already.
     if (log.steps.size() < (log.trainer == "torchtitan" ? 1U : 2U)) {
       throw InputError({file,
@@ -81,6 +130,7 @@ class TrainingLogReader {
     for (std::size_t i = log.steps.size() > 1 ? 1 : 0; i < log.steps.size(); ++i) times.push_back(log.steps[i].time);
     log.step_time = median_time(times);
     warn(log, times);
+    std::ranges::move(job_warnings(log.job.statements), std::back_inserter(log.warnings));
     return log;
   }
 
@@ -173,7 +223,7 @@ class TrainingLogReader {
   void warn(TrainingLog& log, const std::vector<Seconds>& times) const {
     const std::int64_t last = log.steps.back().step + (log.trainer == "nemo" ? 1 : 0);
     const std::int64_t stride = log.steps.size() > 1 ? log.steps.back().step - log.steps[log.steps.size() - 2].step : 1;
-    const int total = total_steps_ > 0 ? total_steps_ : settings_.count("train_iters");
+    const int total = total_steps_ > 0 ? total_steps_ : settings_.total_steps();
     if (last + stride <= total) {
       log.warnings.push_back(
           fmt::format("the log is cut short at step {} of {}; the later steps are missing", last, total));
@@ -204,16 +254,24 @@ class TrainingLogReader {
   bool ends_inside_step_ = false;
 };
 
-}  // namespace
-
-std::optional<TrainingLog> read_training_log(std::string_view text, const std::string& file) {
+TrainingLogReader read_training_lines(std::string_view text, const std::string& file) {
   const std::string clean = clean_log(text);
-  TrainingLogReader reader;
+  TrainingLogReader reader(file);
   for (std::string_view rest = clean; !rest.empty();) {
     const std::string_view line = scan::take_until(rest, '\n');
     reader.read_line(line, !rest.empty() || clean.ends_with('\n'));
   }
-  return reader.finish(file);
+  return reader;
+}
+
+}  // namespace
+
+std::optional<TrainingLog> read_training_log(std::string_view text, const std::string& file) {
+  return read_training_lines(text, file).finish(file);
+}
+
+std::optional<trainers::JobFile> read_logged_settings(std::string_view text, const std::string& file) {
+  return read_training_lines(text, file).whole_settings();
 }
 
 }  // namespace rackcast

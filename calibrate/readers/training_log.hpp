@@ -9,6 +9,7 @@
 #include "models/compute/precision.hpp"
 #include "models/layers/transformer.hpp"
 #include "models/training/plan.hpp"
+#include "scenarios/import/trainers/job_file.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {
@@ -28,6 +29,9 @@ struct LoggedJob {
   std::optional<Precision> precision;
   PlanRequest plan;  // what the log states is `stated`; the rest is `usual`
   std::optional<Transformer> model;
+  std::string model_trouble;  // why a model that the log states could not be read, or is not the one that it trained
+  int layers = 0, hidden = 0;  // as stated, also of such a model
+  Statements statements;       // all of the above and the rest, in a scenario's keys
 };
 
 struct TrainingLog {
@@ -36,10 +40,14 @@ struct TrainingLog {
   Seconds step_time;  // the median without the first timed step, which pays for start-up
   Bytes peak_memory;  // the most that any rank reports: allocated for Megatron, reserved for torchtitan
   LoggedJob job;
+  trainers::JobFile settings;
   std::vector<std::string> warnings;
 };
 
 // Nothing where the text is no trainer's log; InputError where it is one but times no step after the warm-up.
 std::optional<TrainingLog> read_training_log(std::string_view text, const std::string& file);
+
+// The settings in a log that times no step. Nothing unless it lists them to their end.
+std::optional<trainers::JobFile> read_logged_settings(std::string_view text, const std::string& file);
 
 }  // namespace rackcast

@@ -7,6 +7,7 @@
 #include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/import/price_sheet.hpp"
 #include "scenarios/import/slurm_topology.hpp"
+#include "scenarios/import/shell/script.hpp"
 #include "scenarios/io/files.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "tests/fuzz/fuzzing.hpp"
@@ -22,6 +23,7 @@ void read_program_output(std::string_view bytes) {
   accepts([&] { read_collective_log(text, input_name); });
   accepts([&] { read_node_topology(text, input_name); });
   accepts([&] { import_slurm_topology(text, input_name); });
+  accepts([&] { shell::read_script(text, input_name); });
   accepts([&] { read_job_trace(text, input_name); });
   accepts([&] { read_price_sheet(text, input_name); });
   accepts([&] { read_request_trace(text, input_name); });

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -18,6 +19,15 @@ std::vector<double> training_figures(const TrainingResult& result, const std::ve
     predicted.push_back(figure.kind == FigureKind::step_time ? result.step_time.value : result.memory.peak().value);
   }
   return predicted;
+}
+
+// Within what a padded vocabulary changes.
+bool is_same_model(const Transformer& logged, const Transformer& stated) {
+  const auto agree = [&](double (*count)(const Transformer&, int)) {
+    return std::abs(count(logged, 0) / (count(stated, 0) - stated.other_parameters) - 1) < 0.005;
+  };
+  return logged.layers == stated.layers && logged.hidden == stated.hidden && agree(total_parameters) &&
+         agree(active_parameters);
 }
 
 class MeasuredTraining final : public MeasuredKind {
@@ -65,8 +75,7 @@ bool LoggedRuns::knows_training_job() const {
   return context_ && std::holds_alternative<TrainingWorkload>(context_->workload);
 }
 
-// What the log states overrides the context. But a scenario knows the software better, and its own model in more
-// detail.
+// What the log states overrides the context. But a scenario knows the trainer better, and its own model in more detail.
 Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWorkload& stated) {
   Json keys = workload_keys(logged);
   keys.erase("software");
@@ -74,17 +83,34 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
   if (!logged.software.empty() && logged.software.starts_with("megatron") != software.starts_with("megatron")) {
     warn(fmt::format("it ran {}, but is fitted to the scenario's {}; check workload.software", logged.software,
                      software));
+  } else if (logged.software == software) {
+    keys["software"] = software_keys(logged);
   }
   Json merged = scenario_json(*context_).at("workload");
   const Transformer& model = stated.job.model;
-  if (logged.model && (logged.model->layers != model.layers || logged.model->hidden != model.hidden)) {
+  if (!logged.model_trouble.empty()) {
+    if (logged.layers > 0 && (logged.layers != model.layers || logged.hidden != model.hidden)) {
+      refuse("workload.model", model.name,
+             fmt::format("the log trained another model, of {} layers and width {}, which cannot be read from it ({})",
+                         logged.layers, logged.hidden, logged.model_trouble),
+             remedy());
+    }
+    warn(fmt::format("its model cannot be read ({}), so it is fitted as the scenario's {}; check that this is the "
+                     "model that ran", logged.model_trouble, model.name));
+    keys.erase("model");
+  } else if (logged.model && !is_same_model(*logged.model, model)) {
     warn(fmt::format("it trained a model of {} layers and width {}, and is replayed with that instead of {}",
                      logged.model->layers, logged.model->hidden, model.name));
     merged.erase("model");
+    merged.erase("mtp_layers");
   } else {
     keys.erase("model");
   }
-  if (keys.contains("plan") && (stated.plan.needs_search() || logged.gpus != stated.job.gpus)) merged.erase("plan");
+  // A log that lists its whole plan needs none of the scenario's, which may have what that run did not.
+  const bool whole_plan = logged.layers > 0 && logged.plan.tensor.kind == logged.plan.tensor.stated;
+  if (keys.contains("plan") && (whole_plan || stated.plan.needs_search() || logged.gpus != stated.job.gpus)) {
+    merged.erase("plan");
+  }
   merged.merge_patch(keys);
   return merged;
 }
@@ -92,7 +118,11 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
 void LoggedRuns::add_step(Seconds step_time, const LoggedJob& logged) {
   const auto* stated = context_ ? std::get_if<TrainingWorkload>(&context_->workload) : nullptr;
   check_gpu(logged.gpu);
+  if (stated == nullptr && !logged.model_trouble.empty()) {
+    refuse("", "", fmt::format("the log does not describe its model ({})", logged.model_trouble), remedy());
+  }
   Json workload = stated != nullptr ? logged_over_context(logged, *stated) : workload_keys(logged);
+  if (stated == nullptr && !logged.software.empty()) workload["software"] = software_keys(logged);
   const int gpus = logged.gpus > 0 || stated == nullptr ? logged.gpus : stated->job.gpus;
   if (!workload.contains("model")) refuse("", "", "the log does not describe its model", remedy());
   if (gpus == 0) refuse("", "", "the log does not tell how many GPUs ran", remedy());

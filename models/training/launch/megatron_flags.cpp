@@ -70,7 +70,8 @@ void add_optimizer_flags(FlagList& list, const TrainingJob& job, const Plan& pla
   list.add_if(offloaded || optimizer == Optimizer::adam_bf16, "use-precision-aware-optimizer");
   list.add_if(offloaded, "optimizer-cpu-offload");
   if (optimizer != Optimizer::adam_bf16) return;
-  for (const char* flag : {"main-grads-dtype", "exp-avg-dtype", "exp-avg-sq-dtype"}) list.add(flag, "bf16");
+  if (job.software.fp32_gradients != true) list.add("main-grads-dtype", "bf16");
+  for (const char* flag : {"exp-avg-dtype", "exp-avg-sq-dtype"}) list.add(flag, "bf16");
 }
 
 void add_memory_flags(FlagList& list, const TrainingJob& job, const Plan& plan) {
@@ -87,6 +88,8 @@ void add_memory_flags(FlagList& list, const TrainingJob& job, const Plan& plan) 
     const bool all = plan.recompute_layers == 0;
     list.add("recompute-method", all ? "uniform" : "block");
     list.add("recompute-num-layers", all ? 1 : divide_up(plan.recompute_layers, plan.pipeline * plan.virtual_stages));
+    list.lacks_if(plan.recompute_layers % (plan.pipeline * plan.virtual_stages) != 0,
+ "the exact count of recomputed layers, which is rounded up for each chunk");
     return;
   }
   // In the order of RecomputedModule. Megatron refuses a module that the model lacks.
@@ -111,8 +114,10 @@ void add_precision_flags(FlagList& list, const TrainingJob& job, const Plan& pla
   const TrainingSoftware& software = job.software;
   const bool bf16 = bytes_per_activation(job.precision) == 2 && job.precision != Precision::fp16;
   list.add_if(job.precision == Precision::fp16, "fp16");
+  list.lacks_if(job.precision == Precision::tf32, "products in tf32");
   list.add_if(bf16, "bf16");
   list.add_if(bf16 && trainer.reduced_bytes == 2, "grad-reduce-in-bf16");
+  list.add_if(job.precision == Precision::fp16 && trainer.reduced_bytes == 4, "accumulate-allreduce-grads-in-fp32");
   if (bytes_per_value(job.precision) >= 2) return;
   const bool fp8 = job.precision == Precision::fp8;
   const bool narrow_weights = plan.zero > 0 && trainer.narrow_weights;

@@ -53,7 +53,8 @@ class ModelFlags {
     list_.add("vocab-size", model_.vocab);
     list_.add_if(!model_.tied_embeddings, "untie-embeddings-and-output-weights");
     list_.add("seq-length", job_.sequence_length);
-    list_.add("max-position-embeddings", job_.sequence_length);
+    list_.add("max-position-embeddings", std::max<std::int64_t>(job_.sequence_length, model_.learned_positions));
+    list_.lacks_if(model_.norms_per_layer > 2, "the norms after attention and the feed-forward");
     list_.lacks_if(model_.patches.has_value(), "the vision model's patches");
   }
 

@@ -46,6 +46,7 @@ void add_titan_recipe(FlagList& list, const TrainingJob& job, const Plan& plan, 
   if (converted ? !as_converted : job.precision != Precision::bf16) {
     list.left_out.push_back(fmt::format("products in {}", precision_name(job.precision)));
   }
+  list.lacks_if(converted && as_converted && job.software.fp8_weights == false, "weights that are gathered in bf16");
   list.lacks_if(plan.expert > 1 && dispatcher == Dispatcher::deepep, "the DeepEP dispatcher");
   list.lacks_if(plan.expert > 1 && dispatcher == Dispatcher::hybridep, "the HybridEP dispatcher");
   list.lacks_if(plan.overlap_experts, "the overlap of experts");

@@ -194,6 +194,10 @@ void settle_layers(Reading& reading) {
     const std::string_view feed = reading.feeds[layer];
     kinds.push_back(fmt::format("{}{}{}", mixer, mixer.empty() || feed.empty() ? "" : "+", feed));
   }
+  settle_layers(model, std::move(kinds));
+}
+
+void settle_layers(Transformer& model, std::vector<std::string> kinds) {
   model.layer_kinds = kinds;
   layers::drop_unused_keys(model);
   layers::count_listed_layers(model);

@@ -13,6 +13,7 @@ namespace rackcast::configs {
 void read_plain_layers(Reading& reading);
 // Gives the model the shortest statement of its layers' order, and drops the keys of kinds that it does not have.
 void settle_layers(Reading& reading);
+void settle_layers(Transformer& model, std::vector<std::string> kinds);
 
 // Families with attention of their own.
 void read_llama4(Reading& reading);

@@ -45,12 +45,12 @@ class JobFiles {
     if (!job_.is_settled("cluster.gpus") && job_.gpus_if_unstated <= 0) guess_size(settings);
     decide_gpu(settings, launcher);
 
-    // DeepSpeed's file, where there is one, decides what is sharded.
+    // DeepSpeed's file outweighs Megatron's flags, but fills in only what the other trainers leave to it.
     const auto read_beside = [&](const Settings& beside, void (*read)(Draft&)) {
       job_.read_from(beside, true);
       if (!beside.empty()) read(job_);
     };
-    if (trainer_ && drives_megatron(*trainer_)) read_beside(deepspeed, read_deepspeed);
+    if (trainer_ && drives_megatron(*trainer_) && !settings.contains("logged")) read_beside(deepspeed, read_deepspeed);
     read_trainer(settings);
     const bool agrees = check_parameter_counts(job_);
     read_beside(deepspeed, read_deepspeed);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "scenarios/keys/text.hpp"
 #include "scenarios/schema/model_keys.hpp"
@@ -82,14 +83,18 @@ const CatalogEntry* find_named_model(std::string_view name) {
 }
 
 const CatalogEntry* find_shaped_model(const Transformer& model) {
+  const CatalogEntry* found = nullptr;
   for (const CatalogEntry& entry : catalog_section("models")) {
     if (entry.keys->value("layers", 0) != model.layers || entry.keys->value("hidden", 0) != model.hidden) continue;
     Transformer known = model_from_keys(entry.name);
-    known.vocab = model.vocab;
+    const int vocab = std::exchange(known.vocab, model.vocab);
     const double theirs = total_parameters(known) - known.other_parameters;
-    if (known.heads == model.heads && std::abs(theirs / total_parameters(model) - 1) < 1e-4) return &entry;
+    if (known.heads != model.heads || std::abs(theirs / total_parameters(model) - 1) > 1e-4) continue;
+    if (model.vocab > 1 && vocab != model.vocab) continue;
+    if (found != nullptr) return model.vocab > 1 ? found : nullptr;
+    found = &entry;
   }
-  return nullptr;
+  return found;
 }
 
 Transformer model_from_keys(const Json& keys) {

@@ -15,7 +15,7 @@ inline constexpr std::string_view model_name_settings =
 
 // The catalog's model for a Hub name, a path or a flavour, if that has the very same layers. Null for any other.
 const CatalogEntry* find_named_model(std::string_view name);
-// The catalog's model with these sizes, whatever its vocabulary.
+// The catalog's model with these sizes. A vocabulary of 1 stands for any, so long as only one model fits.
 const CatalogEntry* find_shaped_model(const Transformer& model);
 
 // From a scenario's `model`. Throws InputError where that is not a whole model.

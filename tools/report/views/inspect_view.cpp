@@ -8,6 +8,7 @@
 
 #include "models/queue/waits.hpp"
 #include "scenarios/keys/names.hpp"
+#include "tools/report/views/jobs/job_view.hpp"
 #include "tools/report/views/workloads/trace_view.hpp"
 
 namespace rackcast {
@@ -150,8 +151,11 @@ void show_inspected(Document& document, const TrainingLog& log) {
     chart.series[0].points.push_back({static_cast<double>(log.steps[i].step), log.steps[i].time.value});
   }
   document.add(std::move(chart));
-  add_scenario_part(document, "What the log says of the job", "workload", workload_keys(log.job));
+  add_scenario_part(document, "What the log says of the job", "workload", stated_workload(log.job.statements));
+  add_job_caveats(document, log.job.statements);
 }
+
+void show_inspected(Document& document, const InspectedJob& job) { show_job_file(document, job); }
 
 void show_inspected(Document& document, const ProfilerTrace& trace) {
   document.verdict = fmt::format("A PyTorch profiler trace: a step takes {}.", format_duration(trace.step_time));
