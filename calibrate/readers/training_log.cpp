@@ -89,7 +89,9 @@ class TrainingLogReader {
 
   std::optional<trainers::JobFile> whole_settings() const {
     if (settings_.trainer().empty() || !settings_.is_whole()) return std::nullopt;
-    return settings_.job(settings_.trainer(), 0);
+    trainers::JobFile job = settings_.job(settings_.trainer(), 0);
+    job.remarks.emplace_back("it times no step after the warm-up, so it only describes its job");
+    return job;
   }
 
   void read_line(std::string_view written, bool terminated) {

@@ -60,6 +60,10 @@ void TrainingSettings::read_megatron_line(std::string_view line) {
     set_number(megatron_, "parameters_on_first_rank", line, "model parallel rank (0, 0)");
     set_number(megatron_, "estimated_billions", line, "Total number of parameters in billions");
   }
+  if (scan::contains(line, "end of arguments") && !megatron_.empty()) {
+    whole_ = true;
+    if (trainer_.empty()) trainer_ = "megatron";
+  }
   // "hidden_size ........ 4096". DeepSpeed prints its own settings the same way, with another meaning of world_size.
   const std::size_t dots = line.find(" ...");
   if (dots == std::string_view::npos || scan::contains(line, "config.py")) return;

@@ -301,10 +301,10 @@ class Parser {
 std::size_t end_of_construct(TextView text, std::size_t at, Ledger& ledger) {
   const char first = text[at].c;
   if (first == '\\') return std::min(at + 2, text.size());
-  const bool substitution = first == '$' && (letter_at(text, at + 1) == '(' || letter_at(text, at + 1) == '{');
+  const bool substitution = first == '$' && std::string_view("({[").find(letter_at(text, at + 1)) != std::string_view::npos;
   const char opening = substitution ? text[at + 1].c : first;
   if (!substitution && !scan::contains("'\"`(", {&first, 1})) return at + 1;
-  const char closing = opening == '(' ? ')' : opening == '{' ? '}' : opening;
+  const char closing = opening == '(' ? ')' : opening == '{' ? '}' : opening == '[' ? ']' : opening;
   const Ledger::Level level(ledger, text[at]);
   for (std::size_t next = at + (substitution ? 2 : 1); next < text.size();) {
     const char c = text[next].c;

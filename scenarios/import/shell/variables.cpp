@@ -135,15 +135,12 @@ std::size_t Variables::expand_dollar(TextView text, std::size_t at, Text& value)
       value = braced(all);
     } else if (starts_with(all, "$((")) {
       value = calculated(all.subspan(1));
+    } else if (starts_with(all, "$[")) {
+      value = calculated(all.subspan(2, length - 3));
     } else {
       value = {ledger_->unknown(all[0], scan::excerpt(plain(all), 40) + " is the output of a command")};
     }
     return at + length;
-  }
-  if (const auto end = starts_with(rest, "$[") ? std::ranges::find(rest, ']', &Letter::c) : rest.end();
-      end != rest.end()) {
-    value = calculated({rest.begin() + 2, end});
-    return at + static_cast<std::size_t>(end - rest.begin()) + 1;
   }
   std::size_t length = name_length(rest.subspan(1));
   if (length == 0 && rest.size() > 1 && scan::contains("0123456789@*#?$!", {&rest[1].c, 1})) length = 1;

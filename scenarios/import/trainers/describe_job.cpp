@@ -66,7 +66,8 @@ class JobFiles {
     if (job_.is_asked("model")) described.model.reset();
     for (const JobFile& file : files_) {
       std::ranges::copy(file.questions, std::back_inserter(described.statements.questions));
-      std::ranges::copy(file.remarks, std::back_inserter(described.statements.warnings));
+      std::vector<std::string>& warnings = described.statements.warnings;
+      warnings.insert(warnings.begin(), file.remarks.begin(), file.remarks.end());
     }
     return described;
   }

@@ -115,6 +115,9 @@ void decide_titan_switches(Draft& job) {
     const bool narrow = job.text("optimizer.implementation").ends_with("bf16") || job.text("training.dtype") == "bfloat16";
     return narrow ? Json("adam-bf16") : Json();
   });
+  if (job.has("mixed_precision_reduce") || job.value("software.optimizer") == "adam-bf16") {
+    job.decide("software.fp32_gradients", [&] { return job.text("mixed_precision_reduce") != "bfloat16"; });
+  }
   if (job.size("plan.expert") > 1) {
     job.decide("software.dispatcher", [&] {
       const std::string backend = job.text("expert_parallel_comm_backend");

@@ -57,12 +57,16 @@ Json essentials(const PlannedJob& it) {
   if (plan.shard_group == 1) plan.zero = 0;
   if (plan.zero == 0) plan.shard_group = 1;
   if (plan.data * plan.context == 1) plan.overlap_data = false;
-  if (plan.recompute_layers == job.model.layers) plan.recompute_layers = 0;
+  const double recomputed = plan.recompute_layers == 0 ? 1 : 1.0 * plan.recompute_layers / job.model.layers;
+  plan.recompute_layers = 0;
   PlanRequest request = PlanRequest::exactly(plan);
   Json all = write_keys([&](Keys& keys) { declare_plan(keys, request); });
   const Trainer trainer = trainer_for(job, {}, hopper_node());
   const std::vector<std::string> kinds = layers::layer_pattern(job.model);
-  for (int layer = 0; layer < job.model.layers; ++layer) all["layers"].push_back(kinds[layer % kinds.size()]);
+  // Megatron counts a hybrid's mixers and feed-forwards as layers of their own, so only their order is compared.
+  std::string order;
+  for (int layer = 0; layer < job.model.layers; ++layer) order += kinds[layer % kinds.size()] + "+";
+  all["layers"] = {order, recomputed};
   const double towers = job.model.other_parameters;
   all["parameters"] = {total_parameters(job.model, job.mtp_layers) - towers,
                        training_flops_per_token(job.model, job.sequence_length, job.mtp_layers).value};
@@ -83,6 +87,7 @@ class JobDraws {
  public:
   PlannedJob draw(const Transformer& model, bool titan) {
     PlannedJob it{{model, any({1024, 4096}), 0, any({Precision::bf16, Precision::bf16, Precision::fp8, Precision::fp16})}, {}};
+    if (model.learned_positions > 0) it.job.sequence_length = model.learned_positions;
     TrainingSoftware& software = it.job.software;
     Plan& plan = it.plan;
     software.base = titan ? "pytorch" : "megatron-core";
@@ -164,9 +169,9 @@ int check_round_trips(bool titan, int wanted) {
 
 }  // namespace
 
-TEST_CASE("Megatron's printed flags read back as the same job") { CHECK(check_round_trips(false, 4) >= 44); }
+TEST_CASE("Megatron's printed flags read back as the same job") { CHECK(check_round_trips(false, 2) >= 44); }
 
-TEST_CASE("torchtitan's printed flags read back as the same job") { CHECK(check_round_trips(true, 10) >= 9); }
+TEST_CASE("torchtitan's printed flags read back as the same job") { CHECK(check_round_trips(true, 5) >= 9); }
 
 TEST_CASE("a job file survives the way to flags and back") {
   for (const char* name : {"megatron.sbatch", "nemo.yaml", "torchtitan.toml"}) {

@@ -50,7 +50,7 @@ TEST_CASE("a script's words expand as in bash") {
     if (*words == 0) {
       CHECK_REFUSED(last_command(script), "s.sh:2");
     } else {
-      CHECK_MESSAGE(last_command(script) == words, script);
+      CHECK(last_command(script) == std::string(words));
     }
   }
 }
@@ -63,7 +63,7 @@ TEST_CASE("a script that is broken, or that would never end, is refused at once"
   std::string doubling = "A=12345678\n";
   for (int times = 0; times < 40; ++times) doubling += "A=$A$A\n";
   CHECK_REFUSED(last_command(doubling), "8 million letters");
-  CHECK_REFUSED(job_json("#!/bin/bash\ntorchrun a.py\n" + std::string(2'000'000, '\n')), "over 1 MiB");
+  CHECK_REFUSED(trainers::read_job_file("#!/bin/bash\ntorchrun a.py\n" + std::string(1'100'000, '#'), "job", *no_files()), "over 1 MiB");
 }
 
 TEST_CASE("an sbatch script gives its job") {

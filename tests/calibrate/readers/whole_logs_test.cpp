@@ -109,6 +109,10 @@ void check_samples_as(const LogFolder& logs, const char* form) {
 
 // A log that was cut short must give the first figures of the whole one, and no others.
 void check_cut_sample(const Inspection& cut, const Inspection& whole) {
+  if (std::holds_alternative<InspectedJob>(cut.content) && std::holds_alternative<TrainingLog>(whole.content)) {
+    CHECK_MENTIONS(cut.warnings.at(0), "times no step");
+    return;
+  }
   REQUIRE(cut.content.index() == whole.content.index());
   if (const auto* log = std::get_if<CollectiveLog>(&cut.content)) {
     for (std::size_t i = 0; i < log->runs.size(); ++i) {
