@@ -215,7 +215,7 @@ std::string_view inspection_kind(const Inspection& inspection) {
   // In the order of Inspection::Content.
   constexpr std::array<std::string_view, 12> kinds = {
       "collective_log", "node_topology", "training_log", "profiler_trace", "kit_output", "model_config",
-      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace", "job_file"};
+      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace",  "job_file"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "calibrate/readers/collective_log.hpp"
-#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/kernel_timing.hpp"
 #include "calibrate/readers/kit_output.hpp"
 #include "calibrate/readers/node_topology.hpp"
 #include "calibrate/readers/profiler_trace.hpp"
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
@@ -35,8 +35,9 @@ struct OwnFile {
 
 // What a file holds, recognised by its content.
 struct Inspection {
-  using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
+  using Content =
+      std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer, CustomFabric,
+                   MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too

@@ -36,7 +36,8 @@ Statements job_statements(std::span<const Inspection> files, int gpus_if_unstate
     gpu->value = Json(*name).dump();
     return all;
   }
-  if (gpu->basis != Statement::hinted) all.questions.push_back({gpu->key, gpu->place, gpu->value + " is not in the catalog"});
+  if (gpu->basis != Statement::hinted)
+    all.questions.push_back({gpu->key, gpu->place, gpu->value + " is not in the catalog"});
   all.values.erase(gpu);
   return all;
 }
@@ -45,10 +46,12 @@ void add_statements_json(Json& out, const Statements& statements) {
   constexpr std::array bases{"read", "derived", "default", "hinted"};
   Json values = Json::array(), unmodelled = Json::array(), questions = Json::array();
   for (const Statement& each : statements.values) {
-    values.push_back({{"key", each.key}, {"basis", bases.at(each.basis)}, {"setting", each.setting}, {"place", each.place}});
+    values.push_back(
+        {{"key", each.key}, {"basis", bases.at(each.basis)}, {"setting", each.setting}, {"place", each.place}});
   }
   for (const Unmodelled& each : statements.unmodelled) {
-    unmodelled.push_back({{"setting", each.setting}, {"value", each.value}, {"place", each.place}, {"instead", each.instead}});
+    unmodelled.push_back(
+        {{"setting", each.setting}, {"value", each.value}, {"place", each.place}, {"instead", each.instead}});
   }
   for (const OpenQuestion& each : statements.questions) {
     questions.push_back({{"key", each.key}, {"place", each.place}, {"reason", each.reason}});

@@ -7,8 +7,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/log_text.hpp"
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/training/training_settings.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/schema/model_keys.hpp"

@@ -29,7 +29,7 @@ struct LoggedJob {
   std::optional<Precision> precision;
   PlanRequest plan;  // what the log states is `stated`; the rest is `usual`
   std::optional<Transformer> model;
-  std::string model_trouble;  // why a model that the log states could not be read, or is not the one that it trained
+  std::string model_trouble;   // why a model that the log states could not be read, or is not the one that it trained
   int layers = 0, hidden = 0;  // as stated, also of such a model
   Statements statements;       // all of the above and the rest, in a scenario's keys
 };

@@ -95,8 +95,10 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
                          logged.layers, logged.hidden, logged.model_trouble),
              remedy());
     }
-    warn(fmt::format("its model cannot be read ({}), so it is fitted as the scenario's {}; check that this is the "
-                     "model that ran", logged.model_trouble, model.name));
+    warn(
+        fmt::format("its model cannot be read ({}), so it is fitted as the scenario's {}; check that this is the "
+                    "model that ran",
+                    logged.model_trouble, model.name));
     keys.erase("model");
   } else if (logged.model && !is_same_model(*logged.model, model)) {
     warn(fmt::format("it trained a model of {} layers and width {}, and is replayed with that instead of {}",

@@ -20,9 +20,11 @@ std::vector<std::string> job_warnings(const Statements& statements) {
   }
   std::vector<std::string> settings;
   settings.reserve(statements.unmodelled.size());
-  for (const Unmodelled& each : statements.unmodelled) settings.push_back(fmt::format("{} {}", each.setting, each.value));
+  for (const Unmodelled& each : statements.unmodelled)
+    settings.push_back(fmt::format("{} {}", each.setting, each.value));
   if (!settings.empty()) {
-    all.push_back(fmt::format("these settings bear on speed or memory, and are not modelled: {}", fmt::join(settings, "; ")));
+    all.push_back(
+        fmt::format("these settings bear on speed or memory, and are not modelled: {}", fmt::join(settings, "; ")));
   }
   return all;
 }

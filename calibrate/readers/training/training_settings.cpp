@@ -40,7 +40,8 @@ void TrainingSettings::read_line(std::string_view line) {
   ++line_;
   if (scan::contains(line, "\"PARAMETER\"")) {
     read_nemo_line(line);
-  } else if (traced_.empty() && line.starts_with("+ ") && scan::contains(line, " --") && line.size() < longest_logged_value) {
+  } else if (traced_.empty() && line.starts_with("+ ") && scan::contains(line, " --") &&
+             line.size() < longest_logged_value) {
     traced_ = trainers::read_traced_command(line.substr(2), place());
   } else if (scan::contains(line, "device mesh with ")) {
     read_torchtitan_mesh(line);
@@ -121,10 +122,12 @@ void TrainingSettings::read_torchtitan_mesh(std::string_view line) {
   const double context = state("parallelism.context_parallel_degree", take("cp"));
   const double tensor = state("parallelism.tensor_parallel_degree", take("tp") * take("sp"));
   double gpus = context * tensor * state("parallelism.pipeline_parallel_degree", take("pp"));
-  gpus *= state("parallelism.data_parallel_shard_degree", take("dp_shard") * take("dp") * take("dp_shard_mod_ep") * within);
+  gpus *=
+      state("parallelism.data_parallel_shard_degree", take("dp_shard") * take("dp") * take("dp_shard_mod_ep") * within);
   state("parallelism.expert_parallel_degree", splits_shards ? within * context : take("ep"));
   if (splits_shards && tensor > 1) {
-    torchtitan_.at("parallelism.expert_parallel_degree").open = "this mesh does not show whether tensor ranks split the experts too";
+    torchtitan_.at("parallelism.expert_parallel_degree").open =
+        "this mesh does not show whether tensor ranks split the experts too";
   }
   if (sizes.contains("etp")) state("parallelism.expert_tensor_parallel_degree", take("etp"));
   double copies = take("dp_replicate");
@@ -138,7 +141,9 @@ void TrainingSettings::read_torchtitan_mesh(std::string_view line) {
 void TrainingSettings::read_torchtitan_line(std::string_view line) {
   if (scan::contains(line, "[titan]")) trainer_ = "torchtitan";
   const auto says = [&](std::string_view words) { return scan::contains(line, words); };
-  const auto state = [&](const char* name, std::string_view value, std::string_view written) { set(torchtitan_, name, value, written); };
+  const auto state = [&](const char* name, std::string_view value, std::string_view written) {
+    set(torchtitan_, name, value, written);
+  };
   if (says("Trainer is initialized") || says("Training starts at step")) {
     set_number(torchtitan_, "training.global_batch_size", line, "global batch size");
     set_number(torchtitan_, "training.local_batch_size", line, "local batch size");
@@ -159,8 +164,10 @@ void TrainingSettings::read_torchtitan_line(std::string_view line) {
     set_number(torchtitan_, "parameters", line, " size");
   } else if (says("Applied") && says(" activation checkpointing")) {
     const std::string lowered = scan::lower(line);
-    state("activation_checkpoint.mode", scan::contains(lowered, "applied full") ? "full" : "selective", "activation checkpointing");
-  } else if (says("Float8 training active") || says("Float8 tensorwise scaled training") || says("Swapped to Float8Linear")) {
+    state("activation_checkpoint.mode", scan::contains(lowered, "applied full") ? "full" : "selective",
+          "activation checkpointing");
+  } else if (says("Float8 training active") || says("Float8 tensorwise scaled training") ||
+             says("Swapped to Float8Linear")) {
     state("model.converters", "float8", "Float8");
     if (says("all_gather=True")) state("float8.enable_fsdp_float8_all_gather", "true", "enable_fsdp_float8_all_gather");
   } else if (says("Swapped to MXLinear") || says("MXFP8 training active") || says("MX training active")) {
@@ -186,8 +193,12 @@ int TrainingSettings::total_steps() const {
 
 trainers::JobFile TrainingSettings::job(std::string_view trainer, int batch) const {
   using trainers::Dialect;
-  const Dialect dialect = trainer == "nemo" ? Dialect::nemo : trainer == "megatron" ? Dialect::megatron : Dialect::torchtitan;
-  trainers::Settings settings = dialect == Dialect::nemo ? nemo_ : dialect == Dialect::megatron ? megatron_ : torchtitan_;
+  const Dialect dialect = trainer == "nemo"       ? Dialect::nemo
+                          : trainer == "megatron" ? Dialect::megatron
+                                                  : Dialect::torchtitan;
+  trainers::Settings settings = dialect == Dialect::nemo       ? nemo_
+                                : dialect == Dialect::megatron ? megatron_
+                                                               : torchtitan_;
   settings.emplace("trainer", trainers::Setting{std::string(trainer), file_, "the log"});
   if (batch > 0) {
     trainers::Setting& stated = settings[dialect == Dialect::nemo ? "model.global_batch_size" : "global_batch_size"];

@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "models/training/blueprint.hpp"
 #include "models/layers/layer_order.hpp"
+#include "models/training/blueprint.hpp"
 #include "models/training/launch/flag_list.hpp"
 #include "sim/arithmetic.hpp"
 
@@ -89,11 +89,12 @@ void add_memory_flags(FlagList& list, const TrainingJob& job, const Plan& plan) 
     const bool all = plan.recompute_layers == 0;
     list.add("recompute-method", all ? "uniform" : "block");
     // A hybrid's mixer and its feed-forward each count as a layer.
-    const bool halves = std::ranges::any_of(layers::layer_pattern(model), [](const std::string& kinds) { return kinds.starts_with("mamba+"); });
+    const bool halves = std::ranges::any_of(layers::layer_pattern(model),
+                                            [](const std::string& kinds) { return kinds.starts_with("mamba+"); });
     const int each = divide_up(plan.recompute_layers, plan.pipeline * plan.virtual_stages) * (halves ? 2 : 1);
     list.add("recompute-num-layers", all ? 1 : each);
     list.lacks_if(plan.recompute_layers % (plan.pipeline * plan.virtual_stages) != 0,
- "the exact count of recomputed layers, which is rounded up for each chunk");
+                  "the exact count of recomputed layers, which is rounded up for each chunk");
     return;
   }
   // In the order of RecomputedModule. Megatron refuses a module that the model lacks.

@@ -74,7 +74,8 @@ class Calculator {
     double left = operand(depth);
     while (!failed_) {
       rest_ = scan::trim(rest_);
-      const auto* next = std::ranges::find_if(operators, [&](const Operator& it) { return rest_.starts_with(it.sign); });
+      const auto* next =
+          std::ranges::find_if(operators, [&](const Operator& it) { return rest_.starts_with(it.sign); });
       if (next == operators.end() || next->strength < strength) break;
       take(next->sign);
       const double right = binary(next->strength + (next->sign == "**" ? 0 : 1), depth + 1);

@@ -68,7 +68,10 @@ void Ledger::spend(std::size_t work) {
   constexpr std::size_t most_work = 8'000'000;
   spent_ += work;
   if (spent_ <= most_work) return;
-  throw InputError({files_[0], {}, {}, "its variables, branches and functions expand to over 8 million letters",
+  throw InputError({files_[0],
+                    {},
+                    {},
+                    "its variables, branches and functions expand to over 8 million letters",
                     "give the command that it starts, or the job's log"});
 }
 

@@ -59,18 +59,31 @@ class Follower {
     ledger_.spend(16);
     Truth last = true;
     switch (node.kind) {
-      case Node::simple: return run_simple(node);
+      case Node::simple:
+        return run_simple(node);
       case Node::sequence:
       case Node::negation:
         for (const Node& part : node.parts) last = run(part);
         return node.kind == Node::negation ? opposite(last) : last;
-      case Node::chain: return run_chain(node);
-      case Node::calculation: return run_calculation(node.words[0]);
-      case Node::branches: run_branches(node); break;
-      case Node::cases: run_cases(node); break;
-      case Node::each: run_each(node); break;
-      case Node::loop: run_loop(node); break;
-      case Node::function: functions_[plain(node.words[0])] = node.parts.data(); break;
+      case Node::chain:
+        return run_chain(node);
+      case Node::calculation:
+        return run_calculation(node.words[0]);
+      case Node::branches:
+        run_branches(node);
+        break;
+      case Node::cases:
+        run_cases(node);
+        break;
+      case Node::each:
+        run_each(node);
+        break;
+      case Node::loop:
+        run_loop(node);
+        break;
+      case Node::function:
+        functions_[plain(node.words[0])] = node.parts.data();
+        break;
     }
     return true;
   }
@@ -109,7 +122,9 @@ class Follower {
       if (truth == !needs_success) continue;
       Truth next;
       const Way way = [&] { next = run(node.parts[index]); };
-      truth || (needs_success && fills_default(node.parts[0], node.parts[index])) ? way() : take_any({way, way_of(nullptr)}, node);
+      truth || (needs_success && fills_default(node.parts[0], node.parts[index]))
+          ? way()
+          : take_any({way, way_of(nullptr)}, node);
       truth = (needs_success ? both : either)(truth, next);
     }
     return truth;

@@ -301,7 +301,8 @@ class Parser {
 std::size_t end_of_construct(TextView text, std::size_t at, Ledger& ledger) {
   const char first = text[at].c;
   if (first == '\\') return std::min(at + 2, text.size());
-  const bool substitution = first == '$' && std::string_view("({[").find(letter_at(text, at + 1)) != std::string_view::npos;
+  const bool substitution =
+      first == '$' && std::string_view("({[").find(letter_at(text, at + 1)) != std::string_view::npos;
   const char opening = substitution ? text[at + 1].c : first;
   if (!substitution && !scan::contains("'\"`(", {&first, 1})) return at + 1;
   const char closing = opening == '(' ? ')' : opening == '{' ? '}' : opening == '[' ? ']' : opening;
@@ -310,7 +311,8 @@ std::size_t end_of_construct(TextView text, std::size_t at, Ledger& ledger) {
     const char c = text[next].c;
     if (c == closing) return next + 1;
     const bool quoted = opening == '"' || opening == '`';
-    const bool inert = opening == '\'' || (quoted && (c == '\'' || c == '(' || c == '"')) || (opening == '{' && c == '(');
+    const bool inert =
+        opening == '\'' || (quoted && (c == '\'' || c == '(' || c == '"')) || (opening == '{' && c == '(');
     const bool comment = opening == '(' && c == '#' && scan::is_space(text[next - 1].c);
     next = comment ? end_of_line(text, next) : inert ? next + 1 : end_of_construct(text, next, ledger);
   }

@@ -156,8 +156,9 @@ std::size_t Variables::expand_dollar(TextView text, std::size_t at, Text& value)
 
 Text Variables::unset(const std::string& name, const Letter& at) {
   const bool argument = name == "@" || name == "*" || name == "#" || (!name.empty() && scan::is_digit(name[0]));
-  return {ledger_->unknown(at, fmt::format("${} {}", scan::excerpt(name),
-                                           argument ? "comes from the script's arguments" : "is not set in the script"))};
+  return {
+      ledger_->unknown(at, fmt::format("${} {}", scan::excerpt(name),
+                                       argument ? "comes from the script's arguments" : "is not set in the script"))};
 }
 
 std::optional<Text> Variables::element(const std::string& name, const std::string& index) {

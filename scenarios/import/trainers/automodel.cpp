@@ -32,21 +32,28 @@ void decide_automodel_plan(Draft& job) {
     return scan::contains(strategy, "ddp") ? 0 : std::clamp(job.count("zero_dp_strategy", 3), 0, 3);
   });
   if (job.count("dp_replicate_size", 1) > 1) {
-    job.decide("plan.shard_group", [&] {
-      const int copies = job.count("dp_replicate_size", 1);
-      if (job.size("job.replicas", 0) < copies) job.doubt("the job's GPUs are not known");
-      return std::floor(1.0 * job.size("job.replicas", 0) / copies) * job.size("plan.context");
-    }, Statement::derived);
+    job.decide(
+        "plan.shard_group",
+        [&] {
+          const int copies = job.count("dp_replicate_size", 1);
+          if (job.size("job.replicas", 0) < copies) job.doubt("the job's GPUs are not known");
+          return std::floor(1.0 * job.size("job.replicas", 0) / copies) * job.size("plan.context");
+        },
+        Statement::derived);
   }
   decide_torch_schedule(job, "pp_schedule", [&] { return automodel_chunks(job); });
-  job.decide_count("plan.micro_batch", job.size("plan.pipeline") > 1 ? "pp_microbatch_size" : "local_batch_size dataloader.batch_size", 1);
+  job.decide_count("plan.micro_batch",
+                   job.size("plan.pipeline") > 1 ? "pp_microbatch_size" : "local_batch_size dataloader.batch_size", 1);
   job.decide_flag("plan.sequence_parallel", "sequence_parallel", false);
   job.decide("plan.recompute", [&]() -> Json {
     if (!job.has("activation_checkpointing")) return nullptr;
-    return job.text("activation_checkpointing") == "selective" ? "selective" : job.on("activation_checkpointing") ? "full" : "none";
+    return job.text("activation_checkpointing") == "selective" ? "selective"
+           : job.on("activation_checkpointing")                ? "full"
+                                                               : "none";
   });
   job.decide("job.offload_optimizer", [&] {
-    return job.has("distributed.offload_policy._target_ distributed_config.offload_policy._target_") ? Json(true) : Json();
+    return job.has("distributed.offload_policy._target_ distributed_config.offload_policy._target_") ? Json(true)
+                                                                                                     : Json();
   });
 }
 
@@ -55,7 +62,10 @@ void decide_automodel_plan(Draft& job) {
 void read_automodel(Draft& job) {
   const Settings& written = job.settings();
   Settings settings = written;
-  lift_sections(written, "distributed. distributed.pipeline. distributed_config. autopipeline. parallel_config. parallelizer. step_scheduler. model.backend.", settings);
+  lift_sections(written,
+                "distributed. distributed.pipeline. distributed_config. autopipeline. parallel_config. parallelizer. "
+                "step_scheduler. model.backend.",
+                settings);
   job.read_from(settings, job.complete());
   decide_named_model(job, [&] {
     constexpr std::string_view layers = "model.config.num_hidden_layers model.num_hidden_layers";
@@ -70,16 +80,18 @@ void read_automodel(Draft& job) {
   job.decide_count("job.accumulation", "grad_acc_steps", 1);
   job.decide_count("job.steps", "max_steps");
   job.decide("precision", [&] { return job.any_on("fp8.enabled model.backend.te_fp8.recipe") ? Json("fp8") : Json(); });
-  job.decide("software.base", [&] {
-    job.note({"", written.begin()->second.place, "NeMo AutoModel"});
-    return "pytorch";
-  }, Statement::derived);
+  job.decide(
+      "software.base",
+      [&] {
+        job.note({"", written.begin()->second.place, "NeMo AutoModel"});
+        return "pytorch";
+      },
+      Statement::derived);
   job.decide_flag("software.compiled", "compile.enabled", false);
   if (job.value("precision") == "fp8") {
     job.decide_flag("software.fp8_weights", "fp8.enable_fsdp_float8_all_gather", false);
-    job.decide("software.fp8_scaling", [&] {
-      return is_one_of(job.text("model.backend.te_fp8.recipe"), "block mxfp8") ? "block" : "tensor";
-    });
+    job.decide("software.fp8_scaling",
+               [&] { return is_one_of(job.text("model.backend.te_fp8.recipe"), "block mxfp8") ? "block" : "tensor"; });
   }
   decide_automodel_plan(job);
   if (job.size("plan.expert") > 1) {
@@ -97,7 +109,8 @@ void read_automodel(Draft& job) {
   for (const char* name : {"attn", "linear"}) {
     if (job.text(name) == "te") job.unmodelled(name, "timed with PyTorch's own kernels");
   }
-  if (scan::contains(job.text("loss_fn._target_"), "fusedlinear") || scan::contains(job.text("loss_fn._target_"), "chunked")) {
+  if (scan::contains(job.text("loss_fn._target_"), "fusedlinear") ||
+      scan::contains(job.text("loss_fn._target_"), "chunked")) {
     job.unmodelled("loss_fn._target_", "the loss is timed in one piece, with all of its logits");
   }
   if (const std::string optimizer = job.text("optimizer._target_"); scan::contains(optimizer, "muon")) {

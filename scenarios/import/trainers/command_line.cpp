@@ -16,9 +16,9 @@ bool is_flag(const std::string& word, FlagsOf owner) {
 
 bool is_override(std::string_view word) {
   const std::string_view name = word.substr(0, word.find('='));
-  return name.size() < word.size() && !name.empty() && std::ranges::all_of(name, [](char c) {
-           return scan::is_letter(c) || scan::is_digit(c) || scan::contains("_.+@/", {&c, 1});
-         });
+  return name.size() < word.size() && !name.empty() &&
+         std::ranges::all_of(
+             name, [](char c) { return scan::is_letter(c) || scan::is_digit(c) || scan::contains("_.+@/", {&c, 1}); });
 }
 
 // After one of these, an unknown word is no value: it may be more flags.

@@ -8,8 +8,8 @@
 namespace rackcast::trainers {
 
 struct CommandLine {
-  Settings flags;                       // "--name value", "--name=value", "--switch" and Hydra's "name=value"
-  std::vector<shell::Word> arguments;   // the words that belong to no flag
+  Settings flags;                      // "--name value", "--name=value", "--switch" and Hydra's "name=value"
+  std::vector<shell::Word> arguments;  // the words that belong to no flag
 };
 
 // A trainer's flag takes every word up to the next flag. A launcher's takes one, since a program may follow it.

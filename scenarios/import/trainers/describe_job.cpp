@@ -62,7 +62,8 @@ class JobFiles {
     finish();
 
     const Setting* name = find_setting(settings, model_name_settings);
-    DescribedJob described{job_.statements(), job_.model, name != nullptr ? scan::excerpt(name->value, 200) : "", !agrees};
+    DescribedJob described{job_.statements(), job_.model, name != nullptr ? scan::excerpt(name->value, 200) : "",
+                           !agrees};
     if (job_.is_asked("model")) described.model.reset();
     for (const JobFile& file : files_) {
       std::ranges::copy(file.questions, std::back_inserter(described.statements.questions));
@@ -74,13 +75,16 @@ class JobFiles {
 
  private:
   bool has_part(Dialect dialect, JobPart::Source source) const {
-    return std::ranges::any_of(parts_, [&](const JobPart* part) { return part->dialect == dialect && part->source == source; });
+    return std::ranges::any_of(parts_,
+                               [&](const JobPart* part) { return part->dialect == dialect && part->source == source; });
   }
   bool has_trainer_part(JobPart::Source source) const {
-    return std::ranges::any_of(parts_, [&](const JobPart* part) { return is_trainer(part->dialect) && part->source == source; });
+    return std::ranges::any_of(
+        parts_, [&](const JobPart* part) { return is_trainer(part->dialect) && part->source == source; });
   }
 
-  Settings laid_over(Dialect dialect, JobPart::Source last = JobPart::log, JobPart::Source first = JobPart::file) const {
+  Settings laid_over(Dialect dialect, JobPart::Source last = JobPart::log,
+                     JobPart::Source first = JobPart::file) const {
     Settings all;
     for (const JobPart* part : parts_) {
       if (part->dialect != dialect || part->source > last || part->source < first) continue;
@@ -145,12 +149,16 @@ class JobFiles {
     job_.decide_count("cluster.gpus", gpus);
     const int count = job_.size("job.nodes", 0);
     if (count > 0 && job_.has(gpus) && job_.size("cluster.gpus", 0) % count == 0) {
-      job_.decide("cluster.node.gpus", [&] { return job_.size("cluster.gpus") / job_.size("job.nodes"); }, Statement::derived);
+      job_.decide(
+          "cluster.node.gpus", [&] { return job_.size("cluster.gpus") / job_.size("job.nodes"); }, Statement::derived);
     }
-    job_.decide("cluster.gpus", [&] {
-      const double all = 1.0 * job_.size("job.nodes", 0) * job_.size("cluster.node.gpus", 0);
-      return all > 0 ? Json(all) : Json();
-    }, Statement::derived);
+    job_.decide(
+        "cluster.gpus",
+        [&] {
+          const double all = 1.0 * job_.size("job.nodes", 0) * job_.size("cluster.node.gpus", 0);
+          return all > 0 ? Json(all) : Json();
+        },
+        Statement::derived);
   }
 
   // Failing a stated count: nodes of the usual 8 GPUs, or what a comment says.
@@ -158,9 +166,10 @@ class JobFiles {
     constexpr int usual_node = 8;
     job_.read_from(settings, false);
     job_.decide_count("job.nodes", "ci.nodes");
-    job_.decide("cluster.gpus", [&] {
-      return job_.size("job.nodes", 0) > 0 ? Json(1.0 * usual_node * job_.size("job.nodes")) : Json();
-    }, Statement::hinted);
+    job_.decide(
+        "cluster.gpus",
+        [&] { return job_.size("job.nodes", 0) > 0 ? Json(1.0 * usual_node * job_.size("job.nodes")) : Json(); },
+        Statement::hinted);
     if (job_.size("cluster.gpus", 0) > 0) {
       job_.warn(fmt::format("only the nodes are stated, and each is taken to have {} GPUs", usual_node));
       return;
@@ -200,17 +209,21 @@ class JobFiles {
                          (trainer_ == Dialect::megatron && !has_trainer_part(JobPart::log) && !file_is_missing);
       job_.read_from(settings, whole);
       if (trainer_ != Dialect::megatron) {
-        job_.decide("software.base", [&]() -> Json {
-          const bool core = job_.on("use_mcore_models", true);
-          job_.note({"", place, std::string(dialect_name(*trainer_))});
-          return core ? "megatron-core" : "megatron-legacy";
-        }, Statement::derived);
+        job_.decide(
+            "software.base",
+            [&]() -> Json {
+              const bool core = job_.on("use_mcore_models", true);
+              job_.note({"", place, std::string(dialect_name(*trainer_))});
+              return core ? "megatron-core" : "megatron-legacy";
+            },
+            Statement::derived);
       }
       read_megatron(job_);
       if (!whole && !has_trainer_part(JobPart::log) && !job_.is_settled("plan.tensor")) ask_for_recipe(place);
     } else if (trainer_ == Dialect::torchtitan) {
-      const bool whole = has_trainer_part(JobPart::file) || settings.contains("logged") ||
-                         (settings.contains("tensor_parallel_degree") && !file_is_missing && !has_trainer_part(JobPart::log));
+      const bool whole =
+          has_trainer_part(JobPart::file) || settings.contains("logged") ||
+          (settings.contains("tensor_parallel_degree") && !file_is_missing && !has_trainer_part(JobPart::log));
       job_.read_from(settings, whole);
       read_torchtitan(job_);
       if (!whole && settings.contains("config") && !has_trainer_part(JobPart::log)) ask_for_recipe(place);
@@ -231,10 +244,13 @@ class JobFiles {
   void read_megatron_adapter(const Settings& settings, const std::string& place) {
     const Settings arguments = as_megatron_arguments(settings, Dialect::llamafactory);
     job_.read_from(arguments, true);
-    job_.decide("software.base", [&] {
-      job_.note({"", place, "Megatron Core's settings"});
-      return "megatron-core";
-    }, Statement::derived);
+    job_.decide(
+        "software.base",
+        [&] {
+          job_.note({"", place, "Megatron Core's settings"});
+          return "megatron-core";
+        },
+        Statement::derived);
     read_megatron(job_);
     if (!job_.any_on("packing neat_packing")) {
       job_.unmodelled("cutoff_len", "every sequence has this full length, though it is only a cut-off");
@@ -243,13 +259,15 @@ class JobFiles {
   }
 
   void ask_for_recipe(const std::string& place) {
-    job_.ask("plan", place, "these settings are laid over a recipe, which has the rest of the plan; give the job's log too");
+    job_.ask("plan", place,
+             "these settings are laid over a recipe, which has the rest of the plan; give the job's log too");
   }
 
   void ask_for_named_files(const Settings& settings, const Settings& launcher, const Settings& accelerate) {
     const auto ask = [&](const char* key, const Setting* named) {
       if (named == nullptr || named->value == "true" || scan::lower(named->value) == "false") return;
-      job_.ask(key, named->place, fmt::format("{} was not found; give that file too", scan::excerpt(named->value, 100)));
+      job_.ask(key, named->place,
+               fmt::format("{} was not found; give that file too", scan::excerpt(named->value, 100)));
     };
     if (!has_trainer_part(JobPart::file) && !has_trainer_part(JobPart::log)) {
       ask("plan", find_setting(launcher, "named_configuration"));
@@ -286,24 +304,32 @@ class JobFiles {
     }
     if (has_trainer_part(JobPart::log)) return;  // a timing run's length says nothing of the job's
     if (job_.size("sequence_length", 0) == 0) return;
-    job_.decide("job.tokens", [&]() -> Json {
-      const Json steps = job_.value("job.steps"), samples = job_.value("job.samples");
-      const double sequences = samples.is_number() ? samples.get<double>() : steps.is_number() ? steps.get<double>() * job_.size("global_batch", 0) : 0;
-      const double tokens = sequences * job_.size("sequence_length");
-      return tokens >= 1 && tokens <= 1e18 ? Json(tokens) : Json();
-    }, Statement::derived);
+    job_.decide(
+        "job.tokens",
+        [&]() -> Json {
+          const Json steps = job_.value("job.steps"), samples = job_.value("job.samples");
+          const double sequences = samples.is_number() ? samples.get<double>()
+                                   : steps.is_number() ? steps.get<double>() * job_.size("global_batch", 0)
+                                                       : 0;
+          const double tokens = sequences * job_.size("sequence_length");
+          return tokens >= 1 && tokens <= 1e18 ? Json(tokens) : Json();
+        },
+        Statement::derived);
     if (!job_.is_asked("job.tokens")) job_.decide("tokens", [&] { return job_.value("job.tokens"); });
   }
 
   void decide_batch() {
-    job_.decide("global_batch", [&]() -> Json {
-      const double each = 1.0 * job_.size("plan.micro_batch", 0) * job_.size("job.accumulation");
-      const int replicas = job_.size("job.replicas", 0);
-      if (each > 0 && replicas == 0) {
-        job_.doubt(fmt::format("it is {:.0f} sequences for each replica, and the job's GPUs are not stated", each));
-      }
-      return each > 0 ? Json(each * replicas) : Json();
-    }, Statement::derived);
+    job_.decide(
+        "global_batch",
+        [&]() -> Json {
+          const double each = 1.0 * job_.size("plan.micro_batch", 0) * job_.size("job.accumulation");
+          const int replicas = job_.size("job.replicas", 0);
+          if (each > 0 && replicas == 0) {
+            job_.doubt(fmt::format("it is {:.0f} sequences for each replica, and the job's GPUs are not stated", each));
+          }
+          return each > 0 ? Json(each * replicas) : Json();
+        },
+        Statement::derived);
     if (job_.is_asked("job.replicas")) return;
     if (job_.size("cluster.gpus", 0) > 0) {
       job_.decide("plan.data", [&] { return job_.value("job.replicas"); }, Statement::derived);
@@ -325,8 +351,8 @@ void note_disagreements(std::span<const JobFile> files, Statements& joined) {
       const auto counted = std::ranges::find(joined.values, own.key, &Statement::key);
       if (counted == joined.values.end() || counted->value == own.value || own.basis > Statement::derived) continue;
       if (own.key == "workload.model" || own.key == "workload.tokens" || counted->place == own.place) continue;
-      joined.warnings.push_back(fmt::format("{} is {} in {}, but {} in {}, which counts", own.key, scan::excerpt(own.value),
-                                            own.place, scan::excerpt(counted->value),
+      joined.warnings.push_back(fmt::format("{} is {} in {}, but {} in {}, which counts", own.key,
+                                            scan::excerpt(own.value), own.place, scan::excerpt(counted->value),
                                             counted->place.empty() ? "the trainer's defaults" : counted->place));
     }
   }
@@ -335,23 +361,29 @@ void note_disagreements(std::span<const JobFile> files, Statements& joined) {
 }  // namespace
 
 void decide_replicas(Draft& job) {
-  const auto split = [&] { return 1.0 * job.size("plan.tensor") * job.size("plan.context") * job.size("plan.pipeline"); };
+  const auto split = [&] {
+    return 1.0 * job.size("plan.tensor") * job.size("plan.context") * job.size("plan.pipeline");
+  };
   // The plan's own sizes outweigh a hint.
   if (job.size("plan.data", 0) > 0) {
     if (job.is_hinted("cluster.gpus") || job.is_asked("cluster.gpus")) job.overrule("cluster.gpus");
     job.decide("cluster.gpus", [&] { return job.size("plan.data") * split(); }, Statement::derived);
   }
-  job.decide("job.replicas", [&]() -> Json {
-    if (job.size("plan.data", 0) > 0) return job.size("plan.data");
-    const bool stated = job.is_settled("cluster.gpus") && (!job.is_asked("cluster.gpus") || job.gpus_if_unstated <= 0);
-    const int gpus = stated ? job.size("cluster.gpus", 0) : job.gpus_if_unstated;
-    if (gpus <= 0) return nullptr;
-    job.note({"", "", "the job's GPUs", {}, Statement::derived});
-    if (std::fmod(gpus, split()) != 0) {
-      job.doubt(fmt::format("the plan's {:.0f} GPUs for each replica do not divide the job's {}", split(), gpus));
-    }
-    return std::floor(gpus / split());
-  }, Statement::derived);
+  job.decide(
+      "job.replicas",
+      [&]() -> Json {
+        if (job.size("plan.data", 0) > 0) return job.size("plan.data");
+        const bool stated =
+            job.is_settled("cluster.gpus") && (!job.is_asked("cluster.gpus") || job.gpus_if_unstated <= 0);
+        const int gpus = stated ? job.size("cluster.gpus", 0) : job.gpus_if_unstated;
+        if (gpus <= 0) return nullptr;
+        job.note({"", "", "the job's GPUs", {}, Statement::derived});
+        if (std::fmod(gpus, split()) != 0) {
+          job.doubt(fmt::format("the plan's {:.0f} GPUs for each replica do not divide the job's {}", split(), gpus));
+        }
+        return std::floor(gpus / split());
+      },
+      Statement::derived);
 }
 
 DescribedJob describe_job(std::span<const JobFile> files, int gpus_if_unstated) {

@@ -9,12 +9,14 @@
 namespace rackcast::trainers {
 namespace {
 
-constexpr std::string_view length_settings = "sequence_len cutoff_len max_seq_length max_length model_max_length block_size";
+constexpr std::string_view length_settings =
+    "sequence_len cutoff_len max_seq_length max_length model_max_length block_size";
 
 void decide_adapters(Draft& job, Dialect dialect) {
   // LLaMA-Factory trains adapters unless it is told otherwise.
   const std::string method = job.text("adapter finetuning_type");
-  const bool adapts = dialect == Dialect::llamafactory ? method.empty() && job.complete() : job.any_on("use_peft use_lora lora_enable");
+  const bool adapts =
+      dialect == Dialect::llamafactory ? method.empty() && job.complete() : job.any_on("use_peft use_lora lora_enable");
   if (!adapts && (method.empty() || method == "full")) return;
   if (method == "freeze") {
     job.unmodelled("finetuning_type", "every layer is trained");
@@ -22,7 +24,8 @@ void decide_adapters(Draft& job, Dialect dialect) {
   }
   if (!adapts && !is_one_of(method, "lora qlora")) job.unmodelled("adapter finetuning_type", "timed as LoRA");
   job.decide_count("lora.rank", "lora_r lora_rank", dialect == Dialect::transformers ? 16 : 8);
-  if (job.on("lora_target_linear")) job.decide("lora.targets", [&] { return job.on("lora_target_linear") ? Json("all") : Json(); });
+  if (job.on("lora_target_linear"))
+    job.decide("lora.targets", [&] { return job.on("lora_target_linear") ? Json("all") : Json(); });
   // PEFT's own choice is the queries' and the values' matrices.
   decide_lora_targets(job, "lora_target_modules lora_target", dialect == Dialect::llamafactory ? "all" : "qkv");
   job.decide("lora.quantized_base", [&] {
@@ -30,16 +33,21 @@ void decide_adapters(Draft& job, Dialect dialect) {
   });
   if (job.count("quantization_bit", 4) != 4) job.unmodelled("quantization_bit", "the frozen weights are in 16 bits");
   job.unmodelled_if_on("load_in_8bit gptq", "the frozen weights are in 16 bits");
-  job.unmodelled_if_on("use_dora peft_use_dora lora_modules_to_save additional_target", "only plain adapters are trained");
+  job.unmodelled_if_on("use_dora peft_use_dora lora_modules_to_save additional_target",
+                       "only plain adapters are trained");
 }
 
 void decide_trainer_plan(Draft& job, Dialect dialect) {
   job.decide_count("plan.tensor", "tensor_parallel_size", 1);
   constexpr std::string_view context = "context_parallel_size sequence_parallel_degree sequence_parallel_size";
   job.decide_count("plan.context", context);
-  job.decide("plan.data", [&] {
-    return job.has("dp_shard_size") ? Json(1.0 * job.count("dp_shard_size", 1) * job.count("dp_replicate_size", 1)) : Json();
-  }, Statement::derived);
+  job.decide(
+      "plan.data",
+      [&] {
+        return job.has("dp_shard_size") ? Json(1.0 * job.count("dp_shard_size", 1) * job.count("dp_replicate_size", 1))
+                                        : Json();
+      },
+      Statement::derived);
   if (job.count("dp_replicate_size") > 1) job.decide_count("plan.shard_group", "dp_shard_size");
   job.decide_count("plan.micro_batch", "micro_batch_size per_device_train_batch_size");
   job.decide_count("job.accumulation", "gradient_accumulation_steps", 1);
@@ -48,7 +56,8 @@ void decide_trainer_plan(Draft& job, Dialect dialect) {
     return job.on("gradient_checkpointing") || usual ? "full" : "none";
   });
   job.decide("job.offload_activations", [&] {
-    const bool offloads = job.any_on("activation_offloading use_unsloth_gc") || job.text("gradient_checkpointing").starts_with("offload");
+    const bool offloads =
+        job.any_on("activation_offloading use_unsloth_gc") || job.text("gradient_checkpointing").starts_with("offload");
     return offloads ? Json(true) : Json();
   });
   if (job.has("fsdp fsdp_version dp_shard_size") || has_section(job.settings(), "fsdp_config.")) read_fsdp(job);
@@ -64,7 +73,8 @@ void note_trainer_unmodelled(Draft& job) {
   const std::string optimizer = job.text("optimizer optim");
   if (scan::contains(optimizer, "muon") || job.on("use_muon")) {
     job.decide("software.optimizer", [&] { return job.has("optimizer optim use_muon") ? Json("muon") : Json(); });
-  } else if (!scan::contains(optimizer, "adam") || scan::contains(optimizer, "bit") || scan::contains(optimizer, "fp8")) {
+  } else if (!scan::contains(optimizer, "adam") || scan::contains(optimizer, "bit") ||
+             scan::contains(optimizer, "fp8")) {
     job.unmodelled("optimizer optim", "timed as Adam, with moments in fp32");
   }
   job.unmodelled_if_on("use_galore use_apollo use_badam use_adam_mini", "timed as Adam, with moments in fp32");
@@ -81,7 +91,10 @@ void note_trainer_unmodelled(Draft& job) {
 
 void read_hugging_face(Draft& job, Dialect dialect) {
   decide_named_model(job);
-  job.decide_count("sequence_length", length_settings, dialect == Dialect::llamafactory ? 2048 : dialect == Dialect::axolotl ? 512 : 0);
+  job.decide_count("sequence_length", length_settings,
+                   dialect == Dialect::llamafactory ? 2048
+                   : dialect == Dialect::axolotl    ? 512
+                                                    : 0);
   job.decide("precision", [&]() -> Json {
     if (job.on("fp8")) return "fp8";
     // Axolotl's "auto" is bf16 on any GPU that has it.
@@ -92,15 +105,22 @@ void read_hugging_face(Draft& job, Dialect dialect) {
     job.note(automatic->second);
     return "bf16";
   });
-  job.decide("job.usual_precision", [&] { return dialect == Dialect::axolotl ? "bf16" : job.on("tf32") ? "tf32" : "fp32"; });
+  job.decide("job.usual_precision", [&] {
+    return dialect == Dialect::axolotl ? "bf16" : job.on("tf32") ? "tf32" : "fp32";
+  });
   job.decide("job.usual_micro_batch", [&] { return dialect == Dialect::axolotl ? 1 : 8; });
-  job.decide("software.base", [&] {
-    job.note({"", job.settings().begin()->second.place, std::string(dialect_name(dialect))});
-    return "transformers";
-  }, Statement::derived);
+  job.decide(
+      "software.base",
+      [&] {
+        job.note({"", job.settings().begin()->second.place, std::string(dialect_name(dialect))});
+        return "transformers";
+      },
+      Statement::derived);
   job.decide("software.compiled", [&] { return job.on("torch_compile") ? Json(true) : Json(); });
   job.decide("software.flash_attention", [&] {
-    return is_one_of(job.text("attn_implementation flash_attn"), "eager disabled") || job.on("eager_attention") ? Json(false) : Json();
+    return is_one_of(job.text("attn_implementation flash_attn"), "eager disabled") || job.on("eager_attention")
+               ? Json(false)
+               : Json();
   });
   job.decide("job.steps", [&] { return job.number("max_steps") > 0 ? Json(job.number("max_steps")) : Json(); });
   decide_adapters(job, dialect);

@@ -142,9 +142,9 @@ void add_named_files(JobFile& job, const NamedFiles& named) {
 }  // namespace
 
 std::string_view dialect_name(Dialect dialect) {
-  constexpr std::array names{"megatron", "nemo",         "megatron-bridge", "torchtitan", "automodel",  "verl",
-                             "axolotl",  "llama-factory", "transformers",    "deepspeed",  "accelerate", "launcher",
-                             "comments"};
+  constexpr std::array names{"megatron",   "nemo",     "megatron-bridge", "torchtitan",   "automodel",
+                             "verl",       "axolotl",  "llama-factory",   "transformers", "deepspeed",
+                             "accelerate", "launcher", "comments"};
   return names.at(static_cast<std::size_t>(dialect));
 }
 
@@ -167,7 +167,8 @@ std::optional<std::string> NamedFiles::read(const std::string& path, std::string
     if (found != nullptr) *found = fmt::format("{} (as it writes {})", from, scan::excerpt(name));
     return made->second;
   }
-  if (name.empty() || path == "-" || path.size() > 1024 || scan::contains(name, shell::unread_mark)) return std::nullopt;
+  if (name.empty() || path == "-" || path.size() > 1024 || scan::contains(name, shell::unread_mark))
+    return std::nullopt;
   // After an unknown start, such as $ROOT/, the rest is still a path from some folder.
   const std::size_t mark = path.rfind(std::string(shell::unread_mark) + "/");
   const std::string known = mark == std::string::npos ? path : path.substr(mark + shell::unread_mark.size() + 1);
@@ -205,7 +206,8 @@ std::optional<JobFile> read_job_file(std::string_view text, const std::string& f
   const Form form = mentions_training(start) ? form_of(start) : Form::other;
   if (form == Form::other) return std::nullopt;
   if (start.size() < text.size()) {
-    throw InputError({file, {}, {}, "it is a script or a configuration of over 1 MiB", "check that it is the right file"});
+    throw InputError(
+        {file, {}, {}, "it is a script or a configuration of over 1 MiB", "check that it is the right file"});
   }
   NamedFiles named{files, file};
   std::optional<JobFile> job;

@@ -62,7 +62,7 @@ std::optional<JobFile> read_job_file(std::string_view text, const std::string& f
 struct DescribedJob {
   Statements statements;
   std::optional<Transformer> model;
-  std::string model_name;  // as written, where the files name one
+  std::string model_name;      // as written, where the files name one
   bool model_doubted = false;  // a count of parameters in a log shows that it trained another model
 };
 DescribedJob describe_job(std::span<const JobFile> files, int gpus_if_unstated = 0);

@@ -64,7 +64,8 @@ void add_environment(Launch& launch, const shell::Command& command) {
     to.emplace(ours, Setting{word.text, word.place, name, word.unknown.empty() ? word.doubt : word.unknown});
   };
   for (const auto& [name, word] : command.environment) {
-    if (name.starts_with("NCCL") || name.starts_with("CUDA")) variable(name.c_str(), setting_name(name).c_str(), launch.size);
+    if (name.starts_with("NCCL") || name.starts_with("CUDA"))
+      variable(name.c_str(), setting_name(name).c_str(), launch.size);
   }
   if (launch.program.ends_with("_train.sh")) {
     variable("NGPU", "gpus_per_node", launch.size);
@@ -102,10 +103,12 @@ std::optional<Launch> read_launch(const shell::Command& command, const Settings&
     launch.size["gpus_per_node"] = *each;
   }
   const auto uses = [&](std::string_view names) {
-    return std::ranges::any_of(launcher, [&](const shell::Word& word) { return is_one_of(base_name(word.text), names); });
+    return std::ranges::any_of(launcher,
+                               [&](const shell::Word& word) { return is_one_of(base_name(word.text), names); });
   };
   if (uses("accelerate")) launch.accelerate = read_command_line(launcher, FlagsOf::launcher).flags;
-  if (!launch.dialect && !(named && uses("torchrun torch.distributed.run torch.distributed.launch deepspeed accelerate"))) {
+  if (!launch.dialect &&
+      !(named && uses("torchrun torch.distributed.run torch.distributed.launch deepspeed accelerate"))) {
     return std::nullopt;
   }
   add_environment(launch, command);
@@ -120,7 +123,8 @@ void open_differences(Settings& kept, const Settings& other) {
   for (const auto& [name, setting] : all) {
     const auto ours = kept.find(name);
     if (ours != kept.end() && other.contains(name) && ours->second.value == setting.value) continue;
-    kept.emplace(name, setting).first->second.open = "the script has several commands that train, and they differ in it";
+    kept.emplace(name, setting).first->second.open =
+        "the script has several commands that train, and they differ in it";
   }
 }
 
@@ -141,9 +145,8 @@ std::optional<Launch> find_launch(shell::Script& script, const Settings& batch) 
     if (loose.words.empty()) loose.words = script.unused_flags;
     return read_launch(loose, batch);
   }
-  Launch launch = *std::ranges::max_element(launches, {}, [](const Launch& it) {
-    return std::pair(it.dialect.has_value(), it.trainer.flags.size());
-  });
+  Launch launch = *std::ranges::max_element(
+      launches, {}, [](const Launch& it) { return std::pair(it.dialect.has_value(), it.trainer.flags.size()); });
   for (const Launch& other : launches) {
     if (other.dialect != launch.dialect || other.program != launch.program) continue;
     open_differences(launch.trainer.flags, other.trainer.flags);
@@ -152,8 +155,10 @@ std::optional<Launch> find_launch(shell::Script& script, const Settings& batch) 
   if (!loose.words.empty()) {
     const shell::Word& first = loose.words[0];
     launch.trainer.arguments.push_back(
-        {std::string(shell::unread_mark), first.place,
-         fmt::format("{} starts a line of its own, as the line before lacks its \\", scan::excerpt(first.text)), {}});
+        {std::string(shell::unread_mark),
+         first.place,
+         fmt::format("{} starts a line of its own, as the line before lacks its \\", scan::excerpt(first.text)),
+         {}});
   }
   return launch;
 }
@@ -172,7 +177,8 @@ void add_configuration(JobFile& job, Launch& launch, const NamedFiles& named) {
   if (const Setting* name = find_setting(flags, "config_name"); name != nullptr && launch.dialect != Dialect::verl) {
     const Setting* folder = find_setting(flags, "config_path config_dir");
     path = *name;
-    path->value = join_path(folder != nullptr ? folder->value : "", name->value + (is_document(name->value) ? "" : ".yaml"));
+    path->value =
+        join_path(folder != nullptr ? folder->value : "", name->value + (is_document(name->value) ? "" : ".yaml"));
   }
   if (!path) return;
   flags["named_configuration"] = *path;
@@ -218,11 +224,12 @@ std::optional<JobFile> read_launch_script(std::string_view text, NamedFiles& nam
   int sourced = 0;
   shell::Script script = shell::read_script(
       text, named.from, {batch_variables(batch), {wanted.begin(), wanted.end()}, [&](const std::string& path) {
-        // The machine's own start-up files say nothing of the job.
-        const bool own = !path.starts_with('/') && !path.starts_with('~') && !path.ends_with("activate") &&
-                         !path.ends_with("rc") && !path.ends_with("conda.sh");
-        return own && ++sourced <= 16 ? named.read(path) : std::nullopt;
-      }});
+                           // The machine's own start-up files say nothing of the job.
+                           const bool own = !path.starts_with('/') && !path.starts_with('~') &&
+                                            !path.ends_with("activate") && !path.ends_with("rc") &&
+                                            !path.ends_with("conda.sh");
+                           return own && ++sourced <= 16 ? named.read(path) : std::nullopt;
+                         }});
   named.written = std::move(script.written);
   std::optional<Launch> launch = find_launch(script, batch);
   return launch ? std::optional(job_of(std::move(*launch), named)) : std::nullopt;

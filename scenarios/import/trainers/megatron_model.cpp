@@ -57,10 +57,13 @@ class MegatronModel {
     const int usual = job_.on("swiglu") ? model_.hidden * 8 / 3 / 64 * 64 : 4 * model_.hidden;
     model_.ffn_hidden = job_.count("ffn_hidden_size", usual);
     model_.tied_embeddings = !job_.on("untie_embeddings_and_output_weights");
-    model_.biases = job_.on("add_bias_linear", true) ? Biases::all : job_.on("add_qkv_bias") ? Biases::qkv : Biases::none;
-    const std::string positions = job_.on("use_rotary_position_embeddings") ? "rope" : job_.text("position_embedding_type");
-    const bool table = (positions.empty() && !job_.settings().contains("position_embedding_type")) ||
-                       positions.ends_with("absolute");
+    model_.biases = job_.on("add_bias_linear", true) ? Biases::all
+                    : job_.on("add_qkv_bias")        ? Biases::qkv
+                                                     : Biases::none;
+    const std::string positions =
+        job_.on("use_rotary_position_embeddings") ? "rope" : job_.text("position_embedding_type");
+    const bool table =
+        (positions.empty() && !job_.settings().contains("position_embedding_type")) || positions.ends_with("absolute");
     if (table && !job_.on("no_position_embedding")) model_.learned_positions = job_.count("max_position_embeddings");
     // "none" reads as no value.
     model_.rotary = table || !positions.empty();
@@ -84,14 +87,16 @@ class MegatronModel {
       read_compressed_attention(variant.empty());
     } else if (job_.on("multi_latent_attention")) {
       model_.kv_heads = model_.heads;
-      model_.latent_attention = {job_.count("q_lora_rank"), job_.count("kv_lora_rank", 32), job_.count("qk_head_dim", 128),
-                                 job_.count("qk_pos_emb_head_dim", 64), job_.count("v_head_dim", 128)};
+      model_.latent_attention = {job_.count("q_lora_rank"), job_.count("kv_lora_rank", 32),
+                                 job_.count("qk_head_dim", 128), job_.count("qk_pos_emb_head_dim", 64),
+                                 job_.count("v_head_dim", 128)};
     } else {
       model_.qk_norm = job_.any_on("qk_layernorm");
     }
     if (variant == "dsa" || model_.compressed_attention) {
       model_.indexer = {job_.count("dsa_indexer_n_heads index_n_heads", 64),
-                        job_.count("dsa_indexer_head_dim index_head_dim", 128), job_.count("dsa_indexer_topk index_topk")};
+                        job_.count("dsa_indexer_head_dim index_head_dim", 128),
+                        job_.count("dsa_indexer_topk index_topk")};
     }
     if (const auto sides = job_.items("window_size"); !sides.empty() && !model_.window) {
       // Megatron counts the tokens before the query's own.
@@ -196,13 +201,20 @@ class MegatronModel {
 
   std::string hybrid_kind(char symbol) const {
     switch (symbol) {
-      case 'M': return "mamba";
-      case 'G': return "delta_net";
-      case 'D': return "sparse";
-      case 'E': return "experts";
-      case '-': return "mlp";
-      case '*': return model_.latent_attention ? "latent" : model_.window ? "window" : "attention";
-      default: refuse({}, {}, fmt::format("the hybrid's layer {} is not modelled", scan::excerpt({&symbol, 1})), {});
+      case 'M':
+        return "mamba";
+      case 'G':
+        return "delta_net";
+      case 'D':
+        return "sparse";
+      case 'E':
+        return "experts";
+      case '-':
+        return "mlp";
+      case '*':
+        return model_.latent_attention ? "latent" : model_.window ? "window" : "attention";
+      default:
+        refuse({}, {}, fmt::format("the hybrid's layer {} is not modelled", scan::excerpt({&symbol, 1})), {});
     }
   }
 
@@ -237,7 +249,7 @@ Json megatron_vocabulary(Draft& job, const Transformer& shapes, const std::optio
     if (found == nullptr) continue;
     const std::string type = scan::lower(found->value);
     const CatalogEntry* entry = find_named_model(type);
-    const int size = entry != nullptr               ? model_from_keys(entry->name).vocab
+    const int size = entry != nullptr             ? model_from_keys(entry->name).vocab
                      : type == "gpt2bpetokenizer" ? gpt2_tokens
                      : type == "llama2tokenizer"  ? llama2_tokens
                                                   : 0;
@@ -297,7 +309,8 @@ void read_megatron_model(Draft& job) {
   if (shapes->vocab == 0) {
     job.decide("model.vocab", [&] {
       job.value("job.vocab");
-      job.note({"", job.settings().at("hidden_size").place, "", "the tokenizer's size is not stated; give the model's config.json too"});
+      job.note({"", job.settings().at("hidden_size").place, "",
+                "the tokenizer's size is not stated; give the model's config.json too"});
       return Json();
     });
     return;
@@ -308,9 +321,11 @@ void read_megatron_model(Draft& job) {
     job.warn(fmt::format("the vocabulary is not stated, and is taken as the {} tokens that are usual for {}",
                          shapes->vocab, like != nullptr ? like->name : "that tokenizer"));
   }
-  if (config && std::abs(total_parameters(*shapes) / (total_parameters(*config) - config->other_parameters) - 1) > 0.02) {
-    job.warn(fmt::format("the stated sizes make {:.3g} billion parameters and the config.json {:.3g}; the stated ones count",
-                         total_parameters(*shapes) / 1e9, total_parameters(*config) / 1e9));
+  if (config &&
+      std::abs(total_parameters(*shapes) / (total_parameters(*config) - config->other_parameters) - 1) > 0.02) {
+    job.warn(
+        fmt::format("the stated sizes make {:.3g} billion parameters and the config.json {:.3g}; the stated ones count",
+                    total_parameters(*shapes) / 1e9, total_parameters(*config) / 1e9));
   }
 }
 

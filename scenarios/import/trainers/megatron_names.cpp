@@ -51,8 +51,9 @@ void translate_core_config(Translation& to) {
 }
 
 void translate_nemo(Translation& to) {
-  to.lift("model.data.train_ds. model. model.config. trainer.strategy. trainer.strategy.ddp. trainer.plugins. data. "
-          "model.data. optim.config.");
+  to.lift(
+      "model.data.train_ds. model. model.config. trainer.strategy. trainer.strategy.ddp. trainer.plugins. data. "
+      "model.data. optim.config.");
   to.rename("nodes", "trainer.num_nodes");
   to.rename("gpus_per_node", "trainer.devices");
   to.rename("train_iters", "trainer.max_steps");
@@ -95,9 +96,8 @@ void translate_bridge(Translation& to) {
   to.derive("fp8_recipe", "mixed_precision", [](const std::string& value) {
     return scan::contains(value, "mxfp8") ? "mxfp8" : scan::contains(value, "subchannel") ? "blockwise" : "";
   });
-  to.derive("peft_scheme", "peft._target_ peft.dim", [](const std::string& value) {
-    return scan::contains(scan::lower(value), "dora") ? "dora" : "lora";
-  });
+  to.derive("peft_scheme", "peft._target_ peft.dim",
+            [](const std::string& value) { return scan::contains(scan::lower(value), "dora") ? "dora" : "lora"; });
   to.rename("lora_rank", "peft.dim");
   to.rename("lora_target", "peft.target_modules");
   translate_core_config(to);
@@ -112,9 +112,10 @@ Settings as_megatron_arguments(const Settings& settings, Dialect dialect) {
   } else if (dialect == Dialect::bridge) {
     translate_bridge(to);
   } else if (dialect == Dialect::verl) {
-    to.lift("actor_rollout_ref.actor.megatron.override_transformer_config. actor_rollout_ref.actor.megatron. "
-            "actor_rollout_ref.actor.megatron.override_ddp_config. "
-            "actor_rollout_ref.actor.optim.override_optimizer_config.");
+    to.lift(
+        "actor_rollout_ref.actor.megatron.override_transformer_config. actor_rollout_ref.actor.megatron. "
+        "actor_rollout_ref.actor.megatron.override_ddp_config. "
+        "actor_rollout_ref.actor.optim.override_optimizer_config.");
     to.negate("grad_reduce_in_bf16", "grad_reduce_in_fp32");
   } else {
     to.arguments = settings;

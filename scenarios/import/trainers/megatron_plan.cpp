@@ -33,7 +33,8 @@ Json megatron_software(Draft& job) {
 Json megatron_virtual_stages(Draft& job) {
   const int stages = job.size("plan.pipeline");
   if (stages == 1) return nullptr;
-  if (const int stated = job.count("virtual_pipeline_model_parallel_size num_virtual_stages_per_pipeline_rank"); stated > 0) {
+  if (const int stated = job.count("virtual_pipeline_model_parallel_size num_virtual_stages_per_pipeline_rank");
+      stated > 0) {
     return stated;
   }
   int chunks = 0;
@@ -69,7 +70,8 @@ Json megatron_zero(Draft& job) {
 // `block` recomputes that many layers of each chunk. 0 stands for none, and -1 for all.
 int megatron_recomputed_layers(Draft& job) {
   if (job.text("recompute_method") != "block") return -1;
-  const double layers = 1.0 * job.count("recompute_num_layers", 1) * job.size("plan.pipeline") * job.size("plan.virtual_stages");
+  const double layers =
+      1.0 * job.count("recompute_num_layers", 1) * job.size("plan.pipeline") * job.size("plan.virtual_stages");
   const int all = megatron_layers(job);
   if (all == 0 && layers > 0) job.doubt("the model's layers are not known");
   return layers <= 0 ? 0 : layers >= all ? -1 : static_cast<int>(layers);
@@ -124,12 +126,15 @@ void decide_megatron_layout(Draft& job) {
   decide_replicas(job);
   job.decide("plan.zero", [&] { return megatron_zero(job); });
   if (job.count("num_distributed_optimizer_instances", 1) != 1) {
-    job.decide("plan.shard_group", [&]() -> Json {
-      const int copies = job.count("num_distributed_optimizer_instances", 1);
-      const double ranks = 1.0 * job.size("job.replicas", 0) * job.size("plan.context");
-      if (copies < 1 || ranks < copies) job.doubt("the job's GPUs are not known");
-      return std::floor(ranks / std::max(1, copies));
-    }, Statement::derived);
+    job.decide(
+        "plan.shard_group",
+        [&]() -> Json {
+          const int copies = job.count("num_distributed_optimizer_instances", 1);
+          const double ranks = 1.0 * job.size("job.replicas", 0) * job.size("plan.context");
+          if (copies < 1 || ranks < copies) job.doubt("the job's GPUs are not known");
+          return std::floor(ranks / std::max(1, copies));
+        },
+        Statement::derived);
   }
   if (job.size("plan.context") > 1) {
     job.decide("plan.context_exchange", [&] {
@@ -155,8 +160,9 @@ void decide_megatron_layout(Draft& job) {
 Json megatron_graphs(Draft& job) {
   const std::string kind = job.text("cuda_graph_impl");
   if (kind.empty() && !job.any_on("enable_cuda_graph external_cuda_graph")) return nullptr;
-  return kind == "full_iteration" || lists(job.items("cuda_graph_scope cuda_graph_modules"), "full_iteration") ? "step"
-                                                                                                               : "layers";
+  return kind == "full_iteration" || lists(job.items("cuda_graph_scope cuda_graph_modules"), "full_iteration")
+             ? "step"
+             : "layers";
 }
 
 void decide_megatron_switches(Draft& job) {
@@ -172,7 +178,8 @@ void decide_megatron_switches(Draft& job) {
     job.decide("software.dispatcher", [&] {
       const bool flex = job.text("moe_token_dispatcher_type") == "flex" || job.on("use_turbo_deepep");
       if (!flex) return "alltoall";
-      return !job.on("moe_enable_deepep") && job.text("moe_flex_dispatcher_backend") == "hybridep" ? "hybridep" : "deepep";
+      return !job.on("moe_enable_deepep") && job.text("moe_flex_dispatcher_backend") == "hybridep" ? "hybridep"
+                                                                                                   : "deepep";
     });
     job.decide("plan.overlap_experts", [&] {
       return job.any_on("overlap_moe_expert_parallel_comm combined_1f1b patch_moe_overlap") ? Json(true) : Json();
@@ -223,9 +230,12 @@ void read_megatron_plan(Draft& job) {
   job.decide_flag("plan.sequence_parallel", "sequence_parallel", false);
   job.decide_flag("plan.overlap_tensor", "tp_comm_overlap", false);
   job.decide_flag("plan.overlap_data", "overlap_grad_reduce", false);
-  job.decide("job.offload_optimizer", [&] { return job.any_on("optimizer_cpu_offload cpu_optimizer") ? Json(true) : Json(); });
-  job.decide("job.offload_activations",
-             [&] { return job.any_on("fine_grained_activation_offloading cpu_offloading cpu_offloading_num_layers") ? Json(true) : Json(); });
+  job.decide("job.offload_optimizer",
+             [&] { return job.any_on("optimizer_cpu_offload cpu_optimizer") ? Json(true) : Json(); });
+  job.decide("job.offload_activations", [&] {
+    return job.any_on("fine_grained_activation_offloading cpu_offloading cpu_offloading_num_layers") ? Json(true)
+                                                                                                     : Json();
+  });
   decide_megatron_switches(job);
 }
 
@@ -246,11 +256,13 @@ void read_megatron(Draft& job) {
   job.decide_count("plan.micro_batch", "micro_batch_size");
   read_megatron_plan(job);
   job.decide("mtp_layers", [&]() -> Json {
-    const int depths = job.count("mtp_num_layers", static_cast<int>(std::ranges::count(job.text("hybrid_layer_pattern"), '/')));
+    const int depths =
+        job.count("mtp_num_layers", static_cast<int>(std::ranges::count(job.text("hybrid_layer_pattern"), '/')));
     return depths > 0 ? Json(depths) : Json();
   });
   job.decide("job.steps", [&] { return job.number("train_iters") > 0 ? Json(job.number("train_iters")) : Json(); });
-  job.decide("job.samples", [&] { return job.number("train_samples") > 0 ? Json(job.number("train_samples")) : Json(); });
+  job.decide("job.samples",
+             [&] { return job.number("train_samples") > 0 ? Json(job.number("train_samples")) : Json(); });
   job.decide("tokens", [&] { return job.number("train_tokens") >= 1 ? Json(job.number("train_tokens")) : Json(); });
   decide_megatron_adapters(job);
   note_megatron_unmodelled(job);

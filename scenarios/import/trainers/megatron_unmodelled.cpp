@@ -27,7 +27,8 @@ std::string expanded_layout(std::string_view layout) {
       const std::string_view digits = layout.substr(at + 1, layout.find_first_not_of("0123456789", at + 1) - at - 1);
       const std::string repeated = out.substr(std::min(last, out.size()));
       out.resize(out.size() - repeated.size());
-      for (auto times = scan::integer(digits).value_or(1); times > 0 && !repeated.empty() && out.size() < longest_layout; --times) {
+      for (auto times = scan::integer(digits).value_or(1);
+           times > 0 && !repeated.empty() && out.size() < longest_layout; --times) {
         out += repeated;
       }
       at += digits.size();
@@ -48,7 +49,8 @@ void note_layer_dealing(Draft& job) {
   std::vector<int> dealt;
   for (const training::Chunk& chunk : usual.chunks) dealt.push_back(chunk.layers());
   const auto [fewest, most] = std::ranges::minmax(dealt);
-  const std::string instead = fmt::format("each chunk gets {} layers", fewest == most ? std::to_string(most) : fmt::format("{} to {}", fewest, most));
+  const std::string instead = fmt::format(
+      "each chunk gets {} layers", fewest == most ? std::to_string(most) : fmt::format("{} to {}", fewest, most));
   if (const Setting* layout = job.find("pipeline_model_parallel_layout")) {
     if (layout_chunk_layers(layout->value) != dealt) job.unmodelled("pipeline_model_parallel_layout", instead);
   }
@@ -67,7 +69,8 @@ void note_megatron_experts(Draft& job) {
       job.unmodelled(setting_name(flag), instead);
     }
   };
-  if (!job.on("moe_grouped_gemm")) by_default("--moe-grouped-gemm", "off by default", "the experts' products are timed as grouped");
+  if (!job.on("moe_grouped_gemm"))
+    by_default("--moe-grouped-gemm", "off by default", "the experts' products are timed as grouped");
   if (const std::string type = job.text("moe_token_dispatcher_type");
       job.size("plan.expert") > 1 && (type.empty() || type == "allgather")) {
     by_default("--moe-token-dispatcher-type", "allgather by default", "timed as an all-to-all");
@@ -85,7 +88,8 @@ void note_megatron_experts(Draft& job) {
 std::vector<int> layout_chunk_layers(std::string_view layout) {
   // As a list of lists, it spells the names out.
   std::string text(layout);
-  for (const auto& [name, symbol] : {std::pair{"embedding", "E"}, {"decoder", "t"}, {"mtp", "m"}, {"loss", "L"}, {"], [", "|"}}) {
+  for (const auto& [name, symbol] :
+       {std::pair{"embedding", "E"}, {"decoder", "t"}, {"mtp", "m"}, {"loss", "L"}, {"], [", "|"}}) {
     text = scan::replace_all(text, name, symbol);
   }
   text = expanded_layout(text);
@@ -105,7 +109,8 @@ void note_megatron_unmodelled(Draft& job) {
       if (job.number(name) > 0) job.unmodelled(name, "timed without dropout");
     }
     if (job.complete() && !job.has("hidden_dropout") && job.has("hidden_size")) {
-      job.unmodelled_as({"--hidden-dropout", "0.1 by default", job.find("hidden_size")->place, "timed without dropout"});
+      job.unmodelled_as(
+          {"--hidden-dropout", "0.1 by default", job.find("hidden_size")->place, "timed without dropout"});
     }
     if (job.text("transformer_impl") == "local") job.unmodelled("transformer_impl", "timed with Transformer Engine");
   }
@@ -135,7 +140,8 @@ void note_megatron_unmodelled(Draft& job) {
            {"rampup_batch_size", "every step has the full batch"},
            {"cpu_offloading cpu_offloading_num_layers", "only the feed-forwards' inputs are offloaded, in every layer"},
            {"defer_embedding_wgrad_compute delay_wgrad_compute", "weight gradients are computed in their own pass"},
-           {"distribute_saved_activations partition_activations checkpoint_in_cpu", "saved inputs stay whole on the GPU"},
+           {"distribute_saved_activations partition_activations checkpoint_in_cpu",
+            "saved inputs stay whole on the GPU"},
            {"activations_checkpoint_layers_per_pipeline num_micro_batches_with_partial_activation_checkpoints",
             "every stage and micro-batch recomputes alike"},
            {"fp32_residual_connection", "the residual stream is in 16 bits"},
@@ -144,7 +150,8 @@ void note_megatron_unmodelled(Draft& job) {
            {"variable_seq_lengths hybrid_context_parallel sft", "every sequence has the full length"},
            {"empty_unused_memory_level", "memory is not freed between steps"},
            {"no_overlap_p2p_communication", "interleaved stages overlap their sends"},
-           {"heterogeneous_layers_config_path heterogeneous_layers_config_encoded_json", "every layer has the same sizes"},
+           {"heterogeneous_layers_config_path heterogeneous_layers_config_encoded_json",
+            "every layer has the same sizes"},
            {"no_rope_freq", "every layer has rotary embeddings"},
            {"enable_primus_turbo", "timed with Transformer Engine's kernels"},
            {"retro_add_retriever vision_pretraining decoder_num_layers", "timed as a plain decoder"},

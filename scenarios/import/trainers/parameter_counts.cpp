@@ -30,7 +30,8 @@ double first_rank_parameters(Draft& job, const Transformer& model) {
   if (!stage.experts) return total / tensor;
   stage.experts->active = 0;
   const double routed = total - active_parameters(stage, stages == 1 ? depths : 0);
-  return (total - routed) / tensor + routed / job.size("plan.expert") / job.size("plan.expert_tensor", job.size("plan.tensor"));
+  return (total - routed) / tensor +
+         routed / job.size("plan.expert") / job.size("plan.expert_tensor", job.size("plan.tensor"));
 }
 
 }  // namespace
@@ -44,14 +45,16 @@ bool check_parameter_counts(Draft& job) {
   const double ours_on_rank = on_rank > 0 ? first_rank_parameters(job, *job.model) : 0;
   const bool rank_differs = ours_on_rank > 0 && differs(ours_on_rank, on_rank, 0);
   if (rank_differs) {
-    job.warn(fmt::format("the log counts {:.4g} billion parameters on its first rank, but the model as it was read has "
-                         "{:.4g} there: it trained another model",
-                         on_rank / 1e9, ours_on_rank / 1e9));
+    job.warn(
+        fmt::format("the log counts {:.4g} billion parameters on its first rank, but the model as it was read has "
+                    "{:.4g} there: it trained another model",
+                    on_rank / 1e9, ours_on_rank / 1e9));
   }
   // Megatron's total is a formula that it rounds to ten million, and that does not know every kind of layer.
   const bool estimated = !job.has("parameters");
   const double total = estimated ? job.number("estimated_billions") * 1e9 : job.number("parameters");
-  const double ours = total_parameters(*job.model, std::min(job.size("mtp_layers", 0), 16)) - job.model->other_parameters;
+  const double ours =
+      total_parameters(*job.model, std::min(job.size("mtp_layers", 0), 16)) - job.model->other_parameters;
   if (total <= 0 || rank_differs || !differs(ours, total, estimated ? 5e6 : 0)) return !rank_differs;
   job.warn(fmt::format("the log {} {:.4g} billion parameters, but the model as it was read has {:.4g}{}",
                        estimated ? "estimates" : "counts", total / 1e9, ours / 1e9,

@@ -45,7 +45,8 @@ class References {
     std::string name = setting_name(scan::trim(written));
     if (name.starts_with('.')) {
       std::string section = from;
-      for (; name.starts_with('.'); name.erase(0, 1)) section.resize(scan::contains(section, ".") ? section.rfind('.') : 0);
+      for (; name.starts_with('.'); name.erase(0, 1))
+        section.resize(scan::contains(section, ".") ? section.rfind('.') : 0);
       name = section.empty() ? name : section + "." + name;
     }
     auto found = settings_.find(name);

@@ -27,7 +27,10 @@ void flatten(const Json& object, const std::string& path, const std::string& nam
              const std::string& file, Settings& out) {
   for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
     if (out.size() >= most_settings || path.size() > 1000) {
-      throw InputError({file, {}, {}, "it has over 20,000 settings, or a name of over 1,000 letters",
+      throw InputError({file,
+                        {},
+                        {},
+                        "it has over 20,000 settings, or a name of over 1,000 letters",
                         "check that it is a trainer's configuration"});
     }
     const std::string written = path + key;

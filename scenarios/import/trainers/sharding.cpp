@@ -23,7 +23,8 @@ void read_deepspeed(Draft& job) {
     const int stage = job.count("zero_optimization.stage");
     if (stage < 0 || stage > 3) job.doubt("ZeRO has the stages 0 to 3");
     // With no stage in the file, it is still the file that decides.
-    if (!job.has("zero_optimization.stage")) job.note({"", job.settings().begin()->second.place, "no zero_optimization"});
+    if (!job.has("zero_optimization.stage"))
+      job.note({"", job.settings().begin()->second.place, "no zero_optimization"});
     return stage;
   });
   job.decide_count("global_batch", "train_batch_size");
@@ -40,7 +41,8 @@ void read_deepspeed(Draft& job) {
   });
   // Only stage 3 overlaps unless it is told to.
   job.decide_flag("plan.overlap_data", "zero_optimization.overlap_comm",
-                  job.count("zero_optimization.stage") > 0 ? std::optional(job.count("zero_optimization.stage") == 3) : std::nullopt);
+                  job.count("zero_optimization.stage") > 0 ? std::optional(job.count("zero_optimization.stage") == 3)
+                                                           : std::nullopt);
   job.decide("software.fp32_gradients", [&] {
     return job.has("communication_data_type") ? Json(job.text("communication_data_type") == "fp32") : Json();
   });
@@ -73,11 +75,14 @@ void read_fsdp(Draft& job) {
     return scan::contains(name, "grad_op") || scan::contains(name, "zero2") || is_one_of(name, "false 2 5") ? 2 : 3;
   });
   if (scan::contains(strategy(), "hybrid") || is_one_of(strategy(), "4 5")) {
-    job.decide("plan.shard_group", [&] {
-      strategy();
-      if (job.size("cluster.node.gpus", 0) == 0) job.doubt("it shards within a node, whose GPUs are not stated");
-      return job.size("cluster.node.gpus");
-    }, Statement::derived);
+    job.decide(
+        "plan.shard_group",
+        [&] {
+          strategy();
+          if (job.size("cluster.node.gpus", 0) == 0) job.doubt("it shards within a node, whose GPUs are not stated");
+          return job.size("cluster.node.gpus");
+        },
+        Statement::derived);
   }
   const bool listed = scan::contains(job.text("fsdp"), "offload");
   job.decide("job.offload_optimizer", [&] { return job.on(listed ? "fsdp" : "offload_params") ? Json(true) : Json(); });
@@ -86,12 +91,15 @@ void read_fsdp(Draft& job) {
     job.overrule("plan.recompute");
     job.decide("plan.recompute", [&] { return job.on("activation_checkpointing") ? "full" : "none"; });
   }
-  if (job.text("auto_wrap_policy") == "no_wrap") job.unmodelled("auto_wrap_policy", "weights are gathered layer by layer");
+  if (job.text("auto_wrap_policy") == "no_wrap")
+    job.unmodelled("auto_wrap_policy", "weights are gathered layer by layer");
   job.read_from(written, job.complete());
 }
 
 void read_accelerate(Draft& job) {
-  const std::string kind = job.on("use_deepspeed") ? "deepspeed" : job.on("use_fsdp") ? "fsdp" : job.text("distributed_type");
+  const std::string kind = job.on("use_deepspeed") ? "deepspeed"
+                           : job.on("use_fsdp")    ? "fsdp"
+                                                   : job.text("distributed_type");
   job.decide("precision", [&]() -> Json {
     const std::string format = job.text("mixed_precision");
     return is_one_of(format, "bf16 fp16 fp8") ? Json(format) : Json();
@@ -101,7 +109,8 @@ void read_accelerate(Draft& job) {
   if (job.count("parallelism_config.parallelism_config_dp_replicate_size") > 1) {
     job.decide_count("plan.shard_group", "parallelism_config.parallelism_config_dp_shard_size");
   }
-  job.decide("software.compiled", [&] { return job.on("dynamo_config.dynamo_backend dynamo_backend") ? Json(true) : Json(); });
+  job.decide("software.compiled",
+             [&] { return job.on("dynamo_config.dynamo_backend dynamo_backend") ? Json(true) : Json(); });
   if (kind == "fsdp") {
     read_fsdp(job);
   } else if (kind == "deepspeed") {

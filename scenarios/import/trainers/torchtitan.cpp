@@ -19,18 +19,24 @@ void decide_titan_sharding(Draft& job) {
   job.decide("plan.data", [&] { return shards() > 0 ? Json(1.0 * shards() * copies()) : Json(); }, Statement::derived);
   decide_replicas(job);
   // Context ranks always shard the weights.
-  job.decide("plan.zero", [&]() -> Json {
-    const bool all_copied = shards() == 1 || job.text("data_parallel_type") == "ddp" ||
-                            (copies() > 1 && job.size("job.replicas", 0) == copies());
-    if (all_copied && job.size("plan.context") == 1) return 0;
-    return job.text("fsdp_reshard_after_forward") == "never" ? 2 : 3;
-  }, Statement::derived);
+  job.decide(
+      "plan.zero",
+      [&]() -> Json {
+        const bool all_copied = shards() == 1 || job.text("data_parallel_type") == "ddp" ||
+                                (copies() > 1 && job.size("job.replicas", 0) == copies());
+        if (all_copied && job.size("plan.context") == 1) return 0;
+        return job.text("fsdp_reshard_after_forward") == "never" ? 2 : 3;
+      },
+      Statement::derived);
   if (copies() == 1 || job.size("plan.zero") == 0) return;
-  job.decide("plan.shard_group", [&]() -> Json {
-    const int replicas = job.size("job.replicas", 0);
-    if (replicas < copies()) job.doubt("the job's GPUs are not known");
-    return std::floor(1.0 * replicas / copies()) * job.size("plan.context");
-  }, Statement::derived);
+  job.decide(
+      "plan.shard_group",
+      [&]() -> Json {
+        const int replicas = job.size("job.replicas", 0);
+        if (replicas < copies()) job.doubt("the job's GPUs are not known");
+        return std::floor(1.0 * replicas / copies()) * job.size("plan.context");
+      },
+      Statement::derived);
 }
 
 void decide_titan_batch(Draft& job) {
@@ -43,7 +49,8 @@ void decide_titan_batch(Draft& job) {
   const bool staged = job.size("plan.pipeline") > 1;
   job.decide("plan.micro_batch", [&]() -> Json {
     if (job.has("num_tokens_per_microbatch_per_dp_rank")) return sequences("num_tokens_per_microbatch_per_dp_rank");
-    if (staged && job.count("pipeline_parallel_microbatches") < 1) return job.count("pipeline_parallel_microbatch_size", 1);
+    if (staged && job.count("pipeline_parallel_microbatches") < 1)
+      return job.count("pipeline_parallel_microbatch_size", 1);
     const int local = job.count("local_batch_size batch_size", 8);
     return staged ? std::max(1, local / job.count("pipeline_parallel_microbatches")) : local;
   });
@@ -70,26 +77,31 @@ void decide_titan_recompute(Draft& job) {
   job.decide("plan.recompute", [&]() -> Json {
     const Settings& all = job.settings();
     const auto found = all.contains("activation_checkpoint") ? all.find("activation_checkpoint")
-                                                            : all.find("activation_checkpoint.mode");
+                                                             : all.find("activation_checkpoint.mode");
     if (found != all.end()) job.note(found->second);
-    const std::string mode = found == all.end() ? (all.contains("logged") ? "none" : "selective") : scan::lower(found->second.value);
+    const std::string mode =
+        found == all.end() ? (all.contains("logged") ? "none" : "selective") : scan::lower(found->second.value);
     if (mode == "none" || mode == "full") return mode;
     if (mode != "selective") job.unmodelled(found->first, "timed as selective recomputation");
     return period() > 0 ? "full" : "selective";
   });
   if (job.text("activation_checkpoint.mode") != "selective" || period() <= 1) return;
-  job.decide("plan.recompute_layers", [&]() -> Json {
-    const int every = period();
-    job.find("activation_checkpoint.mode");
-    if (!job.model) job.doubt("the model's layers are not known");
-    return job.model ? std::max(1, job.model->layers / every) : 0;
-  }, Statement::derived);
+  job.decide(
+      "plan.recompute_layers",
+      [&]() -> Json {
+        const int every = period();
+        job.find("activation_checkpoint.mode");
+        if (!job.model) job.doubt("the model's layers are not known");
+        return job.model ? std::max(1, job.model->layers / every) : 0;
+      },
+      Statement::derived);
 }
 
 void decide_titan_precision(Draft& job) {
   const auto converts = [&](std::string_view part) { return scan::contains(job.text("model.converters"), part); };
   job.decide("precision", [&]() -> Json {
-    if (converts("float8") || converts("mx") || job.any_on("float8.enable_float8_linear training.fp8_linear enable_float8_linear")) {
+    if (converts("float8") || converts("mx") ||
+        job.any_on("float8.enable_float8_linear training.fp8_linear enable_float8_linear")) {
       return "fp8";
     }
     return job.text("mixed_precision_param") == "float32" ? "fp32" : "bf16";
@@ -97,7 +109,8 @@ void decide_titan_precision(Draft& job) {
   if (job.value("precision") != "fp8") return;
   job.decide("software.fp8_scaling", [&] { return converts("mx") ? "block" : "tensor"; });
   job.decide_flag("software.fp8_weights", "enable_fsdp_float8_all_gather", false);
-  if (job.text("recipe_name").starts_with("rowwise")) job.unmodelled("recipe_name", "timed with one scale for each tensor");
+  if (job.text("recipe_name").starts_with("rowwise"))
+    job.unmodelled("recipe_name", "timed with one scale for each tensor");
   job.unmodelled_if_on("emulate", "timed with the GPU's own fp8 products");
   if (job.model && job.model->experts && !converts("grouped_mm")) {
     job.unmodelled("model.converters", "the experts' products are in fp8 too");
@@ -112,7 +125,8 @@ void decide_titan_switches(Draft& job) {
   job.decide("software.cuda_graphs", [&] { return job.on("disable_cuda_graphs", true) ? Json() : Json("step"); });
   job.decide("software.optimizer", [&]() -> Json {
     if (scan::contains(job.text("optimizer.name"), "muon")) return "muon";
-    const bool narrow = job.text("optimizer.implementation").ends_with("bf16") || job.text("training.dtype") == "bfloat16";
+    const bool narrow =
+        job.text("optimizer.implementation").ends_with("bf16") || job.text("training.dtype") == "bfloat16";
     return narrow ? Json("adam-bf16") : Json();
   });
   if (job.has("mixed_precision_reduce") || job.value("software.optimizer") == "adam-bf16") {
@@ -137,7 +151,8 @@ void decide_titan_switches(Draft& job) {
 void note_titan_unmodelled(Draft& job) {
   job.unmodelled_if_on("enable_cpu_offload", "only the optimizer is offloaded, and the weights stay on the GPU");
   if (job.text("training.dtype") == "bfloat16") job.unmodelled("training.dtype", "the weights keep a copy in fp32");
-  if (job.size("plan.tensor") > 1) job.unmodelled_if_on("disable_loss_parallel", "the loss is split by the tensor ranks");
+  if (job.size("plan.tensor") > 1)
+    job.unmodelled_if_on("disable_loss_parallel", "the loss is split by the tensor ranks");
   if (job.size("plan.context") > 1 && job.text("context_parallel_rotate_method") == "alltoall") {
     job.unmodelled("context_parallel_rotate_method", "keys and values are gathered");
   }
@@ -170,7 +185,8 @@ Settings as_torchtitan_options(const Settings& settings) {
   }
   // Options have moved between the sections, so most are read without theirs.
   Settings options = switched;
-  lift_sections(switched, "parallelism. training. experimental. quantize.linear.float8. quantize.dense.float8. float8.", options);
+  lift_sections(switched, "parallelism. training. experimental. quantize.linear.float8. quantize.dense.float8. float8.",
+                options);
   if (const Setting* async = find_setting(switched, "compile.enable_async_tensor_parallel")) {
     options["enable_async_tensor_parallel"] = *async;
   }
@@ -184,7 +200,8 @@ Settings as_torchtitan_options(const Settings& settings) {
     // The one recipe among those known that converts its products.
     if (recipe->value == "llama3_405b") {
       options.emplace("model.converters", Setting{"float8", recipe->place, recipe->written, {}, Statement::derived});
-      options.emplace("enable_fsdp_float8_all_gather", Setting{"true", recipe->place, recipe->written, {}, Statement::derived});
+      options.emplace("enable_fsdp_float8_all_gather",
+                      Setting{"true", recipe->place, recipe->written, {}, Statement::derived});
     }
   }
   return options;
@@ -198,29 +215,38 @@ void decide_torch_schedule(Draft& job, std::string_view names, const std::functi
     return name() == "dualpipev" ? "dualpipe-v" : scan::contains(name(), "zerobubble") ? "zero-bubble" : "1f1b";
   });
   if (!name().empty() && !is_one_of(name(), "1f1b interleaved1f1b interleavedzerobubble dualpipev")) {
-    job.unmodelled(names, fmt::format("timed as {}", scan::contains(name(), "zerobubble") ? "an interleaved zero-bubble schedule" : "1F1B"));
+    job.unmodelled(names,
+                   fmt::format("timed as {}",
+                               scan::contains(name(), "zerobubble") ? "an interleaved zero-bubble schedule" : "1F1B"));
   }
-  job.decide("plan.virtual_stages", [&]() -> Json {
-    if (name().empty() || is_one_of(name(), "1f1b gpipe")) return 1;
-    const int all = chunks();
-    if (all % stages != 0) job.doubt("it does not give each stage the same number of chunks");
-    return all > 0 ? all / stages : 2;
-  }, Statement::derived);
+  job.decide(
+      "plan.virtual_stages",
+      [&]() -> Json {
+        if (name().empty() || is_one_of(name(), "1f1b gpipe")) return 1;
+        const int all = chunks();
+        if (all % stages != 0) job.doubt("it does not give each stage the same number of chunks");
+        return all > 0 ? all / stages : 2;
+      },
+      Statement::derived);
 }
 
 void note_pipeline_rounds(Draft& job, std::string_view local_batch) {
   const double round = 1.0 * job.count(local_batch) * job.size("job.replicas", 0);
   if (job.size("plan.pipeline") > 1 && round > 0 && job.size("global_batch", 0) > round) {
-    job.unmodelled(local_batch, fmt::format("the pipeline fills once a step, and not {:.0f} times", job.size("global_batch") / round));
+    job.unmodelled(local_batch, fmt::format("the pipeline fills once a step, and not {:.0f} times",
+                                            job.size("global_batch") / round));
   }
 }
 
 void read_torchtitan(Draft& job) {
   decide_named_model(job);
-  job.decide("software.base", [&] {
-    job.note({"", job.settings().begin()->second.place, "TorchTitan"});
-    return "pytorch";
-  }, Statement::derived);
+  job.decide(
+      "software.base",
+      [&] {
+        job.note({"", job.settings().begin()->second.place, "TorchTitan"});
+        return "pytorch";
+      },
+      Statement::derived);
   job.decide_count("plan.tensor", "tensor_parallel_degree", 1);
   job.decide_count("plan.context", "context_parallel_degree", 1);
   job.decide_count("plan.pipeline", "pipeline_parallel_degree", 1);
@@ -236,7 +262,7 @@ void read_torchtitan(Draft& job) {
     if (each > 0 && !job.model) job.doubt("the model's layers are not known");
     if (each <= 0 || !job.model) return 0;
     return divide_up(std::max(1, job.model->layers + job.count("pipeline_parallel_first_stage_less_layers", 1) +
-                         job.count("pipeline_parallel_last_stage_less_layers", 1)),
+                                     job.count("pipeline_parallel_last_stage_less_layers", 1)),
                      each);
   });
   decide_titan_batch(job);

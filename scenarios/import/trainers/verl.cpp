@@ -12,13 +12,16 @@ namespace {
 
 void decide_verl_lengths(Draft& job) {
   const auto samples = [&] { return job.count("rollout.n", 1); };
-  job.decide("responses", [&] { return 1.0 * job.count("data.train_batch_size", 1024) * samples(); }, Statement::derived);
-  job.decide("train_batch", [&] { return 1.0 * job.count("actor.ppo_mini_batch_size", 256) * samples(); }, Statement::derived);
+  job.decide(
+      "responses", [&] { return 1.0 * job.count("data.train_batch_size", 1024) * samples(); }, Statement::derived);
+  job.decide(
+      "train_batch", [&] { return 1.0 * job.count("actor.ppo_mini_batch_size", 256) * samples(); }, Statement::derived);
   job.decide_count("prompt_tokens", "data.max_prompt_length", 512);
   job.decide_count("response_tokens", "data.max_response_length", 512);
   job.decide("max_tokens", [&] { return job.size("prompt_tokens") + job.size("response_tokens"); }, Statement::derived);
-  job.warn("verl states only the caps on a prompt and a response, which are taken as their means; a run's own means "
-           "(prompt_length/mean and response_length/mean) belong in prompt_tokens and response_tokens");
+  job.warn(
+      "verl states only the caps on a prompt and a response, which are taken as their means; a run's own means "
+      "(prompt_length/mean and response_length/mean) belong in prompt_tokens and response_tokens");
   job.decide("reference", [&] { return job.any_on("actor.use_kl_loss algorithm.use_kl_in_reward"); });
   job.decide("steps", [&] {
     const int steps = job.count("trainer.total_training_steps");
@@ -27,7 +30,11 @@ void decide_verl_lengths(Draft& job) {
 }
 
 void decide_verl_rollout(Draft& job) {
-  job.decide("rollout.software.base", [&] { return job.text("rollout.name") == "sglang" ? "sglang" : job.text("rollout.name") == "trtllm" ? "tensorrt-llm" : "vllm"; });
+  job.decide("rollout.software.base", [&] {
+    return job.text("rollout.name") == "sglang"   ? "sglang"
+           : job.text("rollout.name") == "trtllm" ? "tensorrt-llm"
+                                                  : "vllm";
+  });
   if (!is_one_of(job.text("rollout.name"), "vllm sglang trtllm")) job.unmodelled("rollout.name", "timed as vLLM");
   job.decide("rollout.software.memory_utilization", [&] { return job.number("rollout.gpu_memory_utilization", 0.5); });
   job.decide_count("rollout.software.max_batch", "rollout.max_num_seqs", 1024);
@@ -36,7 +43,8 @@ void decide_verl_rollout(Draft& job) {
   job.decide("rollout.plan.tensor", [&] {
     return 1.0 * job.count("rollout.tensor_model_parallel_size", 2) * job.count("rollout.data_parallel_size", 1);
   });
-  job.decide("rollout.plan.data_parallel_attention", [&] { return job.count("rollout.data_parallel_size") > 1 ? Json(true) : Json(); });
+  job.decide("rollout.plan.data_parallel_attention",
+             [&] { return job.count("rollout.data_parallel_size") > 1 ? Json(true) : Json(); });
   job.decide_count("rollout.plan.pipeline", "rollout.pipeline_model_parallel_size");
   job.decide_count("rollout.plan.expert", "rollout.expert_parallel_size");
   job.unmodelled_if_on("rollout.enforce_eager", "the server replays CUDA graphs");
@@ -44,12 +52,19 @@ void decide_verl_rollout(Draft& job) {
 }
 
 void decide_verl_fsdp(Draft& job) {
-  job.decide("software.base", [&] {
-    job.find("actor.strategy");
-    return "transformers";
-  }, Statement::derived);
-  job.decide_count("plan.context", "actor.ulysses_sequence_parallel_size actor.fsdp_config.ulysses_sequence_parallel_size", 1);
-  if (job.size("plan.context") > 1) job.decide("plan.context_exchange", [&] { return job.size("plan.context") > 1 ? "all-to-all" : "ring"; }, Statement::derived);
+  job.decide(
+      "software.base",
+      [&] {
+        job.find("actor.strategy");
+        return "transformers";
+      },
+      Statement::derived);
+  job.decide_count("plan.context",
+                   "actor.ulysses_sequence_parallel_size actor.fsdp_config.ulysses_sequence_parallel_size", 1);
+  if (job.size("plan.context") > 1)
+    job.decide(
+        "plan.context_exchange", [&] { return job.size("plan.context") > 1 ? "all-to-all" : "ring"; },
+        Statement::derived);
   job.decide("plan.zero", [&] {
     job.find("actor.strategy");
     return job.on("actor.fsdp_config.reshard_after_forward", true) ? 3 : 2;
@@ -59,17 +74,22 @@ void decide_verl_fsdp(Draft& job) {
     return ranks > 0 && ranks < job.size("cluster.gpus", ranks + 1) ? Json(ranks) : Json();
   });
   job.decide("plan.recompute", [&] { return job.on("model.enable_gradient_checkpointing", true) ? "full" : "none"; });
-  job.decide("job.offload_activations", [&] { return job.on("model.enable_activation_offload") ? Json(true) : Json(); });
+  job.decide("job.offload_activations",
+             [&] { return job.on("model.enable_activation_offload") ? Json(true) : Json(); });
   job.decide("job.offload_optimizer", [&] { return job.on("actor.fsdp_config.offload_policy") ? Json(true) : Json(); });
-  if (!job.on("model.use_remove_padding", true)) job.unmodelled("model.use_remove_padding", "sequences are packed, with no padding");
+  if (!job.on("model.use_remove_padding", true))
+    job.unmodelled("model.use_remove_padding", "sequences are packed, with no padding");
 }
 
 void decide_verl_megatron(Draft& job, const Settings& written) {
   const Settings& own = job.settings();
-  job.decide("software.base", [&] {
-    job.find("actor.strategy config_name");
-    return "megatron-core";
-  }, Statement::derived);
+  job.decide(
+      "software.base",
+      [&] {
+        job.find("actor.strategy config_name");
+        return "megatron-core";
+      },
+      Statement::derived);
   Settings arguments = as_megatron_arguments(written, Dialect::verl);
   for (const char* name : {"sequence_parallel", "use_distributed_optimizer"}) {
     arguments.emplace(name, Setting{"true", "", name, {}, Statement::tool_default});
@@ -83,16 +103,20 @@ void note_verl_unmodelled(Draft& job) {
   constexpr const char* no_critic = "PPO's critic is left out: only the policy is trained";
   if (job.on("critic.enable", !job.has("algorithm.adv_estimator") || job.text("algorithm.adv_estimator") == "gae")) {
     job.unmodelled("critic.enable algorithm.adv_estimator", no_critic);
-    if (!job.has("critic.enable algorithm.adv_estimator")) job.unmodelled_as({"algorithm.adv_estimator", "gae by default", "", no_critic});
+    if (!job.has("critic.enable algorithm.adv_estimator"))
+      job.unmodelled_as({"algorithm.adv_estimator", "gae by default", "", no_critic});
   }
-  job.unmodelled_if_on("reward_model.enable reward.reward_model.enable", "a reward model's time belongs in reward_time");
+  job.unmodelled_if_on("reward_model.enable reward.reward_model.enable",
+                       "a reward model's time belongs in reward_time");
   if (job.count("actor.ppo_epochs", 1) > 1) job.unmodelled("actor.ppo_epochs", "each response is trained on once");
-  if (job.count("model.lora_rank model.lora.rank") > 0) job.unmodelled("model.lora_rank model.lora.rank", "every weight is trained");
+  if (job.count("model.lora_rank model.lora.rank") > 0)
+    job.unmodelled("model.lora_rank model.lora.rank", "every weight is trained");
   job.unmodelled_if_on("algorithm.filter_groups.enable", "no response is written again");
   job.unmodelled_if_on("model.use_liger model.use_fused_kernels", "timed with the trainer's usual kernels");
-  job.unmodelled_if_on("actor.fsdp_config.param_offload actor.fsdp_config.optimizer_offload actor.megatron.param_offload "
-                       "actor.megatron.optimizer_offload",
-                       "the trainer's state leaves the GPUs between phases only as the prediction needs it to");
+  job.unmodelled_if_on(
+      "actor.fsdp_config.param_offload actor.fsdp_config.optimizer_offload actor.megatron.param_offload "
+      "actor.megatron.optimizer_offload",
+      "the trainer's state leaves the GPUs between phases only as the prediction needs it to");
 }
 
 }  // namespace
@@ -106,16 +130,22 @@ void read_verl(Draft& job) {
   }
   job.read_from(settings, true);
   job.overrule("kind");
-  job.decide("kind", [&] {
-    job.note({"", written.lower_bound(section) == written.end() ? "" : written.lower_bound(section)->second.place, "actor_rollout_ref"});
-    return "rl";
-  }, Statement::derived);
+  job.decide(
+      "kind",
+      [&] {
+        job.note({"", written.lower_bound(section) == written.end() ? "" : written.lower_bound(section)->second.place,
+                  "actor_rollout_ref"});
+        return "rl";
+      },
+      Statement::derived);
   decide_named_model(job);
   decide_verl_lengths(job);
   decide_verl_rollout(job);
   // The asynchronous recipes give the rollout nodes of its own, beside the trainer's.
   if (job.count("rollout.nnodes") > 0 && job.size("cluster.gpus", 0) > 0) {
-    job.decide("rollout.gpus", [&] { return 1.0 * job.count("rollout.nnodes") * job.count("rollout.n_gpus_per_node", 8); }, Statement::derived);
+    job.decide(
+        "rollout.gpus", [&] { return 1.0 * job.count("rollout.nnodes") * job.count("rollout.n_gpus_per_node", 8); },
+        Statement::derived);
     const int training = job.size("cluster.gpus");
     job.overrule("cluster.gpus");
     job.decide("cluster.gpus", [&] { return training + job.size("rollout.gpus", 0); }, Statement::derived);
@@ -127,7 +157,8 @@ void read_verl(Draft& job) {
   // A micro-batch counts packs of max_tokens.
   job.decide("plan.micro_batch", [&]() -> Json {
     if (!job.on("actor.use_dynamic_bsz")) {
-      return job.has("actor.ppo_micro_batch_size_per_gpu") ? Json(job.count("actor.ppo_micro_batch_size_per_gpu", 1)) : Json();
+      return job.has("actor.ppo_micro_batch_size_per_gpu") ? Json(job.count("actor.ppo_micro_batch_size_per_gpu", 1))
+                                                           : Json();
     }
     const double tokens = 1.0 * job.count("actor.ppo_max_token_len_per_gpu", 16384) * job.size("plan.context");
     return std::max(1.0, std::floor(tokens / std::max(1, job.size("max_tokens"))));

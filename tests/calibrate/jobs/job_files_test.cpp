@@ -15,28 +15,33 @@ Json fixture_json(const std::string& name) { return inspection_json(job_fixture(
 std::string logged_arguments(const std::string& more) {
   std::string log;
   const std::vector<std::string> items = trainers::list_items(
-      more + " num_layers 4 hidden_size 1024 ffn_hidden_size 4096 num_attention_heads 8 vocab_size 1000 seq_length 64 "
-             "micro_batch_size 1 global_batch_size 8 bf16 true add_bias_linear false position_embedding_type rope "
-             "use_legacy_models false hidden_dropout 0.0 tensor_model_parallel_size 1 world_size 8");
-  for (std::size_t at = 0; at + 1 < items.size(); at += 2) log += fmt::format("  {} ........ {}\n", items[at], items[at + 1]);
+      more +
+      " num_layers 4 hidden_size 1024 ffn_hidden_size 4096 num_attention_heads 8 vocab_size 1000 seq_length 64 "
+      "micro_batch_size 1 global_batch_size 8 bf16 true add_bias_linear false position_embedding_type rope "
+      "use_legacy_models false hidden_dropout 0.0 tensor_model_parallel_size 1 world_size 8");
+  for (std::size_t at = 0; at + 1 < items.size(); at += 2)
+    log += fmt::format("  {} ........ {}\n", items[at], items[at + 1]);
   return log;
 }
 
 std::string megatron_steps() {
   std::string log;
-  for (int step = 1; step <= 8; ++step) log += fmt::format("iteration {}/ 8 | elapsed time per iteration (ms): 500.0 |\n", step);
+  for (int step = 1; step <= 8; ++step)
+    log += fmt::format("iteration {}/ 8 | elapsed time per iteration (ms): 500.0 |\n", step);
   return log;
 }
 
 std::string titan_log(const std::string& lines) {
   std::string log = lines;
-  for (int step = 1; step <= 8; ++step) log += fmt::format("2026-01-01 10:00:0{0},000 - root - INFO - step: {0} loss: 9 tps: 10\n", step);
+  for (int step = 1; step <= 8; ++step)
+    log += fmt::format("2026-01-01 10:00:0{0},000 - root - INFO - step: {0} loss: 9 tps: 10\n", step);
   return log;
 }
 
 Evidence evidence_of(const std::string& log, const std::string& model) {
-  const Json scenario = Json::parse(R"({"cluster": {"nodes": 1, "node": "dgx-h100"}, "workload": {"model": )" + model +
-                                    R"(, "sequence_length": 64, "global_batch": 8, "plan": {"recompute": "selective", "recompute_modules": ["mlp"]}}})");
+  const Json scenario = Json::parse(
+      R"({"cluster": {"nodes": 1, "node": "dgx-h100"}, "workload": {"model": )" + model +
+      R"(, "sequence_length": 64, "global_batch": 8, "plan": {"recompute": "selective", "recompute_modules": ["mlp"]}}})");
   return gather_evidence({"run.log"}, read_scenario(scenario), memory_files({{"run.log", log + megatron_steps()}}));
 }
 
@@ -97,7 +102,9 @@ TEST_CASE("each trainer's file gives its job") {
   check_workload(fixture_json("axolotl.yaml"), R"("model": "qwen2.5-7b", "lora": {"rank": 32, "targets": "attention"},
       "plan": {"zero": 2, "offload": ["optimizer"], "overlap_data": true})");
   const Json factory = fixture_json("llamafactory.yaml");
-  check_workload(factory, R"("precision": "fp16", "lora": {"rank": 8, "quantized_base": true}, "plan": {"zero": 0, "recompute": "full"})");
+  check_workload(
+      factory,
+      R"("precision": "fp16", "lora": {"rank": 8, "quantized_base": true}, "plan": {"zero": 0, "recompute": "full"})");
   CHECK_MENTIONS(factory.at("warnings").dump(), "stage dpo");
   // 128 prompts x 8; 6,144 tokens are two packs of 2,048 + 1,024.
   check_workload(fixture_json("verl.sh"), R"("kind": "rl", "gpus": 16, "model": "qwen3-8b", "responses": 1024,
@@ -106,14 +113,17 @@ TEST_CASE("each trainer's file gives its job") {
 }
 
 TEST_CASE("each trainer's job is a scenario as it stands") {
-  for (const char* name : {"megatron.sbatch", "torchtitan.toml", "nemo.yaml", "bridge.yaml", "automodel.yaml", "axolotl.yaml",
-                           "llamafactory.yaml", "verl.sh"}) {
+  for (const char* name : {"megatron.sbatch", "torchtitan.toml", "nemo.yaml", "bridge.yaml", "automodel.yaml",
+                           "axolotl.yaml", "llamafactory.yaml", "verl.sh"}) {
     const Inspection file = job_fixture(name);
     const Json workload = stated_workload(job_statements({&file, 1}, 32));
     CHECK_MESSAGE(reading::refusal([&] {
-      const Scenario scenario = read_scenario(Json{{"workload", workload}, {"cluster", {{"nodes", 4}, {"node", "dgx-h100"}}}});
-      if (const auto* job = std::get_if<TrainingWorkload>(&scenario.workload)) complete_plan(job->plan, job->job);
-    }) == "", name);
+                    const Scenario scenario =
+                        read_scenario(Json{{"workload", workload}, {"cluster", {{"nodes", 4}, {"node", "dgx-h100"}}}});
+                    if (const auto* job = std::get_if<TrainingWorkload>(&scenario.workload))
+                      complete_plan(job->plan, job->job);
+                  }) == "",
+                  name);
   }
 }
 
@@ -122,14 +132,19 @@ TEST_CASE("several files describe one job, and their disagreements are said") {
   const Statements joined = job_statements(tuning, 64);
   // 2 sequences x 4 accumulations x the 16 GPUs that are stated.
   check_keys(stated_workload(joined), Json::parse(R"({"gpus": 16, "global_batch": 128, "plan": {"zero": 2}})"));
-  CHECK_MENTIONS(joined.warnings.at(0), "workload.plan.zero is 3 in tests/fixtures/trainers/accelerate.yaml:4, but 2 in");
-  check_keys(stated_workload(job_statements({&tuning[1], 1}, 64)), Json::parse(R"({"gpus": null, "global_batch": 512})"));
+  CHECK_MENTIONS(joined.warnings.at(0),
+                 "workload.plan.zero is 3 in tests/fixtures/trainers/accelerate.yaml:4, but 2 in");
+  check_keys(stated_workload(job_statements({&tuning[1], 1}, 64)),
+             Json::parse(R"({"gpus": null, "global_batch": 512})"));
 
-  const std::vector<Inspection> run{inspect_text(logged_arguments("") + megatron_steps(), "run.log"), job_fixture("megatron.sbatch")};
+  const std::vector<Inspection> run{inspect_text(logged_arguments("") + megatron_steps(), "run.log"),
+                                    job_fixture("megatron.sbatch")};
   const Statements logged = job_statements(run, 0);
-  check_keys(stated_workload(logged), Json::parse(R"({"gpus": 8, "precision": "bf16", "plan": {"tensor": 1, "recompute": "none"}})"));
+  check_keys(stated_workload(logged),
+             Json::parse(R"({"gpus": 8, "precision": "bf16", "plan": {"tensor": 1, "recompute": "none"}})"));
   CHECK(stated_value(logged, "cluster.node.gpu") == "h100-sxm");
-  CHECK_MENTIONS(Json(logged.warnings).dump(), "workload.plan.tensor is 2 in tests/fixtures/trainers/megatron.sbatch:21");
+  CHECK_MENTIONS(Json(logged.warnings).dump(),
+                 "workload.plan.tensor is 2 in tests/fixtures/trainers/megatron.sbatch:21");
   CHECK_MENTIONS(Json(logged.warnings).dump(), "a model of 8.03 billion parameters");
 }
 
@@ -145,7 +160,8 @@ TEST_CASE("a name is a catalog's model only where it truly is, and a config.json
   CHECK(named("models/Qwen3-8B/pruned").empty());
 
   const std::string job = "base_model: models/mine\nsequence_len: 64\nmicro_batch_size: 1\n";
-  const std::string config = R"({"model_type": "llama", "num_hidden_layers": 3, "hidden_size": 64, "num_attention_heads": 4,
+  const std::string config =
+      R"({"model_type": "llama", "num_hidden_layers": 3, "hidden_size": 64, "num_attention_heads": 4,
                                  "intermediate_size": 128, "vocab_size": 100})";
   CHECK_MENTIONS(question_on(job_json(job), "workload.model"), "models/mine is not in the catalog");
   check_workload(job_json(job, {{"models/mine/config.json", config}}), R"("model": {"layers": 3})");
@@ -155,18 +171,31 @@ TEST_CASE("a name is a catalog's model only where it truly is, and a config.json
 
 TEST_CASE("the models that job files often name have their published sizes") {
   // Billions, as their cards on the Hub give them; Qwen3's two smallest without the copy of their tied table.
-  for (const auto& [name, billions] : {std::pair{"qwen3-0.6b", 0.596}, {"qwen3-1.7b", 1.72}, {"qwen3-4b", 4.02}, {"qwen3-8b", 8.19},
-        {"qwen3-14b", 14.77}, {"qwen3-32b", 32.8}, {"qwen2.5-0.5b", 0.494}, {"qwen2.5-1.5b", 1.54}, {"qwen2.5-3b", 3.09},
-        {"qwen2.5-14b", 14.8}, {"qwen2.5-32b", 32.8}, {"llama-3.2-1b", 1.24}, {"llama-3.2-3b", 3.21},
-        {"deepseek-llm-7b", 6.91}, {"deepseek-v2-lite", 15.7}}) {
-    CHECK_MESSAGE(total_parameters(trainers::model_from_keys(name)) / 1e9 == reading::near(billions, 0.004), std::string(name));
+  for (const auto& [name, billions] : {std::pair{"qwen3-0.6b", 0.596},
+                                       {"qwen3-1.7b", 1.72},
+                                       {"qwen3-4b", 4.02},
+                                       {"qwen3-8b", 8.19},
+                                       {"qwen3-14b", 14.77},
+                                       {"qwen3-32b", 32.8},
+                                       {"qwen2.5-0.5b", 0.494},
+                                       {"qwen2.5-1.5b", 1.54},
+                                       {"qwen2.5-3b", 3.09},
+                                       {"qwen2.5-14b", 14.8},
+                                       {"qwen2.5-32b", 32.8},
+                                       {"llama-3.2-1b", 1.24},
+                                       {"llama-3.2-3b", 3.21},
+                                       {"deepseek-llm-7b", 6.91},
+                                       {"deepseek-v2-lite", 15.7}}) {
+    CHECK_MESSAGE(total_parameters(trainers::model_from_keys(name)) / 1e9 == reading::near(billions, 0.004),
+                  std::string(name));
   }
 }
 
 TEST_CASE("block recomputation counts the layers of each chunk") {
   const auto with = [](int layers) {
     return job_json(logged_arguments(fmt::format(
-        "pipeline_model_parallel_size 2 recompute_granularity full recompute_method block recompute_num_layers {}", layers)));
+        "pipeline_model_parallel_size 2 recompute_granularity full recompute_method block recompute_num_layers {}",
+        layers)));
   };
   check_workload(with(0), R"("plan": {"recompute": "none", "recompute_layers": null})");
   check_workload(with(1), R"("plan": {"recompute": "full", "recompute_layers": 2})");
@@ -175,15 +204,18 @@ TEST_CASE("block recomputation counts the layers of each chunk") {
 }
 
 TEST_CASE("a log's list of expert layers is read whole, and its count of parameters is checked") {
-  const std::string experts = logged_arguments("num_experts 4 moe_grouped_gemm true expert_model_parallel_size 2 moe_token_dispatcher_type alltoall") +
-                              "  moe_layer_freq ..... [0, 1, 1, 1]\n";
+  const std::string experts =
+      logged_arguments(
+          "num_experts 4 moe_grouped_gemm true expert_model_parallel_size 2 moe_token_dispatcher_type alltoall") +
+      "  moe_layer_freq ..... [0, 1, 1, 1]\n";
   // A layer has 4 x 1024^2 in attention, and 8 x 1024^2 in a feed-forward. Rank 0 has 1 + 3 x 2 of those:
   // 72 x 1024^2 + 1000 x 1024 = 76.5 million.
   const std::string counted = " > number of parameters on (tensor, pipeline) model parallel rank (0, 0): ";
   const Json agreed = job_json(experts + counted + "76540000\n" + megatron_steps());
   check_workload(agreed, R"("model": {"experts": {"count": 4, "dense_layers": 1}})");
   CHECK(agreed.at("warnings").empty());
-  CHECK_MENTIONS(job_json(experts + counted + "99000000\n" + megatron_steps()).at("warnings").dump(), "it trained another model");
+  CHECK_MENTIONS(job_json(experts + counted + "99000000\n" + megatron_steps()).at("warnings").dump(),
+                 "it trained another model");
 }
 
 TEST_CASE("calibrating never fits another model in silence") {
@@ -200,36 +232,52 @@ TEST_CASE("calibrating never fits another model in silence") {
 }
 
 TEST_CASE("torchtitan's mesh is read in each of its spellings") {
-  const auto meshed = [](const std::string& mesh) { return job_json(titan_log("x - root - INFO - Building " + mesh + "\n")); };
+  const auto meshed = [](const std::string& mesh) {
+    return job_json(titan_log("x - root - INFO - Building " + mesh + "\n"));
+  };
   check_workload(meshed("1-D device mesh with ['dp_shard'], [16]"), R"("gpus": 16, "plan": {"data": 16, "zero": 3})");
-  check_workload(meshed("2-D device mesh with ['dp', 'tp'], [8, 4]"), R"("gpus": 32, "plan": {"data": 8, "tensor": 4})");
+  check_workload(meshed("2-D device mesh with ['dp', 'tp'], [8, 4]"),
+                 R"("gpus": 32, "plan": {"data": 8, "tensor": 4})");
   check_workload(meshed("1-D device mesh with ['dp_replicate'], [4]"), R"("gpus": 4, "plan": {"zero": 0})");
   check_workload(meshed("4-D device mesh with ['pp', 'dp_replicate', 'dp_shard', 'cp'], [2, 3, 4, 2]"),
                  R"("gpus": 48, "plan": {"pipeline": 2, "data": 12, "context": 2, "shard_group": 8})");
-  check_workload(meshed("2-D device mesh with ['dp_shard_mod_ep', 'dp_shard_in_ep'], [2, 8]"), R"("gpus": 16, "plan": {"expert": 8})");
+  check_workload(meshed("2-D device mesh with ['dp_shard_mod_ep', 'dp_shard_in_ep'], [2, 8]"),
+                 R"("gpus": 16, "plan": {"expert": 8})");
   check_workload(meshed("device mesh with parallelism: pp=1, dp_replicate=1, dp_shard=4, cp=1, tp=2, ep=8, etp=1"),
                  R"("gpus": 8, "plan": {"tensor": 2, "expert": 8})");
   const Json resized = job_json(titan_log("x - root - INFO - Model llama3 8B size: 2,000,000,000 total parameters\n"));
-  CHECK_MENTIONS(resized.at("warnings").dump(), "the log counts 2 billion parameters, but the model as it was read has 8.03");
+  CHECK_MENTIONS(resized.at("warnings").dump(),
+                 "the log counts 2 billion parameters, but the model as it was read has 8.03");
 }
 
 TEST_CASE("torchtitan's older options, and its every-Nth-layer recomputation") {
-  check_workload(job_json("[model]\nname = 'llama3'\nflavor = '70B'\n[training]\nbatch_size = 16\ncompile = true\n"
-                          "tensor_parallel_degree = 8\ndata_parallel_degree = 2\n[experimental]\npipeline_parallel_degree = 4\n"
-                          "pipeline_parallel_schedule = 'interleaved_1f1b'\npipeline_parallel_microbatches = 8\n"
-                          "[activation_checkpoint]\nmode = 'selective'\nselective_ac_option = '4'\n[float8]\nenable_float8_linear = true\n"),
-                 R"("gpus": 64, "global_batch": 32, "precision": "fp8", "software": {"compiled": true},
+  check_workload(
+      job_json("[model]\nname = 'llama3'\nflavor = '70B'\n[training]\nbatch_size = 16\ncompile = true\n"
+               "tensor_parallel_degree = 8\ndata_parallel_degree = 2\n[experimental]\npipeline_parallel_degree = 4\n"
+               "pipeline_parallel_schedule = 'interleaved_1f1b'\npipeline_parallel_microbatches = 8\n"
+               "[activation_checkpoint]\nmode = 'selective'\nselective_ac_option = '4'\n[float8]\nenable_float8_linear "
+               "= true\n"),
+      R"("gpus": 64, "global_batch": 32, "precision": "fp8", "software": {"compiled": true},
                     "plan": {"pipeline": 4, "virtual_stages": 2, "micro_batch": 2, "recompute": "full", "recompute_layers": 20})");
 }
 
 SAMPLE_CASE("every sample job file gives its expected values") {
-  const Json expected = parse_json(system_files()->read_text(reading::samples(".") + "expected.json", mebibytes(1)), "expected");
+  const Json expected =
+      parse_json(system_files()->read_text(reading::samples(".") + "expected.json", mebibytes(1)), "expected");
   // Billions of parameters, as published or as the log counts them. V4's log counts only its first rank's.
-  const std::map<std::string, double> sizes{{"torchtitan-llama3-70b.toml", 70.6}, {"torchtitan-deepseek-v3.toml", 671},
-      {"nemo-llama3.1-70b.yaml", 70.6}, {"megatron-bridge-override.yaml", 79.7}, {"automodel-deepseek-v3.yaml", 671},
-      {"megatron-mixtral-args.yaml", 46.7}, {"axolotl-qlora-70b.yaml", 70.6}, {"llamafactory-lora-ds3.yaml", 4.02},
-      {"llamafactory-megatron-moe.yaml", 30.5}, {"verl-ppo.yaml", 6.91}, {"megatron-log-deepseek-v2-lite.log", 15.82},
-      {"megatron-log-b200-2-nodes.log", 6.8606}, {"megatron-arguments-only.txt", 6.8606}};
+  const std::map<std::string, double> sizes{{"torchtitan-llama3-70b.toml", 70.6},
+                                            {"torchtitan-deepseek-v3.toml", 671},
+                                            {"nemo-llama3.1-70b.yaml", 70.6},
+                                            {"megatron-bridge-override.yaml", 79.7},
+                                            {"automodel-deepseek-v3.yaml", 671},
+                                            {"megatron-mixtral-args.yaml", 46.7},
+                                            {"axolotl-qlora-70b.yaml", 70.6},
+                                            {"llamafactory-lora-ds3.yaml", 4.02},
+                                            {"llamafactory-megatron-moe.yaml", 30.5},
+                                            {"verl-ppo.yaml", 6.91},
+                                            {"megatron-log-deepseek-v2-lite.log", 15.82},
+                                            {"megatron-log-b200-2-nodes.log", 6.8606},
+                                            {"megatron-arguments-only.txt", 6.8606}};
   int files = 0;
   for (const auto& [path, entry] : expected.get_ref<const Json::object_t&>()) {
     if (!path.starts_with("jobs/")) continue;
@@ -243,11 +291,14 @@ SAMPLE_CASE("every sample job file gives its expected values") {
     }
     CHECK(found.at("workload").contains("model") == !entry.at("expected").at("model").is_null());
     if (!sizes.contains(name)) continue;
-    CHECK(total_parameters(trainers::model_from_keys(found.at("workload").at("model"))) / 1e9 == reading::near(sizes.at(name), 0.002));
+    CHECK(total_parameters(trainers::model_from_keys(found.at("workload").at("model"))) / 1e9 ==
+          reading::near(sizes.at(name), 0.002));
   }
   CHECK(files == 17);
   const Json proxy = sample_job("megatron-log-deepseek-v4-proxy.log");
-  check_workload(proxy, R"("model": {"compressed_attention": {"q_lora_rank": 1024, "output_rank": 1024}, "experts": {"count": 8}})");
+  check_workload(
+      proxy,
+      R"("model": {"compressed_attention": {"q_lora_rank": 1024, "output_rank": 1024}, "experts": {"count": 8}})");
   CHECK_MENTIONS(proxy.at("warnings").dump(), "first rank's tensors agrees");
 }
 

@@ -41,12 +41,14 @@ LaunchCommand printed(const PlannedJob& it) {
 }
 
 PlannedJob read_back(const LaunchCommand& launch) {
-  const Json found = job_json(fmt::format("{} {} \\\n{}\n", launch.launcher, launch.script, fmt::join(launch.flags, " \\\n")));
+  const Json found =
+      job_json(fmt::format("{} {} \\\n{}\n", launch.launcher, launch.script, fmt::join(launch.flags, " \\\n")));
   CHECK(found.at("questions").dump() == "[]");
   return planned(found.at("workload"));
 }
 
-// All that a prediction takes from the job. A key that the plan's sizes leave without effect is left at its usual value.
+// All that a prediction takes from the job. A key that the plan's sizes leave without effect is left at its usual
+// value.
 Json essentials(const PlannedJob& it) {
   const TrainingJob& job = it.job;
   Plan plan = it.plan;
@@ -71,8 +73,14 @@ Json essentials(const PlannedJob& it) {
   all["parameters"] = {total_parameters(job.model, job.mtp_layers) - towers,
                        training_flops_per_token(job.model, job.sequence_length, job.mtp_layers).value};
   all["job"] = {job.gpus, job.sequence_length, job.global_batch, job.precision, job.mtp_layers};
-  all["software"] = {job.software.base, job.software.compiled, job.software.flash_attention, job.software.optimizer,
-                     trainer.graphs, trainer.reduced_bytes, trainer.narrow_attention, trainer.narrow_weights && plan.zero > 0,
+  all["software"] = {job.software.base,
+                     job.software.compiled,
+                     job.software.flash_attention,
+                     job.software.optimizer,
+                     trainer.graphs,
+                     trainer.reduced_bytes,
+                     trainer.narrow_attention,
+                     trainer.narrow_weights && plan.zero > 0,
                      job.precision == Precision::fp8 ? job.software.fp8_scaling : Fp8Scaling::tensor,
                      plan.expert > 1 ? dispatcher_of(trainer, plan, hopper_node()) : Dispatcher::alltoall};
   return all;
@@ -86,7 +94,8 @@ void check_round_trip(const PlannedJob& job, const LaunchCommand& launch) {
 class JobDraws {
  public:
   PlannedJob draw(const Transformer& model, bool titan) {
-    PlannedJob it{{model, any({1024, 4096}), 0, any({Precision::bf16, Precision::bf16, Precision::fp8, Precision::fp16})}, {}};
+    PlannedJob it{
+        {model, any({1024, 4096}), 0, any({Precision::bf16, Precision::bf16, Precision::fp8, Precision::fp16})}, {}};
     if (model.learned_positions > 0) it.job.sequence_length = model.learned_positions;
     TrainingSoftware& software = it.job.software;
     Plan& plan = it.plan;
@@ -137,7 +146,8 @@ class JobDraws {
     plan.overlap_experts = any({false, false, true});
     if (plan.recompute == Recompute::full) plan.recompute_layers = any({0, 2}) * plan.pipeline * plan.virtual_stages;
     if (plan.recompute == Recompute::selective && any({true, false})) {
-      plan.recompute_modules = {RecomputedModule::norms, it.job.model.experts ? RecomputedModule::expert_activation : RecomputedModule::mlp};
+      plan.recompute_modules = {RecomputedModule::norms,
+                                it.job.model.experts ? RecomputedModule::expert_activation : RecomputedModule::mlp};
     }
     if (any({true, false, false})) plan.offload.add(any({Offloaded::optimizer, Offloaded::activations}));
   }
@@ -145,7 +155,8 @@ class JobDraws {
   std::mt19937 random_{19};
 };
 
-// The models for which `wanted` plans came back. Only plans that the trainer starts, and that its flags state whole, count.
+// The models for which `wanted` plans came back. Only plans that the trainer starts, and that its flags state whole,
+// count.
 int check_round_trips(bool titan, int wanted) {
   JobDraws draws;
   const LaunchRules rules(titan ? "pytorch" : "megatron-core", hopper_node());

@@ -19,9 +19,11 @@ std::string last_command(const std::string& script) {
 }
 
 const std::string small_model =
-    " --num-layers 8 --hidden-size 512 --num-attention-heads 8 --vocab-size 1000 --seq-length 128 --micro-batch-size 1 ";
+    " --num-layers 8 --hidden-size 512 --num-attention-heads 8 --vocab-size 1000 --seq-length 128 --micro-batch-size "
+    "1 ";
 
-Json launched(const std::string& before, const std::string& flags, const std::string& launcher = "torchrun --nproc_per_node 8") {
+Json launched(const std::string& before, const std::string& flags,
+              const std::string& launcher = "torchrun --nproc_per_node 8") {
   return job_json("#!/bin/bash\n" + before + "\n" + launcher + " pretrain_gpt.py" + small_model + flags + "\n");
 }
 
@@ -45,7 +47,8 @@ TEST_CASE("a script's words expand as in bash") {
            {"X=1; [ -f a ] || { X=2; exit 1; }; go $X", "go|1"},
            {"X=1; if [ -f a ]; then X=2; fi; go $X", "go|2?|1?"},
            {"A='--a 1'; if [ $1 = x ]; then A=\"$A --b\"; fi; go $A", "go|--a|1|--b?"},
-           {"go $(nproc) a`pwd` $1 $U ${A/x/y} $((1 / 0))", "go|<unread>|a<unread>|<unread>|<unread>|<unread>|<unread>"},
+           {"go $(nproc) a`pwd` $1 $U ${A/x/y} $((1 / 0))",
+            "go|<unread>|a<unread>|<unread>|<unread>|<unread>|<unread>"},
        }) {
     if (*words == 0) {
       CHECK_REFUSED(last_command(script), "s.sh:2");
@@ -63,7 +66,9 @@ TEST_CASE("a script that is broken, or that would never end, is refused at once"
   std::string doubling = "A=12345678\n";
   for (int times = 0; times < 40; ++times) doubling += "A=$A$A\n";
   CHECK_REFUSED(last_command(doubling), "8 million letters");
-  CHECK_REFUSED(trainers::read_job_file("#!/bin/bash\ntorchrun a.py\n" + std::string(1'100'000, '#'), "job", *no_files()), "over 1 MiB");
+  CHECK_REFUSED(
+      trainers::read_job_file("#!/bin/bash\ntorchrun a.py\n" + std::string(1'100'000, '#'), "job", *no_files()),
+      "over 1 MiB");
 }
 
 TEST_CASE("an sbatch script gives its job") {
@@ -73,7 +78,8 @@ TEST_CASE("an sbatch script gives its job") {
       "model": {"name": "llama-3.1-8b", "layers": 32, "kv_heads": 8}, "software": {"fp8_weights": true},
       "plan": {"tensor": 2, "pipeline": 2, "virtual_stages": 4, "data": 8, "zero": 1, "sequence_parallel": true,
                "recompute": "full", "recompute_layers": 8})");
-  check_keys(found, Json::parse(R"({"kind": "job_file", "trainer": "megatron", "nodes": 4, "gpu": "h100", "warnings": []})"));
+  check_keys(found,
+             Json::parse(R"({"kind": "job_file", "trainer": "megatron", "nodes": 4, "gpu": "h100", "warnings": []})"));
 }
 
 TEST_CASE("what only running a script would tell is a question, and no value") {
@@ -96,7 +102,9 @@ TEST_CASE("what only running a script would tell is a question, and no value") {
 }
 
 TEST_CASE("each launcher gives the job's GPUs") {
-  const auto gpus = [](const std::string& batch, const std::string& launcher) { return launched(batch, "", launcher).at("gpus"); };
+  const auto gpus = [](const std::string& batch, const std::string& launcher) {
+    return launched(batch, "", launcher).at("gpus");
+  };
   CHECK(gpus("", "torchrun --nnodes=3 --nproc-per-node=4") == 12);
   CHECK(gpus("", "python -m torch.distributed.launch --nproc_per_node 2") == 2);
   CHECK(gpus("", "deepspeed --num_nodes 2 --num_gpus 8") == 16);
@@ -109,18 +117,21 @@ TEST_CASE("each launcher gives the job's GPUs") {
 }
 
 TEST_CASE("a script's own files are read: those that it sources, writes and names") {
-  const std::string script = "#!/bin/bash\nsource $(dirname $0)/sizes.sh\ncat <<E > ds.$SLURM_JOB_ID.json\n"
-                             "{\"train_batch_size\": $BATCH, \"gradient_clipping\": $CLIP, \"zero_optimization\": {\"stage\": 2}}\nE\n"
-                             "deepspeed --num_gpus 4 pretrain_gpt.py" + small_model +
-                             "--fp16 --deepspeed --deepspeed_config ds.$SLURM_JOB_ID.json\n";
+  const std::string script =
+      "#!/bin/bash\nsource $(dirname $0)/sizes.sh\ncat <<E > ds.$SLURM_JOB_ID.json\n"
+      "{\"train_batch_size\": $BATCH, \"gradient_clipping\": $CLIP, \"zero_optimization\": {\"stage\": 2}}\nE\n"
+      "deepspeed --num_gpus 4 pretrain_gpt.py" +
+      small_model + "--fp16 --deepspeed --deepspeed_config ds.$SLURM_JOB_ID.json\n";
   check_workload(job_json(script, {{"sizes.sh", "BATCH=48\n"}}),
                  R"("global_batch": 48, "software": {"base": "megatron-deepspeed"}, "plan": {"zero": 2, "data": 4})");
 
   const std::string titan = "NGPU=8 CONFIG_FILE=./a.toml ./run_train.sh --training.seq_len=1024 --compile.no-enable\n";
-  const std::string toml = "[model]\nname = 'qwen3'\nflavor = '0.6B'\n[training]\nseq_len = 4096\n[compile]\nenable = true\n";
+  const std::string toml =
+      "[model]\nname = 'qwen3'\nflavor = '0.6B'\n[training]\nseq_len = 4096\n[compile]\nenable = true\n";
   // By default, 8 sequences on each GPU.
-  check_workload(job_json(titan, {{"./a.toml", toml}, {"a.toml", toml}}),
-                 R"("model": "qwen3-0.6b", "sequence_length": 1024, "global_batch": 64, "software": {"compiled": false})");
+  check_workload(
+      job_json(titan, {{"./a.toml", toml}, {"a.toml", toml}}),
+      R"("model": "qwen3-0.6b", "sequence_length": 1024, "global_batch": 64, "software": {"compiled": false})");
   CHECK_MENTIONS(question_on(job_json(titan), "workload.plan"), "a.toml was not found");
 }
 

@@ -19,13 +19,16 @@ std::string shown_job_value(const Statement& statement, const std::optional<Tran
   const Json value = Json::parse(statement.value);
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_object()) return statement.value;
-  return model ? fmt::format("{} layers, {:.3g} billion parameters", model->layers, total_parameters(*model) / 1e9) : "its sizes";
+  return model ? fmt::format("{} layers, {:.3g} billion parameters", model->layers, total_parameters(*model) / 1e9)
+               : "its sizes";
 }
 
 std::string job_source(const Statement& statement, const std::string& file) {
   if (statement.basis == Statement::tool_default) return "the trainer's default";
   const std::string place = short_place(statement.place, file);
-  const char* lead = statement.basis == Statement::derived ? "from " : statement.basis == Statement::hinted ? "hinted by " : "";
+  const char* lead = statement.basis == Statement::derived  ? "from "
+                     : statement.basis == Statement::hinted ? "hinted by "
+                                                            : "";
   return lead + statement.setting + (place.empty() ? "" : ", " + place);
 }
 
@@ -54,7 +57,8 @@ void show_job_file(Document& document, const InspectedJob& job) {
   const auto& model = job.described.model;
   document.verdict = fmt::format(
       "{}{}{}.",
-      dialect == trainers::Dialect::launcher ? "A launch script" : fmt::format("A job file of {}", trainers::dialect_name(dialect)),
+      dialect == trainers::Dialect::launcher ? "A launch script"
+                                             : fmt::format("A job file of {}", trainers::dialect_name(dialect)),
       model ? fmt::format(": a model of {:.3g} billion parameters", total_parameters(*model) / 1e9) : "",
       gpus.is_number() ? fmt::format(", on {} GPU{}", gpus.dump(), gpus == 1 ? "" : "s") : "");
   document.reason = "rackcast init --from turns it, with the job's other files, into a scenario.";
@@ -62,7 +66,8 @@ void show_job_file(Document& document, const InspectedJob& job) {
   for (const Statement& each : statements.values) {
     if (each.key == "workload.kind" && each.basis == Statement::tool_default) continue;
     const Tone tone = each.basis == Statement::tool_default ? Tone::faint : Tone::plain;
-    keys.rows.push_back({job_key(each.key), shown_job_value(each, model), Cell(job_source(each, document.title), tone)});
+    keys.rows.push_back(
+        {job_key(each.key), shown_job_value(each, model), Cell(job_source(each, document.title), tone)});
   }
   document.add(std::move(keys));
   add_job_caveats(document, statements);
