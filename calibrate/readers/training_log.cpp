@@ -76,6 +76,8 @@ LoggedJob logged_job(const trainers::JobFile& settings) {
   };
   job.layers = stated("num_layers model.num_layers");
   job.hidden = stated("hidden_size model.hidden_size");
+  job.excerpt =
+      !trainers::has_section(settings.parts.back().settings, "ffn_hidden_size model.ffn_hidden_size model.flavor");
   for (const OpenQuestion& question : job.statements.questions) {
     if (question.key.starts_with("workload.model")) job.model_trouble = question.reason;
   }

@@ -31,6 +31,7 @@ struct LoggedJob {
   std::optional<Transformer> model;
   std::string model_trouble;   // why a model that the log states could not be read, or is not the one that it trained
   int layers = 0, hidden = 0;  // as stated, also of such a model
+  bool excerpt = false;        // it has only some of the trainer's list of arguments
   Statements statements;       // all of the above and the rest, in a scenario's keys
 };
 

@@ -22,12 +22,13 @@ std::vector<double> training_figures(const TrainingResult& result, const std::ve
 }
 
 // Within what a padded vocabulary changes.
-bool is_same_model(const Transformer& logged, const Transformer& stated) {
+bool is_same_model(const LoggedJob& job, const Transformer& stated) {
+  const Transformer& logged = *job.model;
   const auto agree = [&](double (*count)(const Transformer&, int)) {
     return std::abs(count(logged, 0) / (count(stated, 0) - stated.other_parameters) - 1) < 0.005;
   };
-  return logged.layers == stated.layers && logged.hidden == stated.hidden && agree(total_parameters) &&
-         agree(active_parameters);
+  return logged.layers == stated.layers && logged.hidden == stated.hidden &&
+         (job.excerpt || (agree(total_parameters) && agree(active_parameters)));
 }
 
 class MeasuredTraining final : public MeasuredKind {
@@ -100,7 +101,7 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
                     "model that ran",
                     logged.model_trouble, model.name));
     keys.erase("model");
-  } else if (logged.model && !is_same_model(*logged.model, model)) {
+  } else if (logged.model && !is_same_model(logged, model)) {
     warn(fmt::format("it trained a model of {} layers and width {}, and is replayed with that instead of {}",
                      logged.model->layers, logged.model->hidden, model.name));
     merged.erase("model");
@@ -109,7 +110,7 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
     keys.erase("model");
   }
   // A log that lists its whole plan needs none of the scenario's, which may have what that run did not.
-  const bool whole_plan = logged.layers > 0 && logged.plan.tensor.kind == logged.plan.tensor.stated;
+  const bool whole_plan = logged.layers > 0 && !logged.excerpt && logged.plan.tensor.kind == logged.plan.tensor.stated;
   if (keys.contains("plan") && (whole_plan || stated.plan.needs_search() || logged.gpus != stated.job.gpus)) {
     merged.erase("plan");
   }

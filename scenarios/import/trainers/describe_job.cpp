@@ -116,8 +116,11 @@ class JobFiles {
         if (drives_megatron(dialect)) own = as_megatron_arguments(own, dialect);
         if (dialect == Dialect::torchtitan) own = as_torchtitan_options(own);
         if (first == JobPart::log && states_megatron_model(own)) {
-          own.emplace("logged", Setting{"true", own.at("hidden_size").place, "the log"});
-          all.clear();
+          const Setting mark{"true", own.at("hidden_size").place, "the log"};
+          own.emplace("logged", mark);
+          // Every release prints this width, so a log without it has lost lines, and nothing follows from its silence.
+          if (own.contains("ffn_hidden_size")) all.clear();
+          if (all.empty() && !own.contains("ffn_hidden_size")) own.emplace("excerpt", mark);
         }
         own.merge(all);
         all = std::move(own);
@@ -205,7 +208,7 @@ class JobFiles {
     const bool file_is_missing = settings.contains("named_configuration") && !has_trainer_part(JobPart::file);
     if (settings.empty()) return;
     if (drives_megatron(*trainer_)) {
-      const bool whole = states_megatron_model(settings) ||
+      const bool whole = (states_megatron_model(settings) && !settings.contains("excerpt")) ||
                          (trainer_ == Dialect::megatron && !has_trainer_part(JobPart::log) && !file_is_missing);
       job_.read_from(settings, whole);
       if (trainer_ != Dialect::megatron) {
