@@ -1,15 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "scenarios/catalog/device_names.hpp"
 #include "topologies/hardware/cluster.hpp"
 
 namespace rackcast {
 
-// The catalog's name for a GPU as its driver names it. The last two throw InputError where there is none.
-std::optional<std::string> find_catalog_gpu(std::string_view device);
+// The catalog's name for a GPU as its driver names it. Both throw InputError where there is none.
 std::string catalog_gpu_name(std::string_view device);
 Gpu gpu_of_device(std::string_view device);
 

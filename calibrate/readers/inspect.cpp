@@ -10,7 +10,6 @@
 #include "calibrate/readers/log_text.hpp"
 #include "scenarios/import/chakra.hpp"
 #include "scenarios/import/model_config.hpp"
-#include "scenarios/import/slurm_topology.hpp"
 #include "scenarios/io/encoding.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/keys/yaml.hpp"
@@ -120,11 +119,6 @@ MaybeContent read_json_lines(std::string_view text, Inspection& found) {
   return lines;
 }
 
-MaybeContent read_slurm_file(std::string_view text, Inspection& found) {
-  if (!is_slurm_topology(text)) return std::nullopt;
-  return import_slurm_topology(text, found.file);
-}
-
 template <auto Read>
 MaybeContent read_log_file(std::string_view text, Inspection& found) {
   auto log = Read(text, found.file);
@@ -140,7 +134,7 @@ bool is_binary(std::string_view bytes) {
 }
 
 // A job's output may hold several things, such as a topology before a test: the one that measures most comes first.
-Inspection::Content recognise(std::string_view text, Inspection& found) {
+Inspection::Content recognise(std::string_view text, Inspection& found, const FileStore& files) {
   if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
   if (is_profiler_trace(text)) return read_profiler_trace(text, found.file);
   if (std::optional<JobTrace> jobs = find_job_trace(text, found.file)) return std::move(*jobs);
@@ -149,7 +143,7 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
   std::optional<Fault> fault;
   for (const auto read :
        {read_json_document, read_yaml_scenario, read_log_file<read_training_log>, read_log_file<read_collective_log>,
-        read_json_lines, read_log_file<read_node_topology>, read_slurm_file}) {
+        read_json_lines, read_log_file<read_node_topology>}) {
     try {
       if (MaybeContent content = read(text, found)) {
         if (fault && fault->file == found.file && fault->key.empty()) found.warnings.push_back(fault->problem);
@@ -161,13 +155,14 @@ Inspection::Content recognise(std::string_view text, Inspection& found) {
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
+  if (auto cluster = find_cluster_file(text, found.file, files)) return std::move(*cluster);
   throw InputError(fault.value_or(Fault{
       found.file,
       {},
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, Slurm's topology.conf, or jobs "
+      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, a cluster's file (Slurm's configuration or listings, ibnetdiscover, NCCL's XML), or jobs "
       "with their "
       "submissions, GPUs and durations"}));
 }
@@ -188,12 +183,12 @@ Inspection inspect(const std::string& path, const FileStore& files) {
     throw InputError({file, {}, {}, "it is neither text nor a Chakra trace", "check that it is the right file"});
   }
   content = decode_text(content, file);
-  return inspect_text(content, file);
+  return inspect_text(content, file, files);
 }
 
-Inspection inspect_text(std::string_view text, const std::string& file) {
+Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files) {
   Inspection found{.file = file};
-  found.content = recognise(text, found);
+  found.content = recognise(text, found, files);
   std::visit(
       [&](const auto& content) {
         if constexpr (requires { content.warnings; }) {
@@ -208,6 +203,7 @@ std::string_view inspection_kind(const Inspection& inspection) {
   if (const auto* own = std::get_if<OwnFile>(&inspection.content)) {
     return own->kind == OwnFile::scenario ? "scenario" : "profile";
   }
+  if (const auto* cluster = std::get_if<ClusterFile>(&inspection.content)) return cluster_file_kind(*cluster);
   // In the order of Inspection::Content.
   constexpr std::array<std::string_view, 11> kinds = {
       "collective_log", "node_topology", "training_log", "profiler_trace", "kit_output", "model_config",

@@ -13,6 +13,7 @@
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
+#include "scenarios/import/clusters/cluster_file.hpp"
 #include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/io/file_store.hpp"
 
@@ -35,7 +36,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
+                               ClusterFile, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too
@@ -43,7 +44,8 @@ struct Inspection {
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
 Inspection inspect(const std::string& path, const FileStore& files = *system_files());
-Inspection inspect_text(std::string_view text, const std::string& file);
+// `files` hold what the text includes.
+Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files = *no_files());
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...
 std::string_view inspection_kind(const Inspection& inspection);

@@ -159,16 +159,7 @@ void add_inspected(Json& out, const Transformer& model) {
   out["state_bytes_per_sequence"] = tidy_number(state_bytes_per_sequence(model).value);
 }
 
-void add_inspected(Json& out, const CustomFabric& fabric) {
-  int nodes = 0;
-  for (const CustomFabric::Switch& each : fabric.switches) nodes += each.nodes;
-  out["nodes"] = nodes;
-  out["switches"] = json_list_of(fabric.switches, [](const CustomFabric::Switch& each) {
-    return Json{{"name", each.name}, {"nodes", each.nodes}};
-  });
-  out["links"] = json_list_of(
-      fabric.links, [](const CustomFabric::Link& link) { return Json{{"from", link.from}, {"to", link.to}}; });
-}
+void add_inspected(Json& out, const ClusterFile& file) { add_cluster_file_json(out, file); }
 
 void add_inspected(Json& out, const MeasurementLines& lines) {
   out["records"] = lines.records;

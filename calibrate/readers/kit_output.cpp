@@ -93,12 +93,14 @@ KitOutput read_kit_document(const Json& document) {
   return {.complete = field::flag(document, "complete"),
           .ranks = field::count(document, "ranks"),
           .nodes = field::count(document, "nodes"),
+          .gpus_per_node = field::count(document, "gpus_per_node"),
           .gpus = read_kit_list(document, "gpus", read_kit_device),
           .kernels = read_kit_list(document, "kernels", read_kernel_timing),
           .collectives = read_kit_list(document, "collectives", read_kit_collective),
           .overlap = read_kit_list(document, "overlap", read_kit_overlap),
           .soak = read_kit_list(document, "soak", read_kit_soak),
-          .notes = kit_texts(document, "notes")};
+          .notes = kit_texts(document, "notes"),
+          .warnings = kit_texts(document, "warnings")};
 }
 
 }  // namespace
@@ -112,6 +114,7 @@ KitOutput read_kit_output(const Json& document, const std::string& file) {
   } catch (const InputError& error) {
     throw error.in_file(file);
   }
+  const bool says_sharing = std::ranges::any_of(kit.warnings, [](const std::string& warning) { return scan::contains(warning, "ranks share"); });
   if (!kit.complete) kit.warnings.emplace_back("the run was cut short, so its later measurements are missing");
   if (std::ranges::any_of(kit.notes, [](const std::string& note) { return scan::contains(note, "quick run"); })) {
     kit.warnings.emplace_back("it is a --quick run, too rough to calibrate from; measure again without that flag");
@@ -125,7 +128,7 @@ KitOutput read_kit_output(const Json& document, const std::string& file) {
           fmt::format("{} gave wrong values; do not trust this run", scan::excerpt(each.run.operation)));
     }
   }
-  if (std::ranges::any_of(kit.collectives, &KitOutput::Collective::shares_gpu)) {
+  if (!says_sharing && std::ranges::any_of(kit.collectives, &KitOutput::Collective::shares_gpu)) {
     kit.warnings.emplace_back("ranks shared a GPU, so the collectives' times say nothing about any link");
   }
   return kit;

@@ -38,7 +38,7 @@ struct KitOutput {
   };
 
   bool complete = false;
-  int ranks = 0, nodes = 0;
+  int ranks = 0, nodes = 0, gpus_per_node = 0;
   std::vector<Device> gpus;
   std::vector<KernelTiming> kernels;
   std::vector<Collective> collectives;

@@ -80,8 +80,12 @@ Racks fill_racks(const Cluster& cluster, Watts node_power, Watts limit) {
 std::vector<Cabling> lay_cables(const Cluster& cluster, const Inventory& inventory, const Racks& racks) {
   const auto all_racks = static_cast<double>(racks.count);
   // A rail's leaf takes one NIC from each node. Any other leaf serves whole nodes, and sits in their rack.
+  const auto on_several_leaves = [](const CustomFabric::Hosts& hosts) {
+    return hosts.cables.front().to != hosts.cables.back().to;
+  };
   const bool rails =
       cluster.node.nics > 1 && (cluster.fabric.topology == Topology::rail_only ||
+                                std::ranges::any_of(cluster.fabric.custom.hosts, on_several_leaves) ||
                                 (cluster.fabric.topology != Topology::custom && cluster.fabric.rail_optimized));
   const double leaf_nodes = std::min<double>(
       cluster.nodes, static_cast<double>(inventory.nics_per_leaf) / (rails ? 1 : std::max(1, cluster.node.nics)));

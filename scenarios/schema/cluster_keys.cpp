@@ -170,6 +170,7 @@ void settle_cluster_size(Keys& keys, Cluster& cluster, std::optional<int> nodes,
   std::int64_t count = gpus ? *gpus / size : nodes.value_or(0);
   if (count == 0) {
     for (const CustomFabric::Switch& leaf : cluster.fabric.custom.switches) count += leaf.nodes;
+    for (const CustomFabric::Hosts& hosts : cluster.fabric.custom.hosts) count += hosts.nodes;
   }
   if (count == 0) keys.reject("nodes", "it is missing", "give nodes, or gpus for the total");
   if (count * std::max(size, cluster.node.nics) > most_gpus) {

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "scenarios/catalog/catalog.hpp"
-#include "scenarios/import/slurm_topology.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
+#include "scenarios/schema/graph_keys.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -16,7 +16,6 @@ constexpr Range oversubscriptions{1, 1024};
 // Light in single-mode fibre, whose group index is 1.468.
 constexpr Seconds fibre_latency_a_kilometre = microseconds(4.9);
 constexpr double slowest_cable = 0.001;
-constexpr Bytes largest_topology_file = mebibytes(16);
 
 // Without "custom", which is never named: a graph stands in its place.
 const Names& regular_topologies() {
@@ -81,48 +80,28 @@ void assume_usual_fabric(Fabric& fabric, DataRate nic_rate) {
   fabric.switch_ports = (found == switches.end() ? switches.back() : *found).ports;
 }
 
-void declare_graph(Keys& keys, CustomFabric& graph) {
-  keys.list({"switches", "Every switch", required}, graph.switches, [](Keys& item, CustomFabric::Switch& each) {
-    item.object({"", "One switch"}, [&](Keys& inner) {
-      inner.text({"name", "What links call it", required}, each.name);
-      inner.count({"nodes", "Nodes whose NICs all plug into it, dealt out in order"}, each.nodes, {0, most_gpus});
-    });
-  });
-  if (graph.switches.empty()) keys.reject("switches", "it is empty", "list at least one switch");
-  keys.list({"links", "Every bundle of cables between two switches"}, graph.links,
-            [](Keys& item, CustomFabric::Link& link) {
-              item.object({"", "One bundle"}, [&](Keys& inner) {
-                inner.text({"from", "The lower switch", required}, link.from);
-                inner.text({"to", "The upper switch", required}, link.to);
-                inner.count({"cables", "Cables in it", "what `oversubscription` asks"}, link.cables, {1, 1 << 16});
-                inner.quantity({"rate", "Of one cable", "the NICs'"}, link.rate, {1e6, 1e15});
-              });
-            });
-}
-
-CustomFabric load_graph(const NamedFile& file) {
-  const std::string& path = file.path;
-  const std::string text = file.text(largest_topology_file);
-  if (is_slurm_topology(text)) return import_slurm_topology(text, path);
-  CustomFabric graph;
-  try {
-    read_keys(parse_json(text, path), "", "", [&](Keys& keys) { declare_graph(keys, graph); });
-  } catch (const InputError& error) {
-    throw error.in_file(path);
-  }
-  return graph;
-}
-
 void declare_topology(Keys& keys, Fabric& fabric) {
   const Key key{"topology",
-                "The wiring: a shape sized from the nodes, or a graph, inline or as JSON or Slurm's topology.conf",
+                "The wiring: a shape sized from the nodes, or a graph, inline or as JSON, Slurm's topology.conf or "
+                "topology.yaml, or the output of ibnetdiscover",
                 "`fat-tree`; `dragonfly` for Slingshot"};
+  const Key names_key{"node_names", "Which nodes of a topology's file the cluster has, in order, as a Slurm host list",
+                      "all"};
   const bool drawn = keys.shape(key) == Shape::object;
   const bool in_file = keys.written(key).find_first_of("./") != std::string::npos;
+  const Topology usual = fabric.topology;
   if (drawn || in_file) fabric.topology = Topology::custom;
   if (fabric.topology != Topology::custom) keys.choice(key, fabric.topology, regular_topologies());
-  if (in_file || keys.describing()) {
-    if (const auto file = keys.file(key)) fabric.custom = load_graph(*file);
+  std::string names;
+  if (!keys.writing()) keys.text(names_key, names);
+  const std::optional<NamedFile> file = in_file || keys.describing() ? keys.file(key) : std::nullopt;
+  if (file) {
+    fabric.custom = load_graph(*file, names);
+    // A flat topology draws nothing.
+    if (fabric.custom.switches.empty()) fabric.topology = usual;
+    fabric.switch_ports = usual_ports_of(fabric.custom).value_or(fabric.switch_ports);
+  } else if (!names.empty()) {
+    keys.reject("node_names", "the topology is not a file", "name one in topology, or leave this key out");
   }
   if (fabric.topology == Topology::custom || keys.describing()) {
     keys.object(key, [&](Keys& inner) { declare_graph(inner, fabric.custom); });

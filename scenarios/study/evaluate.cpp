@@ -8,6 +8,7 @@
 #include "scenarios/study/pricing/quotes.hpp"
 #include "scenarios/study/sharing.hpp"
 #include "scenarios/study/site_report.hpp"
+#include "topologies/fabrics/drawn_hosts.hpp"
 
 namespace rackcast {
 
@@ -26,6 +27,9 @@ Result evaluate(const Scenario& scenario, const Profile& profile, const Evaluate
     kind_of(scenario).evaluate(result, scenario, profile, fabric.options());
     add_pauses(result, pauses.summary(), options.network);
     fabric.add_to(result, scenario);
+    if (const CustomFabric& graph = scenario.cluster.fabric.custom; !graph.hosts.empty() || !graph.notes.empty()) {
+      std::ranges::move(graph_warnings(machine_of(scenario)), std::back_inserter(result.summary.warnings));
+    }
     add_site_crossing(result, scenario, profile, options);
     if (options.in_a_mix) result.summary.copies = copies_that_fit(result);
     add_economics(result, options.in_a_mix);

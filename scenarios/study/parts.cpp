@@ -67,7 +67,22 @@ std::string nic_item(const Cluster& cluster) {
   return fmt::format("nic-{}-{}g", technology_item(cluster), gigabits_of(cluster.node.nic_rate));
 }
 
-void add_switches(BillWriter& writer, const Inventory& inventory, const Cluster& cluster) {
+std::string word_overfull(const std::vector<OverfullSwitch>& overfull, int ports) {
+  const OverfullSwitch& largest = *std::ranges::max_element(overfull, {}, &OverfullSwitch::ports_used);
+  std::int64_t switches = 0;
+  for (const OverfullSwitch& drawn : overfull) switches += drawn.switches();
+  const std::string others =
+      overfull.size() > 1 ? fmt::format(" In all, {} such drawn switches are priced as {}.", overfull.size(), switches) : "";
+  return fmt::format(
+      "The topology's switch {} needs {} ports, and a switch has {}. It is timed as one switch, but priced as the {} that "
+      "it would take{}.{} If it is one large switch, set cluster.fabric.switch_ports.",
+      largest.name, largest.ports_used, ports, largest.switches(),
+      largest.added_levels > 0 ? ", with the cables between them" : "", others);
+}
+
+void add_switches(BillWriter& writer, Bill& bill, const Cluster& cluster) {
+  const Inventory& inventory = bill.inventory;
+  if (!inventory.overfull.empty()) bill.warnings.push_back(word_overfull(inventory.overfull, cluster.fabric.switch_ports));
   const double rate = gigabits_of(cluster.node.nic_rate);
   const int ports = cluster.fabric.switch_ports;
   writer.add(PartKind::network_switch, fmt::format("switch-{}-{}x{}g", technology_item(cluster), ports, rate),
@@ -180,7 +195,7 @@ void add_shared_fabric(const Scenario& scenario, const Cluster& cabled, std::vec
   std::vector<Cabling> between_switches = shared.cabling;
   std::erase_if(between_switches, [](const Cabling& cabling) { return cabling.run.tier == Tier::node_leaf; });
   BillWriter writer(shared, quotes);
-  add_switches(writer, shared.inventory, cabled);
+  add_switches(writer, shared, cabled);
   add_cables(writer, between_switches, cabled);
   std::vector<double> weights;
   for (const ClusterGroup& group : scenario.groups) {
@@ -249,7 +264,7 @@ Bill bill_of_materials(const Cluster& cluster, const Economics& economics) {
   if (cluster.has_fabric()) bill.inventory = take_inventory(cluster);
   add_nodes(writer, bill, cluster, cluster.has_fabric(), economics);
   bill.cabling = lay_cables(cluster, bill.inventory, bill.racks);
-  add_switches(writer, bill.inventory, cluster);
+  add_switches(writer, bill, cluster);
   add_cables(writer, bill.cabling, cluster);
   add_site_link(writer, bill, cluster);
   add_storage(writer, cluster, economics);

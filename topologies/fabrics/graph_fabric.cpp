@@ -14,12 +14,12 @@ namespace {
 // Routes over the shortest paths of any wiring.
 class GraphFabric final : public SwitchFabric {
  public:
-  GraphFabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node)
+  GraphFabric(const Cluster& cluster, Wiring wiring, std::vector<Port> ports)
       : fabric_(cluster.fabric),
         nics_(cluster.node.nics),
         wiring_(std::move(wiring)),
         graph_(Wiring{}),
-        leaf_of_node_(std::move(leaf_of_node)),
+        ports_(std::move(ports)),
         distances_(wiring_.switches.size()) {}
 
   void add_links(Links& links) override {
@@ -38,14 +38,14 @@ class GraphFabric final : public SwitchFabric {
         }
       });
     }
-    for (const int leaf : leaf_of_node_) {
-      if (distances_[leaf].empty()) distances_[leaf] = graph_.distances_from(leaf);
+    for (const Port& plugged : ports_) {
+      if (distances_[plugged.leaf].empty()) distances_[plugged.leaf] = graph_.distances_from(plugged.leaf);
     }
   }
 
   Wiring wiring() const override { return wiring_; }
   std::span<const LinkEnds> link_ends() const override { return ends_; }
-  Port port(int node, int nic) const override { return {leaf_of_node_[node], node * nics_ + nic}; }
+  Port port(int node, int nic) const override { return ports_[node * nics_ + nic]; }
 
   int switches_between(int from_leaf, int to_leaf) const override {
     const int distance = distances_[to_leaf][from_leaf];
@@ -156,7 +156,7 @@ class GraphFabric final : public SwitchFabric {
   int nics_;
   Wiring wiring_;
   SwitchGraph graph_;  // with the failed cables as they are
-  std::vector<int> leaf_of_node_;
+  std::vector<Port> ports_;
   std::vector<LinkEnds> ends_;
   std::vector<Trunks> trunks_;               // by arc
   std::vector<double> parallel_rates_;       // by arc: of all the cables between its two switches
@@ -165,8 +165,8 @@ class GraphFabric final : public SwitchFabric {
 
 }  // namespace
 
-std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node) {
-  return std::make_unique<GraphFabric>(cluster, std::move(wiring), std::move(leaf_of_node));
+std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<Port> ports) {
+  return std::make_unique<GraphFabric>(cluster, std::move(wiring), std::move(ports));
 }
 
 }  // namespace rackcast

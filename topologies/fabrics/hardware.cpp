@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/error.hpp"
+#include "topologies/fabrics/drawn_hosts.hpp"
 #include "topologies/fabrics/failed_links.hpp"
 #include "topologies/fabrics/switch_graph.hpp"
 
@@ -21,6 +22,7 @@ Hardware::Hardware(Machine machine, std::vector<int> positions)
     links_.slow_down(slow.nic_in(node, 0), machine_.stragglers.slow_link_speed);
   }
   fabric_ = make_fabric(cabled);
+  if (!machine_.fabric.custom.hosts.empty()) limit_nics_to_cables();
   if (const FailedLinks& failed = machine_.fabric.failed_links; failed.count > 0) {
     fabric_->fail(draw_failed_cables(fabric_->wiring(), failed, machine_.seed));
   }
@@ -43,6 +45,26 @@ void Hardware::add_group(const NodeGroup& group, bool joined) {
   added.nic_rate = std::min(node.nic_rate * machine_.fabric.technology.payload_share * efficiency.nic,
                             node.gpu.pcie_rate * efficiency.nic_pcie / nics_per_gpu);
   added.nic_links = links_.add(std::int64_t{2} * group.nodes * node.nics, Tier::node_leaf, added.nic_rate);
+}
+
+// A drawn graph may give a NIC a slow cable, or only a share of one.
+void Hardware::limit_nics_to_cables() {
+  const std::vector<CustomFabric::Hosts> all = hosts_of(machine_.fabric.custom);
+  std::vector<const CustomFabric::Hosts*> at_position;
+  for (const CustomFabric::Hosts& hosts : all) {
+    at_position.resize(std::min<std::size_t>(at_position.size() + hosts.nodes, nodes()), &hosts);
+  }
+  for (int node = 0; node < nodes(); ++node) {
+    const Group& wired = groups_[group_of(node)];
+    const NodeGroup& kind = machine_.groups[group_of(node)];
+    const std::vector<NicCable> cables = nic_cables(*at_position[position_of(node)], kind.node);
+    for (int nic = 0; nic < wired.nics; ++nic) {
+      const double speed = cables[nic].rate * machine_.fabric.technology.payload_share * kind.efficiency.nic / wired.nic_rate;
+      if (speed >= 1) continue;
+      links_.slow_down(wired.nic_out(node - wired.first_node, nic), speed);
+      links_.slow_down(wired.nic_in(node - wired.first_node, nic), speed);
+    }
+  }
 }
 
 int Hardware::group_of(int node) const {

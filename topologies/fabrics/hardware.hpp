@@ -65,6 +65,7 @@ class Hardware {
 
  private:
   void add_group(const NodeGroup& group, bool joined);
+  void limit_nics_to_cables();
   [[noreturn]] static void refuse_unjoined();
 
   Machine machine_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "topologies/fabrics/drawn_switches.hpp"
 #include "topologies/fabrics/switch_fabric.hpp"
 
 namespace rackcast {
@@ -39,6 +40,18 @@ Inventory take_inventory(const Machine& machine) {
     }
   }
   for (const Wiring::Bundle& bundle : wiring.bundles) add_cables(bundle.tier, bundle.cables, bundle.rate);
+  if (cabled.fabric.topology == Topology::custom) inventory.overfull = find_overfull_switches(cabled, wiring);
+  const auto switches_at = [&](int level) -> std::int64_t& {
+    return level == 0 ? inventory.leaves : level == 1 ? inventory.spines : inventory.cores;
+  };
+  for (const OverfullSwitch& drawn : inventory.overfull) {
+    --switches_at(drawn.level);
+    switches_at(drawn.level + drawn.added_levels) += drawn.top_switches;
+    for (int level = drawn.level; level < drawn.level + drawn.added_levels; ++level) {
+      switches_at(level) += drawn.lower_switches;
+      add_cables(level == 0 ? Tier::leaf_spine : Tier::spine_core, drawn.ports_used, cabled.node.nic_rate);
+    }
+  }
   return inventory;
 }
 

@@ -109,8 +109,8 @@ std::unique_ptr<SwitchFabric> make_fabric(const Cluster& cluster);
 std::unique_ptr<TreeFabric> make_fat_tree(const Cluster& cluster);
 std::unique_ptr<SwitchFabric> make_two_sites(const Cluster& cluster);
 std::unique_ptr<SwitchFabric> make_dragonfly(const Cluster& cluster);
-// Shortest-path routing on any wiring. `leaf_of_node` says where each node's NICs plug in.
-std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<int> leaf_of_node);
+// Shortest-path routing on any wiring. `ports` has each NIC's, node by node.
+std::unique_ptr<SwitchFabric> make_graph_fabric(const Cluster& cluster, Wiring wiring, std::vector<Port> ports);
 std::unique_ptr<SwitchFabric> make_custom_fabric(const Cluster& cluster);
 
 // Whether each flow keeps to one path.

@@ -90,19 +90,34 @@ struct FailedLinks {
   double speed = 0;  // as a share of their rate; 0 is dead
 };
 
-// Switches and cables as the user drew them. Every NIC of a node plugs into the switch that lists the node.
+// Switches and cables as the user drew them. Every NIC of a node plugs into the switch that lists the node, unless the
+// node is one of `hosts`.
 struct CustomFabric {
   struct Switch {
     std::string name;
     int nodes = 0;  // the cluster's nodes are dealt to the switches in order
+    int ports = 0;  // where it is known to be one switch; 0 where it may stand for several
   };
   struct Link {
     std::string from, to;
     int cables = 0;  // 0: as many as `oversubscription` asks of the switch below, shared among its uplinks
     DataRate rate;   // 0: the NICs' rate
   };
+  struct NodeCable {
+    std::string to;  // a switch; empty where the cable is missing
+    DataRate rate;   // 0: that of the NICs on it
+
+    friend bool operator==(const NodeCable&, const NodeCable&) = default;
+  };
+  // Nodes that are cabled alike. They follow those of the switches.
+  struct Hosts {
+    int nodes = 1;
+    std::vector<NodeCable> cables;
+  };
   std::vector<Switch> switches;
   std::vector<Link> links;
+  std::vector<Hosts> hosts;
+  std::vector<std::string> notes;  // what the reader of its file found
 };
 
 // Two halls or cities. Each has a fabric of its own, and one link joins their top switches.

@@ -8,6 +8,7 @@
 
 #include "models/queue/waits.hpp"
 #include "scenarios/keys/names.hpp"
+#include "tools/report/views/cluster_file_view.hpp"
 #include "tools/report/views/workloads/trace_view.hpp"
 
 namespace rackcast {
@@ -248,23 +249,7 @@ void show_inspected(Document& document, const Transformer& model) {
   add_scenario_part(document, "For a scenario's workload (or name the file there)", "model", model_keys(model));
 }
 
-void show_inspected(Document& document, const CustomFabric& fabric) {
-  std::map<std::string_view, std::vector<std::string>> uplinks;
-  for (const CustomFabric::Link& link : fabric.links) uplinks[link.from].push_back(link.to);
-  Table table{.columns = {{"Switch", "switch"}, {"Nodes", "nodes"}, {"Under", "under"}}};
-  int nodes = 0, leaves = 0;
-  for (const CustomFabric::Switch& each : fabric.switches) {
-    nodes += each.nodes;
-    leaves += each.nodes > 0 ? 1 : 0;
-    table.rows.push_back({each.name, inspected_count(each.nodes), join_words(uplinks[each.name])});
-  }
-  document.verdict = fmt::format("A Slurm topology of {} under {}, with {} above.", format_counted(nodes, "node"),
-                                 format_counted(leaves, "leaf", "leaves"),
-                                 format_counted(std::ssize(fabric.switches) - leaves, "switch", "switches"));
-  document.reason =
-      "Name the file as a scenario's cluster.fabric.topology; cable counts and rates come from the scenario.";
-  document.add(std::move(table));
-}
+void show_inspected(Document& document, const ClusterFile& file) { show_cluster_file(document, file); }
 
 void show_inspected(Document& document, const MeasurementLines& lines) {
   document.verdict = fmt::format("Measurements: {} of runs and {}.", format_counted(lines.records, "record"),
