@@ -141,9 +141,8 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
   if (is_request_trace(text)) return read_request_trace(text, found.file);
 
   std::optional<Fault> fault;
-  for (const auto read :
-       {read_json_document, read_yaml_scenario, read_log_file<read_training_log>, read_log_file<read_collective_log>,
-        read_json_lines, read_log_file<read_node_topology>}) {
+  for (const auto read : {read_json_document, read_yaml_scenario, read_log_file<read_training_log>,
+                          read_log_file<read_collective_log>, read_json_lines, read_log_file<read_node_topology>}) {
     try {
       if (MaybeContent content = read(text, found)) {
         if (fault && fault->file == found.file && fault->key.empty()) found.warnings.push_back(fault->problem);
@@ -162,7 +161,8 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
-      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, a cluster's file (Slurm's configuration or listings, ibnetdiscover, NCCL's XML), or jobs "
+      "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, a cluster's file (Slurm's "
+      "configuration or listings, ibnetdiscover, NCCL's XML), or jobs "
       "with their "
       "submissions, GPUs and durations"}));
 }

@@ -61,8 +61,8 @@ void declare_graph(Keys& keys, CustomFabric& graph) {
               });
             });
   if (!keys.writing() || !graph.hosts.empty()) {
-    keys.list({"hosts", "Nodes whose NICs plug into several switches, after those that the switches list", "none"}, graph.hosts,
-              [](Keys& item, CustomFabric::Hosts& hosts) {
+    keys.list({"hosts", "Nodes whose NICs plug into several switches, after those that the switches list", "none"},
+              graph.hosts, [](Keys& item, CustomFabric::Hosts& hosts) {
                 item.object({"", "Nodes that are cabled alike"}, [&](Keys& inner) { declare_hosts(inner, hosts); });
               });
   }

@@ -72,9 +72,11 @@ std::string word_overfull(const std::vector<OverfullSwitch>& overfull, int ports
   std::int64_t switches = 0;
   for (const OverfullSwitch& drawn : overfull) switches += drawn.switches();
   const std::string others =
-      overfull.size() > 1 ? fmt::format(" In all, {} such drawn switches are priced as {}.", overfull.size(), switches) : "";
+      overfull.size() > 1 ? fmt::format(" In all, {} such drawn switches are priced as {}.", overfull.size(), switches)
+                          : "";
   return fmt::format(
-      "The topology's switch {} needs {} ports, and a switch has {}. It is timed as one switch, but priced as the {} that "
+      "The topology's switch {} needs {} ports, and a switch has {}. It is timed as one switch, but priced as the {} "
+      "that "
       "it would take{}.{} If it is one large switch, set cluster.fabric.switch_ports.",
       largest.name, largest.ports_used, ports, largest.switches(),
       largest.added_levels > 0 ? ", with the cables between them" : "", others);
@@ -82,7 +84,8 @@ std::string word_overfull(const std::vector<OverfullSwitch>& overfull, int ports
 
 void add_switches(BillWriter& writer, Bill& bill, const Cluster& cluster) {
   const Inventory& inventory = bill.inventory;
-  if (!inventory.overfull.empty()) bill.warnings.push_back(word_overfull(inventory.overfull, cluster.fabric.switch_ports));
+  if (!inventory.overfull.empty())
+    bill.warnings.push_back(word_overfull(inventory.overfull, cluster.fabric.switch_ports));
   const double rate = gigabits_of(cluster.node.nic_rate);
   const int ports = cluster.fabric.switch_ports;
   writer.add(PartKind::network_switch, fmt::format("switch-{}-{}x{}g", technology_item(cluster), ports, rate),

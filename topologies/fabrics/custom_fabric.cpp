@@ -61,7 +61,8 @@ PluggedNodes plug_nodes(const Cluster& cluster, const SwitchIndex& index) {
     }
   }
   if (nodes < cluster.nodes) {
-    refuse("cluster.nodes", std::to_string(cluster.nodes), fmt::format("the topology's switches hold only {} nodes", nodes),
+    refuse("cluster.nodes", std::to_string(cluster.nodes),
+           fmt::format("the topology's switches hold only {} nodes", nodes),
            "use no more than that, or add nodes to its switches");
   }
   // Static routes go by a NIC's number, and those run on from leaf to leaf.
@@ -79,7 +80,8 @@ std::vector<Wiring::Bundle> named_bundles(const CustomFabric& custom, const Swit
       refuse(fmt::format("{}.links", custom_key), link.from, "a link joins this switch to itself", "remove it");
     }
     const DataRate rate = link.rate.value > 0 ? link.rate : nic_rate;
-    bundles.push_back({index.find(link.from, "links"), index.find(link.to, "links"), link.cables, Tier::group_local, rate});
+    bundles.push_back(
+        {index.find(link.from, "links"), index.find(link.to, "links"), link.cables, Tier::group_local, rate});
   }
   return bundles;
 }
@@ -98,7 +100,8 @@ std::vector<int> switch_heights(const std::vector<DataRate>& nic_rates, const st
   return heights;
 }
 
-void derive_cables(const Cluster& cluster, const std::vector<int>& heights, std::vector<DataRate> from_below, std::vector<Wiring::Bundle>& bundles) {
+void derive_cables(const Cluster& cluster, const std::vector<int>& heights, std::vector<DataRate> from_below,
+                   std::vector<Wiring::Bundle>& bundles) {
   std::vector<int> uplinks(heights.size());
   for (Wiring::Bundle& bundle : bundles) {
     if (heights[bundle.from] > heights[bundle.to]) std::swap(bundle.from, bundle.to);

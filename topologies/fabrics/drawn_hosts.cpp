@@ -12,10 +12,12 @@ namespace {
 // Empty where they agree, or where the graph's cables have no rates.
 std::string cabling_mismatch(const CustomFabric::Hosts& hosts, const Node& node) {
   const DataRate fastest = std::ranges::max(hosts.cables, {}, &CustomFabric::NodeCable::rate).rate;
-  if (fastest.value == 0 || node.nics == 0 || (std::ssize(hosts.cables) == node.nics && fastest == node.nic_rate)) return {};
+  if (fastest.value == 0 || node.nics == 0 || (std::ssize(hosts.cables) == node.nics && fastest == node.nic_rate))
+    return {};
   const DataRate gigabit = gigabits_per_second(1);
   return fmt::format(
-      "The scenario gives a node {} NICs of {:g} Gb/s, but the topology gives it {} cables of {:g} Gb/s. NICs share the "
+      "The scenario gives a node {} NICs of {:g} Gb/s, but the topology gives it {} cables of {:g} Gb/s. NICs share "
+      "the "
       "cables and never outrun them; set cluster.node.nics and nic_rate to match.",
       node.nics, node.nic_rate / gigabit, hosts.cables.size(), fastest / gigabit);
 }
@@ -70,7 +72,8 @@ std::vector<std::string> graph_warnings(const Machine& machine) {
     }
     first += group.nodes;
     if (usual == nullptr) continue;
-    if (std::string mismatch = cabling_mismatch(*usual, group.node); !mismatch.empty()) warnings.push_back(std::move(mismatch));
+    if (std::string mismatch = cabling_mismatch(*usual, group.node); !mismatch.empty())
+      warnings.push_back(std::move(mismatch));
   }
   return warnings;
 }

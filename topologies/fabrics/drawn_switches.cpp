@@ -1,6 +1,6 @@
 // Slurm's topology.conf often draws a whole row of spines as one switch. With 64 ports, a drawn switch of 512 cables
-// from 16 leaves is 8 switches side by side, each with cables to every leaf. From 128 leaves, no one switch reaches them
-// all: it takes 16 switches with half of their ports down, 8 above those, and 512 more cables.
+// from 16 leaves is 8 switches side by side, each with cables to every leaf. From 128 leaves, no one switch reaches
+// them all: it takes 16 switches with half of their ports down, 8 above those, and 512 more cables.
 
 #include "topologies/fabrics/drawn_switches.hpp"
 

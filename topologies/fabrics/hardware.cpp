@@ -59,7 +59,8 @@ void Hardware::limit_nics_to_cables() {
     const NodeGroup& kind = machine_.groups[group_of(node)];
     const std::vector<NicCable> cables = nic_cables(*at_position[position_of(node)], kind.node);
     for (int nic = 0; nic < wired.nics; ++nic) {
-      const double speed = cables[nic].rate * machine_.fabric.technology.payload_share * kind.efficiency.nic / wired.nic_rate;
+      const double speed =
+          cables[nic].rate * machine_.fabric.technology.payload_share * kind.efficiency.nic / wired.nic_rate;
       if (speed >= 1) continue;
       links_.slow_down(wired.nic_out(node - wired.first_node, nic), speed);
       links_.slow_down(wired.nic_in(node - wired.first_node, nic), speed);

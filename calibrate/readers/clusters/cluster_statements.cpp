@@ -59,7 +59,8 @@ class ClusterStater {
       const auto* topology = cluster_content<SlurmTopology>(file);
       if (topology != nullptr && !topology->blocks.empty() && topology->form <= SlurmTopology::block) blocks_ = &file;
       if (&file == network_ || network_rank(file) < 2) continue;
-      out_.warnings.push_back(fmt::format("{} and {} both draw the network; the second counts", file.file, network_->file));
+      out_.warnings.push_back(
+          fmt::format("{} and {} both draw the network; the second counts", file.file, network_->file));
     }
   }
 
@@ -89,8 +90,8 @@ class ClusterStater {
     const bool counted = std::ranges::all_of(kinds_, [](const ListedKind& kind) { return kind.nodes > 0; });
     const std::size_t kept = counted ? most_stated_groups : 1;
     if (kinds_.size() > kept) {
-      out_.warnings.push_back(fmt::format("of {} kinds of GPU node, only the {} with the most GPUs {} kept", kinds_.size(),
-                                          kept, kept == 1 ? "is" : "are"));
+      out_.warnings.push_back(fmt::format("of {} kinds of GPU node, only the {} with the most GPUs {} kept",
+                                          kinds_.size(), kept, kept == 1 ? "is" : "are"));
       kinds_.resize(kept);
     }
     if (kinds_.empty()) kinds_.emplace_back();
@@ -137,7 +138,8 @@ class ClusterStater {
       state_size(kind, key + ".nodes");
       if (kind.gpus && kind.gpus->whole.size() > 1) {
         const int others = kind.gpus->count() - kind.gpus->main().count;
-        out_.unmodelled.push_back({"Gres", so_many(others, "GPU") + " of other types in a node", kind.place, "left unused"});
+        out_.unmodelled.push_back(
+            {"Gres", so_many(others, "GPU") + " of other types in a node", kind.place, "left unused"});
       }
       for (const NodeAccount& account : accounts[index]) state_technology(account);
       const StatedNode node = state_node(accounts[index], key + ".node", grouped, out_);
@@ -148,10 +150,12 @@ class ClusterStater {
   void state_size(const ListedKind& kind, const std::string& key) {
     if (kind.nodes > 0) {
       out_.values.push_back({key, std::to_string(kind.nodes), kind.place,
-                             kind.names.empty() ? "NODES" : scan::excerpt(fold_host_list(kind.names)), Statement::read});
+                             kind.names.empty() ? "NODES" : scan::excerpt(fold_host_list(kind.names)),
+                             Statement::read});
     } else if (network_ != nullptr) {
       const bool pieced = fabric_ != nullptr && fabric_->named_compute_nodes() < network_nodes_;
-      out_.values.push_back({key, std::to_string(network_nodes_), network_->file, fabric_ != nullptr ? "its hosts' adapters" : "Nodes",
+      out_.values.push_back({key, std::to_string(network_nodes_), network_->file,
+                             fabric_ != nullptr ? "its hosts' adapters" : "Nodes",
                              pieced ? Statement::derived : Statement::read});
     } else {
       return;
@@ -180,12 +184,15 @@ class ClusterStater {
     const int gpus = node.gpus > 0 ? node.gpus : tray_gpus;
     if (nvl72_gpus % gpus != 0) return;
     in_racks_ = true;
-    const std::string place = blocks_ != nullptr ? blocks_->file : std::ranges::find(out_.values, node_key + ".gpu", &Statement::key)->place;
+    const std::string place =
+        blocks_ != nullptr ? blocks_->file : std::ranges::find(out_.values, node_key + ".gpu", &Statement::key)->place;
     std::erase_if(out_.values, [&](const Statement& each) { return each.key.starts_with(node_key + ".scale_up."); });
-    if (node.gpus == 0) out_.values.push_back({node_key + ".gpus", std::to_string(gpus), place, "a tray of an NVL72", Statement::hinted});
+    if (node.gpus == 0)
+      out_.values.push_back({node_key + ".gpus", std::to_string(gpus), place, "a tray of an NVL72", Statement::hinted});
     if (blocks_ == nullptr) {
       out_.values.push_back({key, std::to_string(nvl72_gpus), place, "the GPU's usual rack", Statement::hinted});
-      out_.questions.push_back({key, place, "no file says how many GPUs share an NVLink domain; a block topology would"});
+      out_.questions.push_back(
+          {key, place, "no file says how many GPUs share an NVLink domain; a block topology would"});
       return;
     }
     std::map<int, int> sizes;
@@ -193,9 +200,11 @@ class ClusterStater {
       if (!block.nodes.empty()) ++sizes[static_cast<int>(block.nodes.size())];
     }
     const int nodes = std::max(1, commonest(sizes));
-    out_.values.push_back({key, std::to_string(nodes * gpus), place, fmt::format("blocks of {}", so_many(nodes, "node")), Statement::derived});
+    out_.values.push_back({key, std::to_string(nodes * gpus), place,
+                           fmt::format("blocks of {}", so_many(nodes, "node")), Statement::derived});
     if (sizes.size() > 1) {
-      out_.unmodelled.push_back({"blocks", fmt::format("of {} to {} nodes", sizes.begin()->first, sizes.rbegin()->first), place,
+      out_.unmodelled.push_back({"blocks",
+                                 fmt::format("of {} to {} nodes", sizes.begin()->first, sizes.rbegin()->first), place,
                                  fmt::format("NVLink domains of {} each", so_many(nodes, "node"))});
     }
   }
@@ -207,18 +216,20 @@ class ClusterStater {
     const SlurmTopology::Form form = topology == nullptr ? SlurmTopology::tree : topology->form;
     if (form == SlurmTopology::block && in_racks_) return false;
     if (form == SlurmTopology::ring || form == SlurmTopology::torus) {
-      out_.unmodelled.push_back({"topology", std::string(form_name(form)), file, "the technology's usual switched fabric"});
+      out_.unmodelled.push_back(
+          {"topology", std::string(form_name(form)), file, "the technology's usual switched fabric"});
       return false;
     }
     if (file == "standard input") {
-      out_.questions.push_back({"cluster.fabric.topology", file, "a scenario can name only a file, so save this to one"});
+      out_.questions.push_back(
+          {"cluster.fabric.topology", file, "a scenario can name only a file, so save this to one"});
       return false;
     }
     if (by_name_ || nodes == 0) return true;
     const bool fits = nodes <= network_nodes_;
-    out_.warnings.push_back(fmt::format("{} has {}, and none under a name that the other files give; {}", file,
-                                        so_many(network_nodes_, "node"),
-                                        fits ? "the GPU nodes take its first places" : "it is too small, and is left out"));
+    out_.warnings.push_back(fmt::format(
+        "{} has {}, and none under a name that the other files give; {}", file, so_many(network_nodes_, "node"),
+        fits ? "the GPU nodes take its first places" : "it is too small, and is left out"));
     return fits;
   }
 
@@ -234,15 +245,18 @@ class ClusterStater {
     // A name with neither a dot nor a slash would be read as a shape's.
     const std::string path = file.find_first_of("./") == std::string::npos ? "./" + file : file;
     out_.values.push_back({"cluster.fabric.topology", json_string(path), file, "its switches", Statement::read});
-    const bool all_in_order = nodes == network_nodes_ && std::ranges::equal(names, network_names_, {}, host_key, host_key);
+    const bool all_in_order =
+        nodes == network_nodes_ && std::ranges::equal(names, network_names_, {}, host_key, host_key);
     if (by_name_ && !all_in_order) {
       out_.values.push_back({"cluster.fabric.node_names", json_string(fold_host_list(names)), kinds_.front().place,
                              "the GPU nodes", Statement::derived});
     }
     if (fabric_ == nullptr) {
-      out_.questions.push_back({"cluster.fabric.oversubscription", file, "Slurm's topology counts no cables, so the tree is taken as non-blocking"});
+      out_.questions.push_back({"cluster.fabric.oversubscription", file,
+                                "Slurm's topology counts no cables, so the tree is taken as non-blocking"});
     } else if (fabric_->aggregation_nodes > 0) {
-      out_.questions.push_back({"cluster.fabric.in_network_reduction", file, "its switches can reduce (SHARP), but it does not say whether jobs use that"});
+      out_.questions.push_back({"cluster.fabric.in_network_reduction", file,
+                                "its switches can reduce (SHARP), but it does not say whether jobs use that"});
     }
   }
 

@@ -26,7 +26,8 @@ void add_count(NodeAccount& account, const char* key, int count, const char* set
 
 void add_nic_rate(NodeAccount& account, DataRate rate, const char* setting) {
   if (rate.value <= 0) return;
-  add_detail(account, "nic_rate", fmt::format(R"("{:g} Gb/s")", rate / gigabits_per_second(1)), setting, Statement::read);
+  add_detail(account, "nic_rate", fmt::format(R"("{:g} Gb/s")", rate / gigabits_per_second(1)), setting,
+             Statement::read);
 }
 
 // Each generation has its own compute capability, and came with its own PCIe.
@@ -51,8 +52,8 @@ void guess_gpu(const NcclTopology& node, NodeAccount& account) {
 }
 
 NodeAccount account_of_xml(const NcclTopology& node, const std::string& file) {
-  NodeAccount account{NodeAccount::nccl_xml, file, node.node_gpus, "the GPUs' pci elements", node.gpu,
-                      fmt::format("PCI device {}", node.gpu_id)};
+  NodeAccount account{NodeAccount::nccl_xml,    file,     node.node_gpus,
+                      "the GPUs' pci elements", node.gpu, fmt::format("PCI device {}", node.gpu_id)};
   guess_gpu(node, account);
   add_count(account, "nics", node.compute_ports, node.nic_ports > 0 ? "net elements" : "the NICs' pci elements");
   add_nic_rate(account, node.port_rate, "speed");
@@ -87,12 +88,16 @@ NodeAccount account_of_matrix(const NodeTopology& node, const std::string& file)
 }
 
 NodeAccount account_of_runs(const CollectiveLog& log, const std::string& file) {
-  NodeAccount account{.source = NodeAccount::measurement, .place = file, .gpus_setting = "its ranks on each node", .gpu_setting = "its devices"};
+  NodeAccount account{.source = NodeAccount::measurement,
+                      .place = file,
+                      .gpus_setting = "its ranks on each node",
+                      .gpu_setting = "its devices"};
   for (const CollectiveRun& run : log.runs) {
     if (account.gpu.empty()) account.gpu = run.gpu;
     const int ranks = run.ranks * run.groups;
     // One rank on each node tests the network, and says nothing of the node's size.
-    if (run.nodes > 0 && ranks > run.nodes && ranks % run.nodes == 0) account.gpus = std::max(account.gpus, ranks / run.nodes);
+    if (run.nodes > 0 && ranks > run.nodes && ranks % run.nodes == 0)
+      account.gpus = std::max(account.gpus, ranks / run.nodes);
   }
   return account;
 }
@@ -110,8 +115,8 @@ std::string with_features(const std::string& type, std::string_view features) {
   const std::string family = plain.gpu.substr(0, plain.gpu.find('-'));
   for (features = all; !features.empty();) {
     const std::string feature = scan::lower(scan::take_until(features, ','));
-    const bool tells = scan::contains(feature, family) || scan::contains(feature, "pcie") || feature.starts_with("sxm") ||
-                       feature == "40gb" || feature == "80gb";
+    const bool tells = scan::contains(feature, family) || scan::contains(feature, "pcie") ||
+                       feature.starts_with("sxm") || feature == "40gb" || feature == "80gb";
     if (tells && feature != scan::lower(named)) named += " " + feature;
   }
   return named;
@@ -125,7 +130,8 @@ std::optional<NodeAccount> account_of_file(const Inspection& file) {
   NodeAccount account{NodeAccount::measurement, file.file};
   if (const auto* log = std::get_if<CollectiveLog>(&file.content)) account = account_of_runs(*log, file.file);
   if (const auto* kit = std::get_if<KitOutput>(&file.content); kit != nullptr && !kit->gpus.empty()) {
-    account = {NodeAccount::measurement, file.file, kit->gpus_per_node, "gpus_per_node", kit->gpus.front().name, "gpus"};
+    account = {NodeAccount::measurement, file.file, kit->gpus_per_node, "gpus_per_node",
+               kit->gpus.front().name,   "gpus"};
   }
   if (account.gpus == 0 && account.gpu.empty()) return std::nullopt;
   return account;
@@ -148,12 +154,15 @@ NodeAccount account_of_fabric(const IbFabric& fabric, const std::string& file, c
     for (const IbHost::Rail& rail : host.rails) rates[rail.rate.value] += rail.rate.value > 0 ? 1 : 0;
   }
   NodeAccount account{NodeAccount::fabric, file};
-  add_count(account, "nics", rails.empty() ? fabric.hosts.usual_rails : commonest(rails), "the usual count of a host's adapters");
+  add_count(account, "nics", rails.empty() ? fabric.hosts.usual_rails : commonest(rails),
+            "the usual count of a host's adapters");
   add_nic_rate(account, rates.empty() ? fabric.nic_rate : DataRate{commonest(rates)}, "the usual link of a host");
   account.technology = {"", R"("infiniband")", file, "ibnetdiscover", Statement::read};
   return account;
 }
 
-std::string json_string(const std::string& text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string json_string(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace rackcast

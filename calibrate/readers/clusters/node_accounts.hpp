@@ -15,11 +15,11 @@ struct NodeAccount {
   enum Source { slurm, fabric, nccl_xml, nvidia_smi, measurement };
   Source source = slurm;
   std::string place;
-  int gpus = 0;                    // 0 where it does not tell
-  std::string gpus_setting;        // in the file's words
-  std::string gpu, gpu_setting;    // as the file names it
-  std::string guess, guessed_from; // the catalog's likeliest GPU, where the file names none
-  std::vector<Statement> details;  // with keys below the node's: "nics"
+  int gpus = 0;                     // 0 where it does not tell
+  std::string gpus_setting;         // in the file's words
+  std::string gpu, gpu_setting;     // as the file names it
+  std::string guess, guessed_from;  // the catalog's likeliest GPU, where the file names none
+  std::vector<Statement> details;   // with keys below the node's: "nics"
   std::optional<Statement> technology;
 };
 

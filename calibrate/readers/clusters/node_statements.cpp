@@ -62,8 +62,8 @@ class NodeStater {
   void state_detail(const Statement& detail) {
     if (const Statement* earlier = find(detail.key)) {
       if (earlier->value == detail.value) return;
-      out_.warnings.push_back(fmt::format("{} gives {} for {}, but {} gives {}, which counts", detail.place, detail.value,
-                                          earlier->key, earlier->place, earlier->value));
+      out_.warnings.push_back(fmt::format("{} gives {} for {}, but {} gives {}, which counts", detail.place,
+                                          detail.value, earlier->key, earlier->place, earlier->value));
       return;
     }
     const CatalogEntry* entry = find_in_catalog("gpus", node_.gpu);
@@ -101,12 +101,14 @@ class NodeStater {
     add({"gpu", json_string(match.gpu), account.place, fmt::format("{}: {}", account.gpu_setting, name),
          match.fit == GpuMatch::exact ? Statement::read : Statement::hinted});
     if (match.fit == GpuMatch::likely) {
-      ask("gpu", account.place, fmt::format("\"{}\" leaves its memory or its board open, so {} is taken", name, match.gpu));
+      ask("gpu", account.place,
+          fmt::format("\"{}\" leaves its memory or its board open, so {} is taken", name, match.gpu));
     } else if (match.fit == GpuMatch::stand_in) {
       out_.unmodelled.push_back({account.gpu_setting, name, account.place,
                                  fmt::format("timed and priced as {}, since the catalog lacks this GPU", match.gpu)});
       ask("gpu", account.place,
-          fmt::format("the catalog has no \"{}\", so {} stands in; give the real GPU's figures in its place", name, match.gpu));
+          fmt::format("the catalog has no \"{}\", so {} stands in; give the real GPU's figures in its place", name,
+                      match.gpu));
     }
   }
 
@@ -114,9 +116,12 @@ class NodeStater {
     if (const NodeAccount* account = naming_account()) return state_named_gpu(*account);
     const auto named = std::ranges::find_if(accounts_, [](const NodeAccount& each) { return !each.gpu.empty(); });
     const auto guessing = std::ranges::find_if(accounts_, [](const NodeAccount& each) { return !each.guess.empty(); });
-    std::string reason = named == accounts_.end() ? "no file names the GPU"
-                                                  : fmt::format("\"{}\" is no GPU that the catalog knows", scan::excerpt(named->gpu));
-    const std::string place = named != accounts_.end() ? named->place : accounts_.empty() ? "" : accounts_.front().place;
+    std::string reason = named == accounts_.end()
+                             ? "no file names the GPU"
+                             : fmt::format("\"{}\" is no GPU that the catalog knows", scan::excerpt(named->gpu));
+    const std::string place = named != accounts_.end() ? named->place
+                              : accounts_.empty()      ? ""
+                                                       : accounts_.front().place;
     if (guessing != accounts_.end()) {
       node_.gpu = guessing->guess;
       add({"gpu", json_string(node_.gpu), guessing->place, guessing->guessed_from, Statement::hinted});
@@ -161,7 +166,8 @@ class NodeStater {
 
 bool accounts_agree(const NodeAccount& a, const NodeAccount& b) {
   const bool measured = a.source == NodeAccount::measurement || b.source == NodeAccount::measurement;
-  return (measured || a.gpus == 0 || b.gpus == 0 || a.gpus == b.gpus) && may_be_one_gpu(match_gpu(a.gpu), match_gpu(b.gpu));
+  return (measured || a.gpus == 0 || b.gpus == 0 || a.gpus == b.gpus) &&
+         may_be_one_gpu(match_gpu(a.gpu), match_gpu(b.gpu));
 }
 
 StatedNode state_node(std::vector<NodeAccount> accounts, const std::string& key, bool needed, Statements& statements) {

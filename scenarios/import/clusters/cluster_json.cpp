@@ -9,7 +9,6 @@
 #include "scenarios/import/clusters/host_lists.hpp"
 #include "scenarios/schema/cluster_keys.hpp"
 
-
 namespace rackcast {
 namespace {
 
@@ -76,7 +75,8 @@ void add_cluster_keys(Json& out, const NcclTopology& node) {
   out["compute_ports"] = count_if_known(node.compute_ports);
   out["port_bytes_per_s"] = rate_if_known(node.port_rate);
   out["technology"] = name_if_known(node.technology);
-  out["scale_up"] = node.scale_up ? Json{{"kind", scale_up_names().at(static_cast<std::size_t>(*node.scale_up))}} : Json();
+  out["scale_up"] =
+      node.scale_up ? Json{{"kind", scale_up_names().at(static_cast<std::size_t>(*node.scale_up))}} : Json();
   out["numa_nodes"] = node.numa_nodes;
   out["gpus_per_pcie_switch"] = node.gpus_per_switch;
   out["pcie_generation"] = count_if_known(node.pcie_generation);

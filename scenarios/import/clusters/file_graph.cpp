@@ -75,7 +75,8 @@ void prune_tree(CustomFabric& graph) {
     }
   }
   std::erase_if(graph.switches, [&](const CustomFabric::Switch& each) { return !kept.contains(each.name); });
-  std::erase_if(graph.links, [&](const CustomFabric::Link& link) { return !kept.contains(link.from) || !kept.contains(link.to); });
+  std::erase_if(graph.links,
+                [&](const CustomFabric::Link& link) { return !kept.contains(link.from) || !kept.contains(link.to); });
 }
 
 void draw_graph(CustomFabric& graph, const SlurmTopology& topology, const std::vector<std::string>& names) {
@@ -84,7 +85,9 @@ void draw_graph(CustomFabric& graph, const SlurmTopology& topology, const std::v
     return;
   }
   if (topology.form == SlurmTopology::ring || topology.form == SlurmTopology::torus) {
-    refuse({}, {}, fmt::format("the {} form joins nodes without switches, which Rackcast does not simulate", form_name(topology.form)),
+    refuse({}, {},
+           fmt::format("the {} form joins nodes without switches, which Rackcast does not simulate",
+                       form_name(topology.form)),
            "set cluster.nodes, and choose a shape for cluster.fabric.topology");
   }
   const std::vector<SlurmTopology::Part> switches = switches_of(topology, graph.notes);
@@ -108,7 +111,8 @@ void draw_graph(CustomFabric& graph, const IbFabric& fabric, const std::vector<s
     graph.switches.push_back({each.name, 0, std::max(each.ports, each.adapters + each.switch_cables)});
   }
   for (const IbFabric::Bundle& bundle : fabric.bundles) {
-    graph.links.push_back({fabric.switches[bundle.from].name, fabric.switches[bundle.to].name, bundle.cables, bundle.rate});
+    graph.links.push_back(
+        {fabric.switches[bundle.from].name, fabric.switches[bundle.to].name, bundle.cables, bundle.rate});
   }
   CablesByNode cables;
   for (const IbHost& host : fabric.hosts.hosts) {

@@ -35,7 +35,10 @@ class SubnetReader {
     add_switches();
     for (const IbSubnet::Cable& cable : subnet_.cables) add_cable(cable);
     if (ports_.empty()) {
-      throw InputError({file, {}, {}, "ibnetdiscover found no host that is cabled to a switch",
+      throw InputError({file,
+                        {},
+                        {},
+                        "ibnetdiscover found no host that is cabled to a switch",
                         "run it on a node of the compute fabric, naming an active adapter with --Ca"});
     }
     for (auto& [key, bundle] : bundles_) fabric_.bundles.push_back(std::move(bundle));
@@ -91,13 +94,15 @@ class SubnetReader {
     if (other < 0) {
       ++fabric_.switches[at].adapters;
       adapters_.insert(low.device);
-      ports_.push_back({low.device, peer.description.empty() && !scan::contains(peer.id, "-") ? peer.id : peer.description,
+      ports_.push_back({low.device,
+                        peer.description.empty() && !scan::contains(peer.id, "-") ? peer.id : peer.description,
                         low.port, at, high.port, cable.link, cable.rate});
       return;
     }
     ++fabric_.switches[at].switch_cables;
     ++fabric_.switches[other].switch_cables;
-    ++bundles_.try_emplace({other, at, cable.link}, IbFabric::Bundle{other, at, 0, cable.link, cable.rate}).first->second.cables;
+    ++bundles_.try_emplace({other, at, cable.link}, IbFabric::Bundle{other, at, 0, cable.link, cable.rate})
+          .first->second.cables;
   }
 
   void warn_of_gaps() {
@@ -132,11 +137,13 @@ class SubnetReader {
     }
     const int pieced = fabric_.compute_nodes() - fabric_.named_compute_nodes();
     if (pieced == std::ssize(found.hosts)) {
-      warnings.emplace_back("no adapter names its host, so each is taken for a node; give ibnetdiscover a --node-name-map");
+      warnings.emplace_back(
+          "no adapter names its host, so each is taken for a node; give ibnetdiscover a --node-name-map");
     } else if (found.nameless_adapters > 0) {
-      warnings.push_back(fmt::format("{} no host; by the leaves that they use, they make {} more{}",
-                                     so_many(found.nameless_adapters, "adapter names", "adapters name"), so_many(pieced, "node"),
-                                     found.stray_adapters > 0 ? fmt::format(", with {} left over", found.stray_adapters) : ""));
+      warnings.push_back(
+          fmt::format("{} no host; by the leaves that they use, they make {} more{}",
+                      so_many(found.nameless_adapters, "adapter names", "adapters name"), so_many(pieced, "node"),
+                      found.stray_adapters > 0 ? fmt::format(", with {} left over", found.stray_adapters) : ""));
     }
     if (!others.empty()) {
       warnings.push_back(fmt::format("{} taken for management or storage, and left out of the nodes: {}",

@@ -57,7 +57,8 @@ void find_missing_in_pod(const IbFabric& fabric, const CablesByPair& pod, std::v
     for (const int to : upper) {
       const auto found = pod.find({from, to});
       const int lacking = usual - (found == pod.end() ? 0 : found->second);
-      if (lacking > 0) flaws.push_back({IbFlaw::missing, false, fabric.switches[from].name, fabric.switches[to].name, lacking});
+      if (lacking > 0)
+        flaws.push_back({IbFlaw::missing, false, fabric.switches[from].name, fabric.switches[to].name, lacking});
     }
   }
 }
@@ -65,7 +66,8 @@ void find_missing_in_pod(const IbFabric& fabric, const CablesByPair& pod, std::v
 void find_switch_flaws(const IbFabric& fabric, std::vector<IbFlaw>& flaws) {
   const std::vector<int> levels = levels_of(fabric);
   const auto upwards = [&](const IbFabric::Bundle& bundle) {
-    return levels[bundle.from] <= levels[bundle.to] ? std::pair(bundle.from, bundle.to) : std::pair(bundle.to, bundle.from);
+    return levels[bundle.from] <= levels[bundle.to] ? std::pair(bundle.from, bundle.to)
+                                                    : std::pair(bundle.to, bundle.from);
   };
   // Each switch stands twice: as the lower end of its cables, and as the upper.
   const std::size_t count = fabric.switches.size();
@@ -73,7 +75,8 @@ void find_switch_flaws(const IbFabric& fabric, std::vector<IbFlaw>& flaws) {
   std::map<int, CountsByLink> links_by_level;
   for (const IbFabric::Bundle& bundle : fabric.bundles) {
     const auto [from, to] = upwards(bundle);
-    if (levels[from] < levels[to]) joined.union_set(static_cast<std::size_t>(from), count + static_cast<std::size_t>(to));
+    if (levels[from] < levels[to])
+      joined.union_set(static_cast<std::size_t>(from), count + static_cast<std::size_t>(to));
     links_by_level[levels[from]][{bundle.rate.value, bundle.link}] += bundle.cables;
   }
   std::map<std::size_t, CablesByPair> pods;
@@ -82,7 +85,8 @@ void find_switch_flaws(const IbFabric& fabric, std::vector<IbFlaw>& flaws) {
     if (levels[from] < levels[to]) pods[joined.find_set(static_cast<std::size_t>(from))][{from, to}] += bundle.cables;
     const auto [rate, link] = commonest(links_by_level[levels[from]]);
     if (bundle.rate.value == 0 || bundle.rate.value >= rate) continue;
-    flaws.push_back({IbFlaw::slow, false, fabric.switches[from].name, fabric.switches[to].name, bundle.cables, bundle.link, link});
+    flaws.push_back(
+        {IbFlaw::slow, false, fabric.switches[from].name, fabric.switches[to].name, bundle.cables, bundle.link, link});
   }
   for (const auto& [root, pod] : pods) find_missing_in_pod(fabric, pod, flaws);
 }

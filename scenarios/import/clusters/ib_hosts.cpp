@@ -26,7 +26,8 @@ bool is_stock_name(const std::string& name) {
   constexpr std::size_t shortest_part_number = 6;
   return std::ranges::count(names, name) > 0 ||
          std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); }) ||
-         (name.starts_with("mt") && name.size() >= shortest_part_number && name[2] != '0' && scan::integer(name.substr(2)));
+         (name.starts_with("mt") && name.size() >= shortest_part_number && name[2] != '0' &&
+          scan::integer(name.substr(2)));
 }
 
 IbHost::Rail rail_of(const IbHostPort& port) {
@@ -78,8 +79,11 @@ class HostFinder {
       IbHost host{name};
       for (const IbHostPort* port : ports) host.rails.push_back(rail_of(*port));
       std::ranges::stable_sort(host.rails, naturally_before, &IbHost::Rail::device);
-      const auto same = [](const IbHost::Rail& a, const IbHost::Rail& b) { return !a.device.empty() && a.device == b.device; };
-      if (!name.empty() && ports.size() <= most_host_rails && std::ranges::adjacent_find(host.rails, same) == host.rails.end()) {
+      const auto same = [](const IbHost::Rail& a, const IbHost::Rail& b) {
+        return !a.device.empty() && a.device == b.device;
+      };
+      if (!name.empty() && ports.size() <= most_host_rails &&
+          std::ranges::adjacent_find(host.rails, same) == host.rails.end()) {
         found_.hosts.push_back(std::move(host));
         continue;
       }
@@ -121,8 +125,9 @@ class HostFinder {
     }
     for (IbHost& host : found_.hosts) {
       const int twice = 2 * host.cables();
-      host.compute = !scan::contains(host.name, "ufm") &&
-                     (twice > found_.usual_rails || (twice == found_.usual_rails && patterns.contains(without_digits(host.name))));
+      host.compute =
+          !scan::contains(host.name, "ufm") &&
+          (twice > found_.usual_rails || (twice == found_.usual_rails && patterns.contains(without_digits(host.name))));
     }
   }
 

@@ -84,8 +84,9 @@ class IbnetdiscoverReader {
   std::optional<IbSubnet> finish() {
     if (subnet_.devices.empty()) return std::nullopt;
     if (!broken_.empty()) {
-      subnet_.warnings.push_back(fmt::format("line {} is cut short or is no port's{}, so a cable may be missing", broken_[0],
-                                             broken_.size() > 1 ? fmt::format(", like {} more", broken_.size() - 1) : ""));
+      subnet_.warnings.push_back(
+          fmt::format("line {} is cut short or is no port's{}, so a cable may be missing", broken_[0],
+                      broken_.size() > 1 ? fmt::format(", like {} more", broken_.size() - 1) : ""));
     }
     return std::move(subnet_);
   }

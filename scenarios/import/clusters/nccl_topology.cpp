@@ -34,7 +34,9 @@ struct XmlPort {
   pugi::xml_node net;  // empty where the file has only the PCI device
 };
 
-std::string xml_value(pugi::xml_node node, const char* name) { return scan::lower(scan::trim(node.attribute(name).value())); }
+std::string xml_value(pugi::xml_node node, const char* name) {
+  return scan::lower(scan::trim(node.attribute(name).value()));
+}
 
 std::string pci_class(pugi::xml_node pci) { return scan::excerpt(xml_value(pci, "class").substr(0, 6)); }
 
@@ -125,7 +127,8 @@ std::string technology_of(const XmlPort& port) {
 }
 
 // A job's traffic takes the ports on a GPU's PCIe switch, if there are any, and of those the fastest.
-void find_compute_ports(NcclTopology& topology, const std::vector<XmlDevice>& gpus, const std::vector<XmlDevice>& nics) {
+void find_compute_ports(NcclTopology& topology, const std::vector<XmlDevice>& gpus,
+                        const std::vector<XmlDevice>& nics) {
   std::vector<XmlPort> ports = ports_of(nics);
   std::set<int> switches;
   for (const XmlDevice& gpu : gpus) switches.insert(gpu.place.top_switch);
@@ -166,8 +169,9 @@ void find_scale_up(NcclTopology& topology, const std::vector<XmlDevice>& gpus) {
     if (own.size() > peers.size()) peers = std::move(own);
   }
   if (link_counts.size() > 1) {
-    topology.warnings.push_back(fmt::format("its GPUs have from {} to {} NVLinks; a link may be down, and all are taken as whole",
-                                            *link_counts.begin(), *link_counts.rbegin()));
+    topology.warnings.push_back(
+        fmt::format("its GPUs have from {} to {} NVLinks; a link may be down, and all are taken as whole",
+                    *link_counts.begin(), *link_counts.rbegin()));
   }
   const int joined = static_cast<int>(peers.size()) + 1;
   if (switched) {
@@ -236,14 +240,18 @@ void load_xml(pugi::xml_document& document, std::string_view text, const std::st
       document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_fragment, pugi::encoding_utf8);
   if (parsed) return;
   const auto line = std::ranges::count(text.substr(0, static_cast<std::size_t>(parsed.offset)), '\n') + 1;
-  fail(fmt::format("{}:{}", file, line), fmt::format("its XML is broken or cut short ({})", scan::lower(parsed.description())));
+  fail(fmt::format("{}:{}", file, line),
+       fmt::format("its XML is broken or cut short ({})", scan::lower(parsed.description())));
 }
 
 }  // namespace
 
 std::optional<NcclTopology> read_nccl_topology(std::string_view text, const std::string& file) {
   if (scan::trim(text).starts_with("<graphs")) {
-    throw InputError({file, {}, {}, "it holds NCCL's rings and trees, not the node",
+    throw InputError({file,
+                      {},
+                      {},
+                      "it holds NCCL's rings and trees, not the node",
                       "give the file that NCCL_TOPO_DUMP_FILE or NCCL_TOPO_FILE names"});
   }
   if (!scan::contains(text, "<system") || (!scan::contains(text, "<cpu") && !scan::contains(text, "<gpu"))) {
@@ -255,7 +263,8 @@ std::optional<NcclTopology> read_nccl_topology(std::string_view text, const std:
   XmlWalker found(topology);
   try {
     found.walk(document.child("system"), {}, 0);
-    if (found.gpus.empty()) refuse({}, {}, "NCCL's topology in it has no GPU", "save one with NCCL_TOPO_DUMP_FILE=FILE");
+    if (found.gpus.empty())
+      refuse({}, {}, "NCCL's topology in it has no GPU", "save one with NCCL_TOPO_DUMP_FILE=FILE");
   } catch (const InputError& error) {
     throw error.in_file(file);
   }
@@ -263,7 +272,8 @@ std::optional<NcclTopology> read_nccl_topology(std::string_view text, const std:
   topology.nics = static_cast<int>(found.nics.size());
   for (const XmlPort& port : ports_of(found.nics)) topology.nic_ports += port.net ? 1 : 0;
   describe_first_host(topology, found);
-  if (document.child("system").next_sibling("system")) topology.warnings.emplace_back("only its first <system> is read");
+  if (document.child("system").next_sibling("system"))
+    topology.warnings.emplace_back("only its first <system> is read");
   return topology;
 }
 

@@ -50,11 +50,14 @@ int NodeGpus::count() const {
   return sum;
 }
 
-NodeGpus::OfType NodeGpus::main() const { return whole.empty() ? OfType{} : std::ranges::max(whole, {}, &OfType::count); }
+NodeGpus::OfType NodeGpus::main() const {
+  return whole.empty() ? OfType{} : std::ranges::max(whole, {}, &OfType::count);
+}
 
 void NodeGpus::add(std::string_view type, std::int64_t more) {
   if (more < 0 || more > most_gres_of_a_node - count() - mig_slices) {
-    refuse("gpu", std::to_string(more), fmt::format("a node has 0 to {} GPUs", most_gres_of_a_node), "correct the count");
+    refuse("gpu", std::to_string(more), fmt::format("a node has 0 to {} GPUs", most_gres_of_a_node),
+           "correct the count");
   }
   if (more == 0) return;
   if (is_mig_type(type)) {

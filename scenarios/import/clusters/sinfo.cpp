@@ -56,9 +56,10 @@ class SinfoReader {
     }
     if (!table_.has_gres) warnings.emplace_back(R"(it has no GRES column, so it tells of no GPU; add -o "%N %G")");
     if (nameless_ && builder_.list().nodes() && builder_.list().partitions.size() > 1) {
-      warnings.push_back(fmt::format("it does not name every node in full, so one that is in two partitions counts "
-                                     "twice; {}",
-                                     without_widths));
+      warnings.push_back(
+          fmt::format("it does not name every node in full, so one that is in two partitions counts "
+                      "twice; {}",
+                      without_widths));
     }
     return builder_.finish();
   }

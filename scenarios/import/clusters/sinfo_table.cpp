@@ -18,13 +18,15 @@ constexpr std::size_t no_column = std::string::npos;
 constexpr const char* sinfo_remedy = R"(run sinfo -N -o "%N|%G|%f|%T")";
 
 constexpr auto sinfo_headings = std::to_array<std::string_view>(
-    {"active_features", "allocmem",  "allocnodes", "avail",     "avail_features", "cluster",   "comment",
-     "cores",           "cpu_load",  "cpus",       "defaulttime", "extra",        "features",  "free_mem",
-     "gres",            "gres_used", "groups",     "hostnames", "job_size",       "max_cpus_per_node",
-     "memory",          "node_addr", "nodelist",   "nodes",     "oversubscribe",  "partition", "port",
-     "preempt_mode",    "prio_job_factor", "prio_tier", "reason", "reservation",  "root",      "s:c:t",
-     "share",           "sockets",   "state",      "threads",   "timelimit",      "timestamp", "tmp_disk",
-     "user",            "version",   "weight"});
+    {"active_features", "allocmem",    "allocnodes",   "avail",           "avail_features",
+     "cluster",         "comment",     "cores",        "cpu_load",        "cpus",
+     "defaulttime",     "extra",       "features",     "free_mem",        "gres",
+     "gres_used",       "groups",      "hostnames",    "job_size",        "max_cpus_per_node",
+     "memory",          "node_addr",   "nodelist",     "nodes",           "oversubscribe",
+     "partition",       "port",        "preempt_mode", "prio_job_factor", "prio_tier",
+     "reason",          "reservation", "root",         "s:c:t",           "share",
+     "sockets",         "state",       "threads",      "timelimit",       "timestamp",
+     "tmp_disk",        "user",        "version",      "weight"});
 
 using SinfoCells = std::vector<std::string>;
 
@@ -221,10 +223,14 @@ SinfoTable read_below_header(const std::vector<SinfoLine>& lines, std::size_t he
     if (const std::optional<SinfoCells> cells = cells_of(text, layout)) {
       table.rows.push_back(row_of(*cells, layout, number));
     } else if (index + 1 == lines.size() && !table.rows.empty()) {
-      table.warnings.push_back(fmt::format("line {} is cut short or is no row of the table, so it is left out", number));
+      table.warnings.push_back(
+          fmt::format("line {} is cut short or is no row of the table, so it is left out", number));
     } else {
-      throw InputError({fmt::format("{}:{}", file, number), {}, scan::excerpt(text),
-                        fmt::format("it does not have the header's {}", so_many(static_cast<std::int64_t>(layout.columns), "column")),
+      throw InputError({fmt::format("{}:{}", file, number),
+                        {},
+                        scan::excerpt(text),
+                        fmt::format("it does not have the header's {}",
+                                    so_many(static_cast<std::int64_t>(layout.columns), "column")),
                         sinfo_remedy});
     }
   }
@@ -248,7 +254,8 @@ class ColumnGuesser {
 
   std::size_t gres() const {
     return first([&](std::size_t at) {
-      return some(at, names_gpus) && all(at, [](std::string_view cell) { return looks_like_gres(cell) || cell == "(null)"; });
+      return some(at, names_gpus) &&
+             all(at, [](std::string_view cell) { return looks_like_gres(cell) || cell == "(null)"; });
     });
   }
 
@@ -257,7 +264,9 @@ class ColumnGuesser {
   }
 
   bool has_numbers() const {
-    return first([&](std::size_t at) { return all(at, [](std::string_view cell) { return scan::integer(cell).has_value(); }); }) != no_column;
+    return first([&](std::size_t at) {
+             return all(at, [](std::string_view cell) { return scan::integer(cell).has_value(); });
+           }) != no_column;
   }
 
   // A column with ranges, else one with numbered names. The default partition has a star, and so is never taken.
@@ -265,8 +274,8 @@ class ColumnGuesser {
     const std::size_t states = state();
     const auto hosts = [&](std::size_t at) {
       return at != states && all(at, [](std::string_view cell) {
-        return !cell.empty() && cell.find_first_of("*:(/=") == std::string_view::npos && !scan::number(cell);
-      });
+               return !cell.empty() && cell.find_first_of("*:(/=") == std::string_view::npos && !scan::number(cell);
+             });
     };
     const auto ranged = [](std::string_view cell) { return scan::contains(cell, "["); };
     const auto numbered = [](std::string_view cell) { return std::ranges::any_of(cell, scan::is_digit); };
@@ -277,9 +286,9 @@ class ColumnGuesser {
 
  private:
   static bool is_state(std::string_view cell) {
-    constexpr auto starts = std::to_array<std::string_view>({"alloc", "comp", "down", "drain", "drng", "fail", "fut",
-                                                             "idle", "inval", "maint", "mix", "plan", "plnd", "pow",
-                                                             "reboot", "res", "unk"});
+    constexpr auto starts =
+        std::to_array<std::string_view>({"alloc", "comp", "down", "drain", "drng", "fail", "fut", "idle", "inval",
+                                         "maint", "mix", "plan", "plnd", "pow", "reboot", "res", "unk"});
     return std::ranges::none_of(cell, scan::is_digit) &&
            std::ranges::any_of(starts, [&](std::string_view start) { return cell.starts_with(start); });
   }
@@ -306,7 +315,8 @@ class ColumnGuesser {
 std::optional<SinfoTable> read_without_header(std::vector<SinfoLine> lines, const std::string& file) {
   // Titles above the rows and a prompt below them name no resource.
   const auto is_row = [](const SinfoLine& line) {
-    return scan::contains(line.text, "gpu:") || scan::contains(line.text, "(null)") || scan::contains(line.text, " up ");
+    return scan::contains(line.text, "gpu:") || scan::contains(line.text, "(null)") ||
+           scan::contains(line.text, " up ");
   };
   const auto first_row = std::ranges::find_if(lines, is_row);
   if (first_row == lines.end() || first_row - lines.begin() > std::ptrdiff_t{most_title_lines}) return std::nullopt;
@@ -331,8 +341,8 @@ std::optional<SinfoTable> read_without_header(std::vector<SinfoLine> lines, cons
                                    : SinfoLayout{.names = guess.names(), .gres = guess.gres(), .state = guess.state()};
   if (!usual && layout.gres == no_column) return std::nullopt;
   if (layout.names == no_column) {
-    throw InputError({file, {}, {}, "it looks like sinfo's output, but has no header and no column of node names",
-                      sinfo_remedy});
+    throw InputError(
+        {file, {}, {}, "it looks like sinfo's output, but has no header and no column of node names", sinfo_remedy});
   }
   SinfoTable table = table_for(layout);
   for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -343,7 +353,8 @@ std::optional<SinfoTable> read_without_header(std::vector<SinfoLine> lines, cons
         fmt::format("it has no header, so column {} is taken for the nodes' names", layout.names + 1));
   }
   if (last_line > 0) {
-    table.warnings.push_back(fmt::format("line {} is cut short or is no row of the table, so it is left out", last_line));
+    table.warnings.push_back(
+        fmt::format("line {} is cut short or is no row of the table, so it is left out", last_line));
   }
   return table;
 }

@@ -42,7 +42,10 @@ class SlurmConfReader {
 
   NodeList finish(const std::string& file, std::vector<std::string> missing_files) {
     if (builder_.list().sets.empty()) {
-      throw InputError({file, {}, {}, missing_files.empty() ? "it defines no node" : missing_files.front(),
+      throw InputError({file,
+                        {},
+                        {},
+                        missing_files.empty() ? "it defines no node" : missing_files.front(),
                         "give the file with the NodeName= lines, or the output of scontrol show node"});
     }
     builder_.list().warnings = std::move(missing_files);
@@ -96,12 +99,14 @@ class GresConfReader {
       builder_.add(std::move(set));
     }
     if (everywhere_.gpus) {
-      warnings.emplace_back(named_.empty() ? "it names no node, so its GPUs are those of one"
-                                           : "its lines without NodeName apply to every node, and only the named are counted");
+      warnings.emplace_back(named_.empty()
+                                ? "it names no node, so its GPUs are those of one"
+                                : "its lines without NodeName apply to every node, and only the named are counted");
       builder_.add(everywhere_);
     }
     if (detects_) {
-      warnings.emplace_back("with AutoDetect, Slurm finds GPUs that the file need not list; scontrol show node has them all");
+      warnings.emplace_back(
+          "with AutoDetect, Slurm finds GPUs that the file need not list; scontrol show node has them all");
     }
     return builder_.finish();
   }

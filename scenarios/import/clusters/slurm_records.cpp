@@ -119,9 +119,10 @@ class SlurmFileWalker {
       }
       return read(text, path, depth + 1);
     }
-    warnings_.push_back(fmt::format("it includes {}, which was not found, so what that defines is missing; put it "
-                                    "beside this file",
-                                    scan::excerpt(name)));
+    warnings_.push_back(
+        fmt::format("it includes {}, which was not found, so what that defines is missing; put it "
+                    "beside this file",
+                    scan::excerpt(name)));
   }
 
   const FileStore& files_;

@@ -19,7 +19,7 @@ using TopologyPart = SlurmTopology::Part;
 
 TopologyPart read_topology_part(const SlurmRecord& record, std::string_view name_key, std::size_t& room) {
   // LinkSpeed is in arbitrary units, which Slurm ignores too. The rest are scontrol's.
-  constexpr std::array<std::string_view, 7> unused{"linkspeed", "level",     "blockindex", "blocksize",
+  constexpr std::array<std::string_view, 7> unused{"linkspeed", "level",    "blockindex", "blocksize",
                                                    "ringindex", "ringsize", "size"};
   TopologyPart found{record.place};
   const bool is_switch = name_key == "switchname";
