@@ -92,6 +92,7 @@ if(COMMAND rackcast_compile_by_folder)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   install(TARGETS rackcast-measure)
+  install(PROGRAMS measure.sbatch DESTINATION share/rackcast/kit)
 else()
   # Rackcast's packages must not depend on CUDA, so this is installed only when asked for by name.
   install(TARGETS rackcast-measure COMPONENT kit EXCLUDE_FROM_ALL)

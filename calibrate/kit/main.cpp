@@ -19,6 +19,7 @@ constexpr double least_stall_s = 120;
 bool measure_all(const Options& options, Peers& peers) {
   Session session(options, peers);
   describe_job(session);
+  session.show_warnings();
   measure_gpus(session);
   if (peers.rank() == 0) exit_on_interruption(options.output);
   if (options.wants("products")) measure_products(session);
@@ -34,6 +35,7 @@ bool measure_all(const Options& options, Peers& peers) {
   if (!correct) session.note("Collectives gave WRONG VALUES: this cluster corrupts data. See `correct` in each point.");
   session.report.complete = true;
   session.save();
+  session.show_warnings();  // The first showing has scrolled away.
   session.show("Done. Next: rackcast calibrate " + options.output + " -o profile.json");
   return correct;
 }

@@ -162,9 +162,7 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
       "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, a cluster's file (Slurm's "
-      "configuration or listings, ibnetdiscover, NCCL's XML), or jobs "
-      "with their "
-      "submissions, GPUs and durations"}));
+      "configuration or listings, ibnetdiscover, NCCL's XML), or jobs with their submissions, GPUs and durations"}));
 }
 
 }  // namespace

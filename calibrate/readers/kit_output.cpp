@@ -114,8 +114,8 @@ KitOutput read_kit_output(const Json& document, const std::string& file) {
   } catch (const InputError& error) {
     throw error.in_file(file);
   }
-  const bool says_sharing = std::ranges::any_of(
-      kit.warnings, [](const std::string& warning) { return scan::contains(warning, "ranks share"); });
+  // A kit that writes warnings has its own for this.
+  const bool says_sharing = !kit.warnings.empty();
   if (!kit.complete) kit.warnings.emplace_back("the run was cut short, so its later measurements are missing");
   if (std::ranges::any_of(kit.notes, [](const std::string& note) { return scan::contains(note, "quick run"); })) {
     kit.warnings.emplace_back("it is a --quick run, too rough to calibrate from; measure again without that flag");

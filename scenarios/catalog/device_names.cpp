@@ -128,6 +128,7 @@ constexpr auto pci_gpus = std::to_array<std::pair<std::string_view, std::string_
     {"10de:2901", "B200"},
     {"10de:2941", "GB200"},
     {"10de:3182", "B300"},
+    {"10de:31c2", "GB300"},
     {"1002:7408", "MI250X"},
     {"1002:740c", "MI250"},
     {"1002:740f", "MI210"},

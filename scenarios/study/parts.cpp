@@ -76,8 +76,7 @@ std::string word_overfull(const std::vector<OverfullSwitch>& overfull, int ports
                           : "";
   return fmt::format(
       "The topology's switch {} needs {} ports, and a switch has {}. It is timed as one switch, but priced as the {} "
-      "that "
-      "it would take{}.{} If it is one large switch, set cluster.fabric.switch_ports.",
+      "that it would take{}.{} If it is one large switch, set cluster.fabric.switch_ports.",
       largest.name, largest.ports_used, ports, largest.switches(),
       largest.added_levels > 0 ? ", with the cables between them" : "", others);
 }

@@ -17,8 +17,7 @@ std::string cabling_mismatch(const CustomFabric::Hosts& hosts, const Node& node)
   const DataRate gigabit = gigabits_per_second(1);
   return fmt::format(
       "The scenario gives a node {} NICs of {:g} Gb/s, but the topology gives it {} cables of {:g} Gb/s. NICs share "
-      "the "
-      "cables and never outrun them; set cluster.node.nics and nic_rate to match.",
+      "the cables and never outrun them; set cluster.node.nics and nic_rate to match.",
       node.nics, node.nic_rate / gigabit, hosts.cables.size(), fastest / gigabit);
 }
 

@@ -28,8 +28,10 @@ std::vector<Scope> Layout::scopes() const {
   std::vector<int> all;
   for (const std::vector<int>& ranks : nodes) {
     if (ranks.size() != nodes[0].size()) {
-      throw UsageError(printed("one node has %s and another %s; start the same number on each",
-                               name_ranks(nodes[0]).c_str(), name_ranks(ranks).c_str()));
+      throw UsageError(
+          printed("one node has %s and another %s; start the same number on each, with srun "
+                  "--ntasks-per-node N or mpirun --map-by ppr:N:node",
+                  name_ranks(nodes[0]).c_str(), name_ranks(ranks).c_str()));
     }
     firsts.push_back(ranks[0]);
     all.insert(all.end(), ranks.begin(), ranks.end());

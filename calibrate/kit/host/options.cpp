@@ -151,8 +151,13 @@ const char* usage() {
 Usage: rackcast-measure [OPTION...]
 
 Started alone, it uses every GPU of this node. For several nodes, start one
-process for each GPU with mpirun, srun or torchrun --no-python.
+process for each GPU, with two or more CPUs each. For two nodes of 8 GPUs:
 
+  sbatch --nodes 2 --gpus-per-node 8 measure.sbatch ./rackcast-measure
+  mpirun -n 16 --hostfile hosts --map-by ppr:8:node --bind-to none \
+    ./rackcast-measure
+
+Options:
   -o, --output FILE       The results (rackcast-measure.json)
   --only PART,...         Of products, attention, memory, launch, copies,
                           collectives, overlap and storage (all)

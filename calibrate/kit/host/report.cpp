@@ -91,7 +91,8 @@ std::string Report::text() const {
                                  {"overlap", array_of_lines(overlap)},
                                  {"storage", storage},
                                  {"soak", array_of_lines(soak)},
-                                 {"notes", array_of_lines(notes)}};
+                                 {"notes", array_of_lines(notes)},
+                                 {"warnings", array_of_lines({warnings.begin(), warnings.end()})}};
   return "{\n  " + join_members(members, ",\n  ") + "\n}\n";
 }
 

@@ -40,6 +40,7 @@ struct Report {
   int gpus_per_node = 0;
   Json software, launch, storage;
   std::vector<Json> gpus, kernels, copies, collectives, overlap, soak, notes;
+  std::vector<std::string> warnings;
 
   /// One line for each entry of a list, so that two runs can be compared with diff.
   std::string text() const;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "host/files.hpp"
 #include "host/launcher.hpp"
+#include "host/placement.hpp"
 #include "host/text.hpp"
 
 namespace rackcast::kit {
@@ -19,6 +21,15 @@ void require_same_options(const Options& options, Peers& peers) {
     if (all[rank] == all[0]) continue;
     throw UsageError(printed("rank %zu was told to measure other things than rank 0; give all the same options", rank));
   }
+}
+
+Placement gather_placement(Peers& peers, const std::vector<std::string>& gpus) {
+  Placement placement{.cpus = peers.exchange(allowed_cpus()), .gpus = gpus};
+  for (const std::string& limit : peers.exchange(read_start("/sys/fs/cgroup/cpu.max"))) {
+    placement.cpu_quotas.push_back(cpu_quota(limit));
+  }
+  placement.allocated_nodes = allocated_nodes(std::getenv);
+  return placement;
 }
 
 }  // namespace
@@ -40,6 +51,7 @@ Session::Session(const Options& run_options, Peers& job_peers)
   report.ranks = peers.ranks();
   report.nodes = static_cast<int>(layout.nodes.size());
   for (const int rank : layout.nodes[0]) report.gpus_per_node += first_user(rank) == rank ? 1 : 0;
+  report.warnings = placement_warnings(layout, gather_placement(peers, uuids));
 }
 
 void Session::begin(const std::string& activity) {
@@ -60,6 +72,10 @@ void Session::note(const std::string& sentence) {
 
 void Session::show(const std::string& line) const {
   if (peers.rank() == 0) std::fprintf(stderr, "[%4.0f s] %s\n", now_s() - start_s_, printable(line).c_str());
+}
+
+void Session::show_warnings() const {
+  for (const std::string& warning : report.warnings) show("WARNING: " + warning + ".");
 }
 
 void Session::save() const {

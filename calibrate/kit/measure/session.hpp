@@ -44,6 +44,7 @@ class Session {
   /// Shows a sentence, and keeps it in the report.
   void note(const std::string& sentence);
   void show(const std::string& line) const;
+  void show_warnings() const;
   void save() const;
 
   /// Runs `work` on the ranks that `take_part`. Where it throws Unsupported on any, notes why and gives false on all.

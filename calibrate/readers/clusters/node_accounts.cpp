@@ -33,13 +33,14 @@ void add_nic_rate(NodeAccount& account, DataRate rate, const char* setting) {
 // Each generation has its own compute capability, and came with its own PCIe.
 void guess_gpu(const NcclTopology& node, NodeAccount& account) {
   const bool boardless = node.scale_up == ScaleUpKind::pcie || node.scale_up == ScaleUpKind::pairs;
+  const char* hopper = boardless ? "h100-pcie" : "h100-sxm";
   const std::map<int, std::string> by_capability{{70, "v100-sxm-32gb"},
                                                  {80, boardless ? "a100-pcie-80gb" : "a100-sxm-80gb"},
                                                  {86, "l40s"},
                                                  {89, "l40s"},
-                                                 {90, boardless ? "h100-pcie" : "h100-sxm"},
-                                                 {100, "b200"},
-                                                 {103, "b300"},
+                                                 {90, node.beside_grace ? "gh200" : hopper},
+                                                 {100, node.beside_grace ? "gb200" : "b200"},
+                                                 {103, node.beside_grace ? "gb300" : "b300"},
                                                  {120, "rtx-pro-6000"}};
   const std::map<int, std::string> by_pcie{{3, "v100-sxm-32gb"}, {4, "a100-sxm-80gb"}, {5, "h100-sxm"}, {6, "b300"}};
   if (const auto found = by_capability.find(node.compute_capability); found != by_capability.end()) {

@@ -68,7 +68,7 @@ void add_cluster_keys(Json& out, const NodeList& list) {
 
 void add_cluster_keys(Json& out, const NcclTopology& node) {
   if (node.hosts > 1) out["nodes"] = node.hosts;
-  out["gpus"] = node.gpus;
+  if (node.gpus > 0) out["gpus"] = node.gpus;
   if (node.nics > 0) out["nics"] = node.nics;
   out["gpu"] = name_if_known(node.gpu);
   out["nic_ports"] = count_if_known(node.nic_ports);
@@ -78,7 +78,7 @@ void add_cluster_keys(Json& out, const NcclTopology& node) {
   out["scale_up"] =
       node.scale_up ? Json{{"kind", scale_up_names().at(static_cast<std::size_t>(*node.scale_up))}} : Json();
   out["numa_nodes"] = node.numa_nodes;
-  out["gpus_per_pcie_switch"] = node.gpus_per_switch;
+  out["gpus_per_pcie_switch"] = count_if_known(node.gpus_per_switch);
   out["pcie_generation"] = count_if_known(node.pcie_generation);
   out["pci_classes"] = node.pci_classes;
 }

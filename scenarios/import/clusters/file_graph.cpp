@@ -93,7 +93,10 @@ void draw_graph(CustomFabric& graph, const SlurmTopology& topology, const std::v
   const std::vector<SlurmTopology::Part> switches = switches_of(topology, graph.notes);
   std::size_t listed = 0;
   for (const SlurmTopology::Part& each : switches) listed += each.nodes.size();
-  const bool in_order = names.empty() && listed == topology.nodes.size();
+  if (listed == 0) refuse({}, {}, "it lists no node", "give the output of scontrol show topology");
+  const bool any_empty = std::ranges::any_of(
+      switches, [](const SlurmTopology::Part& each) { return each.nodes.empty() && each.children.empty(); });
+  const bool in_order = names.empty() && listed == topology.nodes.size() && !any_empty;
   CablesByNode cables;
   for (const SlurmTopology::Part& each : switches) {
     graph.switches.push_back({each.name, in_order ? static_cast<int>(each.nodes.size()) : 0});

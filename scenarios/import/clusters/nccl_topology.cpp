@@ -117,7 +117,7 @@ double megabits_of(const XmlPort& port) {
 
 std::string technology_of(const XmlPort& port) {
   const std::string id = pci_identifier(port.nic->pci), name = xml_value(port.net, "name");
-  if (id.starts_with("1d0f:efa")) return "efa";
+  if (id.starts_with("1d0f:efa") || name.starts_with("rdmap")) return "efa";
   if (name.starts_with("cxi") || name.starts_with("hsn")) return "slingshot";
   if (pci_class(port.nic->pci) == "0x0207" || name.starts_with("ibp")) return "infiniband";
   if (pci_class(port.nic->pci) == "0x0208") return "omnipath";
@@ -223,7 +223,8 @@ void describe_first_host(NcclTopology& topology, XmlWalker& found) {
   topology.gpu_id = pci_identifier(first.pci);
   topology.gpu = gpu_of_pci_id(topology.gpu_id);
   topology.compute_capability = first.own.attribute("sm").as_int();
-  topology.dumped = first.own.attribute("rank");
+  topology.beside_grace = !first.own.child("c2c").empty();
+  topology.dumped = !first.own.attribute("rank").empty();
   find_pcie_tree(topology, found.gpus);
   find_scale_up(topology, found.gpus);
   find_compute_ports(topology, found.gpus, found.nics);
@@ -263,17 +264,25 @@ std::optional<NcclTopology> read_nccl_topology(std::string_view text, const std:
   XmlWalker found(topology);
   try {
     found.walk(document.child("system"), {}, 0);
-    if (found.gpus.empty())
-      refuse({}, {}, "NCCL's topology in it has no GPU", "save one with NCCL_TOPO_DUMP_FILE=FILE");
+    if (found.gpus.empty() && !document.child("system").child("cpu").first_child()) {
+      refuse({}, {}, "NCCL's topology in it has no device", "save one with NCCL_TOPO_DUMP_FILE=FILE");
+    }
   } catch (const InputError& error) {
     throw error.in_file(file);
   }
   topology.gpus = static_cast<int>(found.gpus.size());
   topology.nics = static_cast<int>(found.nics.size());
   for (const XmlPort& port : ports_of(found.nics)) topology.nic_ports += port.net ? 1 : 0;
-  describe_first_host(topology, found);
-  if (document.child("system").next_sibling("system"))
+  if (found.gpus.empty()) {
+    topology.warnings.emplace_back(
+        "it marks no device as a GPU, and leaves NCCL to find them; save what NCCL finds with "
+        "NCCL_TOPO_DUMP_FILE=FILE");
+  } else {
+    describe_first_host(topology, found);
+  }
+  if (document.child("system").next_sibling("system")) {
     topology.warnings.emplace_back("only its first <system> is read");
+  }
   return topology;
 }
 

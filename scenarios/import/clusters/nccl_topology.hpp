@@ -22,6 +22,7 @@ struct NcclTopology {
   std::string gpu;     // the product, by its PCI identifier
   std::string gpu_id;  // "10de:2330"
   int compute_capability = 0;
+  bool beside_grace = false;  // its GPUs have a link of their own to the processor
   int pcie_generation = 0, gpus_per_switch = 0, sockets = 0;
   std::optional<ScaleUpKind> scale_up;
   int domain = 0;  // of a mesh that joins only some of the GPUs

@@ -54,12 +54,14 @@ class SinfoReader {
       warnings.push_back(fmt::format("the GRES of line {} fills its column, so some GPUs may be cut off; {}",
                                      full_line_, without_widths));
     }
+    if (full_names_line_ > 0) {
+      warnings.push_back(fmt::format("the name on line {} fills its column, so nodes cut to one name count once; {}",
+                                     full_names_line_, without_widths));
+    }
     if (!table_.has_gres) warnings.emplace_back(R"(it has no GRES column, so it tells of no GPU; add -o "%N %G")");
     if (nameless_ && builder_.list().nodes() && builder_.list().partitions.size() > 1) {
-      warnings.push_back(
-          fmt::format("it does not name every node in full, so one that is in two partitions counts "
-                      "twice; {}",
-                      without_widths));
+      warnings.push_back(fmt::format(
+          "it does not name every node in full, so one that is in two partitions counts twice; {}", without_widths));
     }
     return builder_.finish();
   }
@@ -71,13 +73,14 @@ class SinfoReader {
     if (open && !table_.has_nodes) {
       refuse("NODELIST", scan::excerpt(row.names), "it is cut off at its column's width", without_widths);
     }
+    if (row.names_fill_column && full_names_line_ == 0) full_names_line_ = row.line;
     if (!open) set.names = builder_.expand(row.names);
     if (table_.has_nodes && std::ssize(set.names) < set.nodes) set.names.clear();
   }
 
   const SinfoTable& table_;
   NodeListBuilder builder_{NodeList::sinfo};
-  int cut_line_ = 0, full_line_ = 0;
+  int cut_line_ = 0, full_line_ = 0, full_names_line_ = 0;
   bool nameless_ = false;
 };
 

@@ -187,11 +187,10 @@ std::optional<SinfoCells> cells_of(std::string_view line, const SinfoLayout& lay
 }
 
 // Zero where the header does not show the column's width.
-std::size_t gres_width(const SinfoLayout& layout) {
-  constexpr std::size_t narrowest = 8;
-  if (layout.gres >= layout.starts.size()) return 0;
-  const bool last = layout.gres + 1 == layout.starts.size();
-  const std::size_t width = (last ? layout.header_width : layout.starts[layout.gres + 1]) - layout.starts[layout.gres];
+std::size_t column_width(const SinfoLayout& layout, std::size_t column, std::size_t narrowest) {
+  if (column >= layout.starts.size()) return 0;
+  const bool last = column + 1 == layout.starts.size();
+  const std::size_t width = (last ? layout.header_width : layout.starts[column + 1]) - layout.starts[column];
   return width < narrowest ? 0 : width;
 }
 
@@ -204,8 +203,10 @@ SinfoTable::Row row_of(const SinfoCells& cells, const SinfoLayout& layout, int l
                       cell(layout.features),
                       cell(layout.state),
                       cell(layout.partition)};
-  const std::size_t width = gres_width(layout);
+  const std::size_t width = column_width(layout, layout.gres, 8);
   row.gres_fills_column = width > 0 && row.gres.size() + 1 >= width && row.gres.size() <= width;
+  // sinfo -N fits this column to the longest name, so only one that leaves no space at all is suspect.
+  row.names_fill_column = !row.names.empty() && row.names.size() == column_width(layout, layout.names, 12);
   return row;
 }
 

@@ -12,7 +12,7 @@ struct SinfoTable {
   struct Row {
     int line = 0;
     std::string names, nodes, gres, features, state, partition;
-    bool gres_fills_column = false;  // so sinfo may have cut it
+    bool gres_fills_column = false, names_fill_column = false;  // so sinfo may have cut them
   };
   bool has_names = false, has_nodes = false, has_gres = false;
   std::vector<Row> rows;

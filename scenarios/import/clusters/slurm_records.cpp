@@ -38,6 +38,10 @@ std::string first_slurm_key(std::string_view record) {
   return equals == std::string_view::npos ? "" : scan::lower(scan::trim(record.substr(0, equals)));
 }
 
+bool starts_with_setting(std::string_view text) {
+  return scan::contains(text.substr(0, text.find_first_of(" \t")), "=");
+}
+
 // Removes `Key=Value` from `record`. The value may be quoted, or hold spaces inside a list.
 std::pair<std::string, std::string> take_slurm_setting(std::string_view& record) {
   const std::string key = first_slurm_key(record);
@@ -49,11 +53,15 @@ std::pair<std::string, std::string> take_slurm_setting(std::string_view& record)
   const std::string_view next = scan::trim(record);
   const bool apart = !record.empty() && scan::is_space(record[0]);
   record = next;
-  if (apart && scan::contains(next.substr(0, next.find_first_of(" \t")), "=")) return {key, ""};
+  if (apart && starts_with_setting(next)) return {key, ""};
   std::string value;
   for (bool bracketed = false, quoted = false; !record.empty(); record.remove_prefix(1)) {
+    if (scan::is_space(record[0]) && !bracketed && !quoted) {
+      if (!value.ends_with(',') || starts_with_setting(scan::trim(record))) break;
+      record = scan::trim(record);
+      if (record.empty()) break;
+    }
     const char c = record[0];
-    if (scan::is_space(c) && !bracketed && !quoted && !value.ends_with(',')) break;
     bracketed = c == '[' || (bracketed && c != ']');
     quoted = quoted != (c == '"');
     if (c != '"' && !scan::is_space(c)) value += c;
@@ -120,8 +128,7 @@ class SlurmFileWalker {
       return read(text, path, depth + 1);
     }
     warnings_.push_back(
-        fmt::format("it includes {}, which was not found, so what that defines is missing; put it "
-                    "beside this file",
+        fmt::format("it includes {}, which was not found, so what that defines is missing; put it beside this file",
                     scan::excerpt(name)));
   }
 

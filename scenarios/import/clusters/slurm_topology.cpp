@@ -71,8 +71,8 @@ void check_switch_tree(const std::vector<TopologyPart>& switches) {
   std::unordered_map<std::string_view, std::size_t> index;
   for (const TopologyPart& each : switches) {
     if (!index.emplace(each.name, index.size()).second) refuse_topology_part(each, "it is defined twice", "keep one");
-    if (each.nodes.empty() == each.children.empty()) {
-      refuse_topology_part(each, "a switch has either Nodes or Switches", "give exactly one of them");
+    if (!each.nodes.empty() && !each.children.empty()) {
+      refuse_topology_part(each, "a switch has either Nodes or Switches", "give only one of them");
     }
   }
   std::vector<std::vector<std::size_t>> parents(switches.size());
@@ -137,6 +137,15 @@ void complete_topology(SlurmTopology& topology) {
   }
   drop_repeats(topology.nodes);
   check_switch_tree(topology.switches);
+  // Slurm allows these, for nodes that name their own place when they join.
+  std::vector<std::string> empty;
+  for (const TopologyPart& part : parts) {
+    if (part.nodes.empty() && part.children.empty()) empty.push_back(part.name);
+  }
+  if (!empty.empty()) {
+    topology.warnings.push_back(
+        fmt::format("it lists no node under {}; scontrol show topology has those that join later", first_few(empty)));
+  }
   std::unordered_set<std::string_view> names;
   for (const TopologyPart& block : topology.blocks) {
     if (!names.insert(block.name).second) refuse_topology_part(block, "it is defined twice", "keep one");

@@ -175,10 +175,9 @@ SlurmTopology read_topology_yaml(std::string_view text, const std::string& file)
     }
   }
   if (!unread.empty()) {
-    topology.warnings.push_back(
-        fmt::format("of its topologies, Rackcast reads {} and not {}; to use another, give "
-                    "that one cluster_default: true",
-                    first_few(read), first_few(unread)));
+    topology.warnings.push_back(fmt::format(
+        "of its topologies, Rackcast reads {} and not {}; to use another, give that one cluster_default: true",
+        first_few(read), first_few(unread)));
   }
   return topology;
 }

@@ -47,6 +47,9 @@ TEST_CASE("the kit's output is read even where it was interrupted") {
   const std::string text = read_text(reader_fixtures + "kit.json", mebibytes(1));
   const std::string quick = scan::replace_all(text, "\"launch\"", R"("notes": ["This is a quick run."], "launch")");
   CHECK_MENTIONS(inspect_text(quick, "f").warnings.at(1), "too rough");
+  const std::string spoilt =
+      scan::replace_all(text, "\"launch\"", R"("warnings": ["rank 0 had only 1 CPU"], "launch")");
+  CHECK(inspect_text(spoilt, "f").warnings.at(0) == "rank 0 had only 1 CPU");
   CHECK_REFUSED(inspect_text(scan::replace_all(text, "2e-6", "-1"), "f"), "f: kernels.0.seconds = -1");
   CHECK_REFUSED(inspect_text(scan::replace_all(text, "\"version\": 1", "\"version\": 2"), "f"), "version = 2");
   CHECK_REFUSED(inspect_text(text.substr(0, text.find("\"launch\"")), "f"), "cut short");
