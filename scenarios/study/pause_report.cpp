@@ -58,10 +58,9 @@ std::string no_queues_reason(const Cluster& cluster) {
 bool hashed_flows_fill_a_link(const Result& result) {
   const Fabric& fabric = result.scenario.cluster.fabric;
   if (fabric.routing != Routing::ecmp || fabric.flow_control != FlowControl::pause) return false;
-  const auto binds = [](const TierLoad& load) {
-    return load.tier > Tier::node_leaf && load.tier != Tier::site_link && load.mean >= binding_load;
-  };
-  return !kind_of(result.scenario).drives_nics() && std::ranges::any_of(result.summary.tiers, binds);
+  // The link between two sites is one bundle, in which no hash decides anything.
+  return !kind_of(result.scenario).drives_nics() &&
+         load_between_switches(result.summary.tiers, Tier::group_global) >= binding_load;
 }
 
 }  // namespace

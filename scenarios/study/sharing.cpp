@@ -68,14 +68,6 @@ std::vector<std::shared_ptr<const Allocation>> place_jobs(const Scenario& scenar
   return places;
 }
 
-double load_between_switches(const std::vector<TierLoad>& tiers) {
-  double load = 0;
-  for (const TierLoad& tier : tiers) {
-    if (tier.tier > Tier::node_leaf) load = std::max(load, tier.mean);
-  }
-  return load;
-}
-
 // Where the job and its neighbours together ask the most of a link.
 std::optional<TierLoad> most_contested(std::vector<TierLoad> tiers) {
   std::erase_if(tiers, [](const TierLoad& tier) { return tier.others == 0; });

@@ -88,6 +88,9 @@ class WorkloadKind {
   // `cluster.groups`. Any other kind runs on the one kind of node that the scenario's `cluster` then holds.
   virtual bool spans_groups() const { return false; }
 
+  // Queues run a workload on other numbers of GPUs. This takes out of its written `keys` what followed from its own.
+  virtual void forget_size(Json& /*keys*/, const Scenario& /*scenario*/) const {}
+
   // Mixes. A kind that joins one runs on part of the cluster, and on nothing else.
   virtual bool joins_a_mix() const { return shares_a_fabric(); }
   // Empty unless the result is made of several.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace rackcast {
@@ -29,5 +30,8 @@ struct TierLoad {
   double peak = 0;    // of its busiest link, under the most demanding transfer running alone: 1 where it sets the pace
   double others = 0;  // the most that neighbours ask of one of the job's links, over their steps; it can exceed 1
 };
+
+// The mean load of the busiest link between switches, in the tiers up to `outermost`.
+double load_between_switches(std::span<const TierLoad> tiers, Tier outermost = Tier::site_link);
 
 }  // namespace rackcast

@@ -43,12 +43,8 @@ const std::shared_ptr<const Hardware>& JobTimer::hardware_at(int crowding) {
 int JobTimer::add(const Scenario& workload, std::string name, const std::string& key, bool may_shrink) {
   Scenario own = workload;
   Json keys = write_keys([&](Keys& writer) { declare_any_workload(writer, own); }, *scenario_.origin.files);
-  if (keys.contains("gpus")) {
-    // Replicas that were counted for the whole cluster are counted again for each size of job.
-    const bool counted = keys.contains(Json::json_pointer("/plan/replicas")) && keys["plan"]["replicas"].is_number();
-    if (counted && keys["gpus"] == own.cluster.gpus()) keys["plan"].erase("replicas");
-    keys["gpus"] = 1;
-  }
+  kind_of(own).forget_size(keys, own);
+  if (keys.contains("gpus")) keys["gpus"] = 1;
   const std::string identity =
       fmt::format("{} {} {}", name, may_shrink, keys.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto [entry, is_new] = numbers_.try_emplace(identity, static_cast<int>(works_.size()));
@@ -184,9 +180,7 @@ Pace JobTimer::pace(int work, const PlacementShape& shape) {
   Pace found{time_of_a_unit(summary) / recorded.unit, summary.use.busy_share};
   // A plan may leave some of the job's GPUs idle.
   if (summary.use.gpus > 0) found.busy_share *= std::min(1.0, 1.0 * summary.use.gpus / timed.gpus);
-  for (const TierLoad& tier : summary.tiers) {
-    if (tier.tier > Tier::node_leaf) found.uplink_load = std::max(found.uplink_load, tier.mean);
-  }
+  found.uplink_load = load_between_switches(summary.tiers);
   speeds_.push_back({works_[work].name, group.name, shape, 1 / found.stretch, summary.plan});
   return paces_[{work, shape}] = found;
 }

@@ -131,6 +131,10 @@ void QueueKind::evaluate(Result& result, const Scenario& asked, const Profile& p
   require_jobs_to_run(queue, found.jobs, run, timer);
 
   QueueOutcome outcome{.waits = waits_of(found.jobs, run), .usage = run.usage, .idle_power = pools.idle_power};
+  if (outcome.waits.mean_run.value <= 0) {
+    refuse("workload.jobs", "", "no job takes any time, so there is no work to time or to price",
+           "give at least one a duration and a limit above 0");
+  }
   count_fates(outcome, run, queue_groups(asked));
   outcome.speeds = timer.speeds();
   std::ranges::stable_sort(outcome.speeds, {}, [](const JobSpeed& it) { return std::tie(it.work, it.shape); });

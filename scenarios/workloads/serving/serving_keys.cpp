@@ -136,12 +136,7 @@ void declare_prefill(Keys& keys, ServingPlan& plan) {
 
 void settle_replicas(ServingJob& job) {
   ServingPlan& plan = job.plan;
-  if (plan.replicas == as_many_as_fit) {
-    const bool known = plan.replica_gpus() > 0 && !(plan.prefill && plan.prefill->open());
-    const ServingPlan prefill = plan.prefill ? plan.prefill_pool() : ServingPlan{};
-    const double left = job.gpus - 1.0 * prefill.tensor * prefill.pipeline * prefill.replicas;
-    plan.replicas = known ? static_cast<int>(std::max(1.0, left / plan.replica_gpus())) : 0;
-  }
+  if (plan.replicas == as_many_as_fit) plan.replicas = replicas_that_fit(job);
   if (plan.replicas > 0 || plan.split()) plan.may_split = false;
 }
 
@@ -206,6 +201,14 @@ const Names& load_kind_names() {
 const Names& statistic_names() {
   static const Names names{"mean", "p50", "p99"};
   return names;
+}
+
+int replicas_that_fit(const ServingJob& job) {
+  const ServingPlan& plan = job.plan;
+  if (plan.replica_gpus() <= 0 || (plan.prefill && plan.prefill->open())) return 0;
+  const ServingPlan prefill = plan.prefill ? plan.prefill_pool() : ServingPlan{};
+  const double left = job.gpus - 1.0 * prefill.tensor * prefill.pipeline * prefill.replicas;
+  return static_cast<int>(std::max(1.0, left / plan.replica_gpus()));
 }
 
 void declare_serving_plan(Keys& keys, ServingPlan& plan) {

@@ -20,4 +20,7 @@ void declare_serving_plan(Keys& keys, ServingPlan& plan);
 const Names& load_kind_names();
 const Names& statistic_names();
 
+// On the job's GPUs, beside its prefill pool; 0 where the plan leaves their shape to the search.
+int replicas_that_fit(const ServingJob& job);
+
 }  // namespace rackcast

@@ -108,6 +108,11 @@ void simulate_again(ServingResult& served, ServingJob job, const Scenario& scena
 
 int ServingKind::gpus_asked(const Scenario& scenario) const { return std::get<Job>(scenario.workload).job.gpus; }
 
+void ServingKind::forget_size(Json& keys, const Scenario& scenario) const {
+  const ServingJob& job = std::get<Job>(scenario.workload).job;
+  if (job.plan.replicas > 0 && job.plan.replicas == replicas_that_fit(job)) keys["plan"].erase("replicas");
+}
+
 void ServingKind::declare(Keys& keys, Scenario& scenario) const {
   declare_workload(keys, std::get<Job>(scenario.workload), scenario.cluster);
 }

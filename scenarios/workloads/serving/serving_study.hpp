@@ -54,6 +54,7 @@ class ServingKind final : public WorkloadKind {
 
   bool shares_a_fabric() const override { return true; }
   int gpus_asked(const Scenario& scenario) const override;
+  void forget_size(Json& keys, const Scenario& scenario) const override;
 
   std::string model_name(const Scenario& scenario) const override;
   bool paced_by_output() const override { return true; }

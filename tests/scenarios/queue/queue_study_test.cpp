@@ -39,6 +39,35 @@ double step_on(const std::string& node) {
   return evaluate(scenario_on(R"({"nodes": 1, "node": ")" + node + "\"}", small_training)).summary.time.value;
 }
 
+TEST_CASE("queue workload: a job may take no time, but not every job") {
+  const Json result = queued(two_nodes, R"("jobs": [{"gpus": 16, "duration": "1 h"}, {"gpus": 8, "duration": 0}])");
+  CHECK(figure_at(result, "/jobs/1/start_s") == 3600);
+  CHECK(figure_at(result, "/jobs/1/end_s") == 3600);
+  for (const char* job : {R"("duration": 0)", R"("duration": "1 h", "limit": 0)"}) {
+    CHECK_THROWS_WITH_AS(queued(two_nodes, fmt::format(R"("jobs": [{{"gpus": 8, {}}}])", job)),
+                         doctest::Contains("no job takes any time"), InputError);
+  }
+}
+
+TEST_CASE("queue workload: replicas that nobody stated are counted for each job's own GPUs") {
+  const auto plan_on = [](int gpus, const std::string& workload) {
+    const std::string jobs = fmt::format(R"("jobs": [{{"gpus": {}, "duration": "1 h", "workload": {}}}])", gpus, workload);
+    return std::get<QueueOutcome>(evaluate(queue_on(two_nodes, jobs)).outcome).speeds.at(0).plan;
+  };
+  const auto plan_alone = [](const std::string& workload) {
+    return evaluate(scenario_on(R"({"nodes": 1, "node": "dgx-h100"})", workload)).summary.plan;
+  };
+  const std::string server = R"({"kind": "serving", "model": "llama-3.1-8b", "input_tokens": 64, "output_tokens": 8,
+      "load": {"kind": "closed-loop", "concurrency": 8}, )";
+  CHECK(plan_on(8, server + R"("gpus": 16, "plan": {"tensor": 2}})") == plan_alone(server + R"("plan": {"tensor": 2}})"));
+  CHECK(plan_on(8, server + R"("gpus": 4, "plan": {"tensor": 2}})") == plan_alone(server + R"("plan": {"tensor": 2}})"));
+  const std::string one_replica = server + R"("plan": {"tensor": 2, "replicas": 1}})";
+  CHECK(plan_on(8, one_replica) == plan_alone(one_replica));
+  const std::string learner = R"({"kind": "rl", "model": "llama-3.1-8b", "responses": 16, "prompt_tokens": 16,
+      "response_tokens": 16, "plan": {"tensor": 4}, "rollout": {"plan": {"tensor": 2}}})";
+  CHECK(plan_on(8, learner) == plan_alone(learner));
+}
+
 TEST_CASE("queue workload: a list gives each job's times, the waits, and the work for a dollar") {
   const Json result = queued(two_nodes, R"("jobs": [{"submit": "1 h", "gpus": 16, "duration": "1 h"},
       {"submit": 0, "gpus": 8, "duration": "2 h", "limit": "4 h"}])",

@@ -139,6 +139,20 @@ TEST_CASE("neighbours' load does not halve with the uplinks") {
   CHECK(time(3) >= time(1));
 }
 
+TEST_CASE("RoCE among neighbours beats InfiniBand only by its larger switches") {
+  const auto times = [](const std::vector<std::string>& sets) {
+    const auto variants = ScenarioFile::load("tests/fixtures/scenarios/tenants.json", {sets}).variants();
+    return std::pair(evaluate(variants.at(2)).summary.time, evaluate(variants.at(4)).summary.time);
+  };
+  // The catalog's Ethernet switch has 128 ports, and InfiniBand's 64. A leaf of 64 ports holds an eighth of the 256
+  // nodes on its rail, so 7/8 of the traffic leaves it; from one of 128 ports, 3/4 does.
+  const auto [usual_infiniband, usual_roce] = times({});
+  const auto [large_infiniband, large_roce] = times({"cluster.fabric.switch_ports=128"});
+  CHECK(large_roce == usual_roce);
+  CHECK(usual_infiniband / large_infiniband == doctest::Approx(7.0 / 6).epsilon(0.02));
+  CHECK(large_infiniband < large_roce);
+}
+
 TEST_CASE("a neighbour's incast pauses a job that shares only its uplink, and is named") {
   // Leaves of four nodes, joined at their full rate. The job's node 4 shares a leaf with the neighbour's nodes 5 to 7,
   // which all send to its node 8. At fair rates the four flows fill half of the uplinks. But those are paused until
