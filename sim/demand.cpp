@@ -5,54 +5,114 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "sim/error.hpp"
+#include "sim/large_array.hpp"
 #include "sim/random.hpp"
 
 namespace rackcast {
 namespace {
 
-// For each link, a hash of which demands load it and how much; zero where they could not fill it, even
-// with each as fast as its tightest link allows.
-std::vector<std::uint64_t> link_signatures(std::span<const Demand* const> demands) {
-  LinkId links = 0;
+constexpr float least_binding_fill = 0.999F;
+
+// The links on which demands have counted loads.
+struct CountedRange {
+  LinkId first = 0, end = 0;
+  bool holds(LinkId link) const { return link >= first && link < end; }
+};
+
+CountedRange counted_range(std::span<const Demand* const> demands) {
+  CountedRange range;
   for (const Demand* demand : demands) {
-    for (const LinkLoad& load : demand->loads) links = std::max(links, load.link + 1);
+    const CountedLoads* counted = demand->loads.counted();
+    if (counted == nullptr) continue;
+    ensure(range.end == 0 || (range.first == counted->first && range.end == counted->end()),
+           "demands are counted on different hardware");
+    range = {counted->first, counted->end()};
   }
-  std::vector<std::uint64_t> signatures(links);
-  std::vector<float> fills(links);
-  for (std::size_t id = 0; id < demands.size(); ++id) {
-    const double fastest = 1 / demands[id]->time_alone({1}).value;
-    for (const LinkLoad& load : demands[id]->loads) {
-      fills[load.link] += static_cast<float>(load.seconds_per_byte * fastest);
-      // Loads that differ only by rounding count as equal.
-      const std::uint64_t rounded = std::bit_cast<std::uint32_t>(static_cast<float>(load.seconds_per_byte));
-      signatures[load.link] = mix(signatures[load.link], (rounded << 32U) | id);
-    }
-  }
-  for (LinkId link = 0; link < links; ++link) {
-    if (fills[link] < 0.999F) signatures[link] = 0;
-  }
-  return signatures;
+  return range;
 }
 
-std::vector<Constraint> distinct_constraints(std::span<const Demand* const> demands) {
-  // Each signature gives way to its constraint's number, from 1, on the first link that has it, and to 0 on the rest.
-  std::vector<std::uint64_t> slots = link_signatures(demands);
+// Each link's load with every demand as fast as its tightest link allows.
+std::vector<float> link_fills(std::span<const Demand* const> demands, CountedRange range) {
+  LinkId links = range.end;
+  for (const Demand* demand : demands) {
+    for (const LinkLoad& load : demand->loads.listed()) links = std::max(links, load.link + 1);
+  }
+  std::vector<float> fills = large_array<float>(links);
+  std::vector<const CountedLoads*> counted;
+  std::vector<double> rates;
+  for (const Demand* demand : demands) {
+    const double fastest = 1 / demand->time_alone({1}).value;
+    for (const LinkLoad& load : demand->loads.listed()) {
+      fills[load.link] += static_cast<float>(load.seconds_per_byte * fastest);
+    }
+    if (demand->loads.counted() == nullptr) continue;
+    counted.push_back(demand->loads.counted());
+    rates.push_back(fastest);
+  }
+  add_counted_loads<float>(counted, rates, fills);
+  return fills;
+}
+
+// Calls `visit(demand, load)` for each listed load on a link that can bind.
+template <class Visit>
+void for_each_binding_load(std::span<const Demand* const> demands, const std::vector<float>& fills, Visit visit) {
+  for (DemandId id = 0; id < std::ssize(demands); ++id) {
+    for (const LinkLoad& load : demands[id]->loads.listed()) {
+      if (fills[load.link] >= least_binding_fill) visit(id, load);
+    }
+  }
+}
+
+// Of the links that are not counted.
+std::vector<Constraint> distinct_constraints(std::span<const Demand* const> demands, const std::vector<float>& fills,
+                                             CountedRange range) {
+  // For each link, a hash of which demands load it and how much.
+  std::vector<std::uint64_t> slots = large_array<std::uint64_t>(range.end == std::ssize(fills) ? range.first : fills.size());
+  for_each_binding_load(demands, fills, [&](DemandId id, const LinkLoad& load) {
+    if (range.holds(load.link)) return;
+    // Loads that differ only by rounding count as equal.
+    const std::uint64_t rounded = std::bit_cast<std::uint32_t>(static_cast<float>(load.seconds_per_byte));
+    slots[load.link] = mix(slots[load.link], (rounded << 32U) | static_cast<std::uint64_t>(id));
+  });
+  // Each hash gives way to its constraint's number, from 1, on the first link that has it, and to 0 on the rest.
+  std::vector<Constraint> constraints;
   std::unordered_set<std::uint64_t> seen;
   std::uint64_t previous = 0;
-  for (std::uint64_t& slot : slots) {
+  for (std::size_t link = 0; link < slots.size(); ++link) {
+    std::uint64_t& slot = slots[link];
     if (slot == 0) continue;
     const bool fresh = slot != previous && seen.insert(slot).second;
     previous = slot;
     slot = fresh ? seen.size() : 0;
+    if (fresh) constraints.push_back({.fill = fills[link]});
   }
-  std::vector<Constraint> constraints(seen.size());
-  for (std::size_t id = 0; id < demands.size(); ++id) {
-    for (const LinkLoad& load : demands[id]->loads) {
-      if (slots[load.link] == 0) continue;
-      constraints[slots[load.link] - 1].terms.push_back({static_cast<DemandId>(id), load.seconds_per_byte});
-    }
-  }
+  for_each_binding_load(demands, fills, [&](DemandId id, const LinkLoad& load) {
+    if (range.holds(load.link) || slots[load.link] == 0) return;
+    constraints[slots[load.link] - 1].terms.push_back({id, load.seconds_per_byte});
+  });
   return constraints;
+}
+
+void add_counted_constraints(std::span<const Demand* const> demands, const std::vector<float>& fills,
+                             CountedRange range, std::vector<Constraint>& constraints) {
+  std::vector<LinkId> links(1);
+  std::size_t found = 0;
+  // Without a branch on the fill, which no processor could predict.
+  for (LinkId link = range.first; link < range.end; ++link) {
+    if (found == links.size()) links.resize(2 * found);
+    links[found] = link;
+    found += fills[link] >= least_binding_fill ? 1 : 0;
+  }
+  links.resize(found);
+  const std::size_t before = constraints.size();
+  constraints.reserve(before + found);
+  for (const LinkId link : links) constraints.push_back({.fill = fills[link], .counted_link = link});
+  for_each_binding_load(demands, fills, [&](DemandId id, const LinkLoad& load) {
+    if (!range.holds(load.link)) return;
+    const auto place = static_cast<std::size_t>(std::ranges::lower_bound(links, load.link) - links.begin());
+    constraints[before + place].terms.push_back({id, load.seconds_per_byte});
+  });
 }
 
 bool covers(const Constraint& tighter, const Constraint& looser) {
@@ -64,15 +124,17 @@ bool covers(const Constraint& tighter, const Constraint& looser) {
 }  // namespace
 
 Seconds Demand::time_alone(Bytes bytes) const {
-  double tightest = 0;
-  for (const LinkLoad& load : loads) tightest = std::max(tightest, load.seconds_per_byte);
+  double tightest = loads.counted() == nullptr ? 0 : loads.counted()->most * loads.counted()->unit;
+  for (const LinkLoad& load : loads.listed()) tightest = std::max(tightest, load.seconds_per_byte);
   return {tightest * bytes.value};
 }
 
 std::vector<Constraint> binding_constraints(std::span<const Demand* const> demands) {
+  const CountedRange range = counted_range(demands);
+  const std::vector<float> fills = link_fills(demands, range);
   std::vector<std::vector<Constraint>> kept;  // grouped by the demands that they carry
   std::unordered_map<std::uint64_t, std::size_t> group_of;
-  for (Constraint& constraint : distinct_constraints(demands)) {
+  for (Constraint& constraint : distinct_constraints(demands, fills, range)) {
     std::uint64_t members = 0;
     for (const Constraint::Term& term : constraint.terms) members = mix(members, term.demand);
     const auto [place, fresh] = group_of.try_emplace(members, kept.size());
@@ -89,6 +151,7 @@ std::vector<Constraint> binding_constraints(std::span<const Demand* const> deman
   }
   std::vector<Constraint> constraints;
   for (std::vector<Constraint>& group : kept) std::ranges::move(group, std::back_inserter(constraints));
+  if (range.end > 0) add_counted_constraints(demands, fills, range, constraints);
   return constraints;
 }
 

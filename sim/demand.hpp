@@ -6,17 +6,12 @@
 #include <span>
 #include <vector>
 
+#include "sim/link_loads.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {
 
-using LinkId = std::int32_t;
 using DemandId = std::int32_t;
-
-struct LinkLoad {
-  LinkId link = 0;
-  double seconds_per_byte = 0;  // the transfer's flows on this link, over the link's capacity
-};
 
 // A GPU or a NIC, in the hardware's own numbering.
 struct FlowEnd {
@@ -37,7 +32,7 @@ struct Flow {
 
 // What a transfer asks of the links. Its flows advance in lock step, so one flow's rate describes it.
 struct Demand {
-  std::vector<LinkLoad> loads;
+  LinkLoads loads;
   // Routes the transfer again, flow by flow, for a network model that needs more than the sums in `loads`.
   std::function<std::vector<Flow>()> list_flows;
   // The most bytes on their way to one NIC, for a model with queues. Empty for NCCL's own limit.
@@ -55,10 +50,14 @@ struct Constraint {
     double seconds_per_byte = 0;
   };
   std::vector<Term> terms;
+  float fill = 0;            // the link's load, were every demand as fast as it is alone
+  LinkId counted_link = -1;  // the link, where demands have counted loads on it; `terms` leaves those out
+
+  bool counted() const { return counted_link >= 0; }
 };
 
 // The limits that can bind. Links with equal loads become one, and a link is dropped where another carries the same
-// demands and at least as much of each.
+// demands and at least as much of each. Links with counted loads are hardly ever alike, and come last, in order.
 std::vector<Constraint> binding_constraints(std::span<const Demand* const> demands);
 std::vector<const Demand*> addresses_of(std::span<const Demand> demands);
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "sim/demand.hpp"
+#include "sim/link_watch.hpp"
 
 namespace rackcast {
 
@@ -31,9 +33,10 @@ namespace rackcast {
 //     starting C would not have touched A.
 //   - Rates are remembered by the set of running transfers, since a step meets the same sets again and again.
 //   - A large hashed fabric has many distinct links of which few ever bind, so there a link is admitted to the problem
-//     only once a solution overfills it.
+//     only once a solution overfills it. A LinkWatch finds those.
 class RateSharing {
  public:
+  // The demands must outlive it.
   explicit RateSharing(std::span<const Demand* const> demands);
   explicit RateSharing(std::span<const Demand> demands) : RateSharing(addresses_of(demands)) {}
 
@@ -44,16 +47,15 @@ class RateSharing {
   std::span<const DemandId> change(DemandId demand, int transfers);
   // Of one flow of a running transfer.
   DataRate rate(DemandId demand) const { return {users_[demand].rate}; }
-  const std::vector<Constraint>& constraints() const { return constraints_; }
+  // Whether every link could carry `moved` bytes a flow of each demand within `time`.
+  bool carries(std::span<const Bytes> moved, Seconds time);
+  // How much work it has been to find overfilled links.
+  std::int64_t link_visits() const { return watch_ ? watch_->visits() : 0; }
 
  private:
   struct Use {
-    int constraint;
+    int filling;
     double seconds_per_byte;
-  };
-  struct Watch {
-    int constraint;
-    float seconds_per_byte;
   };
   // A set of demands is its words that are not empty.
   struct DemandWord {
@@ -62,32 +64,38 @@ class RateSharing {
   };
   struct User {
     std::vector<Use> uses;               // of the admitted constraints
-    std::vector<Watch> watched;          // all of them
     std::vector<DemandWord> neighbours;  // the demands with a constraint in common
     double tightest = 0;
     int running = 0;
     double rate = 0;
+    float fitted = 0;  // `rate` times `running`, when the rates last fitted every link
   };
   struct Filling {
     double free = 1;
     double rising = 0;  // the load of demands whose rate is not settled yet
     int unsettled = 0;
-    bool admitted = false;
+    int constraint = 0;
   };
 
+  // Returns the constraint with each demand's largest load, or -1.
+  std::vector<int> find_tightest();
   void find_neighbours();
+  void solve();
   void find_touched(DemandId changed);
   void fill();
-  void admit(int constraint);
+  void admit(int index);
   bool admit_overfilled();
 
   std::vector<Constraint> constraints_;
+  std::vector<std::pair<DemandId, const CountedLoads*>> counted_;
   std::vector<User> users_;
   std::vector<DemandId> touched_;
   std::vector<std::uint64_t> unreached_;  // a bit for each demand; between searches, those that run
-  std::vector<Filling> fillings_;
+  std::vector<bool> admitted_;            // by constraint
+  std::vector<Filling> fillings_;         // of the admitted constraints
   std::vector<int> open_;
-  std::vector<float> loads_;                               // by constraint; empty where all are admitted
+  std::optional<LinkWatch> watch_;  // none where all are admitted
+  std::vector<LinkWatch::Usage> usages_;
   std::unordered_map<std::uint64_t, std::size_t> solved_;  // a set of running transfers, to its place in known_rates_
   std::vector<double> known_rates_;
 };

@@ -38,11 +38,7 @@ class RatesModel final : public NetworkModel {
     if (!sharing_) prepare_sharing();
     // Rounding may overfill a link by a little, and end each transfer a thousandth of a nanosecond early.
     const double allowed = last_end_.seconds().value * (1 + 2e-4) + 1e-11 * static_cast<double>(ended_);
-    for (const Constraint& constraint : sharing_->constraints()) {
-      double busy = 0;
-      for (const Constraint::Term& term : constraint.terms) busy += moved_[term.demand].value * term.seconds_per_byte;
-      ensure(busy <= allowed, "a link carried more than its capacity");
-    }
+    ensure(sharing_->carries(moved_, {allowed}), "a link carried more than its capacity");
   }
 
  private:

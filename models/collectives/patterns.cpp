@@ -71,11 +71,15 @@ void add_trees(Traffic& traffic, const std::vector<Domain>& domains, double byte
 }
 
 // Partners at distances 1, 2, 4, ...: the nearest gets half of the data, and each further one half as much.
-void add_doubling(Traffic& traffic, const std::vector<Domain>& domains, double bytes) {
+void add_doubling(Traffic& traffic, const Group& group, const std::vector<Domain>& domains, double bytes,
+                  std::size_t groups) {
+  std::vector<Shift> shifts;
   for (std::size_t distance = 1; distance < domains.size(); distance *= 2) {
     if (2 * distance < domains.size()) bytes /= 2;
-    add_shift(traffic, domains, distance, bytes, connections_per_lane);
+    shifts.push_back({distance, bytes});
   }
+  if (domains.size() == group.size()) return traffic.shift(group, shifts, connections_per_lane, groups);
+  for (const Shift& shift : shifts) add_shift(traffic, domains, shift.distance, shift.bytes, connections_per_lane);
 }
 
 int binary_tree_parent(int node, int nodes) {
@@ -96,7 +100,8 @@ int tree_parent(int node, int nodes, bool second_tree) {
   return mirrored ? nodes - 1 - parent : (parent + 1) % nodes;
 }
 
-void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, const Pattern& pattern) {
+void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, const Pattern& pattern,
+ std::size_t groups) {
   if (algorithm == Algorithm::direct) {
     traffic.exchange(group, Bytes{pattern.local}, Bytes{pattern.network});
     return;
@@ -112,7 +117,7 @@ void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, cons
       add_trees(traffic, domains, pattern.network);
       break;
     case Algorithm::pat:
-      add_doubling(traffic, domains, pattern.network);
+      add_doubling(traffic, group, domains, pattern.network, groups);
       break;
     case Algorithm::collnet:
       // A switch sends one sum upwards whatever the placement: the load of a ring in the order of the machine room.

@@ -80,7 +80,9 @@ const Transfers::Routed& Transfers::route(Communicator& communicator, const Call
     if (routed.algorithm == method.algorithm && routed.pattern == pattern) return routed;
   }
   const auto add = [members = communicator.members, algorithm = method.algorithm, pattern](Traffic& traffic) {
-    for (const Group& group : members->groups) add_pattern(traffic, group, algorithm, pattern);
+    for (const Group& group : members->groups) {
+ add_pattern(traffic, group, algorithm, pattern, members->groups.size());
+}
     for (const auto& [from, to] : members->sends) {
       if (members->receiver != nullptr) {
         traffic.send_to(*members->receiver, from, to, Bytes{pattern.network});

@@ -36,7 +36,7 @@ void FabricRun::start(Fluid::Id id, DemandId demand, Load& load, Bytes bytes_per
     catch_up();
   }
   running_[id] = {demand, &load, bytes_per_flow.value};
-  for (const LinkLoad& each : load.demand->loads) {
+  for (const LinkLoad& each : load.demand->loads.listed()) {
     if (each.link >= std::ssize(busy_)) busy_.resize(each.link + 1);
   }
   asked_.resize(busy_.size());
@@ -170,7 +170,7 @@ void FabricRun::watch() {
   for (const auto& [id, transfer] : running_) {
     // A flow that catches up can seem faster than its link.
     double fullest = 1;
-    for (const LinkLoad& load : transfer.load->demand->loads) fullest = std::max(fullest, busy_[load.link]);
+    for (const LinkLoad& load : transfer.load->demand->loads.listed()) fullest = std::max(fullest, busy_[load.link]);
     const auto alike = static_cast<double>(std::ranges::equal_range(set, transfer.demand).size());
     Settled& settled = found[transfer.demand];
     settled.speed += transfer.speed / fullest / alike;
@@ -207,7 +207,7 @@ bool FabricRun::use_free_speeds() {
   add_up_loads();
   leaping_by_ = nullptr;
   may_be_free_ = std::ranges::all_of(running_, [&](const auto& each) {
-    return std::ranges::all_of(each.second.load->demand->loads,
+    return std::ranges::all_of(each.second.load->demand->loads.listed(),
                                [&](const LinkLoad& load) { return busy_[load.link] <= full_link; });
   });
   return may_be_free_;
@@ -215,10 +215,10 @@ bool FabricRun::use_free_speeds() {
 
 void FabricRun::add_up_loads() {
   for (const auto& [id, transfer] : running_) {
-    for (const LinkLoad& load : transfer.load->demand->loads) busy_[load.link] = 0;
+    for (const LinkLoad& load : transfer.load->demand->loads.listed()) busy_[load.link] = 0;
   }
   for (const auto& [id, transfer] : running_) {
-    for (const LinkLoad& load : transfer.load->demand->loads)
+    for (const LinkLoad& load : transfer.load->demand->loads.listed())
       busy_[load.link] += transfer.speed * load.seconds_per_byte;
   }
 }

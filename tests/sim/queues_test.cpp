@@ -27,8 +27,9 @@ Demand demand_along(const std::vector<std::vector<LinkId>>& paths, double window
     Flow& flow = flows.emplace_back(Flow{{kind}, {kind}});
     for (const LinkId link : path) {
       flow.path.push_back({link, 1 / queued_rate});
-      auto sum = std::ranges::find(demand.loads, link, &LinkLoad::link);
-      if (sum == demand.loads.end()) sum = demand.loads.insert(sum, {link});
+      std::vector<LinkLoad>& loads = demand.loads.listed();
+      auto sum = std::ranges::find(loads, link, &LinkLoad::link);
+      if (sum == loads.end()) sum = loads.insert(sum, {link});
       sum->seconds_per_byte += 1 / queued_rate;
     }
   }

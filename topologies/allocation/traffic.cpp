@@ -55,7 +55,7 @@ void Traffic::send_on(int from, int exit, int entry, int to, Bytes size, int con
   for (int lane = 0; lane < receiving.count; ++lane) {
     router_.cross_fabric(allocation_.place_of_nic(allocation_.node_of(from), sending.first + lane % sending.count),
                          allocation_.place_of_nic(allocation_.node_of(to), receiving.first + lane),
-                         size.value / receiving.count, connections, mix(mix(from, to), lane));
+                         size.value / receiving.count, connections, connection_name(from, to, lane));
   }
 }
 
@@ -83,6 +83,31 @@ void Traffic::send_to(const Allocation& other, int from, int to, Bytes size) {
     router_.cross_fabric(allocation_.place_of_nic(allocation_.node_of(from), sending.first + lane % sending.count),
                          other.place_of_nic(other.node_of(to), receiving.first + lane % receiving.count),
                          size.value / lanes, 1, mix(mix(from, to), mix(lane, other.hash_offset())));
+  }
+}
+
+void Traffic::shift(std::span<const int> gpus, std::span<const Shift> shifts, int connections, std::size_t circles) {
+  const Allocation::Nics rail = allocation_.nics_of(gpus.front());
+  const Hardware::Group& group = allocation_.group();
+  const auto on_rail = [&](int gpu) { return allocation_.nics_of(gpu).first == rail.first; };
+  // On one rail, and with the NICs in reach of each GPU, nothing moves inside a node.
+  const bool in_reach = group.nics >= group.gpus || (group.nics > 0 && group.interior.joins_whole_node());
+  if (!router_.listing() && in_reach && std::ranges::all_of(gpus, on_rail)) {
+    std::vector<Shift> on_a_lane(shifts.begin(), shifts.end());
+    for (Shift& each : on_a_lane) each.bytes /= rail.count;
+    std::vector<Router::Member> members(gpus.size());
+    for (int lane = 0; lane < rail.count; ++lane) {
+      std::ranges::transform(gpus, members.begin(), [&](int gpu) {
+        return Router::Member{allocation_.place_of_nic(allocation_.node_of(gpu), rail.first + lane), gpu, lane};
+      });
+      router_.shift(members, on_a_lane, connections, circles * rail.count);
+    }
+    return;
+  }
+  for (const Shift& each : shifts) {
+    for (std::size_t from = 0; from < gpus.size(); ++from) {
+      send(gpus[from], gpus[(from + each.distance) % gpus.size()], Bytes{each.bytes}, connections);
+    }
   }
 }
 
@@ -148,7 +173,7 @@ void Traffic::exchange_by_flow(std::span<const int> gpus, double bytes) {
       for (int lane = 0; lane < receiving.count; ++lane) {
         router_.cross_fabric(allocation_.place_of_nic(allocation_.node_of(from), sending.first + lane % sending.count),
                              allocation_.place_of_nic(allocation_.node_of(to), receiving.first + lane),
-                             bytes * senders / receiving.count, senders, mix(mix(from, to), lane));
+                             bytes * senders / receiving.count, senders, connection_name(from, to, lane));
       }
     }
   }

@@ -27,6 +27,9 @@ class Traffic {
   void send_on(int from, int exit, int entry, int to, Bytes size, int connections, Relay relay = Relay::usual);
   // To GPU `to` of another allocation of the same hardware, whose nodes may be of another kind.
   void send_to(const Allocation& other, int from, int to, Bytes size);
+  // Among `gpus` of different domains, each of the `shifts`, whose bytes halve or stay the same from one to the next.
+  // The demand has `circles` such groups in all.
+  void shift(std::span<const int> gpus, std::span<const Shift> shifts, int connections, std::size_t circles);
   // Rings through `gpus` of one scale-up domain, in which each sends `size`.
   void circulate(std::span<const int> gpus, Bytes size);
   // Each of ascending `gpus` sends `local` to every other in its domain, and `remote` to the rest.

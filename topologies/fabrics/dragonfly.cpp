@@ -13,6 +13,26 @@
 namespace rackcast {
 namespace {
 
+// Sums by a key below `keys`: in an array where enough bytes are `expected` to pay for one, and otherwise in a tree.
+class BytesByKey {
+ public:
+  BytesByKey(std::int64_t keys, std::size_t expected) : array_(std::cmp_less(keys, 16 * expected) ? keys : 0) {}
+
+  void add(std::int64_t key, double bytes) { (array_.empty() ? tree_[key] : array_[key]) += bytes; }
+  // In order of key.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [key, bytes] : tree_) visit(key, bytes);
+    for (std::int64_t key = 0; key < std::ssize(array_); ++key) {
+      if (array_[key] > 0) visit(key, array_[key]);
+    }
+  }
+
+ private:
+  std::vector<double> array_;
+  std::map<std::int64_t, double> tree_;
+};
+
 // Groups, each joined to every other by a bundle of global cables. In a dragonfly a group's switches are all joined to
 // each other; in a dragonfly+ a group is leaves under spines, and the spines hold the global cables.
 //
@@ -90,29 +110,12 @@ class Dragonfly final : public SwitchFabric {
   }
 
   void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const override {
-    if (pinned_) {
-      for (const LeafFlow& flow : flows) route_minimal(flow, sheet);
-      return;
+    if (!pinned_) return route_adaptively(flows, sheet);
+    if (!rehashes_flows(fabric_)) {
+      return lay_on_paths(flows, sheet,
+                          [this](const LeafFlow& flow, auto visit) { this->walk(flow, fabric_.routing, visit); });
     }
-    std::map<std::pair<int, int>, double> between_groups;
-    std::map<std::pair<int, int>, double> between_leaves;
-    std::map<int, double> leaf_bytes;
-    for (const LeafFlow& flow : flows) {
-      add_local(sheet, flow.from, flow.to.leaf, flow.bytes);
-      leaf_bytes[flow.from] += flow.bytes;
-      if (group_of(flow.from) != group_of(flow.to.leaf)) {
-        between_groups[{group_of(flow.from), group_of(flow.to.leaf)}] += flow.bytes;
-      } else if (pools_local()) {
-        between_leaves[{flow.from, flow.to.leaf}] += flow.bytes;
-      }
-    }
-    // A bundle keeps pace with the NICs while each of its cables carries no more than one of them sends.
-    double nic_bytes = 0;
-    for (const auto& [leaf, bytes] : leaf_bytes) nic_bytes = std::max(nic_bytes, bytes / down_);
-    for (const auto& [leaves, bytes] : between_leaves) add_within_group(sheet, leaves.first, bytes, nic_bytes);
-    for (const auto& [groups, bytes] : between_groups) {
-      add_global(sheet, groups.first, groups.second, bytes, std::max(0.0, bytes - bundle_cables_ * nic_bytes));
-    }
+    for (const LeafFlow& flow : flows) route_round_dead(flow, sheet);
   }
 
   void route(const LeafExchange& exchange, LoadSheet& sheet) const override {
@@ -138,7 +141,7 @@ class Dragonfly final : public SwitchFabric {
   }
 
  private:
-  int group_of(int leaf) const { return leaf / group_.leaves(); }
+  int group_of(int leaf) const { return group_leaves_.quotient(leaf); }
 
   bool pools_local() const { return !plus_ && !pinned_ && group_.leaves() > 2; }
   // The first cable from switch `a` of a group to its switch `b`.
@@ -270,11 +273,33 @@ class Dragonfly final : public SwitchFabric {
     all_local_.add(sheet, to, 0, bytes * (1 - 1 / size));
   }
 
-  void route_minimal(const LeafFlow& flow, LoadSheet& sheet) const {
-    if (!rehashes_flows(fabric_)) {
-      return walk(flow, fabric_.routing,
-                  [&](const Trunks& trunks, int trunk, int cable) { trunks.add(sheet, trunk, cable, flow.bytes); });
+  void route_adaptively(std::span<const LeafFlow> flows, LoadSheet& sheet) const {
+    const std::int64_t size = group_.leaves();
+    BytesByKey between_groups(std::int64_t{groups_} * groups_, flows.size());
+    BytesByKey between_leaves(groups_ * size * size, flows.size() / groups_);
+    BytesByKey leaf_bytes(groups_ * size, flows.size());
+    for (const LeafFlow& flow : flows) {
+      add_local(sheet, flow.from, flow.to.leaf, flow.bytes);
+      leaf_bytes.add(flow.from, flow.bytes);
+      if (group_of(flow.from) != group_of(flow.to.leaf)) {
+        between_groups.add(std::int64_t{group_of(flow.from)} * groups_ + group_of(flow.to.leaf), flow.bytes);
+      } else if (pools_local()) {
+        between_leaves.add(flow.from * size + flow.to.leaf % size, flow.bytes);
+      }
     }
+    // A bundle keeps pace with the NICs while each of its cables carries no more than one of them sends.
+    double nic_bytes = 0;
+    leaf_bytes.for_each([&](std::int64_t /*leaf*/, double bytes) { nic_bytes = std::max(nic_bytes, bytes / down_); });
+    between_leaves.for_each([&](std::int64_t leaves, double bytes) {
+      add_within_group(sheet, static_cast<int>(leaves / size), bytes, nic_bytes);
+    });
+    between_groups.for_each([&](std::int64_t groups, double bytes) {
+      add_global(sheet, static_cast<int>(groups / groups_), static_cast<int>(groups % groups_), bytes,
+                 std::max(0.0, bytes - bundle_cables_ * nic_bytes));
+    });
+  }
+
+  void route_round_dead(const LeafFlow& flow, LoadSheet& sheet) const {
     const int size = group_.leaves();
     const int group = group_of(flow.from);
     // A flow within a group stays there, where the group has a third leaf.
@@ -301,8 +326,8 @@ class Dragonfly final : public SwitchFabric {
       entry = gateway(to, from, cable);
     }
     if (plus_) {
-      visit(leaf_out_, flow.from, choice.cable_to(exit, spines_, leaf_cables_, flow.to.index));
-      visit(leaf_in_, flow.to.leaf, choice.cable_to(entry, spines_, leaf_cables_, flow.to.index));
+      visit(leaf_out_, flow.from, choice.cable_to(exit, to_spines_, flow.to.index));
+      visit(leaf_in_, flow.to.leaf, choice.cable_to(entry, to_spines_, flow.to.index));
       return;
     }
     const auto hop = [&](int group, int a, int b) {
@@ -326,6 +351,7 @@ class Dragonfly final : public SwitchFabric {
     }
     groups_ = divide_up(cluster.nodes, group_nodes_);
     group_ = LeafLayout(group_nodes_, nics, down_, fabric_.rail_optimized);
+    group_leaves_ = Divisor(group_.leaves());
   }
 
   void size_cables(const Cluster& cluster) {
@@ -345,6 +371,7 @@ class Dragonfly final : public SwitchFabric {
     } else if (plus_) {
       leaf_cables_ = down_;
       spines_ = upper_switches(size, down_, down_, groups_ > 1 ? ports / 2 : ports);
+      to_spines_ = DealtCables(leaf_cables_, spines_);
       needed = std::max(2 * down_, size * divide_up(down_, spines_) + divide_up(exits, spines_));
     } else {
       pair_cables_ = size > 1 ? std::clamp(std::min(2 * down_, ports - 2 * down_) / (size - 1), 1, down_) : 0;
@@ -370,6 +397,8 @@ class Dragonfly final : public SwitchFabric {
   int pair_cables_ = 0;    // between two switches of a dragonfly group
   int leaf_cables_ = 0;    // from one leaf into its group
   int bundle_cables_ = 0;  // between two groups
+  Divisor group_leaves_;
+  DealtCables to_spines_;  // a dragonfly+ leaf's cables
   Trunks leaf_out_, leaf_in_, all_local_, bundles_, group_out_, group_in_, all_global_;
 };
 

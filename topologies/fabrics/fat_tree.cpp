@@ -26,6 +26,7 @@ class FatTree final : public TreeFabric {
     rails_ = cluster.node.nics / planes_;
     size_leaves(cluster.nodes);
     if (up_ > 0) size_pods(cluster.nodes);
+    pod_leaves_ = Divisor(pod_.leaves());
   }
 
   void add_links(Links& links) override {
@@ -47,6 +48,7 @@ class FatTree final : public TreeFabric {
     wiring.switches.resize(leaves(), Wiring::Level::leaf);
     wiring.switches.resize(first_core, Wiring::Level::spine);
     wiring.switches.resize(first_core + planes_ * cores_, Wiring::Level::core);
+    wiring.bundles.reserve(std::int64_t{leaves()} * spines_ + std::int64_t{all_pods()} * pod_uplinks_);
     for (int pod = 0; pod < all_pods(); ++pod) {
       const int first_spine = leaves() + pod * spines_;
       const int filled = leaves_in(pod);
@@ -73,19 +75,17 @@ class FatTree final : public TreeFabric {
   }
 
   void route(std::span<const LeafFlow> flows, LoadSheet& sheet) const override {
-    const bool rehashes = rehashes_flows(fabric_);
+    if (!rehashes_flows(fabric_)) {
+      // With the routing a constant, the loop over hashed flows holds nothing else.
+      const auto hashed = [this](const LeafFlow& flow, auto visit) { this->walk(flow, Routing::ecmp, visit); };
+      const auto other = [this](const LeafFlow& flow, auto visit) { this->walk(flow, Routing::fixed, visit); };
+      return fabric_.routing == Routing::ecmp ? lay_on_paths(flows, sheet, hashed) : lay_on_paths(flows, sheet, other);
+    }
     for (const LeafFlow& flow : flows) {
-      if (rehashes) {
-        route_round_dead_cables(
-            flow, fabric_.routing, sheet,
-            [this](const LeafFlow& leg, Routing routing, auto visit) { this->walk(leg, routing, visit); },
-            [&](Random& random) {
-              return pod_of(flow.from) * pod_.leaves() + random.below(leaves_in(pod_of(flow.from)));
-            });
-      } else {
-        walk(flow, fabric_.routing,
-             [&](const Trunks& trunks, int trunk, int cable) { trunks.add(sheet, trunk, cable, flow.bytes); });
-      }
+      route_round_dead_cables(
+          flow, fabric_.routing, sheet,
+          [this](const LeafFlow& leg, Routing routing, auto visit) { this->walk(leg, routing, visit); },
+          [&](Random& random) { return pod_of(flow.from) * pod_.leaves() + random.below(leaves_in(pod_of(flow.from))); });
     }
   }
 
@@ -144,12 +144,12 @@ class FatTree final : public TreeFabric {
     add(of_leaves, leaf, uplink, up_);
     if (pods_ == 1) return;
     const int target = flow.to.leaf % pod_.leaves() * up_ + uplink;
-    add(of_pods, pod_of(leaf), choice.cable_to(uplink % spines_, spines_, pod_uplinks_, target), pod_uplinks_);
+    add(of_pods, pod_of(leaf), choice.cable_to(uplink % spines_, spine_cables_, target), pod_uplinks_);
   }
 
   int all_pods() const { return planes_ * pods_; }
   int leaves() const { return all_pods() * pod_.leaves(); }
-  int pod_of(int leaf) const { return leaf / pod_.leaves(); }
+  int pod_of(int leaf) const { return pod_leaves_.quotient(leaf); }
   int leaves_in(int pod) const { return pod % pods_ == pods_ - 1 ? last_pod_leaves_ : pod_.leaves(); }
 
   // Calls `visit(trunks, trunk, cable)` along the flow's path.
@@ -158,16 +158,18 @@ class FatTree final : public TreeFabric {
     PathChoice choice(flow, routing);
     const int uplink = choice.pick(up_, flow.to.index);
     visit(leaf_up_, flow.from, uplink);
-    int spine = uplink % spines_;
-    if (pod_of(flow.from) != pod_of(flow.to.leaf)) {
-      const int target = flow.to.leaf % pod_.leaves() * up_ + uplink;
-      const int out = choice.cable_to(spine, spines_, pod_uplinks_, target);
-      const int in = choice.cable_to(out % cores_, cores_, pod_uplinks_, out);
-      visit(pod_up_, pod_of(flow.from), out);
-      visit(pod_down_, pod_of(flow.to.leaf), in);
-      spine = in % spines_;
+    int spine = leaf_cables_.switch_of(uplink);
+    const int from_pod = pod_of(flow.from);
+    const int to_pod = pod_of(flow.to.leaf);
+    if (from_pod != to_pod) {
+      const int target = (flow.to.leaf - to_pod * pod_.leaves()) * up_ + uplink;
+      const int out = choice.cable_to(spine, spine_cables_, target);
+      const int in = choice.cable_to(core_cables_.switch_of(out), core_cables_, out);
+      visit(pod_up_, from_pod, out);
+      visit(pod_down_, to_pod, in);
+      spine = spine_cables_.switch_of(in);
     }
-    visit(leaf_down_, flow.to.leaf, choice.cable_to(spine, spines_, up_, flow.to.index));
+    visit(leaf_down_, flow.to.leaf, choice.last_cable_to(spine, leaf_cables_, flow.to.index));
   }
 
   void fail_cable(const FailedCable& failed, Links& links) {
@@ -236,9 +238,12 @@ class FatTree final : public TreeFabric {
                       rails_ > 1 ? ", or split the NICs over more cluster.fabric.planes" : ""));
     }
     spines_ = upper_switches(leaves, up_, down_, pods_ > 1 ? ports / 2 : ports);
+    leaf_cables_ = DealtCables(up_, spines_);
     if (pods_ == 1) return;
     pod_uplinks_ = std::max(spines_, round_up(leaves * up_ / ratio));
     cores_ = upper_switches(pods_, pod_uplinks_, leaves * down_, ports);
+    spine_cables_ = DealtCables(pod_uplinks_, spines_);
+    core_cables_ = DealtCables(pod_uplinks_, cores_);
   }
 
   Fabric fabric_;
@@ -253,6 +258,9 @@ class FatTree final : public TreeFabric {
   int spines_ = 0;  // of one pod
   int pod_uplinks_ = 0;
   int cores_ = 0;  // of one plane
+  Divisor pod_leaves_;
+  DealtCables leaf_cables_;                 // a leaf's uplinks, to its spines
+  DealtCables spine_cables_, core_cables_;  // a pod's uplinks, to its spines and to the cores
   Trunks leaf_up_, leaf_down_, pod_up_, pod_down_;
 };
 

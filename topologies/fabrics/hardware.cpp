@@ -13,6 +13,7 @@ Hardware::Hardware(Machine machine, std::vector<int> positions)
     : machine_(std::move(machine)), positions_(std::move(positions)) {
   const Cluster cabled = machine_.cabled_as();
   for (const NodeGroup& group : machine_.groups) add_group(group, cabled.has_fabric());
+  first_fabric_link_ = links_.size();
   if (!cabled.has_fabric()) return;
 
   if (const Group& slow = groups_[group_of(machine_.slow_link_node)]; slow.nics > 0) {
@@ -24,9 +25,8 @@ Hardware::Hardware(Machine machine, std::vector<int> positions)
   if (const FailedLinks& failed = machine_.fabric.failed_links; failed.count > 0) {
     fabric_->fail(draw_failed_cables(fabric_->wiring(), failed, machine_.seed));
   }
-  const LinkId node_links = links_.size();
   fabric_->add_links(links_);
-  hashes_flows_ = machine_.fabric.routing == Routing::ecmp && links_.size() > node_links;
+  hashes_flows_ = machine_.fabric.routing == Routing::ecmp && links_.size() > first_fabric_link_;
 }
 
 Hardware::~Hardware() = default;

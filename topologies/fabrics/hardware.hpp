@@ -60,6 +60,8 @@ class Hardware {
 
   // Whether some NICs of one node cannot reach some of another.
   bool has_planes() const { return machine_.fabric.topology == Topology::rail_only || machine_.fabric.planes > 1; }
+  // The links between switches are the last, from this one on.
+  LinkId first_fabric_link() const { return first_fabric_link_; }
   // Whether ECMP decides anything, so that one hash is not enough to judge by.
   bool hashes_flows() const { return hashes_flows_; }
 
@@ -72,6 +74,7 @@ class Hardware {
   Links links_;
   std::vector<Group> groups_;
   std::unique_ptr<SwitchFabric> fabric_;
+  LinkId first_fabric_link_ = 0;
   bool hashes_flows_ = false;
   mutable std::mutex graph_mutex_;
   mutable std::unique_ptr<const SwitchGraph> graph_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sim/arithmetic.hpp"
-#include "sim/random.hpp"
 
 namespace rackcast {
 
@@ -36,16 +35,6 @@ void wire_evenly(Wiring& wiring, int first_lower, int lowers, int first_upper, i
           {first_lower + lower, first_upper + upper, divide_up(uplinks - upper, uppers), Tier::leaf_spine, rate});
     }
   }
-}
-
-int PathChoice::pick(int count, int by_destination) {
-  if (!hashed_) return by_destination % count;
-  bits_ = mix(bits_, 1);
-  return static_cast<int>(((bits_ >> 32U) * static_cast<std::uint64_t>(count)) >> 32U);
-}
-
-int PathChoice::cable_to(int upper, int uppers, int cables, int by_destination) {
-  return upper + uppers * pick(divide_up(cables - upper, uppers), by_destination % cables / uppers);
 }
 
 }  // namespace rackcast

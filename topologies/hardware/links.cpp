@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/arithmetic.hpp"
 #include "sim/error.hpp"
 #include "sim/random.hpp"
 
@@ -14,20 +15,34 @@ LinkId Links::add(std::int64_t count, Tier tier, DataRate capacity) {
   if (first + count > most_links) {
     refuse("cluster", "", "it has over 100 million links", "use fewer nodes, or fewer NICs and GPUs in each");
   }
-  seconds_per_byte_.insert(seconds_per_byte_.end(), count, 1 / capacity.value);
-  tiers_.insert(tiers_.end(), count, tier);
+  kind_of_.insert(kind_of_.end(), count, kind(tier, 1 / capacity.value));
+  kind_of_page_.resize(divide_up(size(), page_links), mixed);
+  for (LinkId page = divide_up(first, page_links); page < size() / page_links; ++page) {
+    kind_of_page_[page] = kind_of_.back();
+  }
   return first;
 }
 
-Demand LoadSheet::take(double scale) {
-  Demand demand;
-  demand.loads.reserve(used_.size());
-  for (const LinkId link : used_) {
-    demand.loads.push_back({link, bytes_[link] * scale * links_.seconds_per_byte(link)});
-    bytes_[link] = 0;
+void Links::slow_down(LinkId link, double speed) {
+  kind_of_[link] = kind(tier(link), seconds_per_byte(link) / speed);
+  kind_of_page_[link / page_links] = mixed;
+}
+
+std::uint16_t Links::kind(Tier tier, double seconds_per_byte) {
+  const auto index = std::ranges::find(kinds_, std::pair(tier, seconds_per_byte)) - kinds_.begin();
+  if (index == mixed) {
+    refuse("cluster.fabric", "", "its links have over 65,535 different rates", "give alike links the same rate");
   }
-  used_.clear();
-  return demand;
+  if (index == std::ssize(kinds_)) kinds_.emplace_back(tier, seconds_per_byte);
+  return static_cast<std::uint16_t>(index);
+}
+
+LinkId Links::end_of_alike(LinkId link) const {
+  const std::uint16_t own = kind_of(link);
+  while (link < size() && kind_of(link) == own) {
+    link = kind_of_page_[link / page_links] == mixed ? link + 1 : (link / page_links + 1) * page_links;
+  }
+  return link;
 }
 
 Trunks::Trunks(Links& links, std::int64_t count, int cables, Tier tier, DataRate cable_rate, bool pinned)

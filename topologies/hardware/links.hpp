@@ -2,47 +2,41 @@
 
 #include <cstdint>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "sim/demand.hpp"
+#include "topologies/hardware/load_sheet.hpp"
 #include "topologies/hardware/tiers.hpp"
 
 namespace rackcast {
 
-// Every directed link of a cluster, as flat arrays.
+// Every directed link of a cluster. Few kinds of link differ in tier or rate, so each link holds only its kind.
 class Links {
  public:
   // Adds `count` alike and returns the first.
   LinkId add(std::int64_t count, Tier tier, DataRate capacity);
-  void slow_down(LinkId link, double speed) { seconds_per_byte_[link] /= speed; }
+  void slow_down(LinkId link, double speed);
 
-  LinkId size() const { return static_cast<LinkId>(tiers_.size()); }
-  Tier tier(LinkId link) const { return tiers_[link]; }
-  double seconds_per_byte(LinkId link) const { return seconds_per_byte_[link]; }
+  LinkId size() const { return static_cast<LinkId>(kind_of_.size()); }
+  Tier tier(LinkId link) const { return kinds_[kind_of(link)].first; }
+  double seconds_per_byte(LinkId link) const { return kinds_[kind_of(link)].second; }
+  // The first link after `link` that differs from it in tier or rate, or `size`.
+  LinkId end_of_alike(LinkId link) const;
 
  private:
-  std::vector<double> seconds_per_byte_;
-  std::vector<Tier> tiers_;
-};
+  static constexpr LinkId page_links = 4096;
+  static constexpr std::uint16_t mixed = 0xffff;
 
-// Adds up bytes link by link. Emptying it costs only as much as was added, so one sheet serves many demands.
-class LoadSheet {
- public:
-  explicit LoadSheet(const Links& links) : links_(links), bytes_(links.size()) {}
-
-  void add(LinkId link, double bytes) {
-    if (bytes <= 0) return;
-    if (bytes_[link] == 0) used_.push_back(link);
-    bytes_[link] += bytes;
+  std::uint16_t kind(Tier tier, double seconds_per_byte);
+  std::uint16_t kind_of(LinkId link) const {
+    const std::uint16_t common = kind_of_page_[static_cast<std::size_t>(link) / page_links];
+    return common == mixed ? kind_of_[link] : common;
   }
-  bool empty() const { return used_.empty(); }
-  // What was added, times `scale`. Leaves the sheet empty.
-  Demand take(double scale);
 
- private:
-  const Links& links_;
-  std::vector<double> bytes_;
-  std::vector<LinkId> used_;
+  std::vector<std::pair<Tier, double>> kinds_;
+  std::vector<std::uint16_t> kind_of_;
+  std::vector<std::uint16_t> kind_of_page_;  // or `mixed`; it stays in the cache however many links there are
 };
 
 // A row of equal bundles of cables, in one direction. Routing that spreads traffic loads a bundle's cables alike, so
@@ -52,9 +46,8 @@ class Trunks {
   Trunks() = default;
   Trunks(Links& links, std::int64_t count, int cables, Tier tier, DataRate cable_rate, bool pinned);
 
-  void add(LoadSheet& sheet, int trunk, int cable, double bytes) const {
-    sheet.add(first_ + trunk * width_ + (width_ > 1 ? cable : 0), bytes);
-  }
+  LinkId link(int trunk, int cable) const { return first_ + trunk * width_ + (width_ > 1 ? cable : 0); }
+  void add(LoadSheet& sheet, int trunk, int cable, double bytes) const { sheet.add(link(trunk, cable), bytes); }
   // Very many flows of `flow_bytes` each. Hashed (`seed` is not 0), they leave each cable a binomial share, drawn here.
   void spread(LoadSheet& sheet, int trunk, double bytes, double flow_bytes, std::uint64_t seed) const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/large_array.hpp"
+
 namespace rackcast {
 namespace {
 
@@ -33,17 +35,37 @@ Timeline::Counter count_tier(Tier tier, const std::vector<Constraint>& constrain
 std::vector<TierLoad> tier_loads(const Links& links, std::span<const Demand> demands, std::span<const Bytes> moved,
                                  Seconds duration) {
   std::array<TierLoad, tier_count> tiers{};
-  std::vector<double> busy(links.size());
+  // Counts come in whole blocks, which may reach past the last link.
+  std::vector<double> busy = large_array<double>(links.size() + CountedLoads::block);
+  const auto note = [&](LinkId link, double busy_share, double peak) {
+    TierLoad& tier = tiers[static_cast<std::size_t>(links.tier(link))];
+    const double mean = std::max(tier.mean, std::min(1.0, busy_share));
+    // Many transfers that share a link can fill it further than any does alone.
+    tier = {links.tier(link), mean, std::max({tier.peak, mean, peak})};
+  };
+  std::vector<const CountedLoads*> counted;
+  std::vector<double> mean_rates;
+  std::vector<double> fastest_rates;
   for (std::size_t id = 0; id < demands.size(); ++id) {
     if (moved[id].value <= 0) continue;
     const double tightest = demands[id].time_alone({1}).value;
-    for (const LinkLoad& load : demands[id].loads) {
-      TierLoad& tier = tiers[static_cast<std::size_t>(links.tier(load.link))];
+    for (const LinkLoad& load : demands[id].loads.listed()) {
       busy[load.link] += load.seconds_per_byte * moved[id].value / duration.value;
-      const double mean = std::max(tier.mean, std::min(1.0, busy[load.link]));
-      // Many transfers that share a link can fill it further than any does alone.
-      tier = {links.tier(load.link), mean, std::max({tier.peak, mean, load.seconds_per_byte / tightest})};
+      note(load.link, busy[load.link], load.seconds_per_byte / tightest);
     }
+    if (demands[id].loads.counted() == nullptr) continue;
+    counted.push_back(demands[id].loads.counted());
+    mean_rates.push_back((moved[id] / duration).value);
+    fastest_rates.push_back(1 / tightest);
+  }
+  add_counted_loads<double>(counted, mean_rates, busy);
+  for (LinkId from = counted.empty() ? links.size() : counted.front()->first, to = 0; from < links.size(); from = to) {
+    to = links.end_of_alike(from);
+    double peak = 0;
+    for (std::size_t index = 0; index < counted.size(); ++index) {
+      peak = std::max(peak, counted[index]->most_between(from, to) * counted[index]->unit * fastest_rates[index]);
+    }
+    note(from, *std::max_element(busy.begin() + from, busy.begin() + to), peak);
   }
   std::vector<TierLoad> used;
   std::ranges::copy_if(tiers, std::back_inserter(used), [](const TierLoad& tier) { return tier.peak > 0; });

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "models/neighbours/neighbourhood.hpp"
+#include "sim/large_array.hpp"
 
 namespace rackcast::training {
 namespace {
@@ -156,7 +157,7 @@ Seconds Folding::add_replica_sends(std::vector<Traffic>& by_kind, int replica, d
         }
       }
       const Demand demand = traffic.take(sends_a_step(stage, heading));
-      for (const LinkLoad& link : demand.loads) load[link.link] += steps_per_s * link.seconds_per_byte;
+      for (const LinkLoad& link : demand.loads.listed()) load[link.link] += steps_per_s * link.seconds_per_byte;
       alone += time_beside(step_.setup.options.neighbours.get(), demand);
     }
   }
@@ -169,7 +170,7 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
   std::vector<Traffic> traffic;
   traffic.reserve(step_.kinds());
   for (int kind = 0; kind < step_.kinds(); ++kind) traffic.emplace_back(step_.kind(kind).setup.network, hash_seed);
-  std::vector<double> load(step_.setup.network.links().size());
+  std::vector<double> load = large_array<double>(step_.setup.network.links().size());
   int slowest = 0;
   Seconds slowest_time;
   for (int replica = 0; replica < step_.plan().data; ++replica) {
@@ -178,21 +179,29 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
     slowest = replica;
     slowest_time = time;
   }
-  const std::vector<double> total = load;
+  // Only the slowest replica's links matter from here on.
+  std::vector<double> totals;
+  for (int stage = 0; stage < stages; ++stage) {
+    for (const Heading heading : both_headings) {
+      if (!sends_on(stage, heading)) continue;
+      const int first = stage * stage_ranks_ + slowest * replica_ranks_;
+      const Transfer& made = sends_[2 * stage + static_cast<int>(heading)] = make_sends(first, replica_ranks_, heading);
+      for (const LinkLoad& link : transfers_.demands()[made.task.demand].loads) totals.push_back(load[link.link]);
+    }
+  }
   add_replica_sends(traffic, slowest, -steps_per_s, load);
 
+  auto total = totals.begin();
   for (int stage = 0; stage < stages; ++stage) {
     double stake = 0;
     for (const Heading heading : both_headings) {
       if (!sends_on(stage, heading)) continue;
-      const int first = stage * stage_ranks_ + slowest * replica_ranks_;
-      Transfer& send = sends_[2 * stage + static_cast<int>(heading)] = make_sends(first, replica_ranks_, heading);
       double together = 0;
       double alone = 0;
-      for (LinkLoad& link : transfers_.demands()[send.task.demand].loads) {
+      for (LinkLoad& link : transfers_.demands()[send(stage, heading).task.demand].loads.listed()) {
         replicas_load_ = std::max(replicas_load_, load[link.link]);
-        together = std::max(together, total[link.link]);
-        alone = std::max(alone, total[link.link] - load[link.link]);
+        together = std::max(together, *total);
+        alone = std::max(alone, *total++ - load[link.link]);
         link.seconds_per_byte /= 1 - std::clamp(load[link.link], 0.0, most_load_of_others);
       }
       stake += together - alone;

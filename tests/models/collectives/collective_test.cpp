@@ -105,7 +105,7 @@ TEST_CASE("the flows of any call add up to its demand") {
         for (const Flow& flow : demand.list_flows()) {
           for (const LinkLoad& load : flow.path) sums[load.link] += load.seconds_per_byte;
         }
-        CHECK(sums.size() == demand.loads.size());
+        CHECK(sums.size() == demand.loads.listed().size());
         for (const LinkLoad& load : demand.loads) CHECK(sums[load.link] == near(load.seconds_per_byte));
       }
     }
