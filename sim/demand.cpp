@@ -68,7 +68,8 @@ void for_each_binding_load(std::span<const Demand* const> demands, const std::ve
 std::vector<Constraint> distinct_constraints(std::span<const Demand* const> demands, const std::vector<float>& fills,
                                              CountedRange range) {
   // For each link, a hash of which demands load it and how much.
-  std::vector<std::uint64_t> slots = large_array<std::uint64_t>(range.end == std::ssize(fills) ? range.first : fills.size());
+  std::vector<std::uint64_t> slots =
+      large_array<std::uint64_t>(range.end == std::ssize(fills) ? range.first : fills.size());
   for_each_binding_load(demands, fills, [&](DemandId id, const LinkLoad& load) {
     if (range.holds(load.link)) return;
     // Loads that differ only by rounding count as equal.

@@ -48,7 +48,8 @@ void LinkWatch::mark_narrow_demands(std::span<const Constraint> constraints, std
   }
   for (std::size_t id = 0; id < demands.size(); ++id) {
     columns_[id].listed.reserve(rows[id]);
-    columns_[id].narrow = demands[id]->loads.counted() == nullptr && 2 * rows[id] * demands.size() <= constraints.size();
+    columns_[id].narrow =
+        demands[id]->loads.counted() == nullptr && 2 * rows[id] * demands.size() <= constraints.size();
   }
 }
 

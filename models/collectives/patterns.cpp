@@ -101,7 +101,7 @@ int tree_parent(int node, int nodes, bool second_tree) {
 }
 
 void add_pattern(Traffic& traffic, const Group& group, Algorithm algorithm, const Pattern& pattern,
- std::size_t groups) {
+                 std::size_t groups) {
   if (algorithm == Algorithm::direct) {
     traffic.exchange(group, Bytes{pattern.local}, Bytes{pattern.network});
     return;

@@ -81,8 +81,8 @@ const Transfers::Routed& Transfers::route(Communicator& communicator, const Call
   }
   const auto add = [members = communicator.members, algorithm = method.algorithm, pattern](Traffic& traffic) {
     for (const Group& group : members->groups) {
- add_pattern(traffic, group, algorithm, pattern, members->groups.size());
-}
+      add_pattern(traffic, group, algorithm, pattern, members->groups.size());
+    }
     for (const auto& [from, to] : members->sends) {
       if (members->receiver != nullptr) {
         traffic.send_to(*members->receiver, from, to, Bytes{pattern.network});

@@ -85,7 +85,9 @@ class FatTree final : public TreeFabric {
       route_round_dead_cables(
           flow, fabric_.routing, sheet,
           [this](const LeafFlow& leg, Routing routing, auto visit) { this->walk(leg, routing, visit); },
-          [&](Random& random) { return pod_of(flow.from) * pod_.leaves() + random.below(leaves_in(pod_of(flow.from))); });
+          [&](Random& random) {
+            return pod_of(flow.from) * pod_.leaves() + random.below(leaves_in(pod_of(flow.from)));
+          });
     }
   }
 

@@ -14,7 +14,8 @@ namespace rackcast {
 class Divisor {
  public:
   Divisor() = default;
-  explicit Divisor(int size) : size_(size), shift_(31 + std::bit_width(size - 1U)), factor_((1ULL << shift_) / size + 1) {}
+  explicit Divisor(int size)
+      : size_(size), shift_(31 + std::bit_width(size - 1U)), factor_((1ULL << shift_) / size + 1) {}
 
   int size() const { return size_; }
   // Each for a `count` that is not negative.

@@ -51,7 +51,8 @@ TEST_CASE("queue workload: a job may take no time, but not every job") {
 
 TEST_CASE("queue workload: replicas that nobody stated are counted for each job's own GPUs") {
   const auto plan_on = [](int gpus, const std::string& workload) {
-    const std::string jobs = fmt::format(R"("jobs": [{{"gpus": {}, "duration": "1 h", "workload": {}}}])", gpus, workload);
+    const std::string jobs =
+        fmt::format(R"("jobs": [{{"gpus": {}, "duration": "1 h", "workload": {}}}])", gpus, workload);
     return std::get<QueueOutcome>(evaluate(queue_on(two_nodes, jobs)).outcome).speeds.at(0).plan;
   };
   const auto plan_alone = [](const std::string& workload) {
@@ -59,8 +60,10 @@ TEST_CASE("queue workload: replicas that nobody stated are counted for each job'
   };
   const std::string server = R"({"kind": "serving", "model": "llama-3.1-8b", "input_tokens": 64, "output_tokens": 8,
       "load": {"kind": "closed-loop", "concurrency": 8}, )";
-  CHECK(plan_on(8, server + R"("gpus": 16, "plan": {"tensor": 2}})") == plan_alone(server + R"("plan": {"tensor": 2}})"));
-  CHECK(plan_on(8, server + R"("gpus": 4, "plan": {"tensor": 2}})") == plan_alone(server + R"("plan": {"tensor": 2}})"));
+  CHECK(plan_on(8, server + R"("gpus": 16, "plan": {"tensor": 2}})") ==
+        plan_alone(server + R"("plan": {"tensor": 2}})"));
+  CHECK(plan_on(8, server + R"("gpus": 4, "plan": {"tensor": 2}})") ==
+        plan_alone(server + R"("plan": {"tensor": 2}})"));
   const std::string one_replica = server + R"("plan": {"tensor": 2, "replicas": 1}})";
   CHECK(plan_on(8, one_replica) == plan_alone(one_replica));
   const std::string learner = R"({"kind": "rl", "model": "llama-3.1-8b", "responses": 16, "prompt_tokens": 16,
