@@ -14,6 +14,7 @@
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
+#include "scenarios/import/clusters/cluster_file.hpp"
 #include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/io/file_store.hpp"
 
@@ -36,7 +37,7 @@ struct OwnFile {
 // What a file holds, recognised by its content.
 struct Inspection {
   using Content =
-      std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer, CustomFabric,
+      std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer, ClusterFile,
                    MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
   std::string file;
   Content content;
@@ -45,7 +46,7 @@ struct Inspection {
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
 Inspection inspect(const std::string& path, const FileStore& files = *system_files());
-// `files` holds what a job file names.
+// `files` hold what the text includes or names.
 Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files = *no_files());
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...
