@@ -10,9 +10,11 @@
 #include "calibrate/readers/kit_output.hpp"
 #include "calibrate/readers/node_topology.hpp"
 #include "calibrate/readers/profiler_trace.hpp"
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
+#include "scenarios/import/clusters/cluster_file.hpp"
 #include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/io/file_store.hpp"
 
@@ -34,8 +36,9 @@ struct OwnFile {
 
 // What a file holds, recognised by its content.
 struct Inspection {
-  using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               CustomFabric, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
+  using Content =
+      std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer, ClusterFile,
+                   MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too
@@ -43,7 +46,8 @@ struct Inspection {
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
 Inspection inspect(const std::string& path, const FileStore& files = *system_files());
-Inspection inspect_text(std::string_view text, const std::string& file);
+// `files` hold what the text includes or names.
+Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files = *no_files());
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...
 std::string_view inspection_kind(const Inspection& inspection);
@@ -54,6 +58,8 @@ Json inspection_json(const Inspection& inspection);
 // Parts of a scenario, to paste into one.
 Json node_keys(const NodeTopology& topology);
 Json model_keys(const Transformer& model);
+// Its `software` is the trainer's name; `software_keys` has the switches too.
 Json workload_keys(const LoggedJob& job);
+Json software_keys(const LoggedJob& job);
 
 }  // namespace rackcast
