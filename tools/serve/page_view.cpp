@@ -1,0 +1,90 @@
+#include "tools/serve/page_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "scenarios/keys/text.hpp"
+#include "tools/report/render.hpp"
+
+namespace rackcast::serve {
+namespace {
+
+// Speed and cost as bars, which are what one watches while a slider moves.
+Section at_a_glance(const Comparison& comparison) {
+  const Verdict& verdict = comparison.verdict;
+  if (!comparison.groups.empty() || !verdict.has_winner || verdict.against_first.size() < 2) return {};
+  const auto bars = [&](const char* title, Ratio AgainstFirst::* figure, std::size_t best) {
+    BarChart chart{title, Measure::share};
+    for (std::size_t index = 0; index < comparison.results.size(); ++index) {
+      const Result& result = comparison.results[index];
+      const Ratio& ratio = verdict.against_first[index].*figure;
+      const bool falls_short = !result.summary.fits || !result.summary.shortfall.empty();
+      BarChart::Bar& bar = chart.bars.emplace_back(
+          BarChart::Bar{result.name() + (falls_short ? " (falls short)" : ""), ratio.value, {}, {}, index == best});
+      if (ratio.low == ratio.high) continue;
+      bar.low = ratio.low;
+      bar.high = ratio.high;
+    }
+    return chart;
+  };
+  return {"At a glance",
+          {bars("Speed: longer is better", &AgainstFirst::speed, verdict.fastest),
+           bars("Cost of the same work: shorter is better", &AgainstFirst::cost, verdict.cheapest),
+           Paragraph{fmt::format("{} is 100%. A whisker should hold the true figure nine times in ten.",
+                                 comparison.results.front().name()),
+                     Tone::faint}}};
+}
+
+// A section with a title that nothing here foresees goes with the job's other figures.
+const char* tab_of(const Section& section) {
+  const std::string title = scan::lower(section.title);
+  const auto mentions = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return scan::contains(title, word); });
+  };
+  if (mentions({"sources"})) return "sources";
+  if (section.on_first_page || mentions({"why", "in figures", "each speed", "best clusters", "frontier"})) return "answer";
+  return mentions({"cost", "price", "deciding", "worth", "bill of"}) ? "cost" : "speed";
+}
+
+Json prices_json(const Result& result) {
+  const CostResult& cost = result.economics.cost;
+  Json items = Json::array();
+  for (const BillItem& item : cost.items) {
+    const bool matters = item.kind == PartKind::server || item.kind == PartKind::network_switch;
+    if (!matters || item.usd() <= 0) continue;
+    items.push_back({{"item", item.item}, {"description", item.description}, {"usd", item.price.usd}});
+  }
+  return {{"name", result.name()}, {"rent", cost.rent.usd}, {"items", items}};
+}
+
+}  // namespace
+
+Json view_json(const Reply& reply) {
+  const Document document = reply.document(Detail::html);
+  Json sections = Json::array();
+  const auto add = [&](const Section& section, const char* tab, const char* role) {
+    const std::string html = section.audience == Audience::text_only ? "" : render_html_section(section);
+    if (!html.empty()) sections.push_back({{"tab", tab}, {"role", role}, {"html", html}});
+  };
+  if (const auto* comparison = std::get_if<Comparison>(&reply.found)) add(at_a_glance(*comparison), "answer", "glance");
+  // DRAWINGS
+  const bool has_tabs = !reply.results().empty();
+  for (const Section& section : document.sections) {
+    // The page has the scenario itself.
+    if (section.title != "The scenario, resolved") add(section, has_tabs ? tab_of(section) : "answer", "");
+  }
+  Json prices = Json::array();
+  for (const Result& result : reply.results()) prices.push_back(prices_json(result));
+  return {{"title", document.title},
+          {"subtitle", document.subtitle},
+          {"verdict", document.verdict},
+          {"reason", document.reason},
+          {"figures", render_html_key_figures(document.key_figures)},
+          {"warnings", document.warnings},
+          {"sections", std::move(sections)},
+          {"prices", std::move(prices)}};
+}
+
+}  // namespace rackcast::serve
