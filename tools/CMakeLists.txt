@@ -12,10 +12,12 @@ rackcast_compile_by_folder(rackcast_ask)
 target_link_libraries(rackcast_ask PUBLIC rackcast_tools rackcast_commands PRIVATE fmt::fmt)
 rackcast_optimise_lightly(rackcast_ask)
 
+add_subdirectory(serve)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(rackcast ${cli_sources})
 rackcast_configure(rackcast)
 rackcast_compile_by_folder(rackcast)
 target_link_libraries(rackcast
-  PRIVATE rackcast_ask rackcast_scenarios rackcast_sim fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE rackcast_serve rackcast_ask rackcast_scenarios rackcast_sim fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 rackcast_optimise_lightly(rackcast)

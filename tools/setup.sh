@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${RACKCAST_BUILD:-$root/build}
 
 build_packages=(g++ cmake ninja-build libfmt-dev libboost-dev libeigen3-dev libtbb-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev doctest-dev libbenchmark-dev)
+  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev libcpp-httplib-dev pkgconf esbuild
+  doctest-dev libbenchmark-dev)
 
 # need PACKAGE...: installs those of the Debian packages that are missing. Without apt there is no telling which are.
 need() {

@@ -15,6 +15,8 @@ namespace rackcast {
 constexpr int scenario_version = 1;
 constexpr double largest_seed = 0x1p53 - 1;  // the largest that every JSON reader keeps exactly
 
+class SimulationMemory;
+
 // A job that runs all the while on other nodes.
 struct NeighbourJob {
   std::string name;
@@ -35,6 +37,7 @@ struct Scenario {
   std::vector<NeighbourJob> neighbours;
   std::vector<ClusterGroup> groups;     // empty for a cluster of one kind
   std::vector<std::string> job_groups;  // the workload's `group`; empty for all
+  std::shared_ptr<SimulationMemory> memory{};  // where `evaluate` looks first; null for none
 };
 
 // Of the cluster's nodes, those that no neighbour holds.

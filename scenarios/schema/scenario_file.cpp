@@ -114,6 +114,7 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
   std::vector<KeyPatch> sets;
   std::optional<std::uint64_t> seed;
   std::shared_ptr<const Profile> profile;
+  std::shared_ptr<SimulationMemory> memory;
   std::uint64_t fingerprint = 0;
 
   void take_sets(const std::vector<std::string>& written) {
@@ -184,6 +185,7 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
     scenario.name = patch != nullptr ? variant : name;
     if (seed) scenario.seed = *seed;
     if (profile) scenario.own_profile = profile;
+    scenario.memory = memory;
     return scenario;
   }
 };
@@ -207,6 +209,7 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
   const auto positions = std::make_shared<KeyPositions>();
   contents->base = parse_json_or_yaml(text, path, positions.get());
   contents->origin = {.file = path, .positions = positions, .files = options.files};
+  contents->memory = options.memory;
   contents->fingerprint = hash_text(compact_json(contents->base), contents->fingerprint);
   if (options.seed) {
     if (static_cast<double>(*options.seed) > largest_seed) {

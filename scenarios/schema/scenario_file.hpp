@@ -21,6 +21,7 @@ struct LoadOptions {
   std::optional<std::uint64_t> seed;
   std::string profile;  // a file; it replaces any `cluster.profile`
   SharedFiles files = system_files();
+  std::shared_ptr<SimulationMemory> memory{};
 };
 
 struct SweepAxis {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scenarios/study/memory/simulation_memory.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
 #include "scenarios/study/pricing/copies.hpp"
@@ -10,6 +11,23 @@
 #include "scenarios/study/site_report.hpp"
 
 namespace rackcast {
+namespace {
+
+Result result_before_economics(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options) {
+  Result result{scenario};
+  PauseLog pauses;
+  EvaluateOptions logged = options;
+  logged.pauses = &pauses;
+  const SharedFabric fabric(scenario, profile, logged);
+  kind_of(scenario).evaluate(result, scenario, profile, fabric.options());
+  add_pauses(result, pauses.summary(), options.network);
+  fabric.add_to(result, scenario);
+  add_site_crossing(result, scenario, profile, options);
+  if (options.in_a_mix) result.summary.copies = copies_that_fit(result);
+  return result;
+}
+
+}  // namespace
 
 Result evaluate(const Scenario& scenario, const EvaluateOptions& options) {
   return evaluate(scenario, *profile_of(scenario), options);
@@ -17,22 +35,16 @@ Result evaluate(const Scenario& scenario, const EvaluateOptions& options) {
 
 Result evaluate(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options) {
   if (options.checkpoint) options.checkpoint();
-  Result result{scenario};
+  const auto simulate = [&](const Scenario& asked) { return result_before_economics(asked, profile, options); };
   try {
-    PauseLog pauses;
-    EvaluateOptions logged = options;
-    logged.pauses = &pauses;
-    const SharedFabric fabric(scenario, profile, logged);
-    kind_of(scenario).evaluate(result, scenario, profile, fabric.options());
-    add_pauses(result, pauses.summary(), options.network);
-    fabric.add_to(result, scenario);
-    add_site_crossing(result, scenario, profile, options);
-    if (options.in_a_mix) result.summary.copies = copies_that_fit(result);
+    // The jobs of a mix are remembered one by one.
+    const bool remembers = scenario.memory && !kind_of(scenario).measures_by_first();
+    Result result = remembers ? scenario.memory->recall(scenario, options, simulate) : simulate(scenario);
     add_economics(result, options.in_a_mix);
+    return result;
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);
   }
-  return result;
 }
 
 namespace {

@@ -156,6 +156,18 @@ std::vector<Command> measurement_commands() {
 
 std::vector<Command> helper_commands() {
   return {
+      {"serve",
+       Takes::at_most_one,
+       "FILE",
+       "The app in a browser, and the commands over HTTP",
+       "Listens on 127.0.0.1 and prints its address. It reads no file outside the working folder, and writes none.",
+       {"serve", "serve offer.json", "serve --port 0 --no-browser"},
+       {{"--port", "N", "8642 unless told; 0 takes a free one", &Options::port},
+        {"--no-browser", "", "Do not open the app in a browser", &Options::no_browser},
+        {"--time-limit", "SECONDS", "Stop a request that takes longer; 600 unless told", &Options::time_limit},
+        {"--threads", "N", "Use at most this many threads for a request; one for each core unless told",
+         &Options::threads}},
+       perform_serve},
       {"init",
        Takes::nothing,
        "",

@@ -19,6 +19,8 @@ Answer perform_inspect(const Options& options);
 Answer perform_calibrate(const Options& options);
 Answer perform_validate(const Options& options);
 
+Answer perform_serve(const Options& options);
+
 Answer perform_init(const Options& options);
 Answer perform_catalog(const Options& options);
 Answer perform_examples(const Options& options);

@@ -28,6 +28,9 @@ struct Options {
   std::string model, gpu, gpus, gpus_per_node, technology, sequence_length, global_batch, tokens;  // init
   bool force = false;
 
+  std::string port, time_limit;  // serve
+  bool no_browser = false;
+
   // Whether anything will be made from the Answer's document.
   bool wants_document() const { return !json || !html.empty(); }
 };

@@ -21,6 +21,12 @@ std::string render_csv(const Document& document);
 // One file that needs no script, font or network.
 std::string render_html(const Document& document);
 
+// Pieces of that file, for a page that lays them out itself. It needs the styles, and the shapes once in its body.
+std::string render_html_section(const Section& section);  // empty where HTML shows nothing of it
+std::string render_html_key_figures(const std::vector<KeyFigure>& figures);
+std::string report_styles();
+std::string chart_shapes();
+
 struct NamedTimeline {
   std::string name;  // of the variant; empty where there is only one
   const Timeline* timeline = nullptr;

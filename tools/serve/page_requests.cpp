@@ -43,7 +43,7 @@ class PageRequest {
     if (name == "setup") return setup_json(site_);
     if (name == "read") return study_json(scenario_, path_);
     if (name == "inspect") return view_json(ask({"inspect", {{path_}}}, context_));
-    if (name == "init") return command::init(starter_from(files_), context_);
+    if (name == "init") return command::init({.from = files_}, context_);
     if (name == "csv") return ask_study().csv();
     context_.record_timeline = true;
     if (name == "report") return render_html(ask_study().document(Detail::html));
@@ -54,12 +54,6 @@ class PageRequest {
   }
 
  private:
-  static command::StarterChoices starter_from(const std::vector<std::string>& paths) {
-    command::StarterChoices choices;
-    (void)paths;  // FROM
-    return choices;
-  }
-
   Reply ask_study() const {
     const Names commands{"run", "compare", "plan", "sweep", "design", "parts"};
     if (std::ranges::count(commands, command_) == 0) {

@@ -7,6 +7,7 @@
 
 #include "scenarios/keys/text.hpp"
 #include "tools/report/render.hpp"
+#include "tools/report/views/cluster_drawing.hpp"
 
 namespace rackcast::serve {
 namespace {
@@ -48,6 +49,12 @@ const char* tab_of(const Section& section) {
   return mentions({"cost", "price", "deciding", "worth", "bill of"}) ? "cost" : "speed";
 }
 
+// The page has the scenario itself, and a drawing of every cluster.
+bool is_shown_otherwise(const Section& section) {
+  return section.title == "The scenario, resolved" ||
+         std::ranges::any_of(section.blocks, [](const Block& it) { return std::holds_alternative<ClusterChart>(it); });
+}
+
 Json prices_json(const Result& result) {
   const CostResult& cost = result.economics.cost;
   Json items = Json::array();
@@ -64,16 +71,20 @@ Json prices_json(const Result& result) {
 Json view_json(const Reply& reply) {
   const Document document = reply.document(Detail::html);
   Json sections = Json::array();
-  const auto add = [&](const Section& section, const char* tab, const char* role) {
-    const std::string html = section.audience == Audience::text_only ? "" : render_html_section(section);
-    if (!html.empty()) sections.push_back({{"tab", tab}, {"role", role}, {"html", html}});
+  const auto add = [&](const Section& section, const char* tab) {
+    const std::string html = render_html_section(section);
+    if (!html.empty()) sections.push_back({{"tab", tab}, {"title", section.title}, {"html", html}});
   };
-  if (const auto* comparison = std::get_if<Comparison>(&reply.found)) add(at_a_glance(*comparison), "answer", "glance");
-  // DRAWINGS
-  const bool has_tabs = !reply.results().empty();
+  std::string leader;
+  if (const auto* comparison = std::get_if<Comparison>(&reply.found)) {
+    add(at_a_glance(*comparison), "glance");
+    for (const Section& section : cluster_drawings(*comparison).sections) add(section, "clusters");
+    leader = comparison->results[comparison->verdict.advice.choice.value_or(comparison->verdict.fastest)].name();
+  } else if (!reply.results().empty()) {
+    for (const Section& section : cluster_drawing(reply.results().front()).sections) add(section, "clusters");
+  }
   for (const Section& section : document.sections) {
-    // The page has the scenario itself.
-    if (section.title != "The scenario, resolved") add(section, has_tabs ? tab_of(section) : "answer", "");
+    if (!is_shown_otherwise(section)) add(section, reply.results().empty() ? "answer" : tab_of(section));
   }
   Json prices = Json::array();
   for (const Result& result : reply.results()) prices.push_back(prices_json(result));
@@ -81,6 +92,7 @@ Json view_json(const Reply& reply) {
           {"subtitle", document.subtitle},
           {"verdict", document.verdict},
           {"reason", document.reason},
+          {"leader", leader},
           {"figures", render_html_key_figures(document.key_figures)},
           {"warnings", document.warnings},
           {"sections", std::move(sections)},

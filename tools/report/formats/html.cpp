@@ -97,23 +97,10 @@ std::string html_header(const Document& document) {
   return html + "</header>\n";
 }
 
-std::string html_key_figures(const std::vector<KeyFigure>& figures) {
-  std::string html;
-  for (const KeyFigure& figure : figures) {
-    html += "<div>" + text_element("dt", "", figure.label) +
-            text_element("dd", figure.value.size() > 11 ? "value wordy" : "value", figure.value) +
-            text_element("dd", "note", figure.note) + "</div>\n";
-  }
-  return html.empty() ? "" : "<dl class=\"key-figures\">\n" + html + "</dl>\n";
-}
-
 std::string html_sections(const Document& document, bool of_first_page) {
   std::string html;
   for (const Section& section : document.sections) {
-    if (section.audience == Audience::text_only || section.on_first_page != of_first_page) continue;
-    std::string blocks;
-    for (const Block& block : section.blocks) blocks += std::visit(HtmlBlock{}, block);
-    if (!blocks.empty()) html += "<section>\n" + text_element("h2", "", section.title) + blocks + "</section>\n";
+    if (section.on_first_page == of_first_page) html += render_html_section(section);
   }
   return html;
 }
@@ -168,10 +155,30 @@ std::string html_grid(const Grid& grid, const std::string& title) {
   return html + "</table></div>\n";
 }
 
+std::string render_html_key_figures(const std::vector<KeyFigure>& figures) {
+  std::string html;
+  for (const KeyFigure& figure : figures) {
+    html += "<div>" + text_element("dt", "", figure.label) +
+            text_element("dd", figure.value.size() > 11 ? "value wordy" : "value", figure.value) +
+            text_element("dd", "note", figure.note) + "</div>\n";
+  }
+  return html.empty() ? "" : "<dl class=\"key-figures\">\n" + html + "</dl>\n";
+}
+
+std::string render_html_section(const Section& section) {
+  if (section.audience == Audience::text_only) return "";
+  std::string blocks;
+  for (const Block& block : section.blocks) blocks += std::visit(HtmlBlock{}, block);
+  return blocks.empty() ? "" : "<section>\n" + text_element("h2", "", section.title) + blocks + "</section>\n";
+}
+
+std::string report_styles() { return std::string(report_style_sheet()); }
+std::string chart_shapes() { return std::string(point_shapes); }
+
 std::string render_html(const Document& document) {
   const std::string header = html_header(document);
   const std::string first_page = html_sections(document, true);
-  std::string opening = html_key_figures(document.key_figures);
+  std::string opening = render_html_key_figures(document.key_figures);
   std::string body = "<body>";
   if (!first_page.empty()) {
     opening = "<div class=\"first-page\">\n" + opening + first_page + "</div>\n";
