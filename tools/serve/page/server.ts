@@ -48,7 +48,7 @@ export function placedFaultWords(fault: Fault): string {
   return (place ? `${place}: ` : "") + faultWords(fault);
 }
 
-async function* linesOf(response: Response): AsyncGenerator<string> {
+async function* linesOf(response: Response): AsyncGenerator<string, void, undefined> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
   for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
