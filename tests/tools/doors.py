@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from server import Server
+
 PACKAGES = Path(os.environ.get("RACKCAST_BUILD", Path(__file__).parents[2] / "build")).resolve() / "python"
 PYTHON_BUILT = PACKAGES.is_dir()
 if PYTHON_BUILT:
@@ -15,7 +17,8 @@ def assert_same_answer(test, example: dict[str, str]) -> str:
     """`test` is a ProgramTest. Leaves report.html in its folder, and returns the report as text."""
     command, name = example["command"], example["name"]
     printed = test.answer(command, name, "--json", "--html", "report.html")
-    answers = {}
+    with Server(test.folder) as server:
+        answers = {"The server": server.answer(command, test.answer("examples", name))}
     if PYTHON_BUILT:
         answer = getattr(rackcast, command)(name, progress=False)
         answers["Python"], text = answer.json, str(answer)
