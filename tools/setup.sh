@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${RACKCAST_BUILD:-$root/build}
 
 build_packages=(g++ cmake ninja-build libfmt-dev libboost-dev libeigen3-dev libtbb-dev libcli11-dev nlohmann-json3-dev
-  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev libcpp-httplib-dev pkgconf esbuild
-  doctest-dev libbenchmark-dev pybind11-dev)
+  libprotozero-dev zlib1g-dev libyaml-cpp-dev libtomlplusplus-dev libpugixml-dev esbuild doctest-dev
+  libbenchmark-dev pybind11-dev)
 
 # need PACKAGE...: installs those of the Debian packages that are missing. Without apt there is no telling which are.
 need() {
@@ -62,6 +62,15 @@ from_conda_forge() {
     touch "$folder/complete"
   fi
   echo "$folder"
+}
+
+# from_npm: installs the packages of package-lock.json into node_modules/, unless they are there.
+from_npm() {
+  cmp -s "$root/package-lock.json" "$root/node_modules/installed.json" && return 0
+  command -v npm >/dev/null || need nodejs npm
+  echo "rackcast: installing the packages of package.json" >&2
+  npm ci --prefix "$root" --ignore-scripts --no-audit --no-fund --loglevel=error >&2 </dev/null
+  cp "$root/package-lock.json" "$root/node_modules/installed.json"
 }
 
 # wheel_tools: prints the folder of the tools that build a wheel for `python3`.

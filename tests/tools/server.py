@@ -59,12 +59,8 @@ class Server:
 
     def view(self, scenario: Body, command: str = "compare") -> Any:
         """The last line of what the page gets."""
-        parts = {"ask": as_bytes({"command": command}), "scenario": as_bytes(scenario)}
-        form = b"".join(
-            b'--cut\r\nContent-Disposition: form-data; name="%s"\r\n\r\n%s\r\n' % (name.encode(), content)
-            for name, content in parts.items()
-        )
-        text = self.ask("/app/view", form + b"--cut--\r\n", {"Content-Type": "multipart/form-data; boundary=cut"})[1]
+        sent = as_bytes(scenario)
+        text = self.ask("/app/view", as_bytes({"command": command, "size": len(sent)}) + b"\n" + sent)[1]
         return json.loads(text.splitlines()[-1])
 
     def begin(self, command: str, body: Body, share: float = 1) -> socket.socket:

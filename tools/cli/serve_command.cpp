@@ -10,6 +10,7 @@
 
 #include "tools/cli/commands.hpp"
 #include "tools/cli/output.hpp"
+#include "tools/serve/http/server.hpp"
 #include "tools/serve/site.hpp"
 
 namespace rackcast {

@@ -17,25 +17,37 @@ namespace {
 
 constexpr std::chrono::milliseconds between_progress_lines{100};
 
+struct SentFile {
+  std::string name;
+  int size = 0;
+};
+
 class PageRequest {
  public:
   PageRequest(const Site& site, const HttpRequest& request, const SendPiece& send)
       : site_(site), send_(send), context_(context_for(site, request)) {
-    const auto part = [&](const std::string& name) -> const std::string& {
-      const auto found = request.parts.find(name);
-      if (found == request.parts.end()) refuse(name, "", "the form has no such part", "programs should use /api/");
-      return found->second;
-    };
-    read_keys(parse_json(part("ask"), "ask"), "", "", [&](Keys& keys) {
+    std::string_view body = request.body;
+    int scenario_size = 0;
+    read_keys(parse_json(scan::take_until(body, '\n'), "the page's request"), "", "", [&](Keys& keys) {
       keys.text({"command", "As on the command line"}, command_);
       keys.text({"variant", "For the commands that take one"}, context_.variant);
       keys.text({"path", "Of the scenario"}, path_);
-      keys.list({"files", "Their names"}, files_, [](Keys& item, std::string& name) { item.text({"", ""}, name); });
+      keys.count({"gpus", "Of the cluster that `init` describes; 0 for what the files say"}, gpus_, {0, command::most_starter_gpus});
+      keys.count({"size", "Of the scenario"}, scenario_size, {0, largest_request});
+      keys.list({"files", "Those that follow it"}, files_, [](Keys& item, SentFile& file) {
+        item.object({"", ""}, [&](Keys& inner) {
+          inner.text({"name", ""}, file.name);
+          inner.count({"size", ""}, file.size, {0, largest_request});
+        });
+      });
     });
-    for (std::size_t index = 0; index < files_.size(); ++index) {
-      context_.files().write(files_[index], part(std::to_string(index)));
-    }
-    if (request.parts.contains("scenario")) scenario_ = decode_text(part("scenario"), path_);
+    const auto take = [&body](int size) {
+      const std::string_view taken = body.substr(0, static_cast<std::size_t>(size));
+      body.remove_prefix(taken.size());
+      return taken;
+    };
+    scenario_ = decode_text(take(scenario_size), path_);
+    for (const SentFile& file : files_) context_.files().write(file.name, take(file.size));
     context_.control.progress = [this](std::size_t done, std::size_t total) { tell_progress(done, total); };
   }
 
@@ -43,7 +55,7 @@ class PageRequest {
     if (name == "setup") return setup_json(site_);
     if (name == "read") return study_json(scenario_, path_);
     if (name == "inspect") return view_json(ask({"inspect", {{path_}}}, context_));
-    if (name == "init") return command::init({.from = files_}, context_);
+    if (name == "init") return study_of_files();
     if (name == "csv") return ask_study().csv();
     context_.record_timeline = true;
     if (name == "report") return render_html(ask_study().document(Detail::html));
@@ -54,6 +66,18 @@ class PageRequest {
   }
 
  private:
+  Json study_of_files() const {
+    command::StarterChoices choices;
+    for (const SentFile& file : files_) choices.from.push_back(file.name);
+    if (gpus_ > 0) choices.gpus = gpus_;
+    Json remarks = Json::array();
+    command::Context context = context_;
+    context.notice = [&remarks](const std::string& remark) { remarks.push_back(remark); };
+    Json study = study_json(command::init(choices, context), path_);
+    study["remarks"] = std::move(remarks);
+    return study;
+  }
+
   Reply ask_study() const {
     const Names commands{"run", "compare", "plan", "sweep", "design", "parts"};
     if (std::ranges::count(commands, command_) == 0) {
@@ -77,7 +101,8 @@ class PageRequest {
   const SendPiece& send_;
   command::Context context_;
   std::string command_, path_ = "scenario.json", scenario_;
-  std::vector<std::string> files_;
+  std::vector<SentFile> files_;
+  int gpus_ = 0;
   std::chrono::steady_clock::time_point told_;
 };
 

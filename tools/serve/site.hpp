@@ -6,7 +6,7 @@
 #include <string>
 
 #include "library/commands/context.hpp"
-#include "tools/serve/http.hpp"
+#include "tools/serve/http/message.hpp"
 
 namespace rackcast::serve {
 

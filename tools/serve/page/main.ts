@@ -1,5 +1,5 @@
 import { fill, h, reportHtml, toast } from "./dom";
-import { unpackFiles, unpackLink } from "./model/packing";
+import { packingVersion, unpackFiles, unpackLink } from "./model/packing";
 import { Store } from "./model/store";
 import { call, faultOf, faultWords } from "./server";
 import { DroppedFiles } from "./start/dropped";
@@ -44,7 +44,8 @@ async function start(setup: Setup): Promise<void> {
 
   const followLink = async (text: string) => {
     try {
-      const { path, scenario, files, command, column } = await unpackLink(text);
+      const { version, path, scenario, files, command, column } = await unpackLink(text);
+      if (version > packingVersion) toast("This link is from a later release of Rackcast, so parts may be missing.");
       store.open(await call("read", { path, scenario }), unpackFiles(files), command, column);
       history.replaceState(null, "", "#study");
     } catch {

@@ -5,7 +5,7 @@ interface Answers {
   setup: Setup;
   read: Study;
   inspect: View;
-  init: string;
+  init: Study;
   view: View;
   report: string;
   csv: string;
@@ -15,6 +15,7 @@ export interface Request {
   command?: string;
   variant?: string;
   path?: string;
+  gpus?: number;
   scenario?: string | Blob;
   files?: Map<string, Blob>;
   signal?: AbortSignal;
@@ -60,16 +61,14 @@ async function* linesOf(response: Response): AsyncGenerator<string, void, undefi
 
 /** One of the requests of page_requests.hpp. Aborting it stops the server's work. */
 export async function call<Name extends keyof Answers>(name: Name, request: Request = {}): Promise<Answers[Name]> {
-  const { command, variant, path, scenario, files = new Map<string, Blob>(), signal } = request;
-  const body = new FormData();
-  body.append("ask", JSON.stringify({ command, variant, path, files: [...files.keys()] }));
-  if (scenario !== undefined) body.append("scenario", new Blob([scenario]));
-  [...files.values()].forEach((file, index) => {
-    body.append(String(index), file, "file");
-  });
+  const { command, variant, path, gpus, scenario, files = new Map<string, Blob>(), signal } = request;
+  const text = new Blob([scenario ?? ""]);
+  const sizes = [...files].map(([file, { size }]) => ({ name: file, size }));
+  const head = JSON.stringify({ command, variant, path, gpus, size: text.size, files: sizes });
+  const body = new Blob([head, "\n", text, ...files.values()]);
   let answer: Answers[Name] | undefined;
-  for await (const text of linesOf(await fetch(`/app/${name}`, { method: "POST", body, signal }))) {
-    const line = JSON.parse(text) as Line<Answers[Name]>;
+  for await (const json of linesOf(await fetch(`/app/${name}`, { method: "POST", body, signal }))) {
+    const line = JSON.parse(json) as Line<Answers[Name]>;
     if ("answer" in line) answer = line.answer;
     else if ("progress" in line) request.onProgress?.(line.progress);
     else if ("resolved" in line) request.onResolved?.(line.resolved);

@@ -31,6 +31,8 @@ export interface Study {
   about: string;
   base: JsonObject;
   candidates: Candidate[];
+  /** Of a study made from the user's files: what was assumed, left out or left open. */
+  remarks?: string[];
 }
 
 export interface Setup {

@@ -22,7 +22,13 @@ export function usualJobs(model: string, gpus: number): Partial<Record<string, J
     collective: { kind: "collective", operation: "all_reduce", sizes: ["1 MiB", "64 MiB", "1 GiB"] },
     queue: {
       kind: "queue",
-      jobs: { base: "helios", count: 10000, per_day: Math.ceil(4.5 * gpus), largest: Math.ceil(gpus / 4), longest: "3 days" },
+      jobs: {
+        base: "helios",
+        count: 10000,
+        per_day: Math.ceil(4.5 * gpus),
+        largest: Math.ceil(gpus / 4),
+        longest: "3 days",
+      },
       work: [{ workload: { model: "gpt2", sequence_length: 1024, global_batch: 256 } }],
       recorded_on: { node: "dgx-h100" },
     },

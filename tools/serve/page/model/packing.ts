@@ -1,10 +1,5 @@
 // A study and its files as text, for a link and for the browser's storage.
 
-// TypeScript 4.8 does not know these.
-type StreamMaker = new (format: "deflate") => TransformStream<Uint8Array, Uint8Array>;
-declare const CompressionStream: StreamMaker;
-declare const DecompressionStream: StreamMaker;
-
 async function toBase64(blob: Blob): Promise<string> {
   const bytes = new Uint8Array(await blob.arrayBuffer());
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
@@ -31,7 +26,11 @@ export function unpackFiles(packed: PackedFiles): Map<string, Blob> {
   return new Map(packed.map(([name, text]) => [name, fromBase64(text)]));
 }
 
+/** Of a link, and of what the browser keeps. */
+export const packingVersion = 1;
+
 export interface Linked {
+  version: number;
   path: string;
   scenario: string;
   files: PackedFiles;
@@ -39,7 +38,7 @@ export interface Linked {
   column: number;
 }
 
-function through(blob: Blob, Stream: StreamMaker): Response {
+function through(blob: Blob, Stream: typeof CompressionStream): Response {
   return new Response(blob.stream().pipeThrough(new Stream("deflate")));
 }
 

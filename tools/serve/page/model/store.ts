@@ -1,13 +1,14 @@
 import { toast } from "../dom";
 import type { Request } from "../server";
 import type { Study } from "../types";
-import { packFiles, unpackFiles, type PackedFiles } from "./packing";
+import { packFiles, packingVersion, unpackFiles, type PackedFiles } from "./packing";
 import { nameOf, scenarioText, shared, usualCommand } from "./study";
 
 const mostUndos = 100;
 const roomForFiles = 2_000_000;
 
 interface Saved {
+  version: number;
   study: Study;
   past: Study[];
   future: Study[];
@@ -122,11 +123,18 @@ export class Store {
   }
 
   restore(): void {
-    const text = sessionStorage.getItem("rackcast") ?? localStorage.getItem("rackcast");
-    if (text === null) return;
-    ({ study: this.study, past: this.past, future: this.future, command: this.chosenCommand, column: this.column } =
-      JSON.parse(text) as Saved);
-    this.files = unpackFiles(JSON.parse(sessionStorage.getItem("rackcast-files") ?? "[]") as PackedFiles);
+    const storage = sessionStorage.getItem("rackcast") === null ? localStorage : sessionStorage;
+    const saved = JSON.parse(storage.getItem("rackcast") ?? "null") as Saved | null;
+    if (saved?.version !== packingVersion) return;
+    ({
+      study: this.study,
+      past: this.past,
+      future: this.future,
+      command: this.chosenCommand,
+      column: this.column,
+    } = saved);
+    this.files = unpackFiles(JSON.parse(storage.getItem("rackcast-files") ?? "[]") as PackedFiles);
+    this.saveFiles();
   }
 
   private remember(): void {
@@ -150,9 +158,10 @@ export class Store {
     if (!(this.column in this.study.candidates)) this.column = shared;
     if (takesOneCandidate(this.command) && count > 0 && this.column === shared) this.column = 0;
     const { study, past, future, chosenCommand: command, column } = this;
-    const alone: Saved = { study, past: [], future: [], command, column };
+    const alone: Saved = { version: packingVersion, study, past: [], future: [], command, column };
     keep(localStorage, "rackcast", alone);
-    const kept = keep(sessionStorage, "rackcast", { ...alone, past, future }) || keep(sessionStorage, "rackcast", alone);
+    const kept =
+      keep(sessionStorage, "rackcast", { ...alone, past, future }) || keep(sessionStorage, "rackcast", alone);
     if (!kept) toast("This study is too large for the browser to keep. Download it before you reload.");
     for (const listener of this.listeners) listener(cause);
   }
@@ -160,6 +169,7 @@ export class Store {
   private saveFiles(): void {
     const { files } = this.request();
     void packFiles(files, roomForFiles).then((packed) => {
+      keep(localStorage, "rackcast-files", packed);
       if (keep(sessionStorage, "rackcast-files", packed) && packed.length === files.size) return;
       toast("A file is too large for the browser to keep, so a reload will ask for it again.");
     });

@@ -96,7 +96,9 @@ export function freeName(study: Study, wanted: string): string {
 /** The scenario file. Variants are written by hand, because an object would put those named "8" or "64" first. */
 export function scenarioText(study: Study): string {
   const indented = (value: Json, by: string) => JSON.stringify(value, null, 2).replaceAll("\n", `\n${by}`);
-  const members = Object.entries(study.base).map(([key, value]) => `  ${JSON.stringify(key)}: ${indented(value, "  ")}`);
+  const members = Object.entries(study.base).map(
+    ([key, value]) => `  ${JSON.stringify(key)}: ${indented(value, "  ")}`,
+  );
   const variants = study.candidates.map(({ name, patch }) => `    ${JSON.stringify(name)}: ${indented(patch, "    ")}`);
   if (variants.length > 0) members.push(`  "variants": {\n${variants.join(",\n")}\n  }`);
   return `{\n${members.join(",\n")}\n}\n`;

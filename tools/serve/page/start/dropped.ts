@@ -11,7 +11,12 @@ interface Dropped {
 }
 
 export function dropZone(take: (files: File[]) => void): HTMLElement {
-  const kinds = ["A job's script or config, or its log", "A vendor's price sheet", "A cluster's topology, or its job history", "A study that you saved"];
+  const kinds = [
+    "A job's script or config, or its log",
+    "A vendor's price sheet",
+    "A cluster's topology, or its job history",
+    "A study that you saved",
+  ];
   return h(
     "div.ui-drop",
     {},
@@ -38,12 +43,28 @@ export class DroppedFiles {
   readonly element = h(
     "div.ui-start",
     { role: "main", tabindex: "-1" },
-    h("div.ui-hero", {}, brand(), h("h1", {}, "Your files"), h("p", {}, "Check that Rackcast has read them as you meant.")),
+    h(
+      "div.ui-hero",
+      {},
+      brand(),
+      h("h1", {}, "Your files"),
+      h("p", {}, "Check that Rackcast has read them as you meant."),
+    ),
     h(
       "div.ui-page.ui-files",
       {},
-      h("div", {}, this.list, this.problem, h("p.ui-actions", {}, this.make, h("a", { href: "#start" }, "Back to the start"))),
-      h("div.ui-card", {}, dropZone((files) => void this.add(files))),
+      h(
+        "div",
+        {},
+        this.list,
+        this.problem,
+        h("p.ui-actions", {}, this.make, h("a", { href: "#start" }, "Back to the start")),
+      ),
+      h(
+        "div.ui-card",
+        {},
+        dropZone((files) => void this.add(files)),
+      ),
     ),
   );
 
@@ -69,7 +90,12 @@ export class DroppedFiles {
       this.dropped.delete(name);
       this.show();
     };
-    const heading = h("div.ui-file-name", {}, h("h2", {}, name), button("ui-link", "Remove", remove, { "aria-label": `Remove ${name}` }));
+    const heading = h(
+      "div.ui-file-name",
+      {},
+      h("h2", {}, name),
+      button("ui-link", "Remove", remove, { "aria-label": `Remove ${name}` }),
+    );
     const entry: Dropped = { file: source, card: h("div.ui-card.ui-file", {}, heading, body) };
     this.dropped.set(name, entry);
     this.show();
@@ -82,7 +108,10 @@ export class DroppedFiles {
       entry.study = await asStudy(name, entry.file);
       fill(body, entry.study ? h("p", {}, "A Rackcast study.") : await this.described(name, entry.file));
     } else {
-      fill(body, h("p.ui-problem", {}, source.size > largest ? tooLarge : "It cannot be read. Drop files, not folders."));
+      fill(
+        body,
+        h("p.ui-problem", {}, source.size > largest ? tooLarge : "It cannot be read. Drop files, not folders."),
+      );
     }
     body.removeAttribute("aria-busy");
     this.show();
@@ -116,7 +145,7 @@ export class DroppedFiles {
     this.make.disabled = true;
     try {
       const saved = this.scenario();
-      this.open(saved ?? (await call("read", { path: "study.json", scenario: await call("init", { files }) })), files);
+      this.open(saved ?? (await call("init", { path: "study.json", files })), files);
     } catch (error) {
       this.problem.textContent = placedFaultWords(faultOf(error));
       this.problem.hidden = false;

@@ -64,7 +64,9 @@ const decisions: Record<string, Decision> = {
     title: "How many GPUs",
     candidates: (_, gpus) => [
       unchanged(`${String(gpus)} GPUs`),
-      ...[gpus / 2, gpus * 2].filter((size) => size >= 8).map((size) => ofCluster(`${String(size)} GPUs`, { gpus: size })),
+      ...[gpus / 2, gpus * 2]
+        .filter((size) => size >= 8)
+        .map((size) => ofCluster(`${String(size)} GPUs`, { gpus: size })),
     ],
   },
   tenure: {
@@ -102,9 +104,10 @@ export function questions(setup: Setup, open: (study: Study) => void): HTMLEleme
   const labels = (options: Record<string, { label: string }>) =>
     Object.entries(options).map(([key, { label }]): Choice => [key, label]);
   const names = (section: string) => (setup.catalog[section] ?? []).map(({ name }): Choice => [name, name]);
-  const sizes = [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096].map(
-    (size): Choice => [String(size), size.toLocaleString("en")],
-  );
+  const sizes = [8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096].map((size): Choice => [
+    String(size),
+    size.toLocaleString("en"),
+  ]);
 
   const work = ask("work", "What will the cluster mostly do?", labels(works), "training");
   const model = ask("model", "Which model is most like yours?", names("models"), usualModel);
@@ -123,7 +126,15 @@ export function questions(setup: Setup, open: (study: Study) => void): HTMLEleme
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    open(studyFrom(work.select.value, model.select.value, gpu.select.value, Number(gpus.select.value), decision.select.value));
+    open(
+      studyFrom(
+        work.select.value,
+        model.select.value,
+        gpu.select.value,
+        Number(gpus.select.value),
+        decision.select.value,
+      ),
+    );
   });
   return form;
 }

@@ -47,7 +47,8 @@ export function startScreen(
       brand(),
       h("h1", {}, "Which GPU cluster should you buy?"),
       h("p", {}, "Rackcast predicts how your work runs on each candidate, what it costs, and what holds it back."),
-      store.isOpen && h("a.ui-resume", { href: "#study" }, "Continue with ", h("b", {}, nameOf(store.study, shared)), " →"),
+      store.isOpen &&
+        h("a.ui-resume", { href: "#study" }, "Continue with ", h("b", {}, nameOf(store.study, shared)), " →"),
     ),
     h(
       "div.ui-page",

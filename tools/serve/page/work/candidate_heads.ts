@@ -18,7 +18,10 @@ class Head {
     this.copy = button("ui-link", "Copy", () => {
       store.change((study) => {
         const { name, patch } = study.candidates[column];
-        study.candidates.splice(column + 1, 0, { name: freeName(study, `${name} copy`), patch: structuredClone(patch) });
+        study.candidates.splice(column + 1, 0, {
+          name: freeName(study, `${name} copy`),
+          patch: structuredClone(patch),
+        });
       });
       focusOn(column + 1);
     });
@@ -80,7 +83,10 @@ export class CandidateHeads {
     const count = this.store.study.candidates.length;
     while (this.heads.length < count) this.heads.push(new Head(this.store, this.heads.length, this.focusOn.bind(this)));
     this.heads.length = count;
-    this.sharedHead.replaceChildren(count > 0 ? "Shared" : "This cluster", h("small", {}, count > 0 ? "unless one differs" : ""));
+    this.sharedHead.replaceChildren(
+      count > 0 ? "Shared" : "This cluster",
+      h("small", {}, count > 0 ? "unless one differs" : ""),
+    );
     this.sharedHead.classList.toggle("ui-shown", shown === shared);
     for (const [column, head] of this.heads.entries()) {
       head.update();

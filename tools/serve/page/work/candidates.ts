@@ -31,7 +31,11 @@ function helpOf(row: Row): string {
 export class Candidates {
   readonly element;
   private readonly heads;
-  private readonly search = h("input", { type: "search", placeholder: "Find a setting", "aria-label": "Find a setting" });
+  private readonly search = h("input", {
+    type: "search",
+    placeholder: "Find a setting",
+    "aria-label": "Find a setting",
+  });
   /** A narrow screen has room for one column. */
   private readonly shownColumn = h("select.ui-narrow-only", { "aria-label": "The column to show" });
   private readonly body = h("tbody");
@@ -52,7 +56,14 @@ export class Candidates {
     this.element = h(
       "div.ui-card.ui-candidates",
       {},
-      h("div.ui-actions", {}, h("p.faint", {}, "A grey value is inherited or usual. Type over it to make a candidate differ."), this.shownColumn, this.search, add),
+      h(
+        "div.ui-actions",
+        {},
+        h("p.faint", {}, "A grey value is inherited or usual. Type over it to make a candidate differ."),
+        this.shownColumn,
+        this.search,
+        add,
+      ),
       h("div.ui-grid", {}, h("table", {}, h("thead", {}, this.heads.element), this.body)),
     );
     for (const control of [this.search, this.shownColumn]) control.addEventListener("input", this.update.bind(this));
@@ -70,13 +81,18 @@ export class Candidates {
   update(): void {
     const { study } = this.store;
     const rows = new Rows(this.setup.keys, study, this.answers);
-    const choices = rows.columns.map((column): Choice => [String(column), column === shared ? "Shared by all" : nameOf(study, column)]);
+    const choices = rows.columns.map((column): Choice => [
+      String(column),
+      column === shared ? "Shared by all" : nameOf(study, column),
+    ]);
     const shown = choices.find(([value]) => value === this.shownColumn.value)?.[0] ?? String(shared);
     setChoices(this.shownColumn, choices, shown);
     this.heads.update(Number(shown));
 
     const words = this.search.value.trim();
-    const listed = words ? this.found(rows, words) : Object.entries(groups).flatMap(([key, title]) => this.group(rows, key, title));
+    const listed = words
+      ? this.found(rows, words)
+      : Object.entries(groups).flatMap(([key, title]) => this.group(rows, key, title));
     const faulty = this.faultyRow(listed);
     const elements = listed.flatMap((item) => {
       if (item instanceof HTMLElement) return [item];
@@ -107,7 +123,9 @@ export class Candidates {
   /** The deepest of the rows that is, or holds, the key at fault. */
   private faultyRow(listed: (Row | HTMLElement)[]): Row | undefined {
     const key = `${this.answers.fault?.key ?? ""}.`;
-    const holders = listed.filter((item): item is Row => !(item instanceof HTMLElement) && key.startsWith(`${item.key}.`));
+    const holders = listed.filter(
+      (item): item is Row => !(item instanceof HTMLElement) && key.startsWith(`${item.key}.`),
+    );
     return holders.sort((a, b) => b.key.length - a.key.length)[0];
   }
 
@@ -131,11 +149,18 @@ export class Candidates {
     const inFull = this.opened.has(`all:${key}`);
     const toggle = this.toggle.bind(this, `all:${key}`);
     const heading = this.wide(`all:${key}`, () =>
-      h("div.ui-group", {}, h("h2", {}, title), button("ui-link", "All settings", toggle, { "aria-label": `All settings: ${title}` })),
+      h(
+        "div.ui-group",
+        {},
+        h("h2", {}, title),
+        button("ui-link", "All settings", toggle, { "aria-label": `All settings: ${title}` }),
+      ),
     );
     heading.querySelector("button")?.setAttribute("aria-expanded", String(inFull));
     const tree = (row: Row): (Row | HTMLElement)[] =>
-      this.isOpen(row.key) ? [row, ...rows.children(row).flatMap(tree), ...(isMap(row) ? [this.adder(row)] : [])] : [row];
+      this.isOpen(row.key)
+        ? [row, ...rows.children(row).flatMap(tree), ...(isMap(row) ? [this.adder(row)] : [])]
+        : [row];
     if (inFull) return [heading, ...(key ? rows.children(top) : rows.others()).flatMap(tree)];
     // A field stays while it is in use, though it has just been emptied.
     const inUse = document.activeElement?.getAttribute("data-field")?.replace(/^-?\d+:/, "") ?? "";
@@ -145,15 +170,23 @@ export class Candidates {
   /** Gives a map, such as the groups of nodes or the jobs of a mix, one more entry. */
   private adder(row: Row): HTMLElement {
     return this.wide(`add:${row.key}`, () => {
-      const name = h("input", { placeholder: "A new name", "aria-label": `A new name in ${labelOf(row.path)}`, required: true });
+      const name = h("input", {
+        placeholder: "A new name",
+        "aria-label": `A new name in ${labelOf(row.path)}`,
+        required: true,
+      });
       const form = h("form.ui-actions.ui-adder", {}, name, h("button.ui-button", {}, "Add"));
-      const holdsObjects = [...row.notes.values()].flat().some(({ form: shape, inner }) => shape === "map" && inner[0].form !== "scalar");
+      const holdsObjects = [...row.notes.values()]
+        .flat()
+        .some(({ form: shape, inner }) => shape === "map" && inner[0].form !== "scalar");
       form.addEventListener("submit", (event) => {
         event.preventDefault();
         const path = [...row.path, name.value.trim()];
         this.opened.add(path.join("."));
         name.value = "";
-        this.store.change((study) => { setKey(study, shared, path, holdsObjects ? {} : 1); });
+        this.store.change((study) => {
+          setKey(study, shared, path, holdsObjects ? {} : 1);
+        });
       });
       return form;
     });
@@ -172,7 +205,13 @@ export class Candidates {
     const faulty = atFault && this.answers.fault ? faultColumn(study, this.answers.fault) : undefined;
     for (const [index, column] of rows.columns.entries()) {
       const label = `${labelOf(row.path)}, ${column === shared ? "shared" : nameOf(study, column)}`;
-      line.fields[index].update(row, rows, label, column === faulty ? this.problem.id : line.help.id, column === faulty);
+      line.fields[index].update(
+        row,
+        rows,
+        label,
+        column === faulty ? this.problem.id : line.help.id,
+        column === faulty,
+      );
       line.fields[index].element.classList.toggle("ui-shown", column === shown);
     }
     return line.element;
@@ -188,7 +227,8 @@ export class Candidates {
         for (const column of columns) setKey(study, column, path);
       });
     };
-    const removal = inTree && parent && isMap(parent) && button("ui-link", "Remove", remove, { "aria-label": `Remove ${words}` });
+    const removal =
+      inTree && parent && isMap(parent) && button("ui-link", "Remove", remove, { "aria-label": `Remove ${words}` });
     const depth = inTree ? Math.min(deepestIndent, path.length - (path[0] in groups ? 2 : 1)) : 0;
     const fields = columns.map((column) => new Field(this.setup, this.store, row, column));
     const heading = h("th", { scope: "row", "data-depth": String(depth) }, label, removal, help);

@@ -26,7 +26,8 @@ function wordsOf(notes: Note[], setup: Setup): Choice[] {
 const takesAFile = (notes: Note[]) => notes.some(({ form, section }) => form === "file" || section !== "");
 
 function controlOf(notes: Note[], value: Json | undefined, setup: Setup): "text" | "choice" | "none" {
-  const isOpenEnded = ({ form, kind }: Note) => form === "anything" || (form === "scalar" && kind !== "choice" && kind !== "flag");
+  const isOpenEnded = ({ form, kind }: Note) =>
+    form === "anything" || (form === "scalar" && kind !== "choice" && kind !== "flag");
   if (notes.length === 0 || notes.some(isOpenEnded) || Array.isArray(value)) return "text";
   if (takesAFile(notes)) return "choice";
   if (notes.some(({ form }) => form === "list")) return "text";
@@ -36,7 +37,9 @@ function controlOf(notes: Note[], value: Json | undefined, setup: Setup): "text"
 function asText(value: Json | undefined): string {
   if (value === undefined || value === null) return "";
   if (typeof value !== "object") return String(value);
-  return Array.isArray(value) && value.every((item) => typeof item !== "object") ? value.join(", ") : JSON.stringify(value);
+  return Array.isArray(value) && value.every((item) => typeof item !== "object")
+    ? value.join(", ")
+    : JSON.stringify(value);
 }
 
 /** Whatever is not plainly a number or a list stays text, which the server reads ("400 Gb/s", "2T") or refuses. */
@@ -146,7 +149,9 @@ export class Field {
           this.set(file.name);
           this.store.addFile(file.name, new Blob([bytes]));
         },
-        () => { toast(`${file.name} cannot be read.`); },
+        () => {
+          toast(`${file.name} cannot be read.`);
+        },
       );
     });
   }

@@ -25,8 +25,22 @@ export class Headline {
     showFault: () => void,
   ) {
     this.fix = button("ui-button", "Show the field", showFault, { id: "fix" });
-    this.retry = button("ui-button", "Try again", () => { void answers.ask(); this.retry.hidden = true; }, { id: "retry" });
-    this.element = h("div.ui-headline", {}, h("div", {}, this.subject, this.verdict, this.reason), this.fix, this.retry);
+    this.retry = button(
+      "ui-button",
+      "Try again",
+      () => {
+        void answers.ask();
+        this.retry.hidden = true;
+      },
+      { id: "retry" },
+    );
+    this.element = h(
+      "div.ui-headline",
+      {},
+      h("div", {}, this.subject, this.verdict, this.reason),
+      this.fix,
+      this.retry,
+    );
     const cancel = button("ui-button", "Cancel", answers.cancel.bind(answers), { id: "cancel" });
     this.status = h("div.ui-status", {}, this.bar, this.count, cancel);
   }
@@ -45,7 +59,10 @@ export class Headline {
     const counted = progress && progress.total > 1 ? progress : undefined;
     if (counted?.done) this.bar.value = counted.done / counted.total;
     else this.bar.removeAttribute("value");
-    setText(this.count, counted ? `${String(counted.done)} of ${String(counted.total)}` : "Working");
+    setText(
+      this.count,
+      counted ? `${counted.done.toLocaleString("en")} of ${counted.total.toLocaleString("en")}` : "Working",
+    );
   }
 
   private words(): [string, string, string] {
@@ -54,7 +71,10 @@ export class Headline {
     if (state === "cancelled") return ["", "The work was cancelled.", stale];
     if (fault) {
       const column = faultColumn(this.store.study, fault, false);
-      const place = [column === shared ? "" : nameOf(this.store.study, column), fault.key ? labelOf(fault.key.split(".")) : fault.file];
+      const place = [
+        column === shared ? "" : nameOf(this.store.study, column),
+        fault.key ? labelOf(fault.key.split(".")) : fault.file,
+      ];
       const where = place.filter(Boolean).join(", ") + (fault.value ? ` (${fault.value})` : "");
       return [fault.key ? "One thing needs changing" : "", (where ? `${where}: ` : "") + faultWords(fault), stale];
     }

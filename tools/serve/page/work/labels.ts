@@ -38,7 +38,9 @@ export const commonKeys = new Map(
 
 export function nameInWords(name: string): string {
   if (/^\d+$/.test(name)) return `No. ${String(Number(name) + 1)}`;
-  const words = name.replaceAll("_", " ").replace(/\b(gpu|nic|usd|mtbf|pue|kv|mlp|mtp|ffn|cpu)(?=s?\b)/g, (word) => word.toUpperCase());
+  const words = name
+    .replaceAll("_", " ")
+    .replace(/\b(gpu|nic|usd|mtbf|pue|kv|mlp|mtp|ffn|cpu)(?=s?\b)/g, (word) => word.toUpperCase());
   return capitalised(words);
 }
 

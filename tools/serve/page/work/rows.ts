@@ -68,14 +68,18 @@ export class Rows {
       const row = rows.get(name) ?? { path, key: path.join("."), notes: new Map<number, Note[]>(), parent };
       // The job of a mix or a neighbour is declared only once, at the top.
       const isJob = name === "workload" && notes[0]?.form === "anything";
-      row.notes.set(column, [...(row.notes.get(column) ?? []), ...(isJob ? this.keys.filter((it) => it.name === name) : notes)]);
+      row.notes.set(column, [
+        ...(row.notes.get(column) ?? []),
+        ...(isJob ? this.keys.filter((it) => it.name === name) : notes),
+      ]);
       rows.set(name, row);
     };
     for (const [column, notes] of parent.notes) {
       const value = this.stated(column, parent.path);
       const names = typeof value === "object" && value !== null ? Object.keys(value) : [];
       for (const { form, inner, section } of notes) {
-        const isOpenedList = form === "list" && Array.isArray(value) && names.length <= longestOpenedList && inner[0].form === "object";
+        const isOpenedList =
+          form === "list" && Array.isArray(value) && names.length <= longestOpenedList && inner[0].form === "object";
         if (isOpenedList || (form === "map" && isObject(value))) {
           for (const name of names) if (name !== "base") add(name, column, inner);
         }
@@ -100,7 +104,8 @@ export class Rows {
       const hasCommon = [...commonKeys.keys(), ...asked].some((key) => leadsTo(row, key));
       const inner = holdsMore || hasCommon ? this.children(row).flatMap(walk) : [];
       const isStated = values.some((value) => (isObject(value) ? "base" in value : value !== undefined));
-      const isRequired = row.parent === parent && [...row.notes.values()].flat().some(({ usual }) => usual === "required");
+      const isRequired =
+        row.parent === parent && [...row.notes.values()].flat().some(({ usual }) => usual === "required");
       const isCommon = commonKeys.has(row.key) && !this.isDisplaced(row);
       const standsAlone = inner.length === 0 && (holdsMore || isRequired);
       const isShown = asked.includes(row.key) || isCommon || standsAlone || (isStated && !values.some(Array.isArray));
@@ -108,7 +113,9 @@ export class Rows {
     };
     const order = [...commonKeys.keys()];
     const rank = (row?: Row): number => (row ? order.indexOf(row.key) + 1 || rank(row.parent) : order.length + 1);
-    return (parent === this.root ? this.others() : this.children(parent)).flatMap(walk).sort((a, b) => rank(a) - rank(b));
+    return (parent === this.root ? this.others() : this.children(parent))
+      .flatMap(walk)
+      .sort((a, b) => rank(a) - rank(b));
   }
 
   /** The top-level keys that are not the job, the cluster or its cost, and that have no other place on the page. */

@@ -55,7 +55,8 @@ export class Sections {
     };
     const places = [this.drawn, view.leader].map((name) => drawings.findIndex(({ title }) => title === name));
     show(places.find((place) => place >= 0) ?? 0);
-    const choice = chips.length > 1 && h("div.ui-chips", { role: "group", "aria-label": "The cluster to draw" }, ...chips);
+    const choice =
+      chips.length > 1 && h("div.ui-chips", { role: "group", "aria-label": "The cluster to draw" }, ...chips);
     return h("div.ui-card.ui-drawing", {}, h("h2", {}, "The cluster, and where it binds"), choice, picture);
   }
 }

@@ -23,7 +23,9 @@ class Slider {
     this.input.addEventListener("input", () => {
       const value = this.stops[this.input.valueAsNumber];
       this.showValue(value);
-      store.change((study) => { this.dial.apply(study, value); }, idOf(this.dial));
+      store.change((study) => {
+        this.dial.apply(study, value);
+      }, idOf(this.dial));
     });
     this.input.addEventListener("change", store.settle.bind(store));
   }
@@ -61,15 +63,22 @@ export class Sliders {
   ) {
     const questionField = h("label.ui-field", {}, h("span", {}, "Question"), this.question);
     // On a narrow screen the panel is a sheet at the foot, which this opens.
-    const opener = button("ui-sheet-opener.ui-narrow-only", "What if…", () => {
-      opener.setAttribute("aria-expanded", String(this.element.classList.toggle("ui-open")));
-    }, { "aria-expanded": "false" });
+    const opener = button(
+      "ui-sheet-opener.ui-narrow-only",
+      "What if…",
+      () => {
+        opener.setAttribute("aria-expanded", String(this.element.classList.toggle("ui-open")));
+      },
+      { "aria-expanded": "false" },
+    );
     const content = h("div.ui-side-content", {}, questionField, this.scopeField, this.list);
     this.element = h("div.ui-side", { role: "region", "aria-label": "What if" }, opener, content);
     this.question.addEventListener("change", () => {
       store.choose(takesOneCandidate(this.question.value) ? store.column : shared, this.question.value);
     });
-    this.scope.addEventListener("change", () => { store.choose(Number(this.scope.value)); });
+    this.scope.addEventListener("change", () => {
+      store.choose(Number(this.scope.value));
+    });
   }
 
   update(): void {
@@ -80,14 +89,17 @@ export class Sliders {
     const inUse = this.sliders.get(author)?.dial.key;
     const held = [...this.sliders.values()].map(({ dial }) => dial).filter(({ key }) => key === inUse);
     const place = dials.findIndex(({ key }) => key === inUse);
-    if (place >= 0) dials = [...dials.slice(0, place), ...held, ...dials.slice(place).filter(({ key }) => key !== inUse)];
+    if (place >= 0)
+      dials = [...dials.slice(0, place), ...held, ...dials.slice(place).filter(({ key }) => key !== inUse)];
 
     const sliders = new Map<string, Slider>();
     const elements = dials.flatMap((dial, index) => {
       const slider = this.sliders.get(idOf(dial)) ?? new Slider(this.store, dial);
       if (!held.includes(dial)) slider.update(dial);
       sliders.set(idOf(dial), slider);
-      return index > 0 && dials[index - 1].group === dial.group ? [slider.element] : [this.heading(dial.group), slider.element];
+      return index > 0 && dials[index - 1].group === dial.group
+        ? [slider.element]
+        : [this.heading(dial.group), slider.element];
     });
     this.sliders = sliders;
     arrange(this.list, elements);
@@ -110,11 +122,17 @@ export class Sliders {
       ["design", "What is the best cluster?"],
       (at(study.base, ["sweep"]) !== undefined || command === "sweep") && ["sweep", "What does the sweep show?"],
     ];
-    setChoices(this.question, questions.filter((choice): choice is Choice => choice !== false), command);
+    setChoices(
+      this.question,
+      questions.filter((choice): choice is Choice => choice !== false),
+      command,
+    );
     const candidates = study.candidates.map(({ name }, index): Choice => [String(index), name]);
     const all: Choice[] = takesOneCandidate(command) ? [] : [[String(shared), "All candidates"]];
     setChoices(this.scope, [...all, ...candidates], String(column));
     this.scopeField.hidden = !several;
-    this.scopeField.firstChild?.replaceWith(h("span", {}, takesOneCandidate(command) ? "Candidate" : "The sliders move"));
+    this.scopeField.firstChild?.replaceWith(
+      h("span", {}, takesOneCandidate(command) ? "Candidate" : "The sliders move"),
+    );
   }
 }

@@ -6,7 +6,11 @@ import { call, faultOf, placedFaultWords } from "../server";
 import type { Study } from "../types";
 
 export class Source {
-  private readonly text = h("textarea", { spellcheck: "false", "aria-label": "The scenario file", "aria-describedby": "source-problem" });
+  private readonly text = h("textarea", {
+    spellcheck: "false",
+    "aria-label": "The scenario file",
+    "aria-describedby": "source-problem",
+  });
   private readonly problem = h("p.ui-problem", { id: "source-problem", role: "alert", hidden: true });
   readonly element = h(
     "div.ui-card.ui-source",

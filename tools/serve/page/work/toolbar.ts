@@ -1,6 +1,6 @@
 // The study's name, undo, its link and its downloads.
 import { brand, button, h, toast } from "../dom";
-import { packFiles, packLink } from "../model/packing";
+import { packFiles, packingVersion, packLink } from "../model/packing";
 import type { Store } from "../model/store";
 import { nameOf, setKey, shared } from "../model/study";
 import { call, faultOf, placedFaultWords } from "../server";
@@ -27,10 +27,25 @@ export class Toolbar {
     this.undo = action("Undo", "Undo (Ctrl+Z)", store.undo.bind(store));
     this.redo = action("Redo", "Redo (Ctrl+Shift+Z)", store.redo.bind(store));
     const link = action("Link", "A link that holds this study", () => void this.showLink());
-    this.element = h("div.ui-bar", { role: "banner" }, brand(), this.name, this.undo, this.redo, link, this.downloads());
+    this.element = h(
+      "div.ui-bar",
+      { role: "banner" },
+      brand(),
+      this.name,
+      this.undo,
+      this.redo,
+      link,
+      this.downloads(),
+    );
     this.name.addEventListener("input", () => {
       const rename = this.name.value || undefined;
-      store.change((study) => { setKey(study, shared, ["name"], rename); }, "name", "typed");
+      store.change(
+        (study) => {
+          setKey(study, shared, ["name"], rename);
+        },
+        "name",
+        "typed",
+      );
     });
     addEventListener("keydown", this.takeShortcut.bind(this));
   }
@@ -62,7 +77,9 @@ export class Toolbar {
         summary.focus();
         void this.download(what);
       };
-      return button("ui-menu-item", h("span", {}, h("b", {}, label), h("small", {}, note)), choose, { id: `download-${what}` });
+      return button("ui-menu-item", h("span", {}, h("b", {}, label), h("small", {}, note)), choose, {
+        id: `download-${what}`,
+      });
     };
     menu.append(
       h(
@@ -86,7 +103,8 @@ export class Toolbar {
       if (what === "scenario") save(`${stem}.json`, request.scenario as string, "application/json");
       else if (what === "csv") save(`${stem}.csv`, await call(what, request), "text/csv");
       else save(`${stem}.html`, await call(what, request), "text/html");
-      if (what === "scenario" && request.files.size > 0) toast(`Keep it beside ${[...request.files.keys()].join(", ")}.`);
+      if (what === "scenario" && request.files.size > 0)
+        toast(`Keep it beside ${[...request.files.keys()].join(", ")}.`);
     } catch (error) {
       toast(placedFaultWords(faultOf(error)));
     }
@@ -96,7 +114,14 @@ export class Toolbar {
   private async showLink(): Promise<void> {
     const { path, scenario, files, command } = this.store.request();
     const packed = await packFiles(files, roomInALink);
-    const text = await packLink({ path, scenario: scenario as string, files: packed, command, column: this.store.column });
+    const text = await packLink({
+      version: packingVersion,
+      path,
+      scenario: scenario as string,
+      files: packed,
+      command,
+      column: this.store.column,
+    });
     const field = h("input", { readonly: true, value: `${location.origin}/#study=${text}`, "aria-label": "The link" });
     const copy = button("ui-button.ui-primary", "Copy", () => {
       field.select();
@@ -109,11 +134,26 @@ export class Toolbar {
       "dialog.ui-card",
       { "aria-label": "A link to this study" },
       h("h2", {}, "A link to this study"),
-      h("p", {}, "The link itself holds the study. It opens for anyone who has rackcast serve running on their own computer."),
-      packed.length < files.size && h("p.ui-warning", {}, "Its larger files do not fit in a link, so send them as well."),
-      h("div.ui-actions", {}, field, copy, button("ui-button", "Close", () => { dialog.close(); })),
+      h(
+        "p",
+        {},
+        "The link itself holds the study. It opens for anyone who has rackcast serve running on their own computer.",
+      ),
+      packed.length < files.size &&
+        h("p.ui-warning", {}, "Its larger files do not fit in a link, so send them as well."),
+      h(
+        "div.ui-actions",
+        {},
+        field,
+        copy,
+        button("ui-button", "Close", () => {
+          dialog.close();
+        }),
+      ),
     );
-    dialog.addEventListener("close", () => { dialog.remove(); });
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+    });
     document.body.append(dialog);
     dialog.showModal();
     field.select();

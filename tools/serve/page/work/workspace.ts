@@ -72,7 +72,10 @@ export class Workspace {
       const choose = () => {
         this.choose(tab);
       };
-      this.tabButtons.set(tab, button("ui-tab", label, choose, { role: "tab", id: `tab-${tab}`, "aria-controls": "panel" }));
+      this.tabButtons.set(
+        tab,
+        button("ui-tab", label, choose, { role: "tab", id: `tab-${tab}`, "aria-controls": "panel" }),
+      );
     }
     const list = h("div.ui-tabs", { role: "tablist", "aria-label": "Views of the study" }, ...this.tabButtons.values());
     list.addEventListener("keydown", ({ key }) => {
@@ -91,7 +94,8 @@ export class Workspace {
   private update(): void {
     const { view, state } = this.answers;
     const isEditor = (tab: Tab) => tab === "candidates" || tab === "file";
-    const exists = (tab: Tab) => tab === "answer" || isEditor(tab) || !view || view.sections.some((it) => it.tab === tab);
+    const exists = (tab: Tab) =>
+      tab === "answer" || isEditor(tab) || !view || view.sections.some((it) => it.tab === tab);
     if (!exists(this.tab)) this.tab = "answer";
     sessionStorage.setItem("rackcast-tab", this.tab);
     for (const [tab, element] of this.tabButtons) {
