@@ -158,7 +158,7 @@ visit("a service shows its frontier", { study: { ...offers, workload: serving } 
   await page.getByLabel("Question").selectOption("run");
   await user.verdict();
   await page
-    .locator("section", { has: page.getByRole("heading", { name: /frontier/i }) })
+    .locator("section", { has: page.getByRole("heading", { name: /at each speed/ }) })
     .locator("svg")
     .first()
     .waitFor();
