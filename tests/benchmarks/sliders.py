@@ -16,11 +16,11 @@ from server import PROGRAM, Server  # noqa: E402
 
 STUDY = json.loads(subprocess.check_output([PROGRAM, "examples", "node-size", "--json"]))
 CLUSTER = STUDY["cluster"]
-# No position comes twice, so the hardware is always new to the server.
+# The hardware sliders take each of their stops once, so the hardware is always new to the server.
 SLIDERS: dict[str, list[dict[str, Any]]] = {
     "server's price": [{"cost": {"prices": {"server-8x-h100-sxm": usd}}} for usd in range(150_000, 360_000, 10_000)],
     "utilization": [{"cost": {"utilization": percent / 100}} for percent in range(50, 71)],
-    "size": [{"cluster": {**CLUSTER, "gpus": gpus}} for gpus in (16, 64, 128, 256)],
+    "size": [{"cluster": {**CLUSTER, "gpus": gpus}} for gpus in (8, 16, 24, 48, 64, 96, 128, 192, 256)],
     "oversubscription": [
         {"cluster": {**CLUSTER, "fabric": {"oversubscription": f"{ratio}:1"}}} for ratio in (1.5, 2, 3, 4, 6, 8)
     ],

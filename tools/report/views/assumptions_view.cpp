@@ -86,7 +86,7 @@ AssumptionRows assumptions_of(const Result& result) {
 
 std::vector<Cell> model_assumption(const Transformer& model) {
   return {"Model",
-          fmt::format("{}{} parameters, width {}, {}", model.name.empty() ? "" : model.name + ": ",
+          fmt::format("{}{} parameters, {} layers of width {}", model.name.empty() ? "" : model.name + ": ",
                       format_large(total_parameters(model)), model.layers, format_count(model.hidden)),
           catalog_source("models", model.name)};
 }

@@ -39,6 +39,8 @@ export class DroppedFiles {
   private readonly dropped = new Map<string, Dropped>();
   private readonly list = h("div");
   private readonly problem = h("p.ui-problem", { role: "alert", hidden: true });
+  private readonly gpus = h("input", { type: "number", min: "1", max: "1000000", placeholder: "As the files say" });
+  private readonly size = h("label.ui-field", {}, h("span", {}, "Predict for how many GPUs?"), this.gpus);
   private readonly make = button("ui-button.ui-primary", "Make a study of these", () => void this.makeStudy());
   readonly element = h(
     "div.ui-start",
@@ -64,6 +66,7 @@ export class DroppedFiles {
         "div.ui-card",
         {},
         dropZone((files) => void this.add(files)),
+        this.size,
       ),
     ),
   );
@@ -137,15 +140,18 @@ export class DroppedFiles {
     fill(this.list, ...cards, cards.length === 0 && h("div.ui-card", {}, h("p.faint", {}, "There are no files yet.")));
     this.make.disabled = cards.length === 0 || this.list.querySelector("[aria-busy]") !== null;
     this.make.textContent = this.scenario() ? "Open the study" : "Make a study of these";
+    this.size.hidden = this.scenario() !== undefined;
     this.problem.hidden = true;
   }
 
   private async makeStudy(): Promise<void> {
     const files = new Map([...this.dropped].map(([name, { file }]) => [name, file]));
+    if (!this.size.hidden && !this.gpus.reportValidity()) return;
+    const gpus = this.gpus.valueAsNumber || undefined;
     this.make.disabled = true;
     try {
       const saved = this.scenario();
-      this.open(saved ?? (await call("init", { path: "study.json", files })), files);
+      this.open(saved ?? (await call("init", { path: "study.json", gpus, files })), files);
     } catch (error) {
       this.problem.textContent = placedFaultWords(faultOf(error));
       this.problem.hidden = false;

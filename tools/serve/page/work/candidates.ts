@@ -7,10 +7,10 @@ import { faultWords } from "../server";
 import type { Setup } from "../types";
 import { CandidateHeads } from "./candidate_heads";
 import { Field, plainWords } from "./fields";
-import { commonKeys, labelOf, nameInWords } from "./labels";
+import { commonKeys, fullerHelp, labelOf, nameInWords } from "./labels";
 import { faultColumn, isMap, Rows, type Row } from "./rows";
 
-const groups = { workload: "The job", cluster: "The cluster", cost: "The cost", "": "Failures, storage and the rest" };
+const groups = { cluster: "The cluster", cost: "The cost", workload: "The job", "": "Failures, storage and the rest" };
 const deepestIndent = 4;
 
 interface Line {
@@ -25,7 +25,7 @@ function helpOf(row: Row): string {
   if (notes.length === 0) return "This key does not belong here, so clear it";
   const [{ meaning, form, inner, sample }] = notes;
   const example = form === "list" ? inner[0].sample : form === "scalar" ? sample : "";
-  return plainWords(meaning) + (example ? `; like ${example}` : "");
+  return (fullerHelp.get(row.key) ?? plainWords(meaning)) + (example ? `; like ${example}` : "");
 }
 
 export class Candidates {

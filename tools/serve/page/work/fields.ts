@@ -59,7 +59,7 @@ function fromText(typed: string, notes: Note[]): Json | undefined {
 function nameOfValue(value: Json | undefined): string {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (!isObject(value)) return asText(value);
-  return asText(at(value, ["base"]) ?? at(value, ["name"])) || "set below";
+  return asText(at(value, ["base"]) ?? at(value, ["name"])) || "as below";
 }
 
 export class Field {
@@ -96,7 +96,7 @@ export class Field {
     if (control instanceof HTMLSelectElement) this.showChoices(control, notes ?? [], own, fallback);
     else {
       const holdsKeys = isObject(own) && notes?.some(({ form }) => form === "object");
-      control.placeholder = holdsKeys ? "set below" : fallback;
+      control.placeholder = holdsKeys ? "as below" : fallback;
       if (!isTyping) control.value = holdsKeys ? "" : asText(own);
     }
     control.title = own === undefined ? fallback : "";

@@ -36,6 +36,17 @@ export const commonKeys = new Map(
   }),
 );
 
+/** Where a key's own declaration would only repeat its label. */
+export const fullerHelp = new Map(
+  Object.entries({
+    "cluster.gpus": "Give this or the number of servers",
+    "cluster.nodes": "Give this or the number of GPUs",
+    "cluster.node": "A known product, or one that you describe below",
+    "cluster.node.gpus": "They share a link that is faster than the network",
+    "workload.kind": "Choosing another starts from a typical job of that kind",
+  }),
+);
+
 export function nameInWords(name: string): string {
   if (/^\d+$/.test(name)) return `No. ${String(Number(name) + 1)}`;
   const words = name

@@ -55,6 +55,10 @@ export class Rows {
   }
   /** What the program took the key to be. For the shared column, only where the candidates that inherit it agree. */
   resolved(column: number, path: Path): Json | undefined {
+    if (path.join(".") === "cluster.gpus") {
+      const [nodes, each] = [["nodes"], ["node", "gpus"]].map((key) => this.resolved(column, ["cluster", ...key]));
+      return typeof nodes === "number" && typeof each === "number" ? nodes * each : undefined;
+    }
     if (column !== shared || this.study.candidates.length === 0) return at(this.answers.resolvedKeys(column), path);
     const heirs = clustersOf(this.study).filter((other) => this.own(other, path) === undefined);
     const values = heirs.map((other) => this.resolved(other, path));

@@ -1,7 +1,11 @@
 // The report's sections, under one tab.
-import { button, fill, h, reportHtml } from "../dom";
+import { button, capitalised, fill, h, reportHtml } from "../dom";
 import type { View } from "../types";
 import type { Tab } from "./workspace";
+
+function notes(title: string, lines: string[]): HTMLElement | false {
+  return lines.length > 0 && h("aside", {}, h("h2", {}, title), h("ul", {}, ...lines.map((line) => h("li", {}, line))));
+}
 
 export class Sections {
   readonly element = h("div.ui-sections");
@@ -9,26 +13,28 @@ export class Sections {
   private tab?: Tab;
   private drawn = "";
 
-  update(view: View | undefined, tab: Tab): void {
+  update(view: View | undefined, tab: Tab, remarks: string[]): void {
     if (view === this.view && tab === this.tab) return;
     const unfolded = tab === this.tab ? this.folds().map(({ open }) => open) : [];
     [this.view, this.tab] = [view, tab];
     this.element.dataset.tab = tab;
+    const ofFiles = notes("What was made of your files", remarks.map(capitalised));
     if (!view) {
       fill(this.element, ...[0, 1, 2].map(() => h("div.ui-skeleton")));
+      this.element.prepend(ofFiles || "");
       return;
     }
     const of = (name: string) => view.sections.filter((it) => it.tab === name).map(({ html }) => reportHtml(html));
     if (tab !== "answer") fill(this.element, ...of(tab));
     else {
-      const warnings = view.warnings.map((warning) => h("li", {}, warning));
       fill(
         this.element,
         reportHtml(view.figures),
         h("div.ui-glance", {}, ...of("glance")),
+        ofFiles,
         this.drawing(view),
         ...of("answer"),
-        warnings.length > 0 && h("aside", {}, h("h2", {}, "Read with care"), h("ul", {}, ...warnings)),
+        notes("Read with care", view.warnings),
       );
     }
     for (const [index, fold] of this.folds().entries()) fold.open = unfolded[index] ?? false;

@@ -34,7 +34,10 @@ export class Workspace {
   private readonly candidates;
   private readonly source;
 
-  constructor(setup: Setup, store: Store) {
+  constructor(
+    setup: Setup,
+    private readonly store: Store,
+  ) {
     this.answers = new Answers(store, () => {
       this.update();
     });
@@ -64,6 +67,7 @@ export class Workspace {
   private choose(tab: Tab): void {
     this.tab = tab;
     this.update();
+    this.tabButtons.get(tab)?.scrollIntoView({ block: "nearest", inline: "center" });
     scrollTo(0, 0);
   }
 
@@ -104,13 +108,14 @@ export class Workspace {
       element.setAttribute("aria-selected", String(tab === this.tab));
     }
     this.element.dataset.state = state;
+    this.element.dataset.shown = this.tab;
     this.panel.setAttribute("aria-labelledby", `tab-${this.tab}`);
     this.toolbar.update();
     this.sliders.update();
     this.headline.update(this.tab === "answer");
     const editor = this.tab === "candidates" ? this.candidates : this.tab === "file" ? this.source : undefined;
     if (editor) editor.update();
-    else this.sections.update(view, this.tab);
+    else this.sections.update(view, this.tab, this.store.study.remarks ?? []);
     arrange(this.panel, [(editor ?? this.sections).element]);
   }
 }
