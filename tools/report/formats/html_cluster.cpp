@@ -28,7 +28,7 @@ std::string load_legend() {
 double box_centre(int index, int count) { return 100 * (index + 0.5) / count; }
 
 std::string describe_load(const ClusterChart::Links& links) {
-  if (links.peak == 0) return "idle";
+  if (links.peak == 0) return "no traffic recorded";  // idle, or under a queue, which follows no links
   return fmt::format("{} full on average, {} at its peak", format_share(links.mean), format_share(links.peak));
 }
 
