@@ -35,8 +35,8 @@ struct Scenario {
   std::shared_ptr<const Profile> own_profile;  // the user's alone; null where there is none
   Origin origin;
   std::vector<NeighbourJob> neighbours;
-  std::vector<ClusterGroup> groups;     // empty for a cluster of one kind
-  std::vector<std::string> job_groups;  // the workload's `group`; empty for all
+  std::vector<ClusterGroup> groups;            // empty for a cluster of one kind
+  std::vector<std::string> job_groups;         // the workload's `group`; empty for all
   std::shared_ptr<SimulationMemory> memory{};  // where `evaluate` looks first; null for none
 };
 

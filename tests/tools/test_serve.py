@@ -138,7 +138,9 @@ class Guards(ServerTest):
         self.assertIn("default-src 'none'; script-src 'self'", self.server.ask("/")[2]["Content-Security-Policy"])
         # The kernel's own list: 127.0.0.1 in its notation, in the listening state.
         listening = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-        self.assertEqual([it[1][:8] for it in listening if it[1].endswith(f":{port:04X}") and it[3] == "0A"], ["0100007F"])
+        self.assertEqual(
+            [it[1][:8] for it in listening if it[1].endswith(f":{port:04X}") and it[3] == "0A"], ["0100007F"]
+        )
 
     def test_no_file_outside_the_folder_is_read(self):
         secret = self.folder / "outside.json"
@@ -151,7 +153,9 @@ class Guards(ServerTest):
         os.mkfifo(self.folder / "pipe.json")
         self.start()
         self.server.answer("run", training(cluster={"nodes": 4, "node": "inside.json"}))
-        self.assertIn("pipe", self.refusal(400, "/api/run", training(cluster={"nodes": 4, "node": "pipe.json"}))["problem"])
+        self.assertIn(
+            "pipe", self.refusal(400, "/api/run", training(cluster={"nodes": 4, "node": "pipe.json"}))["problem"]
+        )
         for path in (str(secret), "../outside.json", "link.json", "up/outside.json"):
             for scenario in (
                 training(cluster={"nodes": 4, "node": path}),

@@ -47,7 +47,8 @@ void open_in_browser(std::string address) {
 
 Answer perform_serve(const Options& options) {
   const auto port = static_cast<int>(whole_number("--port", options.port, usual_port, 0, 65'535));
-  const std::chrono::seconds time_limit(whole_number("--time-limit", options.time_limit, usual_time_limit_s, 1, 86'400));
+  const std::chrono::seconds time_limit(
+      whole_number("--time-limit", options.time_limit, usual_time_limit_s, 1, 86'400));
   const serve::Site site =
       serve::open_site(options.arguments.empty() ? "" : options.arguments[0], time_limit, threads_of(options));
 

@@ -32,7 +32,8 @@ class PageRequest {
       keys.text({"command", "As on the command line"}, command_);
       keys.text({"variant", "For the commands that take one"}, context_.variant);
       keys.text({"path", "Of the scenario"}, path_);
-      keys.count({"gpus", "Of the cluster that `init` describes; 0 for what the files say"}, gpus_, {0, command::most_starter_gpus});
+      keys.count({"gpus", "Of the cluster that `init` describes; 0 for what the files say"}, gpus_,
+                 {0, command::most_starter_gpus});
       keys.count({"size", "Of the scenario"}, scenario_size, {0, largest_request});
       keys.list({"files", "Those that follow it"}, files_, [](Keys& item, SentFile& file) {
         item.object({"", ""}, [&](Keys& inner) {

@@ -45,7 +45,8 @@ const char* tab_of(const Section& section) {
     return std::ranges::any_of(words, [&](std::string_view word) { return scan::contains(title, word); });
   };
   if (mentions({"sources"})) return "sources";
-  if (section.on_first_page || mentions({"why", "in figures", "each speed", "best clusters", "frontier"})) return "answer";
+  if (section.on_first_page || mentions({"why", "in figures", "each speed", "best clusters", "frontier"}))
+    return "answer";
   return mentions({"cost", "price", "deciding", "worth", "bill of"}) ? "cost" : "speed";
 }
 

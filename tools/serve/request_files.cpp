@@ -48,7 +48,9 @@ class RequestFiles final : public FileStore {
   void remove(const std::string& path) override { own_->remove(absolute(path)); }
 
  private:
-  bool is_own(const std::string& path) const { return own_->exists(absolute(path)) && !own_->is_folder(absolute(path)); }
+  bool is_own(const std::string& path) const {
+    return own_->exists(absolute(path)) && !own_->is_folder(absolute(path));
+  }
 
   SharedFiles folder_;
   SharedFiles own_ = memory_files();

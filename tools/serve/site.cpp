@@ -81,8 +81,9 @@ HttpReply reply_or_fault(const Site& site, const std::function<HttpReply()>& wor
     return fault_reply(400, error.fault());
   } catch (const StudyCancelled&) {
     // Whoever is still there to read this did not hang up.
-    return fault_reply(503, {.problem = fmt::format("the work was stopped at the limit of {} s", site.time_limit.count()),
-                             .remedy = "ask a smaller question, or start rackcast serve with a longer --time-limit"});
+    return fault_reply(503,
+                       {.problem = fmt::format("the work was stopped at the limit of {} s", site.time_limit.count()),
+                        .remedy = "ask a smaller question, or start rackcast serve with a longer --time-limit"});
   } catch (const std::bad_alloc&) {
     return fault_reply(503, {.problem = "out of memory", .remedy = "ask a smaller question"});
   } catch (const std::exception& error) {

@@ -19,7 +19,8 @@ struct Site {
   std::shared_ptr<SimulationMemory> memory{};
 };
 
-// Serves the working folder. `file` is a scenario, an example's name or empty. Throws InputError where it is unreadable.
+// Serves the working folder. `file` is a scenario, an example's name or empty. Throws InputError where it is
+// unreadable.
 Site open_site(const std::string& file, std::chrono::seconds time_limit, int threads);
 
 // The page, its requests under /app/, and the commands under /api/. The site must outlive the reply.

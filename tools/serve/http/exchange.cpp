@@ -45,7 +45,8 @@ std::optional<HttpReply> refusal_of_sender(const http::fields& head, int port) {
   for (const auto& field : head) {
     if (field.name() != http::field::origin || text_of(field.value()) == "http://" + host) continue;
     const std::string origin = text_of(field.value());
-    if (origin == fmt::format("http://127.0.0.1:{}", port) || origin == fmt::format("http://localhost:{}", port)) continue;
+    if (origin == fmt::format("http://127.0.0.1:{}", port) || origin == fmt::format("http://localhost:{}", port))
+      continue;
     return fault_reply(403, {"", "Origin", scan::excerpt(origin), "pages of other sites may not use this server",
                              "call it from its own page, or from a program"});
   }
@@ -69,8 +70,9 @@ std::optional<HttpReply> read_part(Connection& connection, Parser& parser, std::
     if (starved && unread.size() > largest_head) return unreadable(http::error::header_limit);
     if (starved && !connection.receive(unread)) {
       if (!connection.is_late()) return unreadable(http::error::partial_message);
-      return fault_reply(408, {.problem = fmt::format("the request took over {} s to arrive", connection.sending_time().count()),
-                               .remedy = "send it all at once"});
+      return fault_reply(
+          408, {.problem = fmt::format("the request took over {} s to arrive", connection.sending_time().count()),
+                .remedy = "send it all at once"});
     }
     boost::beast::error_code error;
     unread.erase(0, parser.put(boost::asio::const_buffer(unread.data(), unread.size()), error));
@@ -85,7 +87,8 @@ std::string percent_decoded(std::string_view text) {
   for (; !text.empty(); text.remove_prefix(1)) {
     const char* const digits = text.data() + 1;
     unsigned char byte = 0;
-    const bool escaped = text[0] == '%' && text.size() > 2 && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    const bool escaped =
+        text[0] == '%' && text.size() > 2 && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
     plain += escaped ? static_cast<char>(byte) : text[0] == '+' ? ' ' : text[0];
     if (escaped) text.remove_prefix(2);
   }
@@ -111,7 +114,8 @@ HttpRequest request_of(Parser::value_type message, Connection& connection) {
 void send_reply(Connection& connection, const HttpReply& reply, bool with_body = true) {
   connection.send(fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}\r\n", reply.status,
                               text_of(http::obsolete_reason(static_cast<http::status>(reply.status))), reply.type,
-                              reply.pieces ? "" : fmt::format("Content-Length: {}\r\n", reply.body.size()), standing_headers));
+                              reply.pieces ? "" : fmt::format("Content-Length: {}\r\n", reply.body.size()),
+                              standing_headers));
   if (!with_body) return;
   connection.send(reply.body);
   if (reply.pieces) reply.pieces([&connection](std::string_view piece) { connection.send(piece); });

@@ -7,8 +7,9 @@
 namespace rackcast::serve {
 
 HttpReply fault_reply(int status, const Fault& fault) {
-  const Json words{{"error", InputError(fault).what()}, {"file", fault.file}, {"key", fault.key},
-                   {"value", fault.value}, {"problem", fault.problem}, {"remedy", fault.remedy}};
+  const Json words{
+      {"error", InputError(fault).what()}, {"file", fault.file},    {"key", fault.key}, {"value", fault.value},
+      {"problem", fault.problem},          {"remedy", fault.remedy}};
   return {status, json_text(words, -1) + "\n"};
 }
 
