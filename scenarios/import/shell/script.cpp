@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "scenarios/import/shell/conditions.hpp"
@@ -20,6 +21,14 @@ bool is_among(std::string_view name, std::string_view names) {
 
 bool is_shell(const std::string& word) { return is_among(word.substr(word.rfind('/') + 1), "bash sh zsh"); }
 
+// The NAME of NAME=VALUE; empty for any other word.
+std::string assigned_name(TextView word) {
+  const std::size_t length = name_length(word);
+  return length < word.size() && word[length].c == '=' ? plain(word.first(length)) : "";
+}
+
+bool is_argument(const std::pair<const std::string, Text>& variable) { return variable.first < "A"; }
+
 // The words of a condition, as written.
 std::string written_words(const Node& node) {
   std::string text;
@@ -35,7 +44,10 @@ class Follower {
 
   Script follow(std::string_view text, const std::string& file) {
     const Text source = ledger_.open(text, file);
-    for (const auto& [name, value] : surroundings_.variables) variables_.values[name] = letters(value, {});
+    for (const auto& [name, value] : surroundings_.variables) {
+      variables_.values[name] = letters(value, {});
+      exported_.insert(name);
+    }
     run_text(source);
     for (const auto& [name, value] : variables_.values) {
       if (!scan::trim(plain(value)).starts_with("--")) continue;
@@ -170,7 +182,17 @@ class Follower {
     ways.size() == 1 ? ways[0]() : take_any(ways, node);
   }
 
+  // A loop over options that nobody gives leaves the defaults above it, as ${1:-default} does.
+  bool reads_no_options(const std::string& written) const {
+    const auto given = variables_.values.find("@");
+    return (given == variables_.values.end() || given->second.empty()) &&
+           std::ranges::any_of(scan::words("$# $@ $* getopts"),
+                               [&](std::string_view it) { return scan::contains(written, it); });
+  }
+
   void run_each(const Node& node) {
+    const bool counts = !node.words[0].empty() && node.words[0][0].c == '(';
+    if (!counts && reads_no_options(node.words.size() > 1 ? plain(node.words[1]) : "$@")) return;
     const std::vector<Text> values = expanded(std::span(node.words).subspan(1));
     const std::string name = plain(node.words[0]);
     if (values.size() == 1 && unsure(values[0]) == nullptr) {
@@ -182,11 +204,14 @@ class Follower {
     take_any({way_of(node.parts.data()), way_of(nullptr)}, node);
   }
 
-  // A loop over the script's options leaves the defaults above it, as ${1:-default} does.
   void run_loop(const Node& node) {
-    const std::string condition = written_words(node.parts[0]);
-    if (scan::contains(condition, "$#") || scan::contains(condition, "getopts")) return;
-    take_any({way_of(&node.parts[1]), way_of(nullptr)}, node);
+    if (reads_no_options(written_words(node.parts[0]))) return;
+    // Each round would see other arguments.
+    const Way round = [&] {
+      std::erase_if(variables_.values, is_argument);
+      run(node.parts[1]);
+    };
+    take_any({round, way_of(nullptr)}, node);
   }
 
   Truth run_calculation(TextView text) {
@@ -224,7 +249,11 @@ class Follower {
     std::span<const Text> words = node.words;
     const std::string head = words.empty() ? "" : plain(words[0]);
     if (is_among(head, "export declare typeset local readonly")) {
-      for (const Text& word : words.subspan(1)) variables_.assign(word);
+      for (const Text& word : words.subspan(1)) {
+        variables_.assign(word);
+        if (head == "export" || plain(words[1]) == "-x")
+          exported_.insert(plain(TextView(word).first(name_length(word))));
+      }
       return true;
     }
     if (is_among(head, "[ [[ test")) {
@@ -233,10 +262,36 @@ class Follower {
       if (head != "test" && !operands.empty()) operands.pop_back();
       return test_holds(operands);
     }
+    const auto command = std::ranges::find_if(words, [](const Text& word) { return assigned_name(word).empty(); });
+    if (command != words.begin() && command != words.end() && !scan::contains(plain(*command), "+=")) {
+      return run_with_environment(node, {words.begin(), command}, expanded({command, words.end()}));
+    }
     while (!words.empty() && variables_.assign(words[0])) words = words.subspan(1);
-    const std::vector<Text> fields = expanded(words);
+    return run_fields(node, expanded(words));
+  }
+
+  Truth run_fields(const Node& node, const std::vector<Text>& fields) {
     if (node.here) keep_document(node, fields);
     return fields.empty() ? Truth(true) : run_command(fields);
+  }
+
+  // Assignments before a command last only as long as it does.
+  Truth run_with_environment(const Node& node, std::span<const Text> assignments, const std::vector<Text>& fields) {
+    ledger_.spend(variables_.size() + 4 * exported_.size());
+    const Variables before = variables_;
+    const std::set<std::string> exported = exported_;
+    for (const Text& word : assignments) {
+      variables_.assign(word);
+      exported_.insert(assigned_name(word));
+    }
+    const Truth truth = run_fields(node, fields);
+    for (const Text& word : assignments) {
+      const std::string name = assigned_name(word);
+      variables_.values.erase(name);
+      if (before.values.contains(name)) variables_.values[name] = before.values.at(name);
+      if (!exported.contains(name)) exported_.erase(name);
+    }
+    return truth;
   }
 
   void keep_document(const Node& node, const std::vector<Text>& fields) {
@@ -266,6 +321,12 @@ class Follower {
     }
     if (name == "false") return false;
     if (name == "exit" || name == "return") flow_ = name == "exit" ? Flow::exited : Flow::returned;
+    if (name == "shift") shift(arguments.empty() ? 1 : scan::integer(plain(arguments[0])).value_or(-1), fields[0][0]);
+    if (name == "set" && !arguments.empty()) {
+      const std::string option = plain(arguments[0]);
+      if (option == "--") set_arguments(arguments.subspan(1), fields[0][0]);
+      if (!option.starts_with("--") && scan::contains(option, "a")) exports_all_ = option.starts_with('-');
+    }
     if (name == "eval") run_text(joined_by(arguments, ' '));
     if ((name == "source" || name == ".") && !arguments.empty()) run_file(plain(arguments[0]));
     for (const Text& argument : arguments) {
@@ -274,7 +335,8 @@ class Follower {
       if (name != "read") continue;
       variables_.values[plain(argument)] = {ledger_.unknown(fields[0][0], "it is read while the script runs")};
     }
-    if (is_among(name, "true : exit return eval source . unset let read echo printf cd set mkdir module conda cat")) {
+    if (is_among(name,
+                 "true : shift exit return eval source . unset let read echo printf cd set mkdir module conda cat")) {
       return true;
     }
     keep_command(fields);
@@ -290,15 +352,32 @@ class Follower {
     return all;
   }
 
-  Truth call(const Node& body, std::span<const Text> arguments) {
-    const auto is_argument = [](const auto& entry) { return entry.first < "A"; };
-    std::map<std::string, Text> outer;
-    ledger_.spend(variables_.values.size());
-    std::ranges::copy_if(variables_.values, std::inserter(outer, outer.end()), is_argument);
+  void set_arguments(std::span<const Text> arguments, const Letter& place) {
+    ledger_.spend(variables_.values.size() + 16 * arguments.size());
     std::erase_if(variables_.values, is_argument);
+    // `main "$@"` hands on the script's own, which nobody gives.
+    if (arguments.size() == 1 && arguments[0].size() == 1 && ledger_.reason(arguments[0][0]).starts_with("$@ ")) return;
     variables_.values["@"] = joined_by(arguments, field_break);
-    variables_.values["#"] = letters(std::to_string(arguments.size()), body.at);
+    variables_.values["#"] = letters(std::to_string(arguments.size()), place);
     for (std::size_t at = 0; at < arguments.size(); ++at) variables_.values[std::to_string(at + 1)] = arguments[at];
+  }
+
+  void shift(std::int64_t count, const Letter& place) {
+    const auto all = variables_.values.find("@");
+    if (all == variables_.values.end()) return;
+    ledger_.spend(all->second.size());
+    const std::vector<Text> arguments = split_fields(all->second);
+    if (count < 0 || unsure(all->second) != nullptr) {
+      std::erase_if(variables_.values, is_argument);
+    } else if (count <= std::ssize(arguments)) {
+      set_arguments(std::span(arguments).subspan(static_cast<std::size_t>(count)), place);
+    }
+  }
+
+  Truth call(const Node& body, std::span<const Text> arguments) {
+    std::map<std::string, Text> outer;
+    std::ranges::copy_if(variables_.values, std::inserter(outer, outer.end()), is_argument);
+    set_arguments(arguments, body.at);
     run(body);
     if (flow_ == Flow::returned) flow_ = Flow::on;
     std::erase_if(variables_.values, is_argument);
@@ -313,7 +392,31 @@ class Follower {
     if (flow_ == Flow::returned) flow_ = Flow::on;
   }
 
-  // In `srun ... bash -c "torchrun ..."`, the inner commands follow the outer one's words.
+  // The script at `fields[at]` sees what is exported, what `env` or a container is given, and its arguments.
+  void start_script(const std::string& text, std::span<const Text> fields, std::size_t at) {
+    ledger_.spend(variables_.size());
+    const Variables before = variables_;
+    std::erase_if(variables_.values, [&](const auto& it) { return !exports_all_ && !exported_.contains(it.first); });
+    for (const Text& field : fields.first(at)) {
+      const std::string name = assigned_name(field);
+      if (!name.empty()) variables_.values[name] = {field.begin() + std::ssize(name) + 1, field.end()};
+    }
+    set_arguments(fields.subspan(at + 1), fields[at][0]);
+    const std::string path = plain(fields[at]);
+    run_text(ledger_.open(text, path.substr(path.rfind('/') + 1)));
+    variables_ = before;
+    flow_ = Flow::on;
+  }
+
+  // A script that is submitted has another allocation, so it is not followed.
+  std::optional<std::string> started_text(std::span<const Word> before, const std::string& word) const {
+    const bool named = word.ends_with(".sh") || word.ends_with(".bash");
+    const bool started = before.empty() || is_shell(before.back().text) ||
+                         is_among(before[0].text, "srun env exec time nohup mpirun bash sh");
+    return named && started && surroundings_.start ? surroundings_.start(word) : std::nullopt;
+  }
+
+  // In `srun ... bash -c "torchrun ..."` and `srun bash train.sh`, the inner commands follow the outer one's words.
   void keep_command(const std::vector<Text>& fields) {
     Command command{outer_words_, {}};
     for (std::size_t at = 0; at < fields.size(); ++at) {
@@ -321,10 +424,13 @@ class Follower {
       ledger_.spend(16 + word.unknown.size() + word.doubt.size());
       const bool takes_text = word.text == "--wrap" || (word.text.starts_with('-') && word.text.ends_with('c') &&
                                                         std::ranges::any_of(command.words, is_shell, &Word::text));
-      if (takes_text && word.text.size() <= 6 && at + 1 < fields.size()) {
+      const auto own = command.words.begin() + std::ssize(outer_words_);
+      const std::optional<std::string> script =
+          word.text.ends_with("sh") ? started_text({own, command.words.end()}, word.text) : std::nullopt;
+      if (script || (takes_text && word.text.size() <= 6 && at + 1 < fields.size())) {
         std::erase_if(command.words, [](const Word& each) { return is_shell(each.text); });
         std::swap(outer_words_, command.words);
-        run_apart(fields[at + 1]);
+        script ? start_script(*script, fields, at) : run_apart(fields[at + 1]);
         std::swap(outer_words_, command.words);
         return;
       }
@@ -346,6 +452,8 @@ class Follower {
   Flow flow_ = Flow::on;
   std::deque<Node> trees_;
   std::map<std::string, const Node*> functions_;
+  std::set<std::string> exported_;
+  bool exports_all_ = false;
   std::vector<Word> outer_words_;
   Script script_;
 };

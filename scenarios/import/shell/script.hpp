@@ -34,8 +34,9 @@ struct Script {
 struct Surroundings {
   std::map<std::string, std::string> variables;  // set before the script starts
   std::vector<std::string> wanted;               // variables to note beside each command
-  // The text of a file that the script sources, if it can be had.
-  std::function<std::optional<std::string>(const std::string& path)> source;
+  // The text of a file that the script sources, and of a script that it starts, if it can be had.
+  using Fetch = std::function<std::optional<std::string>(const std::string& path)>;
+  Fetch source, start;
 };
 
 // Throws InputError, with the line, for a broken quote or block, and for a script past the limits on depth and work.

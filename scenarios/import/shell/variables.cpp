@@ -137,7 +137,7 @@ std::size_t Variables::expand_dollar(TextView text, std::size_t at, Text& value)
       value = calculated(all.subspan(1));
     } else if (starts_with(all, "$[")) {
       value = calculated(all.subspan(2, length - 3));
-    } else {
+    } else if (!starts_with(all, "`#")) {  // that is how a comment stands among continued lines
       value = {ledger_->unknown(all[0], scan::excerpt(plain(all), 40) + " is the output of a command")};
     }
     return at + length;
@@ -170,8 +170,20 @@ std::optional<Text> Variables::element(const std::string& name, const std::strin
   if (index == "*" || name == "*") return joined(all);
   if (index.empty()) return Text(all.begin(), std::ranges::find(all, field_break, &Letter::c));
   const std::vector<Text> elements = split_fields(all);
-  const std::int64_t place = scan::integer(plain(calculated(letters(index, {})))).value_or(-1);
-  if (const Letter* why = unsure(all)) return Text{ledger_->unknown(*why, ledger_->reason(*why))};
+  const bool keyed = starts_with(all, "[");
+  const Text key = keyed ? whole(letters(index, {})) : calculated(letters(index, {}));
+  for (const Letter* why : {unsure(all), unsure(key)}) {
+    if (why != nullptr) return Text{ledger_->unknown(*why, ledger_->reason(*why))};
+  }
+  if (keyed) {
+    const std::string start = "[" + plain(key) + "]=";
+    const auto entry =
+        std::find_if(elements.rbegin(), elements.rend(), [&](const Text& it) { return starts_with(it, start); });
+    if (entry == elements.rend()) return std::nullopt;
+    return Text(entry->begin() + std::ssize(start), entry->end());
+  }
+  std::int64_t place = scan::integer(plain(key)).value_or(0);
+  if (place < 0) place += std::ssize(elements);
   if (place < 0 || place >= std::ssize(elements)) return std::nullopt;
   return elements[static_cast<std::size_t>(place)];
 }
@@ -254,6 +266,11 @@ bool Variables::assign(TextView word) {
   }
   if (!adds && !starts_with(rest, "=")) return false;
   const TextView written = rest.subspan(adds ? 2 : 1);
+  // ARGS="$ARGS --flag" starts from nothing, as ARGS+=" --flag" does.
+  if (const std::string text = plain(written);
+      scan::contains(text, "--") && (scan::contains(text, "$" + name) || scan::contains(text, "${" + name + "}"))) {
+    values.try_emplace(name);
+  }
   Text value;
   if (starts_with(written, "(") && written.back().c == ')') {
     for (const Text& each : parse_elements(written.subspan(1, written.size() - 2), *ledger_)) {

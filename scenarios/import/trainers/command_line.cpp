@@ -26,10 +26,13 @@ bool is_switch(const std::string& name) {
   const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
   return std::ranges::any_of(scan::words("no_ use_ disable_ overlap_ untie_ enable_"), starts) ||
          name.ends_with("fusion") ||
-         is_one_of(name,
-                   "swiglu bf16 fp16 sequence_parallel group_query_attention multi_latent_attention qk_layernorm "
-                   "moe_grouped_gemm tp_comm_overlap recompute_activations checkpoint_activations add_qkv_bias "
-                   "fp8_param_gather grad_reduce_in_bf16 mock_data log_throughput finetune standalone");
+         is_one_of(
+             name,
+             "swiglu bf16 fp16 sequence_parallel group_query_attention multi_latent_attention qk_layernorm "
+             "moe_grouped_gemm tp_comm_overlap recompute_activations checkpoint_activations add_qkv_bias "
+             "fp8_param_gather grad_reduce_in_bf16 mock_data log_throughput finetune standalone "
+             "deepspeed_activation_checkpointing cpu_optimizer optimizer_cpu_offload moe_enable_deepep squared_relu "
+             "accumulate_allreduce_grads_in_fp32 moe_shared_expert_overlap force_multi");
 }
 
 std::string unquoted(std::string text) {
@@ -198,6 +201,15 @@ Settings launched_size(std::span<const shell::Word> launcher, const Settings& ba
   take("nodes", find_setting(own, "nnodes num_nodes num_machines"));
   take("gpus_per_node", find_setting(own, "nproc_per_node num_gpus"));
   take("world_size", find_setting(own, "num_processes"));
+  // DeepSpeed's "node1:0,1@node2:0,1".
+  if (const Setting* listed = find_setting(own, "include"); listed != nullptr && scan::contains(listed->value, ":")) {
+    const auto count = [&](char sign) { return std::ranges::count(listed->value, sign); };
+    size["nodes"] = size["world_size"] = {"", listed->place, listed->written, listed->open, Statement::derived};
+    size["nodes"].value = std::to_string(count('@') + 1);
+    size["world_size"].value = std::to_string(count(':') + count(','));
+    if (count(':') <= count('@')) size["world_size"].open = "it lists the GPUs of only some nodes";
+    size.erase("gpus_per_node");
+  }
   const bool has_hosts = has_section(own, "hostfile num_processes config_file") || starts_ranks->text.ends_with("rate");
   if (!size.contains("nodes") && !has_hosts) {
     size["nodes"] = {"1", starts_ranks->place, starts_ranks->text, {}, Statement::derived};

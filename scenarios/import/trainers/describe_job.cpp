@@ -60,6 +60,11 @@ class JobFiles {
     note_environment();
     job_.read_from(settings, true);
     finish();
+    for (const JobPart* part : parts_) {
+      const bool of_job = !is_trainer(part->dialect) || (trainer_ && of_one_trainer(part->dialect, *trainer_));
+      if (of_job && part->dialect < Dialect::launcher && !has_trainer_part(JobPart::log))
+        note_unread_settings(job_, part->settings);
+    }
 
     const Setting* name = find_setting(settings, model_name_settings);
     DescribedJob described{job_.statements(), job_.model, name != nullptr ? scan::excerpt(name->value, 200) : "",
@@ -345,6 +350,21 @@ class JobFiles {
   Draft job_;
 };
 
+// Such a script has been read already, with the variables and arguments that it is given.
+bool is_started_by_another(const JobFile& script, std::span<const JobFile> files) {
+  const auto quotes = [](const JobFile& file, const JobFile& quoted) {
+    const std::string start = quoted.file.substr(quoted.file.rfind('/') + 1) + ":";
+    return std::ranges::any_of(file.parts, [&](const JobPart& part) {
+      return part.source == JobPart::command_line &&
+             std::ranges::any_of(part.settings, [&](const auto& it) { return it.second.place.starts_with(start); });
+    });
+  };
+  return std::ranges::any_of(files, [&](const JobFile& other) {
+    return other.file != script.file && quotes(other, script) && !quotes(script, other) &&
+           !script.file.ends_with("/" + other.file);
+  });
+}
+
 // Where a file alone reads otherwise than all of them together.
 void note_disagreements(std::span<const JobFile> files, Statements& joined) {
   for (const JobFile& file : files) {
@@ -382,14 +402,19 @@ void decide_replicas(Draft& job) {
         if (gpus <= 0) return nullptr;
         job.note({"", "", "the job's GPUs", {}, Statement::derived});
         if (std::fmod(gpus, split()) != 0) {
-          job.doubt(fmt::format("the plan's {:.0f} GPUs for each replica do not divide the job's {}", split(), gpus));
+          const std::string trouble =
+              fmt::format("the plan's {:.0f} GPUs for each replica do not divide the job's {}", split(), gpus);
+          if (!job.is_asked("plan.tensor") && !job.is_asked("plan.pipeline")) job.warn(trouble);
+          job.doubt(trouble);
         }
         return std::floor(gpus / split());
       },
       Statement::derived);
 }
 
-DescribedJob describe_job(std::span<const JobFile> files, int gpus_if_unstated) {
+DescribedJob describe_job(std::span<const JobFile> given, int gpus_if_unstated) {
+  std::vector<JobFile> files(given.begin(), given.end());
+  std::erase_if(files, [&](const JobFile& file) { return is_started_by_another(file, given); });
   DescribedJob job = JobFiles(files, gpus_if_unstated).describe();
   if (files.size() < 2) return job;
   note_disagreements(files, job.statements);

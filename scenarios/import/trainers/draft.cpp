@@ -18,12 +18,28 @@ bool is_off(const std::string& value) { return is_one_of(scan::lower(value), "fa
 
 }  // namespace
 
+std::string bare_name(std::string_view name) {
+  std::size_t dot = name.rfind('.');
+  if (dot != std::string_view::npos && dot > 0 && is_one_of(name.substr(dot + 1), "enable enabled mode"))
+    dot = name.rfind('.', dot - 1);
+  return setting_name(name.substr(dot + 1));
+}
+
+void Draft::mark_read(std::string_view names) {
+  for (const std::string_view name : scan::words(names)) {
+    if (const auto at = settings_->find(name); at != settings_->end()) read_.insert(bare_name(at->second.written));
+  }
+}
+
+bool Draft::was_read(std::string_view name) const { return read_.contains(bare_name(name)); }
+
 void Draft::read_from(const Settings& settings, bool complete) {
   settings_ = &settings;
   complete_ = complete;
 }
 
 const Setting* Draft::find(std::string_view names) {
+  mark_read(names);
   const Setting* found = find_setting(*settings_, names);
   if (found != nullptr) seen_.push_back(*found);
   return found;
@@ -55,6 +71,7 @@ bool Draft::on(std::string_view names, bool usual) {
 }
 
 bool Draft::any_on(std::string_view names) {
+  mark_read(names);
   return std::ranges::any_of(scan::words(names), [&](std::string_view name) { return on(name); });
 }
 

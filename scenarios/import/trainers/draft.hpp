@@ -3,11 +3,15 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 
 #include "models/layers/transformer.hpp"
 #include "scenarios/import/trainers/settings.hpp"
 
 namespace rackcast::trainers {
+
+// A setting's name without its sections, but for the last where the name alone says nothing: "compile.enable".
+std::string bare_name(std::string_view name);
 
 // A job's keys while they are worked out from its trainers' settings.
 //
@@ -61,6 +65,9 @@ class Draft {
   void unmodelled_as(Unmodelled setting);
   void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
 
+  // Whether any rule has asked for a setting of this name, in whatever section.
+  bool was_read(std::string_view name) const;
+
   Statements statements() const;
 
   std::optional<Transformer> model;  // as `model` was decided, where it is whole
@@ -74,10 +81,12 @@ class Draft {
   };
   const Entry* entry(const std::string& key) const;
   void put(Entry fresh);
+  void mark_read(std::string_view names);
 
   const Settings* settings_ = nullptr;
   bool complete_ = true;
   std::vector<Setting> seen_;
+  std::set<std::string> read_;
   std::vector<Entry> entries_;
   std::vector<Unmodelled> unmodelled_;
   std::vector<std::string> warnings_;

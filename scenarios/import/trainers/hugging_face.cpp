@@ -14,15 +14,16 @@ constexpr std::string_view length_settings =
 
 void decide_adapters(Draft& job, Dialect dialect) {
   // LLaMA-Factory trains adapters unless it is told otherwise.
-  const std::string method = job.text("adapter finetuning_type");
+  const std::string method = job.text("adapter finetuning_type train_type tuner_type");
   const bool adapts =
       dialect == Dialect::llamafactory ? method.empty() && job.complete() : job.any_on("use_peft use_lora lora_enable");
   if (!adapts && (method.empty() || method == "full")) return;
   if (method == "freeze") {
-    job.unmodelled("finetuning_type", "every layer is trained");
+    job.unmodelled("finetuning_type train_type tuner_type", "every layer is trained");
     return;
   }
-  if (!adapts && !is_one_of(method, "lora qlora")) job.unmodelled("adapter finetuning_type", "timed as LoRA");
+  if (!adapts && !is_one_of(method, "lora qlora"))
+    job.unmodelled("adapter finetuning_type train_type tuner_type", "timed as LoRA");
   job.decide_count("lora.rank", "lora_r lora_rank", dialect == Dialect::transformers ? 16 : 8);
   if (job.on("lora_target_linear"))
     job.decide("lora.targets", [&] { return job.on("lora_target_linear") ? Json("all") : Json(); });

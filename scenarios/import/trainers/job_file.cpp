@@ -60,7 +60,7 @@ bool mentions_training(std::string_view text) {
       [&](std::string_view word) { return scan::contains(spelled, word); });
 }
 
-enum class Form { other, script, yaml, toml, json };
+enum class Form { other, script, python, yaml, toml, json };
 
 Form form_of(std::string_view text) {
   int scripted = 0, mapped = 0, tables = 0, lines = 0;
@@ -70,6 +70,8 @@ Form form_of(std::string_view text) {
     if (line.starts_with("#SBATCH") || (line.starts_with("#!") && scan::contains(line, "sh"))) return Form::script;
     if (line.empty() || line.starts_with('#') || line.starts_with("//") || line == "---") continue;
     if (lines++ == 0 && line.starts_with('{')) return Form::json;
+    if (lines == 1 && (line.starts_with("import ") || line.starts_with("from ") || line.starts_with(R"(""")")))
+      return Form::python;
     const std::string_view first = scan::words(line)[0];
     if (line.starts_with('[') && !scan::contains(first, "[[") && first.size() > 2 && first.ends_with(']')) ++tables;
     if (first.ends_with(':') || first == "-" || scan::contains(line.substr(0, first.size() + 2), " :")) {
@@ -189,7 +191,7 @@ std::optional<std::string> NamedFiles::read(const std::string& path, std::string
 
 std::optional<JobPart> read_job_document(std::string_view text, const std::string& file) {
   const Form form = form_of(text);
-  if (form == Form::other || form == Form::script) return std::nullopt;
+  if (form < Form::yaml) return std::nullopt;
   KeyPositions positions;
   const bool strict_json = form == Form::json && !scan::contains(text, shell::unread_mark);
   const Json document = form == Form::toml ? parse_toml(text, file, &positions)
@@ -203,7 +205,16 @@ std::optional<JobPart> read_job_document(std::string_view text, const std::strin
 
 std::optional<JobFile> read_job_file(std::string_view text, const std::string& file, const FileStore& files) {
   const std::string_view start = text.substr(0, static_cast<std::size_t>(largest_job_file.value));
-  const Form form = mentions_training(start) ? form_of(start) : Form::other;
+  const bool may_start_scripts =
+      (start.starts_with("#!") || scan::contains(start, "bash ")) && scan::contains(start, ".sh");
+  const Form form = may_start_scripts || mentions_training(start) ? form_of(start) : Form::other;
+  if (form == Form::python) {
+    throw InputError({file,
+                      {},
+                      {},
+                      "it is a Python program, and Rackcast runs none",
+                      "give the job's log, or the YAML configuration that the trainer saves when it starts"});
+  }
   if (form == Form::other) return std::nullopt;
   if (start.size() < text.size()) {
     throw InputError(

@@ -1,13 +1,15 @@
 #include "scenarios/import/trainers/launch_script.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "scenarios/import/trainers/command_line.hpp"
 #include "scenarios/import/trainers/model_names.hpp"
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/text.hpp"
+#include "sim/error.hpp"
 
 namespace rackcast::trainers {
 namespace {
@@ -25,12 +27,23 @@ bool is_document(std::string_view path) {
   return path.ends_with(".yaml") || path.ends_with(".yml") || path.ends_with(".toml");
 }
 
+// Such a file says nothing of the job.
+bool sets_up_machine(const std::string& path) {
+  const auto starts = [&](std::string_view folder) { return path.starts_with(folder); };
+  return std::ranges::any_of(scan::words("/etc/ /opt/ /usr/"), starts) || path.ends_with("rc") ||
+         is_one_of(base_name(path), "activate conda.sh mamba.sh .profile .bash_profile");
+}
+
 // The word that names the trainer, or else the end.
 std::size_t find_program(Words words) {
+  bool takes_modules = false;  // srun and docker have a -m too
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string name = base_name(words[at].text);
+    takes_modules = takes_modules || name.starts_with("python") || name == shell::unread_mark ||
+                    is_one_of(name, "torchrun ft_launcher deepspeed accelerate");
     if (name.starts_with('-') || scan::contains(name, "=")) continue;
-    const bool module = at > 0 && words[at - 1].text == "-m" && !name.starts_with("torch.distributed");
+    const bool module = takes_modules && at > 0 && is_one_of(words[at - 1].text, "-m --module") &&
+                        !name.starts_with("torch.distributed");
     if (module || name.ends_with(".py") ||
         is_one_of(name, "llamafactory-cli lmf axolotl automodel trl run_train.sh run_llama_train.sh")) {
       return at;
@@ -200,6 +213,13 @@ JobFile job_of(Launch launch, const NamedFiles& named) {
       launch.dialect == Dialect::bridge && find_named_model(stem.substr(stem.find('_') + 1)) != nullptr) {
     flags.emplace("named_model", Setting{stem.substr(stem.find('_') + 1), named.from, stem, {}, Statement::hinted});
   }
+  const std::string program = base_name(launch.program);
+  if (launch.dialect == Dialect::megatron && !program.empty()) flags["program"] = {program, named.from, "its program"};
+  if (!launch.dialect && !flags.empty() && !launch.size.contains("named_configuration")) {
+    job.remarks.push_back(
+        fmt::format("the options of {} are of no trainer that Rackcast knows, so only the launcher's are read",
+                    scan::excerpt(program)));
+  }
   if (launch.dialect) job.parts.push_back({*launch.dialect, JobPart::command_line, std::move(flags)});
   job.parts.push_back({Dialect::launcher, JobPart::command_line, std::move(launch.size)});
   if (launch.accelerate) {
@@ -221,18 +241,37 @@ JobFile job_of(Launch launch, const NamedFiles& named) {
 std::optional<JobFile> read_launch_script(std::string_view text, NamedFiles& named) {
   const Settings batch = batch_options(text, named.from);
   const auto wanted = scan::words(noted_variables);
-  int sourced = 0;
+  constexpr int most_scripts = 16;
+  int fetched = 0;
+  std::set<std::string> unsourced, unstarted;
+  const auto fetch = [&](const std::string& path, std::set<std::string>& missing) {
+    std::optional<std::string> found = ++fetched <= most_scripts ? named.read(path) : std::nullopt;
+    if (!found && missing.size() < most_scripts) missing.insert(scan::excerpt(base_name(path)));
+    return found;
+  };
   shell::Script script = shell::read_script(
-      text, named.from, {batch_variables(batch), {wanted.begin(), wanted.end()}, [&](const std::string& path) {
-                           // The machine's own start-up files say nothing of the job.
-                           const bool own = !path.starts_with('/') && !path.starts_with('~') &&
-                                            !path.ends_with("activate") && !path.ends_with("rc") &&
-                                            !path.ends_with("conda.sh");
-                           return own && ++sourced <= 16 ? named.read(path) : std::nullopt;
-                         }});
+      text, named.from,
+      {batch_variables(batch),
+       {wanted.begin(), wanted.end()},
+       [&](const std::string& path) { return sets_up_machine(path) ? std::nullopt : fetch(path, unsourced); },
+       [&](const std::string& path) { return fetch(path, unstarted); }});
   named.written = std::move(script.written);
   std::optional<Launch> launch = find_launch(script, batch);
-  return launch ? std::optional(job_of(std::move(*launch), named)) : std::nullopt;
+  if (!launch && !unstarted.empty()) {
+    throw InputError({named.from,
+                      {},
+                      {},
+                      fmt::format("it leaves the work to {}, which was not found", fmt::join(unstarted, " and ")),
+                      "put that script beside it, or give the job's log"});
+  }
+  if (!launch) return std::nullopt;
+  JobFile job = job_of(std::move(*launch), named);
+  if (!unsourced.empty()) {
+    job.remarks.push_back(
+        fmt::format("it sources {}, which was not found; a variable that is set there has its default here",
+                    fmt::join(unsourced, " and ")));
+  }
+  return job;
 }
 
 std::vector<JobPart> read_traced_command(std::string_view line, const std::string& place) {

@@ -43,11 +43,25 @@ class MegatronModel {
  private:
   std::string hybrid_pattern() {
     const Setting* found = job_.find("hybrid_layer_pattern hybrid_override_pattern");
-    if (found == nullptr && job_.any_on("is_hybrid_model hybrid_attention_ratio lfm_layer_types")) {
-      refuse({}, {}, "it is a hybrid whose layers have no stated pattern", {});
-    }
-    std::string pattern = found == nullptr ? "" : found->value;
+    if (found == nullptr && job_.on("lfm_layer_types")) refuse({}, {}, "its convolution layers are not modelled", {});
+    const bool mamba =
+        job_.any_on("is_hybrid_model hybrid_attention_ratio") || scan::contains(job_.text("spec"), "mamba");
+    std::string pattern = found != nullptr ? found->value : mamba ? pattern_of_ratios() : "";
     std::erase(pattern, '|');
+    return pattern;
+  }
+
+  // Megatron spaces the attention layers evenly, and then the feed-forwards among the rest.
+  std::string pattern_of_ratios() {
+    const int layers = std::clamp(job_.count("num_layers"), 0, most_megatron_layers + 1);
+    const auto share = [&](const char* name) {
+      return static_cast<int>(std::nearbyint(layers * std::clamp(job_.number(name), 0.0, 1.0)));
+    };
+    const int attention = share("hybrid_attention_ratio"), rest = layers - attention, feeds = share("hybrid_mlp_ratio");
+    if (feeds > rest) refuse({}, {}, "its shares of attention and feed-forward layers add up to more than 1", {});
+    std::string pattern;
+    for (int at = 0; at < rest; ++at) pattern += (at + 1) * feeds / rest > at * feeds / rest ? '-' : 'M';
+    for (int nth = attention; nth > 0; --nth) pattern.insert(nth * rest / (attention + 1), 1, '*');
     return pattern;
   }
 
@@ -236,7 +250,8 @@ class MegatronModel {
 
 // Stated; or the tokenizer's; or that of the config.json or of the catalog's model with these very sizes.
 Json megatron_vocabulary(Draft& job, const Transformer& shapes, const std::optional<Transformer>& config) {
-  constexpr int gpt2_tokens = 50257, llama2_tokens = 32000;
+  static const std::map<std::string, int> tokenizer_sizes{
+      {"gpt2bpetokenizer", 50257}, {"llama2tokenizer", 32000}, {"llama3tokenizer", 128256}};
   if (const int stated = job.count("vocab_size padded_vocab_size vocab_after_padding pad_vocab_size_to"); stated > 0) {
     return stated;
   }
@@ -249,13 +264,18 @@ Json megatron_vocabulary(Draft& job, const Transformer& shapes, const std::optio
     if (found == nullptr) continue;
     const std::string type = scan::lower(found->value);
     const CatalogEntry* entry = find_named_model(type);
-    const int size = entry != nullptr             ? model_from_keys(entry->name).vocab
-                     : type == "gpt2bpetokenizer" ? gpt2_tokens
-                     : type == "llama2tokenizer"  ? llama2_tokens
-                                                  : 0;
+    const int size = entry != nullptr                 ? model_from_keys(entry->name).vocab
+                     : tokenizer_sizes.contains(type) ? tokenizer_sizes.at(type)
+                                                      : 0;
     if (size == 0) continue;
     job.note({found->value, found->place, found->written});
     return size;
+  }
+  // A file of merges is for GPT-2's tokenizer, which is the default.
+  if (const Setting* merges = find_setting(job.settings(), "merge_file");
+      merges != nullptr && !job.has("tokenizer_type")) {
+    job.note({"", merges->place, merges->written, {}, Statement::derived});
+    return tokenizer_sizes.at("gpt2bpetokenizer");
   }
   const CatalogEntry* like = find_shaped_model(shapes);
   if (like == nullptr) return nullptr;

@@ -103,6 +103,12 @@ std::vector<int> layout_chunk_layers(std::string_view layout) {
 
 void note_megatron_unmodelled(Draft& job) {
   note_layer_dealing(job);
+  for (const char* kind : {"bert", "t5", "vlm", "vision", "retro", "_ict", "multimodal", "mimo"}) {
+    if (scan::contains(job.text("program"), kind)) job.unmodelled("program", "timed as a plain decoder");
+  }
+  if (!scan::contains(job.text("spec"), "mamba") && !scan::contains(job.text("spec"), "hybrid")) {
+    job.unmodelled("spec", "timed with Megatron's usual layers");
+  }
   if (job.count("num_experts") > 1) note_megatron_experts(job);
   if (job.value("software.base") == "megatron-core") {
     for (const char* name : {"hidden_dropout", "attention_dropout"}) {

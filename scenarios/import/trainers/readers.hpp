@@ -39,6 +39,9 @@ void decide_torch_schedule(Draft& job, std::string_view names, const std::functi
 // PyTorch's pipelines drain after each local batch.
 void note_pipeline_rounds(Draft& job, std::string_view local_batch);
 
+// Lists what sounds as if it bore on speed, and no reader asked for: a fork's switch, or that of a later release.
+void note_unread_settings(Draft& job, const Settings& written);
+
 // Compares the model with the counts of parameters that a log prints. False where it trained another model.
 bool check_parameter_counts(Draft& job);
 

@@ -38,6 +38,7 @@ void decide_verl_rollout(Draft& job) {
   if (!is_one_of(job.text("rollout.name"), "vllm sglang trtllm")) job.unmodelled("rollout.name", "timed as vLLM");
   job.decide("rollout.software.memory_utilization", [&] { return job.number("rollout.gpu_memory_utilization", 0.5); });
   job.decide_count("rollout.software.max_batch", "rollout.max_num_seqs", 1024);
+  job.decide_count("rollout.software.max_batch_tokens", "rollout.max_num_batched_tokens");
   job.decide("rollout.precision", [&] { return job.text("rollout.quantization") == "fp8" ? Json("fp8") : Json(); });
   // A replica's data-parallel ranks share its experts, and so are one tensor group here.
   job.decide("rollout.plan.tensor", [&] {
@@ -108,6 +109,8 @@ void note_verl_unmodelled(Draft& job) {
   }
   job.unmodelled_if_on("reward_model.enable reward.reward_model.enable",
                        "a reward model's time belongs in reward_time");
+  if (!job.on("actor.use_dynamic_bsz"))
+    job.unmodelled("actor.ppo_micro_batch_size", "the micro-batch is the usual one, or is searched");
   if (job.count("actor.ppo_epochs", 1) > 1) job.unmodelled("actor.ppo_epochs", "each response is trained on once");
   if (job.count("model.lora_rank model.lora.rank") > 0)
     job.unmodelled("model.lora_rank model.lora.rank", "every weight is trained");

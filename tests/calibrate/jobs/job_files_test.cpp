@@ -203,6 +203,14 @@ TEST_CASE("block recomputation counts the layers of each chunk") {
   CHECK(with(0).at("kind") == "job_file");  // a log without steps
 }
 
+TEST_CASE("a list that has lost lines gives what it states, and no default") {
+  const Json found = job_json(
+      "  hidden_size ..... 512\n  num_attention_heads ..... 8\n  num_layers ..... 2\n"
+      "  tensor_model_parallel_size ..... 2\n  vocab_size ..... 100\n----- end of arguments -----\n");
+  check_workload(
+      found, R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "recompute": null})");
+}
+
 TEST_CASE("a log's list of expert layers is read whole, and its count of parameters is checked") {
   const std::string experts =
       logged_arguments(

@@ -43,6 +43,12 @@ TEST_CASE("a script's words expand as in bash") {
            {"if [ -z \"$X\" ]; then X=4; fi; [ -z $Y ] && Y=5; go $X $Y", "go|4|5"},
            {"C='go --a 1'; eval $C", "go|--a|1"},
            {"A=1; srun -l bash -c \"cd x; go $A \\$A\"", "srun|-l|go|1|1"},
+           {"A=1; A=2 true; A=3 go $A", "go|1"},
+           {"A=\"$A --a\"; B=$B; go $A $B `# why` --c", "go|--a|<unread>|--c"},
+           {"f() { shift; go $1 $#; }; f a b c", "go|b|2"},
+           {"declare -A L=([7b]=32 [13b]=40); S=13b; go ${L[$S]} ${L[70b]:-none}", "go|40|none"},
+           {"X=1; f() { for a in \"$@\"; do X=$a; done; go $X ${1:-2}; }; f \"$@\"", "go|1|2"},
+           {"X=1; f() { while [ $# -gt 0 ]; do X=2; shift; done; go $X; }; f --x", "go|2?|1?"},
            {"cat <<E > f\nit's $(\nE", ""},
            {"X=1; [ -f a ] || { X=2; exit 1; }; go $X", "go|1"},
            {"X=1; if [ -f a ]; then X=2; fi; go $X", "go|2?|1?"},
@@ -109,6 +115,8 @@ TEST_CASE("each launcher gives the job's GPUs") {
   CHECK(gpus("", "python -m torch.distributed.launch --nproc_per_node 2") == 2);
   CHECK(gpus("", "deepspeed --num_nodes 2 --num_gpus 8") == 16);
   CHECK(gpus("", "accelerate launch --num_processes 24 --num_machines 3") == 24);
+  CHECK(gpus("", "deepspeed --include a:0,1,2@b:4,5,6") == 6);
+  CHECK(gpus("#SBATCH -N 5", "srun -m block torchrun --nnodes 3 --nproc_per_node 2") == 6);
   CHECK(gpus("", "mpirun -np 6 python") == 6);
   CHECK(gpus("#SBATCH -N 5\n#SBATCH --ntasks-per-node 4", "srun python -u") == 20);
   CHECK(gpus("#SBATCH -N5 --gpus-per-node=8", "srun -N 2 torchrun --nproc_per_node gpu") == 16);
@@ -133,6 +141,47 @@ TEST_CASE("a script's own files are read: those that it sources, writes and name
       job_json(titan, {{"./a.toml", toml}, {"a.toml", toml}}),
       R"("model": "qwen3-0.6b", "sequence_length": 1024, "global_batch": 64, "software": {"compiled": false})");
   CHECK_MENTIONS(question_on(job_json(titan), "workload.plan"), "a.toml was not found");
+}
+
+TEST_CASE("a script that starts another hands on its arguments and only what it exports") {
+  const std::string outer = "#!/bin/bash\n#SBATCH -N 4\nexport TP=2\nPP=4\nCP=2 srun bash tools/inner.sh 64\n";
+  const std::string inner = "#!/bin/bash\ntorchrun --nnodes ${SLURM_NNODES:-1} --nproc_per_node 8 pretrain_gpt.py" +
+                            small_model +
+                            "--tensor-model-parallel-size ${TP:-1} --pipeline-model-parallel-size ${PP:-1} "
+                            "--context-parallel-size ${CP:-1} --global-batch-size $1\n";
+  const auto files = memory_files({{"tools/inner.sh", inner}});
+  const std::vector<Inspection> both{inspect_text(outer, "job", *files), inspect_text(inner, "tools/inner.sh")};
+  for (const std::size_t count : {1, 2}) {
+    check_keys(stated_workload(job_statements({both.data(), count}, 0)),
+               Json::parse(R"({"gpus": 32, "global_batch": 64, "plan": {"tensor": 2, "pipeline": 1, "context": 2}})"));
+  }
+  CHECK_REFUSED(job_json(outer), "leaves the work to inner.sh, which was not found");
+  CHECK_MENTIONS(launched("source sizes.sh", "").at("warnings").dump(), "it sources sizes.sh, which was not found");
+}
+
+TEST_CASE("what a script states and no prediction honours is said") {
+  const auto warnings = [](const std::string& flags) {
+    return launched("", "--hidden-dropout 0 " + flags).at("warnings").dump();
+  };
+  CHECK(warnings("--bf16 --overlap-grad-reduce --overlap-param-gather --ckpt-fully-parallel-save --lr 1") == "[]");
+  CHECK_MENTIONS(warnings("--kv-offload --ulysses-parallel-size 2"), "--kv-offload true; --ulysses-parallel-size 2");
+  CHECK_MENTIONS(warnings("--spec my.layers own"), "--spec my.layers own");
+  CHECK_MENTIONS(warnings("--tensor-model-parallel-size 8 --pipeline-model-parallel-size 2"),
+                 "16 GPUs for each replica do not divide the job's 8");
+  CHECK_MENTIONS(job_json("torchrun pretrain_bert.py" + small_model).at("warnings").dump(), "pretrain_bert.py");
+  CHECK_MENTIONS(job_json("torchrun --nproc_per_node 2 mine.py --width 3").at("warnings").dump(),
+                 "only the launcher's are read");
+  CHECK_REFUSED(job_json("import nemo_run\n\nglobal_batch_size=8\n"), "it is a Python program");
+}
+
+TEST_CASE("a hybrid's layers follow from its ratios, and a file of merges means GPT-2's tokenizer") {
+  // Of 8 layers, 2 attend and 3 are feed-forwards.
+  const Json hybrid = launched("", "--hybrid-attention-ratio 0.25 --hybrid-mlp-ratio 0.375").at("workload").at("model");
+  const Json spelled = launched("", "--hybrid-override-pattern 'M-*M-*M-'").at("workload").at("model");
+  CHECK(hybrid == spelled);
+  CHECK(hybrid.contains("mamba"));
+  check_workload(job_json("--num-layers 2 --hidden-size 96 --num-attention-heads 4 --merge-file $MERGES\n"),
+                 R"("model": {"vocab": 50257})");
 }
 
 TEST_CASE("a list of flags is a job file, and another program's script is none") {
