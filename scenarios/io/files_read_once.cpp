@@ -1,7 +1,8 @@
+#include "scenarios/io/files_read_once.hpp"
+
 #include <mutex>
 
 #include "scenarios/io/file_faults.hpp"
-#include "scenarios/io/file_store.hpp"
 
 namespace rackcast {
 namespace {

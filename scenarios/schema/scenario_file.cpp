@@ -8,6 +8,7 @@
 
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/merge.hpp"
+#include "scenarios/schema/overrides.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/keys/yaml.hpp"
 #include "scenarios/schema/profile_file.hpp"
@@ -103,6 +104,7 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
   std::vector<KeyPatch> sets;
   std::optional<std::uint64_t> seed;
   std::shared_ptr<const Profile> profile;
+  std::shared_ptr<SimulationMemory> memory;
   std::uint64_t fingerprint = 0;
 
   void take_sets(const std::vector<std::string>& written) {
@@ -173,20 +175,10 @@ struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's 
     scenario.name = patch != nullptr ? variant : name;
     if (seed) scenario.seed = *seed;
     if (profile) scenario.own_profile = profile;
+    scenario.memory = memory;
     return scenario;
   }
 };
-
-KeyPatch parse_set(const std::string& set) {
-  const std::size_t equals = set.find('=');
-  if (equals == std::string::npos) {
-    refuse("--set", scan::excerpt(set), "it gives no value", "write --set path.to.key=value");
-  }
-  std::string key(scan::trim(std::string_view(set).substr(0, equals)));
-  const std::string value(scan::trim(std::string_view(set).substr(equals + 1)));
-  const bool is_json = value.find_first_of("{[\"") == 0 || Json::accept(value);
-  return {key, is_json ? parse_json(value, "--set " + key) : Json(value)};
-}
 
 std::uint64_t hash_text(std::string_view text, std::uint64_t earlier) {
   std::uint64_t hash = earlier ^ 0xcbf29ce484222325;
@@ -207,6 +199,7 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
   const auto positions = std::make_shared<KeyPositions>();
   contents->base = parse_json_or_yaml(text, path, positions.get());
   contents->origin = {.file = path, .positions = positions, .files = options.files};
+  contents->memory = options.memory;
   contents->fingerprint = hash_text(compact_json(contents->base), contents->fingerprint);
   if (options.seed) {
     if (static_cast<double>(*options.seed) > largest_seed) {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "scenarios/keys/merge.hpp"
 #include "scenarios/schema/scenario.hpp"
 
 namespace rackcast {
@@ -22,6 +21,7 @@ struct LoadOptions {
   std::optional<std::uint64_t> seed;
   std::string profile;  // a file; it replaces any `cluster.profile`
   SharedFiles files = system_files();
+  std::shared_ptr<SimulationMemory> memory{};
 };
 
 struct SweepAxis {
@@ -77,9 +77,6 @@ class ScenarioFile {
   struct Contents;
   std::shared_ptr<const Contents> contents_;
 };
-
-// One of `LoadOptions::sets`. Throws InputError.
-KeyPatch parse_set(const std::string& set);
 
 // FNV-1a, which unlike std::hash is the same on every machine that runs a shard.
 std::uint64_t hash_text(std::string_view text, std::uint64_t earlier = 0);

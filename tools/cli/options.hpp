@@ -30,6 +30,9 @@ struct Options {
   std::vector<std::string> from;
   bool search = false, force = false;
 
+  std::string port, time_limit;  // serve
+  bool no_browser = false;
+
   // Whether anything will be made from the Answer's document.
   bool wants_document() const { return !json || !html.empty(); }
 };

@@ -7,7 +7,9 @@
 
 #include "library/commands/scenario_input.hpp"
 #include "library/commands/starter/drafting.hpp"
+#include "scenarios/io/files_read_once.hpp"
 #include "scenarios/keys/names.hpp"
+#include "scenarios/schema/overrides.hpp"
 
 namespace rackcast::command {
 namespace {

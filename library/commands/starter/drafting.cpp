@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "library/commands/starter/job_size.hpp"
-#include "scenarios/keys/merge.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/schema/overrides.hpp"
 #include "sim/arithmetic.hpp"
 
 namespace rackcast::command {

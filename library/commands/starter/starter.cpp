@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "library/commands/starter/drafting.hpp"
@@ -60,6 +61,10 @@ void read_back(const Draft& draft, const Context& context) {
     if (fault.file == "init" || fault.file.starts_with("init:")) fault.file = draft.place(fault.key);
     throw InputError(fault);
   }
+}
+
+std::string path_from(const std::filesystem::path& folder, const std::filesystem::path& path) {
+  return path.lexically_normal().lexically_proximate(folder.lexically_normal()).string();
 }
 
 // A scenario looks for files beside itself, which may not be here.
