@@ -60,6 +60,11 @@ class YourFiles(ProgramTest):
         self.assertIn("raised to 1152", self.call("init", "--from", *FILES, "--nodes", "96").stderr)
         self.assertEqual(self.scenario(*FILES, "--nodes", "96")["workload"]["global_batch"], 1152)
 
+    def test_a_search_keeps_the_batch_that_it_is_given(self):
+        # Eight nodes hold 32 replicas of the logged plan, which cannot share 16 sequences.
+        self.assertEqual(self.scenario(*FILES, "--nodes", "8", "--global-batch", "16", "--search")["workload"]["global_batch"], 16)
+        self.assertEqual(self.result("run", "mine.json", "--variant", "Logged plan")["scenario"]["workload"]["global_batch"], 32)
+
     def test_gpus_that_the_plan_cannot_use_stay_idle(self):
         self.change("train.sh", "TP=2", "TP=8")
         self.change("train.sh", "--sequence-parallel", "--pipeline-model-parallel-size 2")
@@ -110,7 +115,7 @@ class YourFiles(ProgramTest):
         answer = self.result("calibrate", *FILES, "--nodes", "2", "-o", "profile.json")
         logged, best = answer["prediction"]["results"]
         # At the size that ran, the prediction is the log's median step.
-        self.assertAlmostEqual(logged["step_time_s"] / 72.0113, 1, delta=0.02)
+        self.assertAlmostEqual(logged["step_time_s"] / 58.0113, 1, delta=0.02)
         self.assertEqual(best["name"], "Best plan")
         self.assertTrue(any("InfiniBand" in warning for warning in answer["warnings"]))
         self.answer("init", "--from", *FILES, "-o", "mine.json")

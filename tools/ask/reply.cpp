@@ -3,6 +3,7 @@
 #include "scenarios/import/price_sheet.hpp"
 #include "sim/error.hpp"
 #include "tools/report/render.hpp"
+#include "tools/report/views/calibrated_view.hpp"
 #include "tools/report/views/calibration_views.hpp"
 #include "tools/report/views/catalog_view.hpp"
 #include "tools/report/views/inspect_view.hpp"
@@ -39,7 +40,7 @@ struct ViewOfFound {
   Document operator()(const command::Calibrated& made) const {
     Document fit = calibration_view(made.calibration, subject);
     if (!made.prediction) return fit;
-    return with_calibration(comparison_view(made.name, *made.prediction, detail), std::move(fit));
+    return calibrated_view(made.name, *made.prediction, std::move(fit), detail);
   }
   Document operator()(const Validation& validation) const { return validation_view(validation); }
   Document operator()(const command::CatalogListing& list) const { return catalog_view(list.entries, list.named); }

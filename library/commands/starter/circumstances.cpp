@@ -98,8 +98,8 @@ void Circumstances::describe_prediction(const UsersFiles& users, const StarterCh
   std::erase_if(load.sets, [](const std::string& set) { return parse_set(set).first == "workload.gpus"; });
   Drafted drafted = draft_scenario(users, choices, load, site_ ? &*site_ : nullptr);
   if (const std::optional<Fault> fault = first_unknown(drafted, "")) throw InputError(*fault);
+  if (drafted.states_plan) add_plan_variants(drafted, users.time_steps(), choices.search);
   for (const std::string& remark : drafted.remarks()) warn(remark);
-  if (drafted.states_plan) add_plan_variants(drafted.draft, users.time_steps(), choices.search);
   drafted.draft.erase("cluster.profile");
   Json base = drafted.draft.document();
   base.erase("variants");

@@ -25,7 +25,8 @@ std::string origin_of(const Statement& statement) {
   switch (statement.basis) {
     case Statement::read: return "read from " + source;
     case Statement::derived: return "read from " + source + ", and worked out";
-    case Statement::tool_default: return "assumed: its tool's default, as it is not set in " + source;
+    case Statement::tool_default: 
+      return statement.place.empty() ? "assumed: the trainer's default" : "assumed: not set in " + source;
     case Statement::hinted: break;
   }
   return "assumed from a hint in " + source;
@@ -263,6 +264,7 @@ class Drafter {
     if (!group_.empty() && kind != "queue") keys().assume("workload.group", group_, "the group with the most GPUs");
     if (planned || kind == "serving") guess("workload.model", "llama-3.1-8b");
     const int gpus = planned ? size_job(cluster.gpus()) : cluster.gpus();
+    made_.job_gpus = gpus;
     if (kind == "training") draft_training(gpus, cluster.node.gpu);
     take_remarks(job_);
     std::erase_if(made_.questions, [&](const OpenQuestion& question) { return was_given(question.key); });
@@ -294,8 +296,9 @@ class Drafter {
   void draft_rest() {
     const Json kind = keys().value("workload.kind");
     const Json model = keys().value("workload.model");
-    const bool named = model.is_string() && !scan::contains(model.get<std::string>(), "/");
-    const std::string job = named ? model.get<std::string>() : model.is_null() ? "My jobs" : "My model";
+    const Json name = model.is_object() ? model.value("name", model.value("base", Json())) : model;
+    const bool named = name.is_string() && !scan::contains(name.get<std::string>(), "/");
+    const std::string job = named ? name.get<std::string>() : model.is_null() ? "My jobs" : "My model";
     const Cluster cluster = cluster_for_job();
     keys().set("name", fmt::format("{} on {} x {}", job, cluster.gpus(), cluster.node.gpu.name));
     if (!cluster.has_fabric() && group_.empty()) std::erase(made_.guessed, "cluster.fabric.technology");
@@ -363,18 +366,24 @@ Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, c
   return needed > usual_gpus ? drafter.draft(needed) : drafted;
 }
 
-void add_plan_variants(Draft& draft, bool logged, bool search) {
+void add_plan_variants(Drafted& drafted, bool logged, bool search) {
+  Draft& draft = drafted.draft;
   const std::string stated = logged ? "Logged plan" : "Stated plan";
-  const auto with_plan = [](const Json& plan) { return Json{{"workload", {{"plan", plan}}}}; };
-  if (search) {
-    const Json plan = draft.value("workload.plan");
-    draft.set("workload.plan", "auto", "given with --search");
-    draft.add_variant("Best plan", Json::object());
-    draft.add_variant(stated, with_plan(plan));
-  } else {
+  if (!search) {
     draft.add_variant(stated, Json::object());
-    draft.add_variant("Best plan", with_plan("auto"));
+    draft.add_variant("Best plan", Json{{"workload", {{"plan", "auto"}}}});
+    return;
   }
+  Json own{{"plan", draft.value("workload.plan")}};
+  // The search keeps a batch that was given, even where the files' plan needs a larger one.
+  if (Draft raised = draft; fit_batch(raised, drafted.job_gpus)) {
+    own["global_batch"] = raised.value("workload.global_batch");
+    drafted.warnings.push_back(fmt::format("the {} runs a batch of {}, since its replicas cannot share a smaller one",
+                                           scan::lower(stated), own["global_batch"].dump()));
+  }
+  draft.set("workload.plan", "auto", "given with --search");
+  draft.add_variant("Best plan", Json::object());
+  draft.add_variant(stated, Json{{"workload", own}});
 }
 
 }  // namespace rackcast::command

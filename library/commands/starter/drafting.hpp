@@ -18,6 +18,7 @@ struct Drafted {
   // Keys that no prediction can do without, and that nothing states. The draft holds their usual values.
   std::vector<std::string> guessed;
   int gpus_that_ran = 0;  // 0 where nothing says
+  int job_gpus = 0;       // on which the draft runs it
   bool states_plan = false;
 
   // The questions without whose answer no prediction is of this job.
@@ -35,6 +36,6 @@ Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, c
 bool is_essential(const std::string& key);
 
 // Of a job with a stated plan: that plan and the best one, as variants. `search` makes the best one the base.
-void add_plan_variants(Draft& draft, bool logged, bool search);
+void add_plan_variants(Drafted& drafted, bool logged, bool search);
 
 }  // namespace rackcast::command

@@ -25,7 +25,7 @@ void add_variants(Drafted& drafted, const UsersFiles& files, const StarterChoice
                         draft.count("cluster.gpus", most_starter_gpus) <= draft.count("cluster.node.gpus", 0);
   if (draft.has("variants")) return;
   if (drafted.states_plan) {
-    add_plan_variants(draft, files.time_steps(), choices.search);
+    add_plan_variants(drafted, files.time_steps(), choices.search);
   } else if (one_node || !draft.place("cluster.fabric.topology").empty()) {
     draft.add_variant("Owned", {{"cost", {{"kind", "owned"}}}});
     draft.add_variant("Rented", {{"cost", {{"kind", "rented"}}}});

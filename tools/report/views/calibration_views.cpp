@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include "scenarios/keys/text.hpp"
 
 namespace rackcast {
 namespace {
@@ -240,17 +239,6 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
     document.section("Not measured").blocks.emplace_back(BulletList{calibration.not_measured});
   }
   return document;
-}
-
-Document with_calibration(Document prediction, Document fit) {
-  prediction.warnings.insert(prediction.warnings.begin(), fit.warnings.begin(), fit.warnings.end());
-  for (Section& section : fit.sections) section.title = "Calibration: " + scan::lower(section.title);
-  fit.sections.insert(fit.sections.begin(), {"Calibration", {Paragraph{fit.verdict + " " + fit.reason}}});
-  // The first page must stay together.
-  const auto place = std::ranges::find(prediction.sections, false, &Section::on_first_page);
-  prediction.sections.insert(place == prediction.sections.end() ? place : place + 1, fit.sections.begin(),
-                             fit.sections.end());
-  return prediction;
 }
 
 }  // namespace rackcast
