@@ -97,7 +97,7 @@ class TrainingLogReader {
   }
 
   void read_line(std::string_view written, bool terminated) {
-    if (terminated) settings_.read_line(written);
+    if (terminated || scan::contains(written, "end of arguments")) settings_.read_line(written);
     const std::string line = scan::lower(written);
     const bool timed = read_marked(line, megatron_time_label, terminated, &TrainingLogReader::read_megatron_step) ||
                        read_marked(line, nemo_time_label, terminated, &TrainingLogReader::read_nemo_step) ||

@@ -42,17 +42,6 @@ Json plain_yaml_scalar(const std::string& text, bool as_pyyaml) {
   return text;
 }
 
-// What a paste from a web page or a chat adds, blanked so that lines keep their numbers.
-std::string without_paste_marks(std::string_view text) {
-  std::string clean;
-  while (!text.empty()) {
-    const std::string_view line = scan::take_until(text, '\n');
-    if (!line.starts_with("```")) clean += line;
-    clean += '\n';
-  }
-  return scan::replace_all(scan::replace_all(clean, "\u00A0", " "), "\u200B", "");
-}
-
 class YamlBuilder final : public YAML::EventHandler {
  public:
   YamlBuilder(const std::string& file, KeyPositions* positions, bool as_pyyaml)
@@ -272,6 +261,16 @@ std::string_view first_words(std::string_view text) {
 }
 
 }  // namespace
+
+std::string without_paste_marks(std::string_view text) {
+  std::string clean;
+  while (!text.empty()) {
+    const std::string_view line = scan::take_until(text, '\n');
+    if (!line.starts_with("```")) clean += line;
+    clean += '\n';
+  }
+  return scan::replace_all(scan::replace_all(clean, "\u00A0", " "), "\u200B", "");
+}
 
 Json parse_yaml(std::string_view text, const std::string& file, KeyPositions* positions, bool as_pyyaml) {
   if (text.size() > yaml_size_limit) {

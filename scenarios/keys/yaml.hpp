@@ -22,4 +22,7 @@ bool is_yaml(std::string_view text, std::string_view file);
 // A file of Rackcast's own keys, in either notation.
 Json parse_json_or_yaml(std::string_view text, const std::string& file, KeyPositions* positions = nullptr);
 
+// What a paste from a web page or a chat adds, blanked so that lines keep their numbers.
+std::string without_paste_marks(std::string_view text);
+
 }  // namespace rackcast

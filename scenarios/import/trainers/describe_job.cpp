@@ -35,8 +35,9 @@ class JobFiles {
   }
 
   DescribedJob describe() {
-    const Settings settings = trainer_settings();
-    const Settings launcher = laid_over(Dialect::launcher), accelerate = laid_over(Dialect::accelerate);
+    const Settings settings = with_choices_checked(trainer_settings());
+    const Settings launcher = laid_over(Dialect::launcher),
+                   accelerate = with_choices_checked(laid_over(Dialect::accelerate));
     const Settings deepspeed = laid_over(Dialect::deepspeed);
     job_.read_from(settings, true);
     job_.decide("kind", [] { return "training"; });

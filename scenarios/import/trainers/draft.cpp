@@ -113,7 +113,13 @@ void Draft::decide_count(const std::string& key, std::string_view names, int usu
 }
 
 void Draft::decide_flag(const std::string& key, std::string_view names, std::optional<bool> usual) {
-  decide(key, [&] { return has(names) || usual ? Json(on(names, usual.value_or(false))) : Json(); });
+  decide(key, [&] {
+    if (const std::string value = text(names);
+        !value.empty() && !is_off(value) && !is_one_of(value, "true yes on 1 y t")) {
+      doubt(fmt::format("\"{}\" is neither true nor false", scan::excerpt(value)));
+    }
+    return has(names) || usual ? Json(on(names, usual.value_or(false))) : Json();
+  });
 }
 
 void Draft::ask(const std::string& key, const std::string& place, const std::string& reason) {

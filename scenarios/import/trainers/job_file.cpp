@@ -194,7 +194,7 @@ std::optional<JobPart> read_job_document(std::string_view text, const std::strin
   if (form < Form::yaml) return std::nullopt;
   KeyPositions positions;
   const bool strict_json = form == Form::json && !scan::contains(text, shell::unread_mark);
-  const Json document = form == Form::toml ? parse_toml(text, file, &positions)
+  const Json document = form == Form::toml ? parse_toml(without_paste_marks(text), file, &positions)
                         : strict_json      ? parse_json(text, file, &positions)
                                            : parse_yaml(text, file, &positions, true);
   Settings settings = settings_of(document, positions, file);

@@ -39,6 +39,9 @@ void decide_torch_schedule(Draft& job, std::string_view names, const std::functi
 // PyTorch's pipelines drain after each local batch.
 void note_pipeline_rounds(Draft& job, std::string_view local_batch);
 
+// Leaves open each setting whose value is none of those that its trainer offers.
+Settings with_choices_checked(Settings settings);
+
 // Lists what sounds as if it bore on speed, and no reader asked for: a fork's switch, or that of a later release.
 void note_unread_settings(Draft& job, const Settings& written);
 

@@ -206,7 +206,7 @@ TEST_CASE("block recomputation counts the layers of each chunk") {
 TEST_CASE("a list that has lost lines gives what it states, and no default") {
   const Json found = job_json(
       "  hidden_size ..... 512\n  num_attention_heads ..... 8\n  num_layers ..... 2\n"
-      "  tensor_model_parallel_size ..... 2\n  vocab_size ..... 100\n----- end of arguments -----\n");
+      "  tensor_model_parallel_size ..... 2\n  vocab_size ..... 100\n----- end of arguments -----");
   check_workload(
       found, R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "recompute": null})");
 }

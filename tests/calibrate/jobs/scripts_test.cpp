@@ -99,6 +99,9 @@ TEST_CASE("what only running a script would tell is a question, and no value") {
     CHECK_MENTIONS(question_on(found, "workload.plan.tensor"), reason);
     check_workload(found, R"("global_batch": null, "plan": {"tensor": null, "data": null, "pipeline": 1})");
   }
+  const Json slips = launched("", "--recompute-granularity selectiv --sequence-parallel=flase");
+  CHECK_MENTIONS(question_on(slips, "workload.plan.recompute"), "is none of full, selective");
+  CHECK_MENTIONS(question_on(slips, "workload.plan.sequence_parallel"), "neither true nor false");
   const Json maybe = launched("[ \"$FP8\" = 1 ] && MORE='--fp8-format hybrid'", "--bf16 $MORE $EXTRA");
   CHECK_MENTIONS(question_on(maybe, "workload.precision"), "branch");
   CHECK_MENTIONS(question_on(maybe, "workload"), "$EXTRA is not set");
