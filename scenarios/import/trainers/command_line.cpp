@@ -133,7 +133,7 @@ CommandLine read_command_line(std::span<const shell::Word> words, FlagsOf owner)
       if (!glued) bare.push_back(name);
       if (glued) taking = nullptr;
     } else if (const bool unread = word.text == shell::unread_mark;
-               taking != nullptr && !(unread && !awaited) && (awaited || owner == FlagsOf::trainer)) {
+               taking != nullptr && (awaited || (!unread && owner == FlagsOf::trainer))) {
       if (word.text.empty()) continue;
       add_value(*taking, word, word.text);
     } else if (!word.text.empty()) {

@@ -133,6 +133,13 @@ void add_named_files(JobFile& job, const NamedFiles& named) {
         job.parts.push_back(std::move(*part));
       }
     }
+    // Its settings may also stand in the trainer's own file.
+    Settings inlined;
+    for (const auto& [name, setting] : settings) {
+      if (constexpr std::string_view section = "deepspeed."; name.starts_with(section))
+        inlined[name.substr(section.size())] = setting;
+    }
+    if (!inlined.empty()) job.parts.push_back({Dialect::deepspeed, JobPart::file, std::move(inlined)});
     const Setting* model = find_setting(settings, model_name_settings);
     if (const auto text = model != nullptr ? named.read(model->value + "/config.json", &found) : std::nullopt;
         text && path_stem(parent_path(found)) == path_stem(model->value)) {

@@ -120,6 +120,7 @@ Settings as_megatron_arguments(const Settings& settings, Dialect dialect) {
   } else {
     to.arguments = settings;
     to.lift("model_args. language_model. model_parallel. env_vars.");
+    to.mentions("swiglu", "activation_func", "glu");
     if (dialect == Dialect::llamafactory) {
       to.rename("seq_length", "cutoff_len");
       to.rename("micro_batch_size", "per_device_train_batch_size");

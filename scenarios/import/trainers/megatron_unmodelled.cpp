@@ -47,6 +47,7 @@ void note_layer_dealing(Draft& job) {
   const layers::LayerStack stack(*job.model, std::min(job.size("mtp_layers", 0), 16));
   const training::PipelineLayout usual(stack, Plan{.pipeline = stages, .virtual_stages = each}, stages);
   std::vector<int> dealt;
+  dealt.reserve(usual.chunks.size());
   for (const training::Chunk& chunk : usual.chunks) dealt.push_back(chunk.layers());
   const auto [fewest, most] = std::ranges::minmax(dealt);
   const std::string instead = fmt::format(

@@ -64,7 +64,7 @@ class References {
     if (rest.starts_with('-')) return std::string(rest.substr(1));  // the shell's ${X:-default}
     std::string expression(rest);
     const std::string_view first = scan::take_until(rest, ',');
-    const Resolved otherwise = rest.empty() ? std::nullopt : Resolved(scan::trim(rest));
+    Resolved otherwise = rest.empty() ? std::nullopt : Resolved(scan::trim(rest));
     if (function == "oc.env") return otherwise;
     if (function == "oc.decode") return expression;
     if (function == "oc.select") {

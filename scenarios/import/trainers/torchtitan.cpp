@@ -79,7 +79,7 @@ void decide_titan_recompute(Draft& job) {
     const auto found = all.contains("activation_checkpoint") ? all.find("activation_checkpoint")
                                                              : all.find("activation_checkpoint.mode");
     if (found != all.end()) job.note(found->second);
-    const std::string mode =
+    std::string mode =
         found == all.end() ? (all.contains("logged") ? "none" : "selective") : scan::lower(found->second.value);
     if (mode == "none" || mode == "full") return mode;
     if (mode != "selective") job.unmodelled(found->first, "timed as selective recomputation");

@@ -101,6 +101,12 @@ TEST_CASE("each trainer's file gives its job") {
   // Its DeepSpeed file is found beside it.
   check_workload(fixture_json("axolotl.yaml"), R"("model": "qwen2.5-7b", "lora": {"rank": 32, "targets": "attention"},
       "plan": {"zero": 2, "offload": ["optimizer"], "overlap_data": true})");
+  check_workload(job_json("base_model: gpt2\nmicro_batch_size: 1\ndeepspeed:\n  zero_optimization:\n    stage: 3\n"),
+                 R"("plan": {"zero": 3})");
+  check_workload(
+      job_json(
+          "language_model:\n  num_layers: 2\n  hidden_size: 96\n  num_attention_heads: 4\n  activation_func: swiglu\n"),
+      R"("model": {"gated_mlp": true})");
   const Json factory = fixture_json("llamafactory.yaml");
   check_workload(
       factory,

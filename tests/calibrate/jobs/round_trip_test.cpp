@@ -152,7 +152,7 @@ class JobDraws {
     if (any({true, false, false})) plan.offload.add(any({Offloaded::optimizer, Offloaded::activations}));
   }
 
-  std::mt19937 random_{19};
+  std::mt19937 random_{19};  // NOLINT(bugprone-random-generator-seed): every run draws the same jobs
 };
 
 // The models for which `wanted` plans came back. Only plans that the trainer starts, and that its flags state whole,

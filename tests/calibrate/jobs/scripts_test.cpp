@@ -31,7 +31,7 @@ Json launched(const std::string& before, const std::string& flags,
 
 TEST_CASE("a script's words expand as in bash") {
   for (const auto& [script, words] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"A='x y'; go $A \"$A\" '$A' a\\ b", "go|x|y|x y|$A|a b"},
+           {R"(A='x y'; go $A "$A" '$A' a\ b)", "go|x|y|x y|$A|a b"},
            {"A=; go ${A:-1} ${A-2} ${B:=3} $B ${B:+4} ${C:+5}", "go|1|3|3|4"},
            {"A=(a 'b c' # it's a comment\n d); A+=(e); go \"${A[@]}\" ${#A[@]} ${A[1]}", "go|a|b c|d|e|4|b|c"},
            {"N=3; go $((N * (2 + $N) / 2)) $((2 ** 10)) $[N - 4] $((N > 2 ? 7 : 8))", "go|7|1024|-1|7"},
@@ -42,12 +42,12 @@ TEST_CASE("a script's words expand as in bash") {
            {"A=7B; case $A in 1B|3B) X=1;; *B) X=2;; esac; go $X", "go|2"},
            {"if [ -z \"$X\" ]; then X=4; fi; [ -z $Y ] && Y=5; go $X $Y", "go|4|5"},
            {"C='go --a 1'; eval $C", "go|--a|1"},
-           {"A=1; srun -l bash -c \"cd x; go $A \\$A\"", "srun|-l|go|1|1"},
+           {R"(A=1; srun -l bash -c "cd x; go $A \$A")", "srun|-l|go|1|1"},
            {"A=1; A=2 true; A=3 go $A", "go|1"},
            {"A=\"$A --a\"; B=$B; go $A $B `# why` --c", "go|--a|<unread>|--c"},
            {"f() { shift; go $1 $#; }; f a b c", "go|b|2"},
            {"declare -A L=([7b]=32 [13b]=40); S=13b; go ${L[$S]} ${L[70b]:-none}", "go|40|none"},
-           {"X=1; f() { for a in \"$@\"; do X=$a; done; go $X ${1:-2}; }; f \"$@\"", "go|1|2"},
+           {R"(X=1; f() { for a in "$@"; do X=$a; done; go $X ${1:-2}; }; f "$@")", "go|1|2"},
            {"X=1; f() { while [ $# -gt 0 ]; do X=2; shift; done; go $X; }; f --x", "go|2?|1?"},
            {"cat <<E > f\nit's $(\nE", ""},
            {"X=1; [ -f a ] || { X=2; exit 1; }; go $X", "go|1"},
