@@ -82,7 +82,10 @@ void decide_megatron_recompute(Draft& job) {
     const std::string granularity = job.text("recompute_granularity");
     if (granularity == "selective" || job.any_on("recompute_activations moe_layer_recompute")) return "selective";
     const bool early = granularity.empty() && job.has("activations_checkpoint_method") && !job.has("mcore_gpt");
-    if (granularity != "full" && !job.on("checkpoint_activations") && !early) return "none";
+    if (granularity != "full" && !job.on("checkpoint_activations") && !early) {
+      job.find("excerpt");  // whoever cut a log down would have kept that line
+      return "none";
+    }
     return megatron_recomputed_layers(job) == 0 ? "none" : "full";
   });
   if (job.value("plan.recompute") == "full") {

@@ -213,8 +213,8 @@ TEST_CASE("a list that has lost lines gives what it states, and no default") {
   const Json found = job_json(
       "  hidden_size ..... 512\n  num_attention_heads ..... 8\n  num_layers ..... 2\n"
       "  tensor_model_parallel_size ..... 2\n  vocab_size ..... 100\n----- end of arguments -----");
-  check_workload(
-      found, R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "recompute": null})");
+  check_workload(found,
+                 R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "pipeline": null})");
 }
 
 TEST_CASE("a log's list of expert layers is read whole, and its count of parameters is checked") {
