@@ -11,6 +11,7 @@
 #include "calibrate/fit/records.hpp"
 #include "calibrate/readers/inspect.hpp"
 #include "scenarios/catalog/embedded_file.hpp"
+#include "scenarios/keys/text.hpp"
 
 namespace rackcast {
 
@@ -67,6 +68,7 @@ class FileEvidence : LoggedRuns {
 
   void add(const KitOutput& kit) {
     if (kit.gpus.empty()) return;
+    const std::size_t before = evidence_.measurements.size();
     const KitOutput::Device& first = kit.gpus.front();
     check_gpu(first.name);
     Gpu gpu = gpu_named(first.name);
@@ -84,6 +86,9 @@ class FileEvidence : LoggedRuns {
       keep({.id = "product beside " + overlap.operation,
             .run = OverlapRun{},
             .figures = {{FigureKind::overlap_slowdown, overlap.product_overlapped / overlap.product_alone}}});
+    }
+    if (evidence_.measurements.size() == before && !kit.warnings.empty()) {
+      refuse("", "", fmt::format("{} ({})", no_timing, scan::excerpt(kit.warnings.front(), 300)), "measure again");
     }
     std::ranges::move(gpu_troubles(kit), std::back_inserter(evidence_.troubles));
   }

@@ -154,7 +154,9 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
-  if (auto cluster = find_cluster_file(text, found.file, files)) return std::move(*cluster);
+  const std::string uncoloured = scan::contains(text, "\x1b[") ? clean_log(text) : "";
+  if (auto cluster = find_cluster_file(uncoloured.empty() ? text : uncoloured, found.file, files))
+    return std::move(*cluster);
   throw InputError(fault.value_or(Fault{
       found.file,
       {},

@@ -11,6 +11,8 @@ namespace {
 // From the kinds with the surest marks to sinfo, whose table may have no header.
 std::optional<ClusterFile::Content> recognise_cluster_file(std::string_view text, const std::string& file,
                                                            const FileStore& files) {
+  // A launch script may set variables with the names of Slurm's keys.
+  if (scan::trim(text).starts_with("#!")) return std::nullopt;
   if (is_topology_yaml(text)) return read_topology_yaml(text, file);
   if (auto nodes = read_slurm_nodes_json(text, file)) return std::move(*nodes);
   if (scan::trim(text).starts_with('{')) return std::nullopt;
@@ -41,7 +43,9 @@ std::optional<ClusterFile> find_cluster_file(std::string_view text, const std::s
     if (!starts_like_cluster_file(text)) return std::nullopt;
     throw InputError({file, {}, {}, "it is a cluster's file of over 64 MiB", "check that it is the right file"});
   }
-  std::optional<ClusterFile::Content> content = recognise_cluster_file(text, file, files);
+  // Text copied from a web page has spaces that do not break.
+  const std::string plain = scan::replace_all(text, "\u00A0", " ");
+  std::optional<ClusterFile::Content> content = recognise_cluster_file(plain, file, files);
   if (!content) return std::nullopt;
   ClusterFile found{std::move(*content)};
   found.warnings = std::visit([](const auto& each) { return each.warnings; }, found.content);

@@ -94,7 +94,8 @@ void add_cluster_keys(Json& out, const IbFabric& fabric) {
   out["switch_cables"] = fabric.switch_cables();
   out["cables_by_link"] = fabric.cables_by_link;
   out["nameless_nodes"] = fabric.compute_nodes() - fabric.named_compute_nodes();
-  out["nameless_nics"] = fabric.hosts.nameless_adapters;
+  out["nameless_nics"] = fabric.hosts.nameless_adapters - fabric.hosts.default_named_adapters;
+  out["default_named_nics"] = fabric.hosts.default_named_adapters;
   out["other_hosts"] = std::ssize(fabric.hosts.hosts) - fabric.compute_nodes();
   out["nics_per_node"] = fabric.hosts.usual_rails;
   out["nic_bytes_per_s"] = rate_if_known(fabric.nic_rate);

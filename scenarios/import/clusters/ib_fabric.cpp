@@ -140,10 +140,11 @@ class SubnetReader {
       warnings.emplace_back(
           "no adapter names its host, so each is taken for a node; give ibnetdiscover a --node-name-map");
     } else if (found.nameless_adapters > 0) {
-      warnings.push_back(
-          fmt::format("{} no host; by the leaves that they use, they make {} more{}",
-                      so_many(found.nameless_adapters, "adapter names", "adapters name"), so_many(pieced, "node"),
-                      found.stray_adapters > 0 ? fmt::format(", with {} left over", found.stray_adapters) : ""));
+      warnings.push_back(fmt::format(
+          "{} no host{}; by the leaves that they use, they make {}{}",
+          so_many(found.nameless_adapters, "adapter names", "adapters name"),
+          found.default_named_adapters > 0 ? ", or only a default such as localhost" : "", so_many(pieced, "more node"),
+          found.stray_adapters > 0 ? fmt::format(", with {} left over", found.stray_adapters) : ""));
     }
     if (!others.empty()) {
       warnings.push_back(fmt::format("{} taken for management or storage, and left out of the nodes: {}",

@@ -18,10 +18,14 @@ constexpr std::size_t most_host_rails = 64;
 
 using IbLeaves = std::vector<int>;  // of a node's rails
 
-// An adapter keeps its maker's description until the host writes its own, and an unconfigured host has a stock name.
-bool is_stock_name(const std::string& name) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"mellanox", "nvidia", "qlogic", "intel", "voltaire", "localhost", "ubuntu", "debian", "linux"});
+// What a host calls itself before it is configured.
+bool is_default_host_name(const std::string& name) {
+  return name == "localhost" || name == "ubuntu" || name == "debian" || name == "linux";
+}
+
+// An adapter keeps its maker's description until the host writes its own.
+bool is_makers_name(const std::string& name) {
+  constexpr auto names = std::to_array<std::string_view>({"mellanox", "nvidia", "qlogic", "intel", "voltaire"});
   constexpr auto starts = std::to_array<std::string_view>({"connectx", "hca-", "mlx4_", "mlx5_", "bluefield"});
   constexpr std::size_t shortest_part_number = 6;
   return std::ranges::count(names, name) > 0 ||
@@ -72,9 +76,9 @@ class HostFinder {
     std::map<std::string, std::vector<const IbHostPort*>> by_name;
     for (const IbHostPort& port : ports_) {
       const std::string name = port.description.substr(0, port.description.find(' '));
-      by_name[is_host_name(name) && !is_stock_name(host_key(name)) ? host_key(name) : ""].push_back(&port);
+      by_name[is_host_name(name) && !is_makers_name(host_key(name)) ? host_key(name) : ""].push_back(&port);
     }
-    std::set<std::size_t> nameless;
+    std::set<std::size_t> nameless, default_named;
     for (const auto& [name, ports] : by_name) {
       IbHost host{name};
       for (const IbHostPort* port : ports) host.rails.push_back(rail_of(*port));
@@ -82,7 +86,7 @@ class HostFinder {
       const auto same = [](const IbHost::Rail& a, const IbHost::Rail& b) {
         return !a.device.empty() && a.device == b.device;
       };
-      if (!name.empty() && ports.size() <= most_host_rails &&
+      if (!name.empty() && !is_default_host_name(name) && ports.size() <= most_host_rails &&
           std::ranges::adjacent_find(host.rails, same) == host.rails.end()) {
         found_.hosts.push_back(std::move(host));
         continue;
@@ -90,9 +94,11 @@ class HostFinder {
       for (const IbHostPort* port : ports) {
         spare_[port->leaf].push_back(port);
         nameless.insert(port->adapter);
+        if (!name.empty()) default_named.insert(port->adapter);
       }
     }
     found_.nameless_adapters = static_cast<int>(nameless.size());
+    found_.default_named_adapters = static_cast<int>(default_named.size());
   }
 
   void take_adapters_for_hosts() {

@@ -36,8 +36,9 @@ struct IbHost {
 struct IbHosts {
   std::vector<IbHost> hosts;  // leaf by leaf, and by name
   int usual_rails = 0;
-  int nameless_adapters = 0;  // whose description is their maker's, "localhost" or the like
-  int stray_adapters = 0;     // of those, the ones that fit no node
+  int nameless_adapters = 0;       // whose description is their maker's, "localhost" or the like
+  int default_named_adapters = 0;  // of those, the ones with a name such as "localhost"
+  int stray_adapters = 0;          // of the nameless, the ones that fit no node
 };
 
 // Groups adapters into hosts by their descriptions, and nameless ones by the leaves that their neighbours use.

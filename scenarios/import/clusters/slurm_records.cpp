@@ -70,6 +70,15 @@ std::pair<std::string, std::string> take_slurm_setting(std::string_view& record)
   return {key, value};
 }
 
+// A tool for INI files takes all the settings of a line for the first one's value: NodeName="n1 Gres=gpu:8".
+std::string without_outer_quotes(std::string_view record) {
+  const std::size_t open = record.find("=\"");
+  const bool wrapped = open != std::string_view::npos && open == record.find('=') && record.ends_with('"') &&
+                       record.find('=', open + 1) < record.find('"', open + 2);
+  if (!wrapped) return std::string(record);
+  return fmt::format("{}={}", record.substr(0, open), record.substr(open + 2, record.size() - open - 3));
+}
+
 class SlurmFileWalker {
  public:
   SlurmFileWalker(const FileStore& files, SlurmKeys first_keys, const std::function<void(const SlurmRecord&)>& visit)
@@ -102,6 +111,11 @@ class SlurmFileWalker {
     const std::string key = first_slurm_key(rest);
     if (key == "clustername") cluster_ = scan::lower(scan::trim(rest.substr(rest.find('=') + 1)));
     if (!first_keys_.empty() && std::ranges::count(first_keys_, key) == 0) return;
+    // A prompt or a title above the first record, or a Markdown fence.
+    if ((!started_ && key.empty()) || rest.starts_with("```")) return;
+    started_ = true;
+    const std::string unquoted = without_outer_quotes(rest);
+    rest = unquoted;
     SlurmRecord record{place};
     while (!rest.empty()) record.settings.push_back(take_slurm_setting(rest));
     visit_(record);
@@ -136,6 +150,7 @@ class SlurmFileWalker {
   std::vector<std::string_view> first_keys_;
   const std::function<void(const SlurmRecord&)>& visit_;
   std::string folder_, cluster_;
+  bool started_ = false;
   int includes_ = 0;
   double included_bytes_ = 0;
   std::vector<std::string> warnings_;
@@ -151,7 +166,9 @@ const std::string* SlurmRecord::find(std::string_view key) const {
 
 bool has_slurm_record(std::string_view text, SlurmKeys first_keys) {
   while (!text.empty()) {
-    if (std::ranges::count(first_keys, first_slurm_key(scan::trim(scan::take_until(text, '\n')))) > 0) return true;
+    const std::string_view line = scan::trim(scan::take_until(text, '\n'));
+    const bool of_a_shell = scan::contains(line, "=$") || scan::contains(line, "=\"$") || scan::contains(line, "=`");
+    if (!of_a_shell && std::ranges::count(first_keys, first_slurm_key(line)) > 0) return true;
   }
   return false;
 }

@@ -143,6 +143,7 @@ bool is_topology_yaml(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = scan::trim(scan::take_until(text, '\n'));
     if (line.empty() || line.starts_with('#') || line.starts_with("---") || line.starts_with('%')) continue;
+    if (line.starts_with("```")) continue;
     if (!line.starts_with('-')) return false;
     const std::string start = scan::lower(line) + scan::lower(text.substr(0, 200));
     return scan::contains(start, "topology:") || scan::contains(start, "topology\":");
