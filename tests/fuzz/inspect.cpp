@@ -8,6 +8,7 @@
 #include "scenarios/import/clusters/file_graph.hpp"
 #include "scenarios/import/jobs/job_trace.hpp"
 #include "scenarios/import/price_sheet.hpp"
+#include "scenarios/import/shell/script.hpp"
 #include "scenarios/io/files.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "tests/fuzz/fuzzing.hpp"
@@ -36,6 +37,7 @@ void read_program_output(std::string_view bytes) {
     cluster_statements({&inspection, 1});
     graph_of(*cluster);
   });
+  accepts([&] { shell::read_script(text, input_name); });
   accepts([&] { read_job_trace(text, input_name); });
   accepts([&] { read_price_sheet(text, input_name); });
   accepts([&] { read_request_trace(text, input_name); });
