@@ -154,7 +154,9 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
-  if (auto cluster = find_cluster_file(text, found.file, files)) return std::move(*cluster);
+  const std::string uncoloured = scan::contains(text, "\x1b[") ? clean_log(text) : "";
+  const std::string_view plain = uncoloured.empty() ? text : uncoloured;
+  if (auto cluster = find_cluster_file(plain, found.file, files)) return std::move(*cluster);
   // A log that times no step still describes its job.
   if (auto job = fault ? read_logged_settings(text, found.file) : std::nullopt) return inspect_job(std::move(*job));
   if (auto job = trainers::read_job_file(text, found.file, files)) return inspect_job(std::move(*job));
