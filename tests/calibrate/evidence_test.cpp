@@ -46,5 +46,16 @@ TEST_CASE("a curve from one node is not spread over smaller ones in silence") {
   CHECK_MENTIONS(evidence.warnings.back(), "4 ranks to a node, but is replayed on 2 nodes");
 }
 
+TEST_CASE("the kit's warning of a spoilt launch is repeated, even where no timing is left") {
+  const std::string start =
+      R"({"format": "rackcast-measure", "version": 1, "complete": true, "warnings": ["rank 0 had only 1 CPU"],
+          "gpus": [{"name": "NVIDIA H200"}])";
+  const SharedFiles files = memory_files(
+      {{"empty.json", start + "}"},
+       {"timed.json", start + R"(, "kernels": [{"kernel": "add", "bytes_moved": 4e9, "seconds": 1e-3}]})"}});
+  CHECK_MENTIONS(gather_evidence({"timed.json"}, std::nullopt, files).warnings.at(0), "only 1 CPU");
+  CHECK_REFUSED(gather_evidence({"empty.json"}, std::nullopt, files), "only 1 CPU");
+}
+
 }  // namespace
 }  // namespace rackcast
