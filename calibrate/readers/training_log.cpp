@@ -92,7 +92,7 @@ class TrainingLogReader {
   std::optional<trainers::JobFile> whole_settings() const {
     if (settings_.trainer().empty() || !settings_.is_whole()) return std::nullopt;
     trainers::JobFile job = settings_.job(settings_.trainer(), 0);
-    job.remarks.emplace_back("it times no step after the warm-up, so it only describes its job");
+    job.remarks.emplace_back("the log times no step after the warm-up, so it only describes its job");
     return job;
   }
 

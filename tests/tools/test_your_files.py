@@ -86,6 +86,22 @@ class YourFiles(ProgramTest):
         self.assertEqual(self.scenario("train.sh", "--sequence-length", "2048")["workload"]["sequence_length"], 2048)
         self.assertFalse((self.folder / "ran").exists())
 
+    def test_a_model_with_one_size_open_does_not_run(self):
+        self.change("train.sh", "--num-layers 32", "--num-layers $(cat depth)")
+        self.assertIn("$(cat depth)", self.call("init", "--from", "train.sh", "-o", "mine.json").stderr)
+        self.assert_refused(["run", "mine.json"], "model")
+        self.change("train.sh", "--num-layers $(cat depth)", "--num-layers 30")
+        self.change("train.sh", "--vocab-size 128256", "")
+        self.assertIn("vocab", self.call("init", "--from", "train.sh", "-o", "mine.json", "--force").stderr)
+        self.assert_refused(["run", "mine.json"], "vocab")
+
+    def test_every_kind_of_job_file_gives_a_scenario_that_runs(self):
+        for path in sorted(ROOT.glob("tests/fixtures/trainers/*")):
+            with self.subTest(path.name):
+                self.answer("init", "--from", str(path), "-o", "mine.json", "--force")
+                self.assertIn(f"read from {path}", self.read("mine.json"))
+                self.answer("parts", "mine.json")
+
     def test_settings_that_are_not_modelled_are_listed(self):
         self.change("train.sh", "--bf16", "--bf16 --deterministic-mode")
         self.assertRegex(

@@ -42,6 +42,12 @@ bool is_under(std::string_view key, std::string_view outer) {
   return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
 }
 
+std::string question_text(const OpenQuestion& question) {
+  if (question.key == "workload") return question.reason;
+  const std::string unknown = fmt::format("{} is not known, as {}", question.key, question.reason);
+  return question.key == "workload.plan" ? unknown : fmt::format("{}; --set {}=VALUE gives it", unknown, question.key);
+}
+
 bool is_size(std::string_view key) { return key == "cluster.gpus" || key == "cluster.nodes"; }
 
 class Drafter {
@@ -345,8 +351,7 @@ std::vector<OpenQuestion> Drafted::blocking() const {
 std::vector<std::string> Drafted::remarks() const {
   std::vector<std::string> lines;
   for (const OpenQuestion& question : questions) {
-    lines.push_back(fmt::format("{}: {} is not known, as {}; state it in the scenario, or with --set {}=VALUE",
-                                question.place, question.key, question.reason, question.key));
+    lines.push_back((question.place.empty() ? "" : question.place + ": ") + question_text(question));
   }
   for (const Unmodelled& setting : unmodelled) {
     lines.push_back(fmt::format("{}: not modelled: {}{}{}", setting.place, setting.setting,

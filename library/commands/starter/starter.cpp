@@ -101,7 +101,8 @@ std::string init(const StarterChoices& choices, const Context& context) {
   name_files_from(draft, "", context.files());
 
   // A guess at one of these would run, and answer for another job. Null does not run.
-  const std::vector<OpenQuestion> blocking = drafted.blocking();
+  std::vector<OpenQuestion> blocking = drafted.blocking();
+  std::erase_if(blocking, [](const OpenQuestion& question) { return !question.key.starts_with("workload."); });
   for (const OpenQuestion& question : blocking) {
     draft.set(question.key, nullptr, fmt::format("TO ANSWER: {}: {}", question.place, question.reason));
     std::erase(drafted.guessed, question.key);

@@ -38,7 +38,9 @@ void decide_verl_rollout(Draft& job) {
   if (!is_one_of(job.text("rollout.name"), "vllm sglang trtllm")) job.unmodelled("rollout.name", "timed as vLLM");
   job.decide("rollout.software.memory_utilization", [&] { return job.number("rollout.gpu_memory_utilization", 0.5); });
   job.decide_count("rollout.software.max_batch", "rollout.max_num_seqs", 1024);
-  job.decide_count("rollout.software.max_batch_tokens", "rollout.max_num_batched_tokens");
+  if (constexpr int usual_chunk = 8192; job.count("rollout.max_num_batched_tokens", usual_chunk) != usual_chunk) {
+    job.unmodelled("rollout.max_num_batched_tokens", "prompts are read in the server's usual chunks");
+  }
   job.decide("rollout.precision", [&] { return job.text("rollout.quantization") == "fp8" ? Json("fp8") : Json(); });
   // A replica's data-parallel ranks share its experts, and so are one tensor group here.
   job.decide("rollout.plan.tensor", [&] {
