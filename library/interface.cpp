@@ -65,12 +65,14 @@ std::vector<ScenarioFile> open_all(const std::vector<Source>& sources, const Con
 }
 
 command::StarterChoices choices_of(const InitFlags& flags) {
-  return {flags.model, flags.gpu, flags.gpus, flags.gpus_per_node, flags.technology, flags.sequence_length,
-          flags.global_batch, flags.tokens, flags.from, flags.nodes, flags.search, flags.output};
+  return {flags.model,        flags.gpu,    flags.gpus, flags.gpus_per_node, flags.technology, flags.sequence_length,
+          flags.global_batch, flags.tokens, flags.from, flags.nodes,         flags.search,     flags.output};
 }
 
 command::EvidenceChoice choice_of(const MeasurementFlags& flags) {
-  return {flags.files, flags.scenario, flags.families, flags.without_families, flags.from_priors, choices_of(flags.described)};
+  return {flags.files,       flags.scenario,
+          flags.families,    flags.without_families,
+          flags.from_priors, choices_of(flags.described)};
 }
 
 std::optional<double> figure_in(const Json& object, const char* key) {
@@ -245,7 +247,8 @@ std::string Commands::validate(const MeasurementFlags& measurements, const std::
 }
 
 std::string Commands::init(const InitFlags& flags) const {
-  return answer({.sets = flags.sets}, [&](const Context& context) { return command::init(choices_of(flags), context); });
+  return answer({.sets = flags.sets},
+                [&](const Context& context) { return command::init(choices_of(flags), context); });
 }
 
 std::string Commands::catalog(const std::string& name) {

@@ -13,8 +13,9 @@ namespace rackcast::command {
 namespace {
 
 Evidence chosen_evidence(const EvidenceChoice& choice, const Circumstances& circumstances, const Context& context) {
-  Evidence evidence =
-      choice.paths.empty() ? built_in_evidence() : gather_evidence(circumstances.timed_paths(), circumstances.ran(), circumstances.files());
+  Evidence evidence = choice.paths.empty()
+                          ? built_in_evidence()
+                          : gather_evidence(circumstances.timed_paths(), circumstances.ran(), circumstances.files());
   for (const std::string& warning : circumstances.warnings()) {
     if (std::ranges::count(evidence.warnings, warning) == 0) evidence.warnings.push_back(warning);
   }
@@ -57,8 +58,8 @@ Profile starting_profile(const EvidenceChoice& choice, bool fits, const Context&
 }
 
 void predict_calibrated(Calibrated& calibrated, const Circumstances& circumstances, Context context) {
-  const ScenarioFile file =
-      ScenarioFile::parse(circumstances.to_predict(), "the prediction", {.seed = context.load.seed, .files = circumstances.files()});
+  const ScenarioFile file = ScenarioFile::parse(circumstances.to_predict(), "the prediction",
+                                                {.seed = context.load.seed, .files = circumstances.files()});
   std::vector<Scenario> scenarios = file.variants();
   const auto profile = std::make_shared<const Profile>(calibrated.calibration.profile);
   for (Scenario& scenario : scenarios) scenario.own_profile = profile;

@@ -8,9 +8,9 @@
 
 #include "scenarios/io/paths.hpp"
 #include "scenarios/keys/merge.hpp"
-#include "scenarios/schema/overrides.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/keys/yaml.hpp"
+#include "scenarios/schema/overrides.hpp"
 #include "scenarios/schema/profile_file.hpp"
 
 namespace rackcast {

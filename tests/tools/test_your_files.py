@@ -62,8 +62,12 @@ class YourFiles(ProgramTest):
 
     def test_a_search_keeps_the_batch_that_it_is_given(self):
         # Eight nodes hold 32 replicas of the logged plan, which cannot share 16 sequences.
-        self.assertEqual(self.scenario(*FILES, "--nodes", "8", "--global-batch", "16", "--search")["workload"]["global_batch"], 16)
-        self.assertEqual(self.result("run", "mine.json", "--variant", "Logged plan")["scenario"]["workload"]["global_batch"], 32)
+        self.assertEqual(
+            self.scenario(*FILES, "--nodes", "8", "--global-batch", "16", "--search")["workload"]["global_batch"], 16
+        )
+        self.assertEqual(
+            self.result("run", "mine.json", "--variant", "Logged plan")["scenario"]["workload"]["global_batch"], 32
+        )
 
     def test_gpus_that_the_plan_cannot_use_stay_idle(self):
         self.change("train.sh", "TP=2", "TP=8")

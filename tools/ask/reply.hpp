@@ -15,8 +15,8 @@ namespace rackcast {
 
 // What a command found. Each form of it is made only when it is asked for.
 struct Reply {
-  std::variant<Result, Comparison, PlanRanking, Sweep, Design, command::Parts, command::Export, Inspection, command::Calibrated,
-               Validation, command::CatalogListing, std::vector<command::ExampleLine>>
+  std::variant<Result, Comparison, PlanRanking, Sweep, Design, command::Parts, command::Export, Inspection,
+               command::Calibrated, Validation, command::CatalogListing, std::vector<command::ExampleLine>>
       found;
   std::string subject{};          // a comparison's title, or the path of a calibration's profile
   std::string variants_remark{};  // where a file's base scenario was taken, and it has variants too

@@ -103,8 +103,8 @@ void write_json_members(CommentedLines& lines, const DraftKey& parent, std::size
 
 void write_yaml_members(CommentedLines& lines, const DraftKey& parent, std::size_t depth) {
   for (const DraftKey& key : parent.members) {
-    const bool plain = key.name != "null" && key.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") ==
-                                                 std::string::npos;
+    const bool plain =
+        key.name != "null" && key.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
     const std::string name = plain ? key.name : inline_value(key.name);
     if (!key.hint.empty()) lines.comment(depth, key.hint);
     const std::string value = !key.members.empty() ? "" : key.value.empty() ? " {}" : " " + key.value;

@@ -23,11 +23,14 @@ std::string origin_of(const Statement& statement) {
   const std::string& setting = statement.setting;
   const std::string source = setting.empty() ? statement.place : fmt::format("{} ({})", statement.place, setting);
   switch (statement.basis) {
-    case Statement::read: return "read from " + source;
-    case Statement::derived: return "read from " + source + ", and worked out";
-    case Statement::tool_default: 
+    case Statement::read:
+      return "read from " + source;
+    case Statement::derived:
+      return "read from " + source + ", and worked out";
+    case Statement::tool_default:
       return statement.place.empty() ? "assumed: the trainer's default" : "assumed: not set in " + source;
-    case Statement::hinted: break;
+    case Statement::hinted:
+      break;
   }
   return "assumed from a hint in " + source;
 }
@@ -105,9 +108,8 @@ class Drafter {
   }
 
   bool was_given(std::string_view key) const {
-    return std::ranges::any_of(given_, [&](const std::string& given) {
-      return is_under(key, given) || (is_size(key) && is_size(given));
-    });
+    return std::ranges::any_of(
+        given_, [&](const std::string& given) { return is_under(key, given) || (is_size(key) && is_size(given)); });
   }
 
   void guess(const std::string& key, const Json& value) {
@@ -160,8 +162,8 @@ class Drafter {
     give_count("cluster.node.gpus", "--gpus-per-node", choices_.gpus_per_node, most_starter_gpus_per_node);
     give_text("cluster.fabric.technology", choices_.technology, "--technology");
 
-    const std::int64_t nodes = choices_.nodes.value_or(
-        choices_.gpus.value_or(0) / keys().count("cluster.node.gpus", usual_gpus_per_node));
+    const std::int64_t nodes =
+        choices_.nodes.value_or(choices_.gpus.value_or(0) / keys().count("cluster.node.gpus", usual_gpus_per_node));
     if (has_drawn_fabric() && nodes > drawn_nodes) {
       made_.warnings.push_back(fmt::format(
           "the files' fabric has room for {} nodes, so a fat tree is assumed for the larger cluster", drawn_nodes));
@@ -193,7 +195,8 @@ class Drafter {
       if (question.key.starts_with("cluster.") && is_essential(question.key)) guess(question.key, "h100-sxm");
     }
     guess("cluster.fabric.technology", "infiniband");
-    keys().assume("cluster.fabric.topology", keys().value("cluster.fabric.technology") == "slingshot" ? "dragonfly" : "fat-tree");
+    keys().assume("cluster.fabric.topology",
+                  keys().value("cluster.fabric.technology") == "slingshot" ? "dragonfly" : "fat-tree");
     keys().assume("cluster.fabric.oversubscription", "1:1");
   }
 

@@ -23,8 +23,10 @@ std::int64_t degree(const Draft& draft, const std::string& name) {
 int gpus_of_a_replica(const Draft& draft) {
   const auto of = [&](const char* name) { return degree(draft, name); };
   const std::int64_t dense = of("tensor") * std::lcm(of("context"), of("shard_group"));
-  const std::int64_t stage = std::lcm(std::min<std::int64_t>(dense, most_starter_gpus), of("expert") * of("expert_tensor"));
-  return static_cast<int>(std::min<std::int64_t>(std::min<std::int64_t>(stage, most_starter_gpus) * of("pipeline"), most_starter_gpus));
+  const std::int64_t stage =
+      std::lcm(std::min<std::int64_t>(dense, most_starter_gpus), of("expert") * of("expert_tensor"));
+  return static_cast<int>(
+      std::min<std::int64_t>(std::min<std::int64_t>(stage, most_starter_gpus) * of("pipeline"), most_starter_gpus));
 }
 
 std::optional<std::string> fit_batch(Draft& draft, int gpus) {

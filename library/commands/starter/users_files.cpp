@@ -99,7 +99,8 @@ void UsersFiles::add(Inspection inspection) {
   time_steps_ = time_steps_ || holds<TrainingLog>(inspection);
   if (const auto* own = std::get_if<OwnFile>(&inspection.content)) {
     if (own->kind == OwnFile::scenario) {
-      throw InputError({file, {}, {}, "it is a scenario already", "run it as it is; calibrate takes one as --scenario"});
+      throw InputError(
+          {file, {}, {}, "it is a scenario already", "run it as it is; calibrate takes one as --scenario"});
     }
     named_.values.push_back(naming("cluster.profile", file, file));
   } else if (std::vector<Statement> values = traced_workload(inspection); !values.empty()) {

@@ -129,7 +129,7 @@ struct InitFlags {
   std::optional<std::int64_t> nodes{};  // in place of `gpus`
   bool search = false;                  // puts the best plan first, and the files' own second
   std::vector<std::string> sets{};      // "path.to.key=value"
-  std::string output{};                 // where the caller will save it: files are named from there, and ".yaml" is YAML
+  std::string output{};  // where the caller will save it: files are named from there, and ".yaml" is YAML
 };
 
 // The measurements for `calibrate` and `validate`.

@@ -89,7 +89,7 @@ void bind_question(py::module_& core) {
       .def("choose_evidence", [](Question& question, Words paths, std::string scenario, Words families,
                                  Words without_families, bool from_priors, command::StarterChoices described) {
         question.evidence = {std::move(paths), std::move(scenario), std::move(families), std::move(without_families),
-                             from_priors, std::move(described)};
+                             from_priors,      std::move(described)};
       });
 }
 
