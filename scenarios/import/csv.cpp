@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scenarios/io/safe_text.hpp"
 #include "scenarios/keys/text.hpp"
 #include "sim/error.hpp"
 
@@ -293,9 +294,8 @@ std::optional<double> csv_number(const CsvTable& table, const CsvRow& row, std::
 }
 
 std::string csv_cell(std::string_view text) {
-  std::string cell = (starts_like_formula(text) ? "'" : "") + std::string(text);
-  // An escape sequence would act on the terminal that shows the file.
-  std::ranges::replace_if(cell, [](char c) { return static_cast<unsigned char>(c) < 0x20 && c != '\n'; }, ' ');
+  std::string cell = printable_lines(text);
+  if (starts_like_formula(cell)) cell.insert(0, "'");
   if (cell.find_first_of(",;\"\n") == std::string::npos && scan::trim(cell) == cell) return cell;
   return '"' + scan::replace_all(cell, "\"", "\"\"") + '"';
 }

@@ -9,6 +9,7 @@
 #include "scenarios/catalog/price_list.hpp"
 #include "scenarios/import/csv.hpp"
 #include "scenarios/import/currency.hpp"
+#include "scenarios/io/safe_text.hpp"
 #include "scenarios/keys/text.hpp"
 
 namespace rackcast {
@@ -168,7 +169,7 @@ std::string write_price_sheet(const Bill& bill) {
   std::string sheet = "item,quantity,unit_usd,basis,description\n";
   for (const BillItem& item : bill.items) {
     sheet += fmt::format("{},{:.0f},{},{},{}\n", csv_cell(item.item), item.quantity, sheet_price(item.price.usd),
-                         csv_cell(item.price.label()), csv_cell(item.description));
+                         csv_cell(printable(item.price.label())), csv_cell(printable(item.description)));
   }
   return sheet;
 }

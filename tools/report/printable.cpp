@@ -1,31 +1,10 @@
 #include "tools/report/printable.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <boost/nowide/utf/utf.hpp>
 #include <cctype>
 
 namespace rackcast {
 namespace {
-
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t bytes = 1;
-  bool valid = true;
-};
-
-// A byte that starts no valid sequence stands for itself.
-CodePoint first_code_point(std::string_view text) {
-  namespace utf = boost::nowide::utf;
-  const char* end = text.data();
-  const utf::code_point value = utf::utf_traits<char>::decode(end, text.data() + text.size());
-  if (!utf::is_valid_codepoint(value)) return {static_cast<unsigned char>(text[0]), 1, false};
-  return {value, static_cast<std::size_t>(end - text.data())};
-}
-
-bool is_control(char32_t c) { return c < 0x20 || (c >= 0x7f && c < 0xa0); }
-bool overrides_direction(char32_t c) { return (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069); }
 
 int code_point_columns(char32_t c) {
   const auto within = [c](char32_t first, char32_t last) { return c >= first && c <= last; };
@@ -36,28 +15,6 @@ int code_point_columns(char32_t c) {
   return wide ? 2 : 1;
 }
 
-std::string neutralised(std::string_view text, bool keep_line_feeds) {
-  std::string safe;
-  safe.reserve(text.size());
-  while (!text.empty()) {
-    const CodePoint point = first_code_point(text);
-    const auto value = static_cast<unsigned>(point.value);
-    if (value == '\n' && keep_line_feeds) {
-      safe += '\n';
-    } else if (value == '\n' || value == '\r' || value == '\t') {
-      safe += ' ';
-    } else if (!point.valid || is_control(point.value)) {
-      safe += fmt::format("\\x{:02x}", value);
-    } else if (overrides_direction(point.value)) {
-      safe += fmt::format("\\u{:04x}", value);
-    } else {
-      safe += text.substr(0, point.bytes);
-    }
-    text.remove_prefix(point.bytes);
-  }
-  return safe;
-}
-
 // Whether the space at `at` stands between a figure and a short word, as in "400 Gb/s".
 bool space_binds_unit(std::string_view text, std::size_t at) {
   if (at == 0 || std::isdigit(static_cast<unsigned char>(text[at - 1])) == 0) return false;
@@ -65,9 +22,6 @@ bool space_binds_unit(std::string_view text, std::size_t at) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) { return neutralised(text, false); }
-std::string printable_lines(std::string_view text) { return neutralised(text, true); }
 
 int display_width(std::string_view text) {
   int width = 0;

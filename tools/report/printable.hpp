@@ -4,13 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace rackcast {
+#include "scenarios/io/safe_text.hpp"
 
-// Valid UTF-8 that cannot steer a terminal or reorder its neighbours: line breaks and tabs become spaces, and other
-// control characters and stray bytes are spelt out ("\x1b", "\u202e").
-std::string printable(std::string_view text);
-// The same, but line feeds stay.
-std::string printable_lines(std::string_view text);
+namespace rackcast {
 
 // The columns that printable text takes in a terminal.
 int display_width(std::string_view text);
