@@ -31,10 +31,16 @@ void refuse_reading(const std::string& path, int error) {
 void refuse_writing(const std::string& path, int error) {
   if (error == ENOENT) refuse_path(path, "its folder does not exist", "create the folder, or choose another path");
   if (error == EISDIR) refuse_path(path, "it is a directory", "name a file inside it");
-  if (error == ENOSPC || error == EDQUOT || error == EIO) {
-    throw std::system_error(error, std::generic_category(), path + ": it cannot be written");
+  // Trying again can mend any other fault, but not these.
+  for (const int of_the_path : {EACCES, EPERM, EROFS, ENOTDIR, ELOOP, ENAMETOOLONG, ETXTBSY, ENXIO}) {
+    if (error != of_the_path) continue;
+    refuse_path(path, "it cannot be written: " + std::generic_category().message(error), "choose another path");
   }
-  refuse_path(path, "it cannot be written: " + std::generic_category().message(error), "choose another path");
+  fail_writing(path, error);
+}
+
+void fail_writing(const std::string& path, int error) {
+  throw std::system_error(error, std::generic_category(), path + ": it cannot be written");
 }
 
 }  // namespace rackcast

@@ -1,8 +1,11 @@
 #include "scenarios/io/file_store.hpp"
 
 #include <filesystem>
+#include <utility>
 
+#include "scenarios/io/drafts.hpp"
 #include "scenarios/io/files.hpp"
+#include "scenarios/io/work_files.hpp"
 
 namespace rackcast {
 namespace {
@@ -31,6 +34,12 @@ class SystemFiles final : public FileStore {
   std::string read_bytes(const std::string& path, Bytes limit) const override {
     return rackcast::read_bytes(path, limit);
   }
+  void read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const override {
+    rackcast::read_pieces(path, limit, sink);
+  }
+  std::unique_ptr<Draft> draft(const std::string& path) override { return disk_draft(path, path); }
+  std::unique_ptr<WorkFile> open_work_file(const std::string& path) override { return disk_work_file(path, path); }
+  std::unique_ptr<WorkFile> open_scratch() const override { return disk_scratch(); }
   void write(const std::string& path, std::string_view content) override { write_atomically(path, content); }
   void remove(const std::string& path) override {
     std::error_code error;
@@ -38,7 +47,33 @@ class SystemFiles final : public FileStore {
   }
 };
 
+class MemoryDraft final : public Draft {
+ public:
+  MemoryDraft(FileStore& store, std::string path) : store_(store), path_(std::move(path)) {}
+
+  void append(std::string_view piece) override { content_ += piece; }
+  void finish() override {}
+  void publish() override { store_.write(path_, std::exchange(content_, {})); }
+
+ private:
+  FileStore& store_;
+  std::string path_, content_;
+};
+
 }  // namespace
+
+void FileStore::read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const {
+  sink(read_bytes(path, limit));
+}
+
+std::unique_ptr<Draft> FileStore::draft(const std::string& path) { return std::make_unique<MemoryDraft>(*this, path); }
+
+std::unique_ptr<WorkFile> FileStore::open_work_file(const std::string& path) {
+  return memory_work_file(exists(path) ? read_bytes(path, gibibytes(64)) : "",
+                          [this, path](std::string_view content) { write(path, content); });
+}
+
+std::unique_ptr<WorkFile> FileStore::open_scratch() const { return memory_work_file("", {}); }
 
 std::string FileStore::read_text(const std::string& path, Bytes limit) const {
   return decode_text(read_bytes(path, limit), path == "-" ? "standard input" : path);

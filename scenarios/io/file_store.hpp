@@ -1,14 +1,44 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "sim/paging/scratch.hpp"
 #include "sim/quantity.hpp"
 
 namespace rackcast {
+
+// Takes a long text in pieces, in order.
+using TextSink = std::function<void(std::string_view)>;
+constexpr std::size_t usual_piece_bytes = 1 << 16;
+
+// A file that nobody sees until it is published, whole. Dropped before that, it leaves nothing behind.
+class Draft {
+ public:
+  Draft() = default;
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  virtual ~Draft() = default;
+
+  virtual void append(std::string_view piece) = 0;
+  // Once, after the last piece. A disk that has no room for them says so here at the latest.
+  virtual void finish() = 0;
+  // Once finished, it takes the place of whatever its path held.
+  virtual void publish() = 0;
+};
+
+// A file that is changed where it lies, by one holder at a time.
+class WorkFile : public Scratch {
+ public:
+  virtual std::uint64_t size() const = 0;
+  virtual void cut_to(std::uint64_t size) = 0;
+  // Leaves it for the next holder. It can still be read, even once its path is removed.
+  virtual void release() = 0;
+};
 
 // Where the files that a user names come from, and go to. Readers and importers know no other way to a file, so whoever
 // chooses the store decides what a scenario can reach. A store may be used from several threads at once.
@@ -33,10 +63,21 @@ class FileStore {
   // The same, as UTF-8 with plain line feeds.
   std::string read_text(const std::string& path, Bytes limit) const;
 
-  // Writes the whole file or leaves what was there untouched. Throws InputError where the path cannot be written.
+  // The same bytes as `read_bytes`, without holding them all where the store need not.
+  virtual void read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const;
+
+  // Writes the whole file or leaves what was there untouched. Throws InputError where the path is at fault, and
+  // std::system_error where the machine is, as with a full disk.
   virtual void write(const std::string& path, std::string_view content) = 0;
   // Does nothing where there is no such file.
   virtual void remove(const std::string& path) = 0;
+
+  // Unless a store has a disk for them, these three work in memory. The store must outlive the first two.
+  virtual std::unique_ptr<Draft> draft(const std::string& path);
+  // Made if need be. Null where another holder has it.
+  virtual std::unique_ptr<WorkFile> open_work_file(const std::string& path);
+  // It has no name, and goes with its holder.
+  virtual std::unique_ptr<WorkFile> open_scratch() const;
 };
 
 using SharedFiles = std::shared_ptr<FileStore>;

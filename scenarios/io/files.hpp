@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "scenarios/io/encoding.hpp"
+#include "scenarios/io/file_store.hpp"
 #include "sim/quantity.hpp"
 
 // The machine's own files, for the program's output and for `system_files`. Readers take a FileStore instead.
@@ -12,10 +13,11 @@ namespace rackcast {
 
 // A file's bytes ("-" is standard input), unpacked if gzipped. Throws InputError if unreadable or above `limit`.
 std::string read_bytes(const std::string& path, Bytes limit);
+void read_pieces(const std::string& path, Bytes limit, const TextSink& sink);
 
 std::string read_text(const std::string& path, Bytes limit);
 
-// Writes the whole file or leaves what was there untouched. Throws InputError where the path cannot be written.
+// Writes the whole file or leaves what was there untouched. Throws as FileStore::write does.
 void write_atomically(const std::string& path, std::string_view content);
 
 bool path_exists(const std::string& path);

@@ -2,8 +2,10 @@
 #include <optional>
 #include <utility>
 
+#include "scenarios/io/drafts.hpp"
 #include "scenarios/io/file_faults.hpp"
 #include "scenarios/io/file_store.hpp"
+#include "scenarios/io/work_files.hpp"
 #include "sim/error.hpp"
 
 namespace rackcast {
@@ -37,13 +39,12 @@ class FolderFiles final : public FileStore {
       refuse_path(path, error.fault().problem, error.fault().remedy);
     }
   }
-  void write(const std::string& path, std::string_view content) override {
-    try {
-      system_files()->write(plain_file(path), content);
-    } catch (const InputError& error) {
-      refuse_path(path, error.fault().problem, error.fault().remedy);
-    }
+  void write(const std::string& path, std::string_view content) override { write_whole(*draft(path), content); }
+  std::unique_ptr<Draft> draft(const std::string& path) override { return disk_draft(plain_file(path), path); }
+  std::unique_ptr<WorkFile> open_work_file(const std::string& path) override {
+    return disk_work_file(plain_file(path), path);
   }
+  std::unique_ptr<WorkFile> open_scratch() const override { return disk_scratch(); }
   void remove(const std::string& path) override {
     if (const auto real = resolved(path)) system_files()->remove(*real);
   }

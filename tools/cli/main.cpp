@@ -1,13 +1,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <new>
 
 #include "sim/error.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/output_checks.hpp"
+#include "tools/cli/signals.hpp"
 
 namespace rackcast {
 namespace {
@@ -44,7 +44,7 @@ int obey(const std::vector<std::string>& words) {
 
 int main(int count, char** values) {
   using rackcast::tell_user;
-  std::signal(SIGPIPE, SIG_DFL);  // a reader that has seen enough ends us quietly, even under a parent that ignores it
+  rackcast::prepare_process();
   try {
     return rackcast::obey({values + std::min(count, 1), values + count});
   } catch (const rackcast::InputError& error) {

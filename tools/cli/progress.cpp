@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "tools/cli/output.hpp"
+#include "tools/cli/signals.hpp"
 #include "tools/report/numbers.hpp"
 
 namespace rackcast {
@@ -17,7 +18,7 @@ std::atomic<bool> stop_requested{false};
 
 void request_stop(int signal) {
   stop_requested = true;
-  std::signal(signal, SIG_DFL);
+  end_cleanly_on(signal);
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ Progress::Progress() {
 }
 
 Progress::~Progress() {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGINT, SIGTERM}) end_cleanly_on(signal);
   if (on_screen_) std::fputs("\r\x1b[K", stderr);
 }
 
