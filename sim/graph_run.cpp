@@ -3,6 +3,8 @@
 #include <string>
 #include <utility>
 
+#include "sim/paging/paged_graph.hpp"
+
 namespace rackcast {
 namespace {
 
@@ -19,17 +21,21 @@ std::string deadlock_message(const std::vector<TaskId>& cycle) {
 
 Deadlock::Deadlock(std::vector<TaskId> waiting) : SimulatorBug(deadlock_message(waiting)), cycle(std::move(waiting)) {}
 
-GraphRun::GraphRun(Clock& clock, NetworkModel& network, const TaskGraph& graph, DemandRange demands,
-                   ListenerId listener, Event done)
+template <class Graph>
+BasicGraphRun<Graph>::BasicGraphRun(Clock& clock, NetworkModel& network, const Graph& graph, DemandRange demands,
+                                    ListenerId listener, Event done)
     : clock_(clock),
       network_(network),
       graph_(graph),
       first_demand_(demands.first),
-      own_listener_(clock.listen<&GraphRun::handle>(this)),
+      own_listener_(clock.listen<&BasicGraphRun::handle>(this)),
       listener_(listener),
       done_(done),
-      states_(graph.tasks.size() + 1),
-      processors_(graph.processors) {
+      states_(Tables::template table<State>(graph)),
+      successors_(Tables::template table<TaskId>(graph)),
+      processors_(graph.processors),
+      result_{.spans = Tables::template table<Execution::Span>(graph)} {
+  states_.resize(graph.tasks.size() + 1);
   result_.spans.resize(graph.tasks.size());
   result_.moved.resize(demands.count);
   index_successors();
@@ -40,13 +46,18 @@ GraphRun::GraphRun(Clock& clock, NetworkModel& network, const TaskGraph& graph, 
   if (started_ == 0) conclude();
 }
 
-void GraphRun::index_successors() {
-  for (const auto& [first, second] : graph_.edges) {
+template <class Graph>
+void BasicGraphRun<Graph>::index_successors() {
+  for (std::size_t edge = 0; edge < graph_.edges.size(); ++edge) {
+    const auto& [first, second] = graph_.edges[edge];
     ++states_[first].first_successor;
     ++states_[second].waits_for;
   }
   int total = 0;
-  for (State& state : states_) state.first_successor = total += state.first_successor;
+  for (std::size_t task = 0; task < states_.size(); ++task) {
+    State& state = states_[task];
+    state.first_successor = total += state.first_successor;
+  }
   successors_.resize(total);
   for (std::size_t left = graph_.edges.size(); left > 0; --left) {
     const auto& [before, after] = graph_.edges[left - 1];
@@ -54,7 +65,8 @@ void GraphRun::index_successors() {
   }
 }
 
-void GraphRun::handle(Event event) {
+template <class Graph>
+void BasicGraphRun<Graph>::handle(Event event) {
   const auto id = static_cast<TaskId>(event.subject);
   if (event.detail != transfer_ended) {
     if (event.detail != states_[id].version) return;
@@ -69,11 +81,13 @@ void GraphRun::handle(Event event) {
   finish(id);
 }
 
-inline void GraphRun::end_fixed_time_at(TaskId id, Time at) {
+template <class Graph>
+inline void BasicGraphRun<Graph>::end_fixed_time_at(TaskId id, Time at) {
   clock_.schedule(at, own_listener_, {static_cast<std::uint32_t>(id), ++states_[id].version});
 }
 
-inline void GraphRun::start(TaskId id) {
+template <class Graph>
+inline void BasicGraphRun<Graph>::start(TaskId id) {
   const Task& task = graph_.tasks[id];
   const Time now = clock_.now();
   result_.spans[id].start = now;
@@ -91,7 +105,8 @@ inline void GraphRun::start(TaskId id) {
   end_fixed_time_at(id, due);
 }
 
-void GraphRun::apply_drag(const Drag& drag, double sign) {
+template <class Graph>
+void BasicGraphRun<Graph>::apply_drag(const Drag& drag, double sign) {
   const Time now = clock_.now();
   for (const ProcessorId id : drag.processors) {
     Processor& processor = processors_[id];
@@ -106,7 +121,8 @@ void GraphRun::apply_drag(const Drag& drag, double sign) {
   }
 }
 
-inline void GraphRun::finish(TaskId id) {
+template <class Graph>
+inline void BasicGraphRun<Graph>::finish(TaskId id) {
   const Task& task = graph_.tasks[id];
   result_.spans[id].end = clock_.now();
   if (task.drag != absent) apply_drag(graph_.drags[task.drag], -1);
@@ -120,16 +136,19 @@ inline void GraphRun::finish(TaskId id) {
 }
 
 // Nothing runs any more.
-void GraphRun::conclude() {
+template <class Graph>
+void BasicGraphRun<Graph>::conclude() {
   if (finished_ != std::ssize(graph_.tasks)) throw Deadlock(find_cycle());
   result_.end = clock_.now();
   clock_.schedule(result_.end, listener_, done_);
 }
 
-std::vector<TaskId> GraphRun::find_cycle() const {
+template <class Graph>
+std::vector<TaskId> BasicGraphRun<Graph>::find_cycle() const {
   std::vector<TaskId> blocker(graph_.tasks.size(), absent);
   TaskId task = absent;
-  for (const auto& [first, second] : graph_.edges) {
+  for (std::size_t edge = 0; edge < graph_.edges.size(); ++edge) {
+    const auto& [first, second] = graph_.edges[edge];
     if (states_[first].waits_for > 0) blocker[task = second] = first;
   }
   // Every stuck task has a stuck blocker, so a long enough walk ends on a cycle.
@@ -138,5 +157,8 @@ std::vector<TaskId> GraphRun::find_cycle() const {
   while (blocker[cycle.back()] != task) cycle.push_back(blocker[cycle.back()]);
   return cycle;
 }
+
+template class BasicGraphRun<TaskGraph>;
+template class BasicGraphRun<PagedGraph>;
 
 }  // namespace rackcast

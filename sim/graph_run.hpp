@@ -35,17 +35,32 @@ struct DemandRange {
   int count = 0;
 };
 
+// Where a run keeps what it knows of each task and edge: in memory, unless the graph is paged.
+template <class Graph>
+struct RunTables {
+  using Result = Execution;
+  template <class T>
+  using Table = std::vector<T>;
+  template <class T>
+  static Table<T> table(const Graph& /*graph*/) {
+    return {};
+  }
+};
+
 // One task graph on its way through a simulation. Its processors and drags are its own; only the links are shared.
-class GraphRun {
+template <class Graph>
+class BasicGraphRun {
+  using Tables = RunTables<Graph>;
+
  public:
   // Starts the tasks that wait for nothing, and schedules `done` for `listener` when the last task ends.
-  GraphRun(Clock& clock, NetworkModel& network, const TaskGraph& graph, DemandRange demands, ListenerId listener,
-           Event done);
-  GraphRun(const GraphRun&) = delete;
-  GraphRun& operator=(const GraphRun&) = delete;
-  ~GraphRun() { clock_.forget(own_listener_); }
+  BasicGraphRun(Clock& clock, NetworkModel& network, const Graph& graph, DemandRange demands, ListenerId listener,
+                Event done);
+  BasicGraphRun(const BasicGraphRun&) = delete;
+  BasicGraphRun& operator=(const BasicGraphRun&) = delete;
+  ~BasicGraphRun() { clock_.forget(own_listener_); }
 
-  Execution& result() { return result_; }
+  auto& result() { return result_; }
 
  private:
   struct State {
@@ -70,15 +85,17 @@ class GraphRun {
 
   Clock& clock_;
   NetworkModel& network_;
-  const TaskGraph& graph_;
+  const Graph& graph_;
   DemandId first_demand_;
   ListenerId own_listener_, listener_;
   Event done_;
-  std::vector<State> states_;  // one more than tasks, to close the last list of successors
-  std::vector<TaskId> successors_;
+  typename Tables::template Table<State> states_;  // one more than tasks, to close the last list of successors
+  typename Tables::template Table<TaskId> successors_;
   std::vector<Processor> processors_;
   TaskId started_ = 0, finished_ = 0;
-  Execution result_;
+  typename Tables::Result result_;
 };
+
+using GraphRun = BasicGraphRun<TaskGraph>;
 
 }  // namespace rackcast

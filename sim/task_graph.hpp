@@ -41,10 +41,11 @@ struct TaskGraph {
   std::vector<std::pair<TaskId, TaskId>> edges;  // the first ends before the second starts
   std::vector<Drag> drags;
   int processors = 0;
+  TaskId paged_out = 0;  // earlier tasks, which a PagedGraph has taken
 
   TaskId add(const Task& task) {
     tasks.push_back(task);
-    return static_cast<TaskId>(tasks.size()) - 1;
+    return paged_out + static_cast<TaskId>(tasks.size()) - 1;
   }
   void order(TaskId first, TaskId second) {
     if (first != absent) edges.emplace_back(first, second);

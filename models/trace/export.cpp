@@ -1,6 +1,7 @@
 #include "models/trace/export.hpp"
 
-#include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "sim/error.hpp"
 
@@ -24,68 +25,53 @@ TraceCollective traced_collective(Operation operation) {
   }
 }
 
-class RankExporter {
- public:
-  RankExporter(const UnfoldedStep& step, int rank, Seconds input_stall)
-      : step_(step), rank_(rank), trace_{.world_size = static_cast<int>(step.ranks.size())} {
-    if (input_stall.value > 0) roots_ = {add({.name = "input", .kind = TraceNodeKind::host, .duration = input_stall})};
-  }
+std::string traced_group_name(int group) { return std::to_string(group + 1); }
 
-  RankTrace write() && {
-    trace_.nodes.reserve(step_.ranks[rank_].size() + 1);
-    const std::uint64_t first_op = trace_.nodes.size();
-    for (const UnfoldedStep::Op& op : step_.ranks[rank_]) {
-      TraceNode node = node_of(op);
+TraceNode traced_node(const UnfoldedStep& step, const UnfoldedStep::Op& op) {
+  using Kind = UnfoldedStep::Kind;
+  TraceNode node{.name = op.name, .size = op.call.size, .tag = op.tag};
+  if (op.kind == Kind::compute) {
+    node.kind = TraceNodeKind::compute;
+    node.duration = op.duration;
+  } else if (op.kind == Kind::collective) {
+    node.kind = TraceNodeKind::collective;
+    node.collective = traced_collective(op.call.operation);
+    node.remote_share = static_cast<float>(op.call.remote_share);
+    node.group = traced_group_name(op.group);
+    const auto members = static_cast<double>(step.groups[op.group].size());
+    if (op.call.operation == Operation::all_gather) node.size = node.size / members;
+  } else {
+    node.kind = op.kind == Kind::send ? TraceNodeKind::send : TraceNodeKind::receive;
+    node.peer = op.peer;
+  }
+  return node;
+}
+
+TraceStream::Rank traced_rank(const std::shared_ptr<const UnfoldedStep>& step, int gpu, Seconds input_stall) {
+  UnfoldedStep::Rank own = step->rank(gpu);
+  const std::uint64_t first_op = input_stall.value > 0 ? 1 : 0;
+  TraceStream::Rank rank{{.world_size = step->ranks}, first_op + own.operations, first_op + own.operations};
+  for (const int group : own.groups) rank.head.groups.try_emplace(traced_group_name(group), step->groups[group]);
+  rank.each = [step, each = std::move(own.each), first_op,
+               input_stall](const std::function<void(const TraceNode&)>& visit) {
+    if (first_op > 0) visit({.name = "input", .kind = TraceNodeKind::host, .duration = input_stall});
+    std::uint64_t id = first_op;
+    each([&](const UnfoldedStep::Op& op) {
+      TraceNode node = traced_node(*step, op);
+      node.id = id++;
       for (const int earlier : op.after) node.data_dependencies.push_back(first_op + earlier);
-      if (op.after.empty()) node.data_dependencies = roots_;
-      add(std::move(node));
-    }
-    return std::move(trace_);
-  }
-
- private:
-  std::uint64_t add(TraceNode node) {
-    node.id = trace_.nodes.size();
-    return trace_.nodes.emplace_back(std::move(node)).id;
-  }
-
-  TraceNode node_of(const UnfoldedStep::Op& op) {
-    using Kind = UnfoldedStep::Kind;
-    TraceNode node{.name = op.name, .size = op.call.size, .tag = op.tag};
-    if (op.kind == Kind::compute) {
-      node.kind = TraceNodeKind::compute;
-      node.duration = op.duration;
-    } else if (op.kind == Kind::collective) {
-      const Group& group = step_.groups[op.group];
-      node.kind = TraceNodeKind::collective;
-      node.collective = traced_collective(op.call.operation);
-      node.remote_share = static_cast<float>(op.call.remote_share);
-      node.group = std::to_string(op.group + 1);
-      if (op.call.operation == Operation::all_gather) node.size = node.size / static_cast<double>(group.size());
-      trace_.groups.try_emplace(node.group, group);
-    } else {
-      node.kind = op.kind == Kind::send ? TraceNodeKind::send : TraceNodeKind::receive;
-      node.peer = op.peer;
-    }
-    return node;
-  }
-
-  const UnfoldedStep& step_;
-  int rank_;
-  RankTrace trace_;
-  std::vector<std::uint64_t> roots_;
-};
+      if (op.after.empty() && first_op > 0) node.data_dependencies = {0};
+      visit(node);
+    });
+  };
+  return rank;
+}
 
 }  // namespace
 
-Trace trace_of_step(UnfoldedStep step, Seconds input_stall) {
-  Trace trace;
-  trace.reserve(step.ranks.size());
-  for (int rank = 0; rank < std::ssize(step.ranks); ++rank) {
-    trace.push_back(RankExporter(step, rank, input_stall).write());
-    step.ranks[rank] = std::vector<UnfoldedStep::Op>();
-  }
-  return trace;
+TraceStream trace_of_step(UnfoldedStep step, Seconds input_stall) {
+  const auto shared = std::make_shared<const UnfoldedStep>(std::move(step));
+  return {shared->ranks, [shared, input_stall](int gpu) { return traced_rank(shared, gpu, input_stall); }};
 }
 
 }  // namespace rackcast

@@ -6,6 +6,6 @@
 namespace rackcast {
 
 // Every rank first waits `input_stall` on its host, for the loader. Groups are numbered from 1, since "0" is all ranks.
-Trace trace_of_step(UnfoldedStep step, Seconds input_stall);
+TraceStream trace_of_step(UnfoldedStep step, Seconds input_stall);
 
 }  // namespace rackcast

@@ -18,7 +18,9 @@ void count_trace_call(TraceSummary& summary, const char* operation, Bytes size) 
   calls.largest = std::max(calls.largest, size);
 }
 
-void count_trace_node(TraceSummary& summary, const TraceNode& node) {
+}  // namespace
+
+void add_to_summary(TraceSummary& summary, const TraceNode& node) {
   ++summary.nodes;
   summary.dependencies += std::ssize(node.data_dependencies);
   switch (node.kind) {
@@ -42,8 +44,6 @@ void count_trace_node(TraceSummary& summary, const TraceNode& node) {
   }
 }
 
-}  // namespace
-
 const char* trace_collective_name(TraceCollective collective) {
   constexpr std::array<const char*, trace_collective_count> names{
       "all_reduce", "reduce",     "all_gather",     "gather",         "scatter",
@@ -51,17 +51,28 @@ const char* trace_collective_name(TraceCollective collective) {
   return names.at(static_cast<std::size_t>(collective));
 }
 
-TraceSummary summarise_trace(const Trace& trace) {
-  TraceSummary summary{.files = static_cast<int>(trace.size())};
-  int ranks = summary.files > 1 ? summary.files : 0;
-  for (const RankTrace& rank : trace) {
-    if (summary.version.empty()) summary.version = rank.version;
-    ranks = std::max(ranks, rank.world_size);
-    summary.groups.insert(rank.groups.begin(), rank.groups.end());
-    for (const TraceNode& node : rank.nodes) count_trace_node(summary, node);
-  }
+void add_to_summary(TraceSummary& summary, const RankTrace& rank) {
+  ++summary.files;
+  if (summary.version.empty()) summary.version = rank.version;
+  const int ranks = std::max({summary.ranks.value_or(0), rank.world_size, summary.files > 1 ? summary.files : 0});
   if (ranks > 0) summary.ranks = ranks;
+  summary.groups.insert(rank.groups.begin(), rank.groups.end());
+  for (const TraceNode& node : rank.nodes) add_to_summary(summary, node);
+}
+
+TraceSummary summarise_trace(const Trace& trace) {
+  TraceSummary summary;
+  for (const RankTrace& rank : trace) add_to_summary(summary, rank);
   return summary;
+}
+
+TraceStream::Rank stream_of(const RankTrace& trace) {
+  TraceStream::Rank rank{{trace.file, trace.version, trace.world_size, trace.groups}, trace.nodes.size()};
+  for (const TraceNode& node : trace.nodes) rank.unused_id = std::max(rank.unused_id, node.id + 1);
+  rank.each = [&trace](const std::function<void(const TraceNode&)>& visit) {
+    for (const TraceNode& node : trace.nodes) visit(node);
+  };
+  return rank;
 }
 
 std::string describe_trace_node(const TraceNode& node, int rank) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -62,6 +63,21 @@ struct RankTrace {
 // By rank.
 using Trace = std::vector<RankTrace>;
 
+// A trace that is made as it is read, one rank after another, since the whole may be too large to hold.
+struct TraceStream {
+  struct Rank {
+    RankTrace head;  // without nodes
+    std::size_t nodes = 0;
+    std::uint64_t unused_id = 0;  // above those of its nodes
+    std::function<void(const std::function<void(const TraceNode&)>&)> each;
+  };
+  int ranks = 0;
+  std::function<Rank(int)> rank;
+};
+
+// The trace must outlive it.
+TraceStream::Rank stream_of(const RankTrace& trace);
+
 struct TraceSummary {
   struct Calls {
     std::string operation;  // a collective's name, "send" or "receive"
@@ -78,6 +94,9 @@ struct TraceSummary {
 };
 
 TraceSummary summarise_trace(const Trace& trace);
+// The same, piece by piece: a rank with whatever nodes it holds, and a further node.
+void add_to_summary(TraceSummary& summary, const RankTrace& rank);
+void add_to_summary(TraceSummary& summary, const TraceNode& node);
 
 // For messages: `node 12 ("all_reduce") of rank 3`.
 std::string describe_trace_node(const TraceNode& node, int rank);

@@ -36,6 +36,45 @@ std::string rank_file(const std::string& prefix, std::size_t rank) { return fmt:
                     "give the prefix of a trace with a file for every rank, from 0"});
 }
 
+struct RankFile {
+  std::int64_t rank = 0;
+  std::string path;
+};
+
+// Plain and packed, in no order.
+std::vector<RankFile> rank_files_of(const std::string& prefix, const FileStore& store) {
+  const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
+  std::vector<RankFile> files;
+  for (const std::string& entry : store.names_in(folder)) {
+    const std::string path = folder + entry;
+    const std::optional<RankFileName> name = split_rank_file(path);
+    if (name && name->prefix == prefix) files.push_back({name->rank, path});
+  }
+  return files;
+}
+
+void require_one_job(const RankTrace& first, const RankTrace& other) {
+  if (first.world_size == 0 || other.world_size == 0 || first.world_size == other.world_size) return;
+  throw InputError({other.file,
+                    {},
+                    {},
+                    fmt::format("it is from a trace of {} ranks, and {} from one of {}", other.world_size, first.file,
+                                first.world_size),
+                    "export or copy the whole trace again"});
+}
+
+// Every reader needs rank 0, so the trace is of no use from when that is marked until it is replaced, last of all.
+void put_trace_in_place(const std::vector<std::unique_ptr<Draft>>& drafts, std::int64_t ranks,
+                        const std::string& prefix, FileStore& store) {
+  const std::vector<RankFile> older = rank_files_of(prefix, store);
+  if (!older.empty()) store.write(rank_file(prefix, 0), unfinished_export_mark);
+  for (std::size_t index = 1; index < drafts.size(); ++index) drafts[index]->publish();
+  for (const RankFile& file : older) {
+    if (file.rank >= ranks || file.path != rank_file(prefix, file.rank)) store.remove(file.path);
+  }
+  drafts.front()->publish();
+}
+
 }  // namespace
 
 std::string chakra_prefix(std::string_view path) {
@@ -44,15 +83,10 @@ std::string chakra_prefix(std::string_view path) {
 }
 
 std::vector<std::string> chakra_files(const std::string& prefix, const FileStore& store) {
-  const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
   std::map<std::int64_t, std::string> found;
-  for (const std::string& entry : store.names_in(folder)) {
-    const std::string path = folder + entry;
-    const std::optional<RankFileName> name = split_rank_file(path);
+  for (const auto& [rank, path] : rank_files_of(prefix, store)) {
     // A plain file wins over its packed twin.
-    if (name && name->prefix == prefix && (!found.contains(name->rank) || path < found[name->rank])) {
-      found[name->rank] = path;
-    }
+    if (!found.contains(rank) || path < found[rank]) found[rank] = path;
   }
   if (found.empty()) refuse_missing_rank(prefix, 0, "");
   std::vector<std::string> files;
@@ -76,6 +110,7 @@ Trace load_chakra(const std::string& prefix, const FileStore& store) {
     const RankTrace& rank = trace.emplace_back(read_chakra(bytes, file, nodes_left, files.size() > 1));
     bytes_left -= Bytes{static_cast<double>(bytes.size())};
     nodes_left -= rank.nodes.size();
+    require_one_job(trace.front(), rank);
     if (trace.size() > 1 || rank.world_size == 0 || files.size() == 1) continue;
     if (rank.world_size > std::ssize(files)) {
       refuse_missing_rank(prefix, files.size(), fmt::format(", though the trace is of {} ranks", rank.world_size));
@@ -86,22 +121,31 @@ Trace load_chakra(const std::string& prefix, const FileStore& store) {
   return trace;
 }
 
-Bytes save_chakra(const Trace& trace, const std::string& prefix, FileStore& store) {
-  std::vector<std::string> written;
+Bytes save_chakra(const TraceStream& trace, const std::string& prefix, FileStore& store) {
+  std::vector<std::unique_ptr<Draft>> drafts;
+  TraceGroups groups;
   Bytes size;
-  const auto save = [&](const std::string& path, const std::string& content) {
-    store.write(path, content);
-    written.push_back(path);
-    size += Bytes{static_cast<double>(content.size())};
+  const auto append = [&](std::string_view piece) {
+    drafts.back()->append(piece);
+    size += Bytes{static_cast<double>(piece.size())};
   };
-  try {
-    for (int rank = 0; rank < std::ssize(trace); ++rank) save(rank_file(prefix, rank), write_chakra(trace[rank], rank));
-    save(prefix + ".groups.json", write_chakra_groups(trace));
-  } catch (const InputError&) {
-    for (const std::string& path : written) store.remove(path);
-    throw;
+  for (int rank = 0; rank < trace.ranks; ++rank) {
+    const TraceStream::Rank own = trace.rank(rank);
+    groups.insert(own.head.groups.begin(), own.head.groups.end());
+    drafts.push_back(store.draft(rank_file(prefix, rank)));
+    write_chakra(own, rank, append);
+    drafts.back()->finish();
   }
+  drafts.push_back(store.draft(prefix + ".groups.json"));
+  append(write_chakra_groups(groups));
+  drafts.back()->finish();
+  put_trace_in_place(drafts, trace.ranks, prefix, store);
   return size;
+}
+
+Bytes save_chakra(const Trace& trace, const std::string& prefix, FileStore& store) {
+  const auto rank = [&](int index) { return stream_of(trace[index]); };
+  return save_chakra(TraceStream{static_cast<int>(trace.size()), rank}, prefix, store);
 }
 
 }  // namespace rackcast

@@ -238,6 +238,9 @@ double read_chakra_metadata(WireReader message, RankTrace& trace) {
 RankTrace read_chakra(std::string_view bytes, const std::string& file, std::size_t most_nodes, bool may_be_idle) {
   RankTrace trace{.file = file};
   try {
+    if (bytes == unfinished_export_mark) {
+      refuse("", "", "an export was stopped while it replaced this trace's files", "export the trace again");
+    }
     WireReader records(bytes);
     if (records.done()) refuse_wire(0, "the file is empty");
     const double promised = read_chakra_metadata(records.delimited(), trace);

@@ -69,11 +69,9 @@ std::string rank_list(const std::vector<int>& ranks) {
   return "[" + list + "]";
 }
 
-std::string groups_node(const RankTrace& trace) {
-  std::uint64_t id = 0;
-  for (const TraceNode& node : trace.nodes) id = std::max(id, node.id + 1);
+std::string groups_node(const TraceGroups& groups, std::uint64_t id) {
   std::string list;
-  for (const auto& [name, ranks] : trace.groups) {
+  for (const auto& [name, ranks] : groups) {
     list += fmt::format(R"({}{{"pg_name": "{}", "ranks": {}}})", list.empty() ? "" : ", ", name, rank_list(ranks));
   }
   std::string bytes;
@@ -87,21 +85,23 @@ std::string groups_node(const RankTrace& trace) {
 
 }  // namespace
 
-std::string write_chakra(const RankTrace& trace, int rank) {
+void write_chakra(const TraceStream::Rank& trace, int rank, const TextSink& sink) {
+  const TraceGroups& groups = trace.head.groups;
+  const int world_size = trace.head.world_size;
   std::string head;
   protozero::pbf_writer metadata(head);
   metadata.add_string(chakra::version, std::string(written_chakra_version));
-  if (trace.world_size > 0) {
-    add_number_attribute(metadata, chakra::metadata_attribute, "world_size", chakra::int64_value, trace.world_size);
+  if (world_size > 0) {
+    add_number_attribute(metadata, chakra::metadata_attribute, "world_size", chakra::int64_value, world_size);
   }
   // The format has no end mark, so only this shows a cut between two nodes.
-  const std::int64_t nodes = std::ssize(trace.nodes) + (trace.groups.empty() ? 0 : 1);
+  const std::int64_t nodes = static_cast<std::int64_t>(trace.nodes) + (groups.empty() ? 0 : 1);
   add_number_attribute(metadata, chakra::metadata_attribute, "node_count", chakra::int64_value, nodes);
   std::string file;
   append_chakra_record(file, head);
-  if (!trace.groups.empty()) append_chakra_record(file, groups_node(trace));
+  if (!groups.empty()) append_chakra_record(file, groups_node(groups, trace.unused_id));
   double rounded_off = 0;
-  for (const TraceNode& node : trace.nodes) {
+  trace.each([&](const TraceNode& node) {
     const double micros = node.duration / microseconds(1);
     const double whole = micros > 0 ? std::max(0.0, std::round(micros + rounded_off)) : 0;
     rounded_off += micros - whole;
@@ -117,13 +117,20 @@ std::string write_chakra(const RankTrace& trace, int rank) {
     message.add_int64(chakra::duration_micros, std::llround(whole));
     write_node_attributes(message, node, rank);
     append_chakra_record(file, bytes);
-  }
+    if (file.size() < usual_piece_bytes) return;
+    sink(file);
+    file.clear();
+  });
+  sink(file);
+}
+
+std::string write_chakra(const RankTrace& trace, int rank) {
+  std::string file;
+  write_chakra(stream_of(trace), rank, [&](std::string_view piece) { file += piece; });
   return file;
 }
 
-std::string write_chakra_groups(const Trace& trace) {
-  TraceGroups groups;
-  for (const RankTrace& rank : trace) groups.insert(rank.groups.begin(), rank.groups.end());
+std::string write_chakra_groups(const TraceGroups& groups) {
   std::string lines;
   for (const auto& [name, ranks] : groups) {
     lines += fmt::format("{}\n  \"{}\": {}", lines.empty() ? "" : ",", name, rank_list(ranks));

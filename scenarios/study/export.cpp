@@ -6,6 +6,20 @@
 #include "scenarios/keys/names.hpp"
 
 namespace rackcast {
+namespace {
+
+TraceStream::Rank counted_into(TraceSummary& summary, TraceStream::Rank rank) {
+  add_to_summary(summary, rank.head);
+  rank.each = [&summary, each = std::move(rank.each)](const std::function<void(const TraceNode&)>& visit) {
+    each([&](const TraceNode& node) {
+      add_to_summary(summary, node);
+      visit(node);
+    });
+  };
+  return rank;
+}
+
+}  // namespace
 
 ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix, const EvaluateOptions& options) {
   try {
@@ -15,10 +29,14 @@ ExportedTrace export_trace(const Scenario& scenario, const std::string& prefix, 
       refuse("workload.kind", std::string(kind.name()), fmt::format("only {} exports as a trace", able),
              fmt::format("give a {} workload", able));
     }
-    StepTrace step = kind.trace_step(scenario, options);
-    step.trace.front().version = written_chakra_version;
-    return {summarise_trace(step.trace), save_chakra(step.trace, prefix, *scenario.origin.files), step.step_time,
-            step.plan, step.warnings};
+    const StepTrace step = kind.trace_step(scenario, options);
+    TraceSummary summary{.version = std::string(written_chakra_version)};
+    const auto counted = [&](int rank) {
+      if (options.checkpoint) options.checkpoint();
+      return counted_into(summary, step.trace.rank(rank));
+    };
+    const Bytes size = save_chakra(TraceStream{step.trace.ranks, counted}, prefix, *scenario.origin.files);
+    return {std::move(summary), size, step.step_time, step.plan, step.warnings};
   } catch (const InputError& error) {
     throw scenario.origin.locate(error);
   }

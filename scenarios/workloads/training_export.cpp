@@ -17,9 +17,9 @@ StepTrace TrainingKind::trace_step(const Scenario& scenario, const EvaluateOptio
            "name one group");
   }
   UnfoldedStep step = unfold_step(std::get<Job>(result.scenario.workload).job, outcome.step.plan,
-                                  result.summary.use.cluster, *profile_of(scenario), {scenario.seed});
-  std::size_t nodes = 0;
-  for (const auto& ops : step.ranks) nodes += ops.size() + 2;
+                                  result.summary.use.cluster, *profile_of(scenario), {scenario.seed},
+                                  [files = scenario.origin.files] { return files->open_scratch(); });
+  const std::size_t nodes = step.operations + 2 * static_cast<std::size_t>(step.ranks);
   if (nodes > most_trace_nodes) {
     refuse("workload", "", fmt::format("its step has {} nodes, and a trace may have {}", nodes, most_trace_nodes),
            "use fewer GPUs or a smaller global_batch");

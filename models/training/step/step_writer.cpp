@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/training/work/optimizer.hpp"
+#include "sim/paging/paged_graph.hpp"
 #include "sim/random.hpp"
 
 namespace rackcast::training {
@@ -36,6 +37,7 @@ struct Assembly {
   StepGraph graph;
   int micro_batches = 0;
   bool with_marks = false;
+  PagedGraph* paged = nullptr;
   // Members make their calls in the same order, so the n-th call of each is one task.
   std::vector<std::vector<TaskId>> calls;  // by communicator
   std::vector<TaskId> messages;            // by receiving unit, direction, chunk and micro-batch
@@ -69,7 +71,10 @@ class UnitWriter {
     if (gathers_first) {
       await(issue(step_.gathers(plan_.zero == 3 ? step_.held_by(stage_) : step_.trained_by(stage_)), absent));
     }
-    for (const Pass& pass : step_.schedule().passes(stage_, assembly_.micro_batches)) write_pass(pass);
+    for (const Pass& pass : step_.schedule().passes(stage_, assembly_.micro_batches)) {
+      write_pass(pass);
+      page_out();
+    }
     if (whole_step_ && !plan_.overlap_data && share.reduce_period == ShardPeriod::step) {
       issue(step_.reductions(step_.trained_by(stage_), true), compute_.last());
     }
@@ -79,9 +84,14 @@ class UnitWriter {
         unit_, optimizer_step(step_.on(stage_).setup, step_.on(stage_).share, step_.layout.stages[stage_])));
     compute_.push(optimizer);
     mark(StepMark::Lane::compute, {}, optimizer, optimizer);
+    page_out();
   }
 
  private:
+  void page_out() {
+    if (assembly_.paged != nullptr) assembly_.paged->take(graph_, unit_);
+  }
+
   void await(TaskId task) {
     if (task != absent) compute_.await(task);
   }
@@ -239,11 +249,15 @@ class UnitWriter {
 
 StepGraph write_step(const StepWriting& writing) {
   const int units = writing.folding.units();
-  Assembly assembly{.micro_batches = writing.micro_batches, .with_marks = writing.variation.with_marks};
+  Assembly assembly{.micro_batches = writing.micro_batches,
+                    .with_marks = writing.variation.with_marks,
+                    .paged = writing.variation.paged};
   TaskGraph& graph = assembly.graph.tasks;
   graph.processors = units;
-  graph.tasks.reserve(writing.expected_tasks);
-  graph.edges.reserve(2 * writing.expected_tasks);
+  if (assembly.paged == nullptr) {
+    graph.tasks.reserve(writing.expected_tasks);
+    graph.edges.reserve(2 * writing.expected_tasks);
+  }
   assembly.messages.assign(std::size_t{2} * units * writing.step.plan().virtual_stages * writing.micro_batches, absent);
   assembly.graph.barrier = graph.add(writing.tasks.barrier());
   for (int unit = 0; unit < units; ++unit) UnitWriter(writing, assembly, unit).write();

@@ -2,6 +2,10 @@
 
 #include "models/training/step/unit_tasks.hpp"
 
+namespace rackcast {
+struct PagedGraph;
+}  // namespace rackcast
+
 namespace rackcast::training {
 
 // How finely a step is written. A pass that gathers or reduces is cut into `blocks`, or further into their `segments`;
@@ -13,6 +17,7 @@ struct Variation {
   bool with_marks = false;
   bool cut_passes = false;      // so that no pass is one task
   bool recurring_only = false;  // without the gathers and reductions that come once a step
+  PagedGraph* paged = nullptr;  // takes the tasks and edges as they are written; not with marks
 };
 
 struct StepWriting {
