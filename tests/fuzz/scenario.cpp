@@ -15,6 +15,7 @@
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/result_json.hpp"
 #include "scenarios/study/search/sweep.hpp"
+#include "scenarios/study/spread/merge.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace rackcast::fuzzing {
@@ -80,7 +81,7 @@ void read_typed_text(std::string_view bytes) {
   accepts([&] { parse_yaml(text, input_name); });
   accepts([&] { parse_toml(text, input_name); });
   accepts([&] { stream_json_list(text, input_name, "results", [](const Json&) {}); });
-  accepts([&] { sweep_json_text(read_sweep(text, input_name)); });
+  accepts([&] { merge_shards({"shard"}, memory_files({{"shard", text}})); });
   if (may_leave_folder(text)) return;
   read_scenario_file(text, {});
   accepts([&] { read_records(text, input_name, "fuzz", nullptr); });

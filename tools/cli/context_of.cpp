@@ -32,10 +32,19 @@ Question question_of(const std::string& name, const Options& options) {
 
 Answer answer_of(const Reply& reply, const Options& options) {
   Answer answer{.status = reply.complete() ? 0 : 1};
-  if (options.json) answer.json = reply.json();
   if (!options.timeline.empty()) answer.trace = reply.trace();
+  if (const auto* points = std::get_if<Sweep>(&reply.found); points != nullptr && (options.json || options.csv)) {
+    answer.stream = [sweep = *points, as_csv = options.csv](const TextSink& sink) {
+      if (as_csv) return write_sweep_csv(sweep, sink);
+      write_sweep_json(sweep, sink);
+      return std::vector<std::string>{};
+    };
+    if (!options.html.empty()) answer.document = reply.document(Detail::html);
+    return answer;
+  }
+  if (options.json) answer.json = reply.json();
   if (options.wants_document()) answer.document = reply.document(options.html.empty() ? Detail::text : Detail::html);
-  if (options.csv && std::holds_alternative<command::Parts>(reply.found)) answer.csv = reply.csv();
+  if (options.csv && reply.has_own_csv()) answer.csv = reply.csv();
   return answer;
 }
 

@@ -56,7 +56,9 @@ void check_spares_inputs(const OutputFile& file, const Options& options) {
   inputs.push_back(options.scenario);
   if (file.flag != "--output") inputs.push_back(options.profile);  // calibrate may refine a profile in place
   const auto is_input = [&](const std::string& input) { return same_plain_file(input, file.path); };
-  if (std::ranges::any_of(inputs, is_input) || holds_a_scenario(file.path)) {
+  // A sweep's progress holds scenarios too, and is itself never written over anything else.
+  const bool is_progress = file.flag == "--progress-file";
+  if (std::ranges::any_of(inputs, is_input) || (!is_progress && holds_a_scenario(file.path))) {
     refuse(file.flag, file.path, "writing there would destroy an input", "give the flag a file of its own");
   }
 }

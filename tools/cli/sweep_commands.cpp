@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <system_error>
 
 #include "library/commands/scenario_input.hpp"
 #include "library/commands/studies.hpp"
@@ -8,6 +9,7 @@
 #include "sim/error.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/context_of.hpp"
+#include "tools/cli/job_arrays.hpp"
 #include "tools/cli/output.hpp"
 #include "tools/cli/progress.hpp"
 
@@ -26,29 +28,27 @@ std::string usual_progress_file(const ScenarioFile& file, Shard shard) {
   return fmt::format("{}/sweep-{:016x}-{}-of-{}.json", folder, file.fingerprint(), shard.index, shard.count);
 }
 
-std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& options) {
-  const std::string& path = options.arguments[0];
-  if (path == "-") refuse("--slurm", options.slurm, "the array's tasks cannot read standard input", "name a file");
-  if (options.json || options.csv || !options.html.empty() || !options.shard.empty()) {
-    refuse("--slurm", options.slurm, "it prints a script, and runs nothing",
-           "leave out --shard, and give --json, --csv or --html to rackcast merge");
+Sweep watched_sweep(const ScenarioFile& file, Shard shard, const std::string& saved, const command::Context& context) {
+  try {
+    return command::sweep(file, shard, saved, Progress().watching(context));
+  } catch (const std::system_error& error) {
+    if (saved.empty()) throw;
+    throw std::runtime_error(fmt::format(
+        "{}; make room and the same command resumes, or give --progress-file a file on another disk", error.what()));
   }
-  if (file.sweep().empty()) {
-    throw InputError(
-        {file.path(), "sweep", "", "the file has none", R"(add one: "sweep": {"cluster.nodes": [8, 16]})"});
+}
+
+void tell_of_progress(const Sweep& sweep, const std::string& saved) {
+  const SweepProgress& progress = sweep.progress;
+  if (progress.was_in_use) tell_user(fmt::format("another sweep is using {}, so this one has saved nothing", saved));
+  if (progress.resumed > 0) tell_user(fmt::format("resumed with {} points from {}", progress.resumed, saved));
+  if (progress.was_damaged) {
+    tell_user(fmt::format("{} was cut short or damaged, so the points that it lacked were run again", saved));
   }
-  SlurmArray array{
-      real_path("/proc/self/exe"), {path}, static_cast<int>(whole_number("--slurm", options.slurm, 1, 1, 100'000))};
-  const auto pass_on = [&array](const char* flag, const std::string& value) {
-    if (!value.empty()) array.arguments.insert(array.arguments.end(), {flag, value});
-  };
-  for (const std::string& set : options.sets) pass_on("--set", set);
-  pass_on("--profile", options.profile);
-  pass_on("--seed", options.seed);
-  pass_on("--network", options.network);
-  pass_on("--threads", options.threads);
-  if (options.every_rank) array.arguments.emplace_back("--every-rank");
-  return slurm_array_script(array);
+  if (sweep.complete) return;
+  tell_user(
+      fmt::format("stopped after {} points; {}", sweep.rows->size(),
+                  progress.path.empty() ? "give --progress-file to be able to resume" : "the same command resumes"));
 }
 
 }  // namespace
@@ -56,19 +56,24 @@ std::string sweep_as_slurm_script(const ScenarioFile& file, const Options& optio
 Answer perform_sweep(const Options& options) {
   const command::Context context = context_of(options);
   const ScenarioFile file = command::open_scenario(options.arguments[0], context);
-  if (!options.slurm.empty()) return {.verbatim = sweep_as_slurm_script(file, options)};
+  if (!options.slurm.empty()) {
+    std::string script = slurm_script("sweep", options);
+    if (!file.sweep().empty()) return {.verbatim = std::move(script)};
+    throw InputError(
+        {file.path(), "sweep", "", "the file has none", R"(add one: "sweep": {"cluster.nodes": [8, 16]})"});
+  }
 
   const Shard shard = options.shard.empty() ? Shard{} : parse_shard(options.shard);
   const std::string saved = options.progress_file.empty() ? usual_progress_file(file, shard) : options.progress_file;
   // The file is open already, to name the progress file, and standard input cannot be read twice.
-  const Reply reply{command::sweep(file, shard, saved, Progress().watching(context))};
-  const auto& sweep = std::get<Sweep>(reply.found);
-  if (sweep.resumed > 0) tell_user(fmt::format("resumed with {} points from {}", sweep.resumed, saved));
-  if (!sweep.complete) {
-    tell_user(fmt::format("stopped after {} points; {}", sweep.rows.size(),
-                          saved.empty() ? "give --progress-file to be able to resume" : "the same command resumes"));
+  const Sweep sweep = watched_sweep(file, shard, saved, context);
+  tell_of_progress(sweep, saved);
+  Answer answer = answer_of({sweep}, options);
+  answer.when_delivered = [sweep] { discard_progress(sweep); };
+  if (!sweep.progress.path.empty()) {
+    answer.if_undelivered = "the points that were saved stay in " + saved + ", and the same command resumes from them";
   }
-  return answer_of(reply, options);
+  return answer;
 }
 
 Answer perform_merge(const Options& options) { return answer_to("merge", options); }

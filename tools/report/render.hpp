@@ -18,6 +18,9 @@ std::string render_text(const Document& document, const TextStyle& style = {});
 // The table that CSV holds. Both throw InputError where the document has none.
 const Table& main_table(const Document& document);
 std::string render_csv(const Document& document);
+// The same a line at a time, for a table that is too long to hold.
+std::string csv_heading_line(const std::vector<Column>& columns);
+std::string csv_line(const std::vector<Cell>& row, std::size_t columns);
 
 // One file that needs no script, font or network.
 std::string render_html(const Document& document);

@@ -3,19 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include "scenarios/schema/profile_file.hpp"
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/result_json.hpp"
+#include "scenarios/study/search/sweep_file.hpp"
+#include "scenarios/study/search/sweep_progress.hpp"
 
 namespace rackcast {
 namespace {
-
-using SweepClock = std::chrono::steady_clock;
-constexpr std::chrono::seconds least_save_interval{5};
 
 Scenario read_sweep_point(const ScenarioFile& file, std::size_t index) {
   const std::size_t combinations = count_combinations(file.sweep());
@@ -26,9 +25,7 @@ Scenario read_sweep_point(const ScenarioFile& file, std::size_t index) {
 // point invalid, is refused here.
 std::string sweep_fingerprint(const ScenarioFile& file, const EvaluateOptions& options, std::size_t points) {
   constexpr std::size_t most_tried = 100;
-  std::string inputs = fmt::format("{} {}", file.fingerprint(), options.every_rank);
-  if (options.network != NetworkChoice::usual) inputs += options.network == NetworkChoice::rates ? " rates" : " queues";
-  for (const Parameter& parameter : all_parameters()) inputs += fmt::format(" {}", shipped_profile()->value(parameter));
+  std::string inputs = fmt::format("{} {}", file.fingerprint(), evaluation_text(options));
   for (std::size_t index = 0; index < std::min(points, most_tried); ++index) {
     try {
       Scenario first = read_sweep_point(file, index);
@@ -101,35 +98,53 @@ SweepRow evaluate_sweep_point(const ScenarioFile& file, std::size_t index, const
   point["variant"] = variant;
   point["settings"] = settings_json(settings);
   json["point"] = std::move(point);
-  return sweep_row(json);
+  return sweep_row(json, json_text(json, -1));
 }
 
-bool in_shard(std::size_t index, Shard shard) {
-  return index % static_cast<std::size_t>(shard.count) + 1 == static_cast<std::size_t>(shard.index);
-}
-
-// Progress of another sweep, or of this one before an edit, is of no use and is written over.
-void resume_sweep(Sweep& sweep, const std::string& path, const FileStore& files) {
-  if (path.empty() || !files.exists(path)) return;
-  Sweep saved = read_sweep(files.read_bytes(path, largest_sweep_file), path);
-  if (saved.fingerprint != sweep.fingerprint || saved.points != sweep.points) return;
-  for (SweepRow& row : saved.rows) {
-    if (in_shard(row.index, sweep.shard)) sweep.rows.push_back(std::move(row));
-  }
-  sweep.resumed = sweep.rows.size();
-}
-
-std::vector<std::size_t> points_to_do(const Sweep& sweep) {
-  std::vector<bool> done(sweep.points);
-  for (const SweepRow& row : sweep.rows) done[row.index] = true;
-  std::vector<std::size_t> indices;
+void add_missing_points(SweepRows& rows, const Sweep& sweep, const ScenarioFile& file, const SweepOptions& options) {
+  std::vector<std::size_t> to_do;
   for (std::size_t index = 0; index < sweep.points; ++index) {
-    if (in_shard(index, sweep.shard) && !done[index]) indices.push_back(index);
+    if (sweep.shard.has(index) && !rows.holds(index)) to_do.push_back(index);
   }
-  return indices;
+  if (to_do.empty()) return;
+  const StudyControl& control = options.control;
+  const EvaluateOptions each{.every_rank = options.evaluate.every_rank,
+                             .checkpoint = control.checkpoint(),
+                             .network = options.evaluate.network,
+                             .threads = control.threads};
+  const std::optional<Result> first = point_that_measures(file, each, sweep.points);
+  std::mutex finishing;
+  for_each_index(to_do.size(), control.threads, [&](std::size_t turn) {
+    if (control.cancelled && control.cancelled()) return;
+    SweepRow row;
+    try {
+      row = evaluate_sweep_point(file, to_do[turn], each, first);
+    } catch (const StudyCancelled&) {
+      return;  // the points that are done still count
+    }
+    const std::scoped_lock lock(finishing);
+    rows.add(row);
+    if (control.progress) control.progress(rows.size(), sweep.shard.share_of(sweep.points));
+  });
+}
+
+// Where the outputs may yet be written, or another fault is on its way out, a full disk is no reason to stop here.
+void close_even_if_unsaved(SweepRows& rows) {
+  try {
+    rows.close(sweep_tail_text);
+  } catch (const std::system_error&) {
+    return;
+  }
 }
 
 }  // namespace
+
+std::string evaluation_text(const EvaluateOptions& options) {
+  std::string text = fmt::format("{}", options.every_rank);
+  if (options.network != NetworkChoice::usual) text += options.network == NetworkChoice::rates ? " rates" : " queues";
+  for (const Parameter& parameter : all_parameters()) text += fmt::format(" {}", shipped_profile()->value(parameter));
+  return text;
+}
 
 std::size_t count_combinations(const std::vector<SweepAxis>& axes) {
   std::size_t count = 1;
@@ -152,55 +167,32 @@ Sweep run_sweep(const ScenarioFile& file, const SweepOptions& options) {
     throw file.origin().locate(
         InputError({"", "sweep", "", "the file has none", R"(add one, like "sweep": {"cluster.nodes": [2, 4, 8]})"}));
   }
-  Sweep sweep{file.name()};
+  Sweep sweep{{file.name()}};
   for (const SweepAxis& axis : file.sweep()) sweep.keys.push_back(axis.key);
   sweep.points = file.variant_names().size() * count_combinations(file.sweep());
   sweep.shard = options.shard;
   sweep.fingerprint = sweep_fingerprint(file, options.evaluate, sweep.points);
   sweep.complete = false;
-  FileStore& files = *file.origin().files;
-  resume_sweep(sweep, options.progress_file, files);
-  const std::vector<std::size_t> to_do = points_to_do(sweep);
-  const std::size_t total = sweep.rows.size() + to_do.size();
-
-  const StudyControl& control = options.control;
-  const EvaluateOptions each{.every_rank = options.evaluate.every_rank,
-                             .checkpoint = control.checkpoint(),
-                             .network = options.evaluate.network,
-                             .threads = control.threads};
-  const std::optional<Result> first = point_that_measures(file, each, sweep.points);
-  std::mutex finishing;
-  SweepClock::time_point next_save = SweepClock::now() + least_save_interval;
-  const auto save = [&] {
-    const SweepClock::time_point start = SweepClock::now();
-    if (!options.progress_file.empty()) files.write(options.progress_file, sweep_json_text(sweep));
-    // Saving takes at most a twentieth of the time.
-    next_save = start + std::max<SweepClock::duration>(least_save_interval, 20 * (SweepClock::now() - start));
-  };
-  for_each_index(to_do.size(), control.threads, [&](std::size_t turn) {
-    if (control.cancelled && control.cancelled()) return;
-    SweepRow row;
-    try {
-      row = evaluate_sweep_point(file, to_do[turn], each, first);
-    } catch (const StudyCancelled&) {
-      return;  // the points that are done still count
-    }
-    const std::scoped_lock lock(finishing);
-    sweep.rows.push_back(std::move(row));
-    if (control.progress) control.progress(sweep.rows.size(), total);
-    if (SweepClock::now() > next_save) save();
-  });
-
-  std::ranges::sort(sweep.rows, {}, &SweepRow::index);
-  sweep.complete = sweep.rows.size() == total;
+  sweep.progress = {file.origin().files, options.progress_file};
+  const std::shared_ptr<SweepRows> rows = resume_sweep(sweep);
+  sweep.rows = rows;
+  try {
+    add_missing_points(*rows, sweep, file, options);
+  } catch (...) {
+    close_even_if_unsaved(*rows);
+    throw;
+  }
+  sweep.complete = rows->size() == sweep.shard.share_of(sweep.points);
   if (!sweep.complete) {
-    save();
+    rows->close(sweep_tail_text);
     return sweep;
   }
-  if (!options.progress_file.empty()) files.remove(options.progress_file);
-  const bool none_valid = std::ranges::none_of(sweep.rows, [](const SweepRow& row) { return row.error.empty(); });
-  // Evaluating the first point again throws its error, with the file and line.
-  if (none_valid && sweep.shard.count == 1) evaluate(read_sweep_point(file, 0), options.evaluate);
+  close_even_if_unsaved(*rows);
+  if (!rows->any_valid() && sweep.shard.count == 1) {
+    discard_progress(sweep);
+    // Evaluating the first point again throws its error, with the file and line.
+    evaluate(read_sweep_point(file, 0), options.evaluate);
+  }
   return sweep;
 }
 

@@ -1,100 +1,165 @@
-// A sweep as a file: what --json prints, what a shard leaves, and what a cancelled sweep resumes from.
+#include "scenarios/study/search/sweep_file.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "scenarios/io/encoding.hpp"
+#include "scenarios/io/file_faults.hpp"
+#include "scenarios/keys/text.hpp"
 #include "scenarios/study/result_json.hpp"
-#include "scenarios/study/search/sweep.hpp"
-#include "scenarios/workloads/outcome_json.hpp"
 
 namespace rackcast {
 namespace {
 
-std::vector<SweepFigure> headline_figures_of(const Json& result) {
-  const WorkloadKind* kind = find_workload_kind(result.value("kind", ""));
-  std::vector<SweepFigure> figures = kind != nullptr ? kind->sweep_figures(result) : std::vector<SweepFigure>{};
-  std::ranges::move(figures_at(result, {{nullptr, "goodput"},
-                                        {nullptr, "run_time_s"},
-                                        {"cost", "usd_per_hour"},
-                                        {"cost", "usd_per_million_tokens"},
-                                        {"cost", "usd_per_million_items"},
-                                        {"cost", "run_usd"},
-                                        {"cost", "capital_usd"},
-                                        {"cost", "network_usd"}}),
-                    std::back_inserter(figures));
-  return figures;
+constexpr std::array<std::string_view, 5> head_line_starts{"{", R"(  "version": )", R"(  "name": )",
+                                                           R"(  "sweep": {"keys")", R"(  "results": [)"};
+
+// None where the document is not a sweep's.
+std::optional<SweepHead> sweep_head_in(const Json& document, const std::string& file) {
+  try {
+    const Json& about = document.at("sweep");
+    if (!document.contains("results")) return std::nullopt;
+    if (document.at("version").get<int>() > result_version) {
+      refuse_path(file, "a later Rackcast wrote it", "upgrade Rackcast");
+    }
+    SweepHead head{document.at("name").get<std::string>(),     about.at("keys").get<std::vector<std::string>>(),
+                   about.at("points").get<std::size_t>(),      parse_shard(about.at("shard").get<std::string>()),
+                   about.at("fingerprint").get<std::string>(), about.at("complete").get<bool>()};
+    return head.points > most_sweep_points ? std::nullopt : std::optional(std::move(head));
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  } catch (const InputError& error) {
+    throw error.in_file(file);
+  }
 }
 
-Standing standing_in(const Json& result) {
-  if (!result.value(Json::json_pointer("/memory/fits"), true)) return Standing::does_not_fit;
-  const bool carries_load = !result.value("overloaded", false) && result.value("meets_target", true);
-  return carries_load ? Standing::as_asked : Standing::falls_short;
+std::optional<SweepRow> sweep_row_in(const Json& point, std::string text) {
+  try {
+    return sweep_row(point, std::move(text));
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+bool fits_sweep(const std::optional<SweepRow>& row, const SweepHead& head) {
+  return row && row->index < head.points && row->settings.size() == head.keys.size();
 }
 
 }  // namespace
 
-SweepRow sweep_row(const Json& point) {
-  const Json& place = point.at("point");
-  SweepRow row{place.at("index").get<std::size_t>(), place.at("variant").get<std::string>()};
-  for (const auto& [key, value] : place.at("settings").get_ref<const Json::object_t&>()) {
-    row.settings.push_back({key, json_text(value, -1)});
+std::string sweep_head_text(const SweepHead& head) {
+  Json about;
+  about["keys"] = head.keys;
+  about["points"] = head.points;
+  about["shard"] = head.shard.text();
+  about["fingerprint"] = head.fingerprint;
+  about["complete"] = head.complete;
+  return fmt::format("{{\n  \"version\": {},\n  \"name\": {},\n  \"sweep\": {},\n  \"results\": [", result_version,
+                     json_text(head.name, -1), json_text(about, -1));
+}
+
+void write_sweep_json(const Sweep& sweep, const TextSink& sink) {
+  std::string text = sweep_head_text(sweep);
+  for (std::size_t place = 0; place < sweep.rows->size(); ++place) {
+    text += place == 0 ? "\n    " : ",\n    ";
+    text += sweep.rows->json_at(place);
+    if (text.size() < usual_piece_bytes) continue;
+    sink(text);
+    text.clear();
   }
-  row.error = point.value("error", "");
-  row.plan = point.value("plan_description", "");
-  row.standing = standing_in(point);
-  row.figures = headline_figures_of(point);
-  row.warnings = point.at("warnings").get<std::vector<std::string>>();
-  row.json = json_text(point, -1);
-  return row;
+  sink(text.append(sweep_tail_text));
 }
 
 std::string sweep_json_text(const Sweep& sweep) {
-  Json about;
-  about["keys"] = sweep.keys;
-  about["points"] = sweep.points;
-  about["shard"] = fmt::format("{}/{}", sweep.shard.index, sweep.shard.count);
-  about["fingerprint"] = sweep.fingerprint;
-  about["complete"] = sweep.complete;
-  std::string text = fmt::format("{{\n  \"version\": {},\n  \"name\": {},\n  \"sweep\": {},\n  \"results\": [",
-                                 result_version, json_text(sweep.name, -1), json_text(about, -1));
-  for (const SweepRow& row : sweep.rows) {
-    text += &row == sweep.rows.data() ? "\n    " : ",\n    ";
-    text += row.json;
-  }
-  return text + "\n  ]\n}\n";
+  std::string text;
+  write_sweep_json(sweep, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
-Sweep read_sweep(std::string_view text, const std::string& file) {
-  const std::string remedy = "give a file that `sweep --json` wrote";
-  Sweep sweep;
+void SweepReader::read(std::string_view piece) {
+  while (!piece.empty() && !laid_out_anew_) {
+    const bool ended = scan::contains(piece, "\n");
+    line_ += scan::take_until(piece, '\n');
+    if (ended) read_line(true);
+  }
+  text_ += piece;
+  if (static_cast<double>(line_.size() + text_.size()) > largest_sweep_file.value) {
+    refuse_size(file_, largest_sweep_file, "");
+  }
+}
+
+void SweepReader::finish() {
+  if (!line_.empty()) read_line(false);
+  if (laid_out_anew_) read_whole();
+}
+
+void SweepReader::read_line(bool ended) {
+  ++line_number_;
+  const std::string_view line = scan::trim(line_);
+  if (!head_) {
+    read_head_line(ended);
+  } else if (line == (tail_lines_ == 0 ? "]" : "}")) {
+    ++tail_lines_;
+  } else if (!line.empty()) {
+    read_row(line);
+  }
+  line_offset_ += line_.size() + 1;
+  line_.clear();
+}
+
+void SweepReader::read_head_line(bool ended) {
+  const std::string_view start = head_line_starts.at(line_number_ - 1);
+  const bool is_last = line_number_ == head_line_starts.size();
+  const bool as_written = is_last || line_number_ == 1 ? line_ == start : line_.starts_with(start);
+  text_ += line_ + (ended ? "\n" : "");
+  if (!as_written) {
+    // A machine that stops may leave zeros for what it had not yet written.
+    laid_out_anew_ = ended || !start.starts_with(line_.substr(0, line_.find('\0')));
+    return;
+  }
+  if (!is_last) return;
+  head_ = sweep_head_in(parse_json(text_ + "]}", file_), file_);
+  laid_out_anew_ = !head_;
+  rows_end_ = line_offset_ + line_.size();
+}
+
+void SweepReader::read_row(std::string_view line) {
+  if (line.ends_with(',')) line.remove_suffix(1);
+  std::optional<SweepRow> row;
   try {
-    const Json rest =
-        stream_json_list(text, file, "results", [&](const Json& point) { sweep.rows.push_back(sweep_row(point)); });
-    if (rest.at("version").get<int>() > result_version) {
-      refuse("", "", "a later Rackcast wrote it", "upgrade Rackcast");
+    // Strictly, as the rows will be read back; and by the reader that limits how deep they nest.
+    if (Json::accept(line)) row = sweep_row_in(parse_json(line, file_), std::string(line));
+  } catch (const InputError&) {
+    row.reset();
+  }
+  if (tail_lines_ > 0 || !fits_sweep(row, *head_)) {
+    if (damaged_line_ == 0) damaged_line_ = line_number_;
+    return;
+  }
+  const std::uint64_t offset = line_offset_ + static_cast<std::uint64_t>(line.data() - line_.data());
+  rows_end_ = offset + line.size();
+  has_rows_ = true;
+  take_row_(*row, offset);
+}
+
+void SweepReader::read_whole() {
+  std::vector<std::optional<SweepRow>> rows;
+  Json rest = stream_json_list(decode_text(text_, file_), file_, "results",
+                               [&](const Json& point) { rows.push_back(sweep_row_in(point, json_text(point, -1))); });
+  head_ = sweep_head_in(rest, file_);
+  if (!head_) {
+    other_ = std::make_shared<const Json>(std::move(rest));
+    return;
+  }
+  for (const std::optional<SweepRow>& row : rows) {
+    if (!fits_sweep(row, *head_)) {
+      refuse_path(file_, "its results are not those of the sweep that it describes", "run that sweep again");
     }
-    const Json& about = rest.at("sweep");
-    sweep.name = rest.at("name").get<std::string>();
-    sweep.keys = about.at("keys").get<std::vector<std::string>>();
-    sweep.points = about.at("points").get<std::size_t>();
-    sweep.shard = parse_shard(about.at("shard").get<std::string>());
-    sweep.fingerprint = about.at("fingerprint").get<std::string>();
-    sweep.complete = about.at("complete").get<bool>();
-  } catch (const Json::exception&) {
-    throw InputError({file, "", "", "it does not hold a sweep's results", remedy});
-  } catch (const InputError& error) {
-    throw error.in_file(file);
+    take_row_(*row, std::nullopt);
   }
-  std::ranges::sort(sweep.rows, {}, &SweepRow::index);
-  const bool repeats = std::ranges::adjacent_find(sweep.rows, {}, &SweepRow::index) != sweep.rows.end();
-  const bool misfit = std::ranges::any_of(sweep.rows, [&](const SweepRow& row) {
-    return row.index >= sweep.points || row.settings.size() != sweep.keys.size();
-  });
-  if (repeats || misfit || sweep.points > most_sweep_points) {
-    throw InputError({file, "", "", "its results are not those of the sweep that it describes", remedy});
-  }
-  return sweep;
 }
 
 }  // namespace rackcast

@@ -108,7 +108,7 @@ TEST_CASE("a sweep and a design of a mix measure every point by the first") {
   const std::vector<Result> compared = compare(mix_of_two().variants()).results;
   const ScenarioFile file = mix_of_two({"sweep.seed=[1]"});
   const Sweep second_shard = run_sweep(file, {.shard = {2, 2}});
-  CHECK(Json::parse(second_shard.rows.at(0).json)["cost"]["usd_per_million_units"].get<double>() ==
+  CHECK(Json::parse(second_shard.rows->at(0).json)["cost"]["usd_per_million_units"].get<double>() ==
         near(1e6 * usd_for_work(compared[1])));
   const Design design = design_cluster(file);
   REQUIRE(design.points.size() == 2);

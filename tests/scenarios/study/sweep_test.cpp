@@ -7,6 +7,8 @@
 #include "scenarios/io/files.hpp"
 #include "scenarios/io/paths.hpp"
 #include "scenarios/study/search/design.hpp"
+#include "scenarios/study/spread/merge.hpp"
+#include "scenarios/study/spread/slurm_array.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 
 namespace rackcast::scenario_tests {
@@ -36,14 +38,14 @@ class SweepFolder {
 
 TEST_CASE("a sweep has a row for every point, the same on any number of threads") {
   const Sweep sweep = run_sweep(twelve_points(), {.control = {.threads = 1}});
-  REQUIRE(sweep.rows.size() == 12);
-  CHECK(sweep.rows[9].variant == "roce");
-  CHECK(sweep.rows[9].settings[0].value == "2");
-  CHECK(sweep.rows[9].settings[1].shown() == "400 Gb/s");
-  CHECK(sweep.rows[3].figures[0].key == "step_time_s");
-  CHECK(sweep.rows[3].figures[0].value < sweep.rows[2].figures[0].value);
-  check_says(sweep.rows[4].error, {"workload.global_batch"});
-  CHECK(sweep.rows[4].figures.empty());
+  REQUIRE(sweep.rows->size() == 12);
+  CHECK(sweep.rows->at(9).variant == "roce");
+  CHECK(sweep.rows->at(9).settings[0].value == "2");
+  CHECK(sweep.rows->at(9).settings[1].shown() == "400 Gb/s");
+  CHECK(sweep.rows->at(3).figures[0].key == "step_time_s");
+  CHECK(sweep.rows->at(3).figures[0].value < sweep.rows->at(2).figures[0].value);
+  check_says(sweep.rows->at(4).error, {"workload.global_batch"});
+  CHECK(sweep.rows->at(4).figures.empty());
   CHECK(sweep_json_text(run_sweep(twelve_points(), {.control = {.threads = 4}})) == sweep_json_text(sweep));
 }
 
@@ -61,17 +63,41 @@ TEST_CASE("a cancelled sweep resumes, unless its file has changed") {
   options.control = {1, [&](std::size_t count, std::size_t /*total*/) { done = count; }, [&] { return done == 5; }};
   const Sweep stopped = run_sweep(twelve_points(), options);
   CHECK_FALSE(stopped.complete);
-  CHECK(stopped.rows.size() == 5);
+  CHECK(stopped.rows->size() == 5);
   const std::string saved = read_text(options.progress_file, mebibytes(1));
 
   options.control = {};
   const Sweep resumed = run_sweep(twelve_points(), options);
-  CHECK(resumed.resumed == 5);
+  CHECK(resumed.progress.resumed == 5);
   CHECK(sweep_json_text(resumed) == sweep_json_text(run_sweep(twelve_points())));
+  CHECK(path_exists(options.progress_file));
+  discard_progress(resumed);
   CHECK_FALSE(path_exists(options.progress_file));
 
   write_atomically(options.progress_file, saved);
-  CHECK(run_sweep(twelve_points({"seed=2"}), options).resumed == 0);
+  CHECK(run_sweep(twelve_points({"seed=2"}), options).progress.resumed == 0);
+}
+
+TEST_CASE("a sweep resumes from a progress file that is cut anywhere") {
+  const std::string path = "progress.json";
+  const SharedFiles files = memory_files();
+  const ScenarioFile file = ScenarioFile::parse(R"({"workload": {"kind": "collective", "sizes": ["1 MiB"]},
+    "cluster": {"nodes": 1, "node": "dgx-h100"}, "sweep": {"seed": [1, 2]}})",
+                                                file_name, {.files = files});
+  const std::string whole = sweep_json_text(run_sweep(file, {.control = {1}, .progress_file = path}));
+  const std::string saved = files->read_bytes(path, mebibytes(1));
+  const std::size_t head_end = saved.find("\n    {"), first_end = saved.find(",\n    {"),
+                    second_end = saved.rfind("\n  ]");
+  std::vector<std::size_t> cuts{first_end - 1, first_end, first_end + 1, second_end - 1, second_end, saved.size() - 1};
+  for (std::size_t cut = 0; cut < head_end + 8; ++cut) cuts.push_back(cut);
+  for (const std::size_t cut : cuts) {
+    CAPTURE(cut);
+    files->write(path, saved.substr(0, cut));
+    const Sweep resumed = run_sweep(file, {.control = {1}, .progress_file = path});
+    CHECK(resumed.progress.resumed == (cut >= first_end ? 1U : 0U) + (cut >= second_end ? 1U : 0U));
+    CHECK(sweep_json_text(resumed) == whole);
+    CHECK(files->read_bytes(path, mebibytes(1)) == saved);
+  }
 }
 
 TEST_CASE("shards merge into the whole sweep, and a missing one is named") {
@@ -81,7 +107,7 @@ TEST_CASE("shards merge into the whole sweep, and a missing one is named") {
     paths.push_back(folder.file(std::to_string(index) + ".json"));
     write_atomically(paths.back(), sweep_json_text(run_sweep(twelve_points(), {.shard = {index, 5}})));
   }
-  CHECK(sweep_json_text(merge_shards(paths)) == sweep_json_text(run_sweep(twelve_points())));
+  CHECK(sweep_json_text(std::get<Sweep>(merge_shards(paths))) == sweep_json_text(run_sweep(twelve_points())));
   check_says(refusal_of([&] { merge_shards({paths[0], paths[1], paths[2]}); }), {"2/5 and 4/5 are missing"});
   check_says(refusal_of([&] { merge_shards({paths[0], paths[0]}); }), {"name it once"});
   write_atomically(paths[1], sweep_json_text(run_sweep(twelve_points({"seed=2"}), {.shard = {1, 5}})));

@@ -28,22 +28,26 @@ const Table& main_table(const Document& document) {
   refuse("--csv", "", "this answer has no table", "use --json instead");
 }
 
+std::string csv_line(const std::vector<Cell>& row, std::size_t columns) {
+  std::string line;
+  for (std::size_t i = 0; i < std::max(row.size(), columns); ++i) {
+    if (i > 0) line += ',';
+    if (i < row.size()) line += csv_field(row[i]);
+  }
+  return line + '\n';
+}
+
+std::string csv_heading_line(const std::vector<Column>& columns) {
+  std::vector<Cell> headings;
+  headings.reserve(columns.size());
+  for (const Column& column : columns) headings.emplace_back(column.key.empty() ? column.heading : column.key);
+  return headings.empty() ? "" : csv_line(headings, headings.size());
+}
+
 std::string render_csv(const Document& document) {
   const Table& table = main_table(document);
-  std::vector<Cell> headings;
-  headings.reserve(table.columns.size());
-  for (const Column& column : table.columns) headings.emplace_back(column.key.empty() ? column.heading : column.key);
-
-  std::string csv;
-  const auto write_row = [&](const std::vector<Cell>& row) {
-    for (std::size_t i = 0; i < std::max(row.size(), headings.size()); ++i) {
-      if (i > 0) csv += ',';
-      if (i < row.size()) csv += csv_field(row[i]);
-    }
-    csv += '\n';
-  };
-  if (!headings.empty()) write_row(headings);
-  for (const auto& row : table.rows) write_row(row);
+  std::string csv = csv_heading_line(table.columns);
+  for (const auto& row : table.rows) csv += csv_line(row, table.columns.size());
   return csv;
 }
 

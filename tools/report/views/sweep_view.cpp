@@ -7,6 +7,7 @@
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/study/result_json.hpp"
+#include "tools/report/render.hpp"
 #include "tools/report/views/assumptions_view.hpp"
 #include "tools/report/views/study_views.hpp"
 #include "tools/report/views/workloads/workload_view.hpp"
@@ -41,6 +42,13 @@ SweepColumn sweep_column(const std::string& key) {
                                               {"ttft_p99_s", "First token, p99", Measure::seconds},
                                               {"tpot_p99_s", "Later token, p99", Measure::seconds},
                                               {"latency_p99_s", "Latency, p99", Measure::seconds},
+                                              {"turnaround_s", "Turnaround", Measure::seconds},
+                                              {"mean_wait_s", "Mean wait", Measure::seconds},
+                                              {"p99_wait_s", "Wait, p99", Measure::seconds},
+                                              {"utilization", "GPUs busy", Measure::share},
+                                              {"stranded_gpus", "Stranded GPUs", Measure::number},
+                                              {"runaway_demand", "Most demand", Measure::number},
+                                              {"usd_per_job", "Cost of a job", Measure::usd},
                                               {"mfu", "MFU", Measure::share},
                                               {"flops_per_s", "Rate", Measure::flop_rate},
                                               {"share_of_peak", "Share of the peak", Measure::share},
@@ -67,17 +75,31 @@ std::optional<double> figure_of(const SweepRow& row, const std::string& key) {
 
 class SweepWriter {
  public:
-  explicit SweepWriter(const Sweep& sweep) : sweep_(sweep) {
-    for (const SweepRow& row : sweep.rows) {
-      has_variants_ = has_variants_ || !row.variant.empty();
-      if (!row.figures.empty()) best_standing_ = std::min(best_standing_, row.standing);
-      for (const SweepFigure& figure : row.figures) {
-        if (!has_column(figure.key)) columns_.push_back(sweep_column(figure.key));
-      }
+  explicit SweepWriter(const Sweep& sweep) : sweep_(sweep), has_variants_(sweep.rows->has_variants()) {
+    for (const std::string& key : sweep.rows->figure_keys()) columns_.push_back(sweep_column(key));
+  }
+
+  std::vector<std::string> write_csv(const TextSink& sink) {
+    const std::vector<Column> columns = headings(columns_, true);
+    std::string text = csv_heading_line(columns);
+    for (std::size_t place = 0; place < sweep_.rows->size(); ++place) {
+      const SweepRow row = sweep_.rows->at(place);
+      note_warnings(row);
+      text += csv_line(cells_of(row, columns_, true), columns.size());
+      if (text.size() < usual_piece_bytes) continue;
+      sink(text);
+      text.clear();
     }
+    sink(text);
+    return warnings();
   }
 
   Document write() {
+    for (std::size_t place = 0; place < sweep_.rows->size(); ++place) {
+      SweepRow& row = rows_.emplace_back(sweep_.rows->at(place));
+      std::string().swap(row.json);
+      if (!row.figures.empty()) best_standing_ = std::min(best_standing_, row.standing);
+    }
     document_.title = sweep_.name;
     document_.subtitle =
         format_counted(static_cast<std::int64_t>(sweep_.points), "point") + " over " + join_words(sweep_.keys) + ".";
@@ -120,7 +142,7 @@ class SweepWriter {
   // The rows that count and have the figure, best first.
   std::vector<const SweepRow*> ranked(const SweepColumn& column) const {
     std::vector<const SweepRow*> rows;
-    for (const SweepRow& row : sweep_.rows) {
+    for (const SweepRow& row : rows_) {
       if (counts(row) && figure_of(row, column.key)) rows.push_back(&row);
     }
     const double sign = column.higher_is_better() ? -1 : 1;
@@ -147,7 +169,7 @@ class SweepWriter {
   }
 
   void note_left_out(Standing standing, const char* why) {
-    const auto count = std::ranges::count(sweep_.rows, standing, &SweepRow::standing);
+    const auto count = std::ranges::count(rows_, standing, &SweepRow::standing);
     if (count == 0 || standing == best_standing_) return;
     document_.reason += fmt::format(" That leaves out {} {}.", format_counted(count, "point"), why);
   }
@@ -187,12 +209,12 @@ class SweepWriter {
     std::size_t most = 1;
     for (std::size_t key = 0; key < sweep_.keys.size(); ++key) {
       std::vector<double> values;
-      for (const SweepRow& row : sweep_.rows) {
+      for (const SweepRow& row : rows_) {
         if (const auto value = key < row.settings.size() ? scan::number(row.settings[key].value) : std::nullopt) {
           values.push_back(*value);
         }
       }
-      if (values.size() < sweep_.rows.size()) continue;
+      if (values.size() < rows_.size()) continue;
       std::ranges::sort(values);
       values.erase(std::unique(values.begin(), values.end()), values.end());
       if (values.size() <= most) continue;
@@ -206,7 +228,7 @@ class SweepWriter {
   XyChart lines(const SweepColumn& column, std::size_t key) const {
     XyChart chart{.x = {sweep_.keys[key], Measure::count}, .y = {column.heading, column.measure}};
     XyChart::Series cloud{.name = "Every point", .style = XyChart::Style::points};
-    for (const SweepRow& row : sweep_.rows) {
+    for (const SweepRow& row : rows_) {
       const std::optional<double> value = figure_of(row, column.key);
       if (!value || !counts(row)) continue;
       const XyChart::Point point{*scan::number(row.settings[key].value), *value, describe(row)};
@@ -233,66 +255,82 @@ class SweepWriter {
         return c.key == "goodput" || c.key == "usd_per_hour" || c.key == "run_usd" || c.key == "network_usd";
       });
     }
-    Table table;
-    if (has_variants_) table.columns.push_back({"Variant", "variant"});
-    for (const std::string& key : sweep_.keys) table.columns.push_back({short_key(key), key});
-    for (const SweepColumn& column : columns) table.columns.push_back({column.heading, column.key});
-    if (for_csv) table.columns.insert(table.columns.end(), {{"plan"}, {"warnings"}, {"error"}});
-    for (const SweepRow& row : sweep_.rows) {
-      std::vector<Cell>& cells = table.rows.emplace_back();
-      if (has_variants_) cells.emplace_back(row.variant);
-      for (const Setting& setting : row.settings) {
-        cells.emplace_back(setting.shown()).value = scan::number(setting.value);
-      }
-      for (const SweepColumn& column : columns) {
-        const std::optional<double> value = figure_of(row, column.key);
-        const bool marks_error = !for_csv && !row.error.empty() && &column == &columns.front();
-        cells.push_back(value ? Cell(*value, column.measure) : Cell(marks_error ? "invalid" : "", Tone::bad));
-        if (value && column.key == "peak_bytes") {
-          cells.back() = peak_memory_cell({*value}, row.standing != Standing::does_not_fit);
-        }
-      }
-      if (!for_csv) continue;
-      std::string warnings;
-      for (const std::string& warning : row.warnings) warnings += (warnings.empty() ? "" : "; ") + warning;
-      cells.insert(cells.end(), {row.plan, warnings, row.error});
-    }
+    Table table{.columns = headings(columns, for_csv)};
+    for (const SweepRow& row : rows_) table.rows.push_back(cells_of(row, columns, for_csv));
     return table;
   }
 
-  void add_notes() {
-    constexpr std::size_t most_warnings = 5;
-    Table invalid{.columns = {{"Point"}, {"Why"}}};
-    std::vector<std::string>& warnings = document_.warnings;
-    std::vector<std::string> seen;
-    bool more = false;
-    for (const SweepRow& row : sweep_.rows) {
-      if (!row.error.empty()) invalid.rows.push_back({describe(row), row.error});
-      for (const std::string& warning : row.warnings) {
-        if (std::ranges::find(seen, warning) != seen.end()) continue;
-        more = seen.size() == most_warnings;
-        if (more) break;
-        seen.push_back(warning);
-        warnings.push_back(fmt::format("{} (first at {})", warning, describe(row)));
+  std::vector<Column> headings(const std::vector<SweepColumn>& figures, bool for_csv) const {
+    std::vector<Column> columns;
+    if (has_variants_) columns.push_back({"Variant", "variant"});
+    for (const std::string& key : sweep_.keys) columns.push_back({short_key(key), key});
+    for (const SweepColumn& column : figures) columns.push_back({column.heading, column.key});
+    if (for_csv) columns.insert(columns.end(), {{"plan"}, {"warnings"}, {"error"}});
+    return columns;
+  }
+
+  std::vector<Cell> cells_of(const SweepRow& row, const std::vector<SweepColumn>& columns, bool for_csv) const {
+    std::vector<Cell> cells;
+    if (has_variants_) cells.emplace_back(row.variant);
+    for (const Setting& setting : row.settings) cells.emplace_back(setting.shown()).value = scan::number(setting.value);
+    for (const SweepColumn& column : columns) {
+      const std::optional<double> value = figure_of(row, column.key);
+      const bool marks_error = !for_csv && !row.error.empty() && &column == &columns.front();
+      cells.push_back(value ? Cell(*value, column.measure) : Cell(marks_error ? "invalid" : "", Tone::bad));
+      if (value && column.key == "peak_bytes") {
+        cells.back() = peak_memory_cell({*value}, row.standing != Standing::does_not_fit);
       }
     }
-    if (more) warnings.emplace_back("There are more warnings; --csv and --json give each point's own.");
-    if (!sweep_.complete) warnings.emplace_back("The sweep was stopped early: these are the points that are done.");
+    if (!for_csv) return cells;
+    std::string joined;
+    for (const std::string& warning : row.warnings) joined += (joined.empty() ? "" : "; ") + warning;
+    cells.insert(cells.end(), {row.plan, joined, row.error});
+    return cells;
+  }
+
+  void note_warnings(const SweepRow& row) {
+    constexpr std::size_t most_warnings = 5;
+    for (const std::string& warning : row.warnings) {
+      if (std::ranges::find(seen_warnings_, warning) != seen_warnings_.end()) continue;
+      has_more_warnings_ = seen_warnings_.size() == most_warnings;
+      if (has_more_warnings_) break;
+      seen_warnings_.push_back(warning);
+      shown_warnings_.push_back(fmt::format("{} (first at {})", warning, describe(row)));
+    }
+  }
+
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all = shown_warnings_;
+    if (has_more_warnings_) all.emplace_back("There are more warnings; --csv and --json give each point's own.");
+    if (!sweep_.complete) all.emplace_back("The sweep was stopped early: these are the points that are done.");
+    return all;
+  }
+
+  void add_notes() {
+    Table invalid{.columns = {{"Point"}, {"Why"}}};
+    for (const SweepRow& row : rows_) {
+      if (!row.error.empty()) invalid.rows.push_back({describe(row), row.error});
+      note_warnings(row);
+    }
+    document_.warnings = warnings();
     document_.section("Points that cannot run");
     document_.add(std::move(invalid));
   }
 
   void add_fastest_scenario() {
     if (fastest_ == nullptr) return;
-    const Json point = Json::parse(fastest_->json);
+    const Json point = Json::parse(sweep_.rows->json_at(static_cast<std::size_t>(fastest_ - rows_.data())));
     if (!point.contains("scenario")) return;
     open_resolved_scenarios(document_);
     document_.add(CodeBlock{describe(*fastest_), json_text(point.at("scenario")), true});
   }
 
   const Sweep& sweep_;
+  bool has_variants_;
   std::vector<SweepColumn> columns_;
-  bool has_variants_ = false;
+  std::vector<SweepRow> rows_;  // without their JSON; CSV alone needs none
+  std::vector<std::string> seen_warnings_, shown_warnings_;
+  bool has_more_warnings_ = false;
   Standing best_standing_ = Standing::does_not_fit;  // of the points that have figures
   const SweepRow* fastest_ = nullptr;
   Document document_;
@@ -301,5 +339,9 @@ class SweepWriter {
 }  // namespace
 
 Document sweep_view(const Sweep& sweep) { return SweepWriter(sweep).write(); }
+
+std::vector<std::string> write_sweep_csv(const Sweep& sweep, const TextSink& sink) {
+  return SweepWriter(sweep).write_csv(sink);
+}
 
 }  // namespace rackcast
