@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "library/commands/job_arrays.hpp"
 #include "library/commands/measuring.hpp"
 #include "library/commands/reference.hpp"
 #include "library/commands/scenario_input.hpp"
@@ -189,12 +190,30 @@ std::string Commands::plan(const Source& source, const CommandFlags& flags, int 
 std::string Commands::sweep(const Source& source, const CommandFlags& flags, const SweepFlags& part) const {
   return answer(flags, [&](const Context& context) {
     const Shard shard = part.shard.empty() ? Shard{} : parse_shard(part.shard);
-    return json_of(command::sweep(open_file_or_example(source, context), shard, part.progress_file, context));
+    const Sweep points = command::sweep(open_file_or_example(source, context), shard, part.progress_file, context);
+    std::string json = json_of(points);
+    // A command that was cancelled hands nothing back, however late that was.
+    if (!context.control.cancelled || !context.control.cancelled()) discard_progress(points);
+    return json;
   });
 }
 
 std::string Commands::merge(const std::vector<std::string>& shard_files) const {
-  return answer({}, [&](const Context& context) { return json_of(command::merge(shard_files, context)); });
+  return answer({}, [&](const Context& context) {
+    const auto merged = command::merge(shard_files, context);
+    if (const auto* points = std::get_if<Sweep>(&merged)) return json_of(*points);
+    const auto& study = std::get<command::GatheredStudy>(merged);
+    if (study.name == "design") return json_of(command::design(study.files.front(), study.context));
+    if (study.name == "run") return json_of(command::run(study.files.front(), study.context));
+    return json_of(command::compare(study.files, study.context));
+  });
+}
+
+std::string Commands::shard(const std::string& name, const std::vector<Source>& sources, const std::string& part,
+                            const CommandFlags& flags) const {
+  return answer(flags, [&](const Context& context) {
+    return json_of(command::shard(name, open_all(sources, context, open_file_or_example), parse_shard(part), context));
+  });
 }
 
 std::string Commands::design(const Source& source, const CommandFlags& flags) const {

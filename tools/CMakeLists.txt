@@ -9,7 +9,7 @@ rackcast_optimise_lightly(rackcast_tools)
 # A command by its name, and each form of its answer: what the command line, the server and Python all call.
 rackcast_library(ask FOLDERS ask)
 rackcast_compile_by_folder(rackcast_ask)
-target_link_libraries(rackcast_ask PUBLIC rackcast_tools rackcast_commands PRIVATE fmt::fmt)
+target_link_libraries(rackcast_ask PUBLIC rackcast_tools rackcast_commands PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 rackcast_optimise_lightly(rackcast_ask)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

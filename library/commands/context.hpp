@@ -23,6 +23,7 @@ struct Context {
   StudyControl control;
   std::function<void(const std::string&)> notice;  // for remarks that belong to no answer
   NetworkChoice network = NetworkChoice::usual;
+  std::shared_ptr<Findings> findings{};  // of the shards that are being merged
 
   FileStore& files() const { return *load.files; }
   EvaluateOptions evaluation() const {
@@ -30,7 +31,8 @@ struct Context {
             .record_timeline = record_timeline,
             .checkpoint = control.checkpoint(),
             .network = network,
-            .threads = control.threads};
+            .threads = control.threads,
+            .findings = findings.get()};
   }
 
   // For work that has no parts to count.

@@ -6,6 +6,7 @@
 #include "scenarios/study/evaluate.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/result_json.hpp"
+#include "scenarios/study/spread/design_shards.hpp"
 
 namespace rackcast::command {
 namespace {
@@ -70,6 +71,7 @@ Sweep sweep(const ScenarioFile& file, Shard shard, const std::string& progress_f
 }
 
 Design design(const ScenarioFile& file, const Context& context) {
+  if (context.findings) return design_from_findings(file, *context.findings, context.evaluation(), context.control);
   return design_cluster(file, {.every_rank = context.every_rank, .network = context.network}, context.control);
 }
 
@@ -77,10 +79,6 @@ void record_timeline(Result& winner, const Context& context) {
   // A result of several jobs is measured by another, which evaluating it again would forget.
   if (context.record_timeline && kind_of(winner.scenario).jobs(winner).empty())
     winner.outcome = evaluate(winner.scenario, context.evaluation()).outcome;
-}
-
-Sweep merge(const std::vector<std::string>& paths, const Context& context) {
-  return context.in_one_step([&] { return merge_shards(paths, context.files()); });
 }
 
 std::string json_of(const Result& result) { return json_text(result_json(result)); }

@@ -35,12 +35,11 @@ Export export_trace(const ScenarioFile& file, const std::string& prefix, const C
 
 PlanRanking plan(const ScenarioFile& file, int top, const Context& context);
 // Once cancelled, these two return what is done, marked incomplete. A design with nothing to show throws InputError.
+// A sweep's progress file stays until `discard_progress`.
 Sweep sweep(const ScenarioFile& file, Shard shard, const std::string& progress_file, const Context& context);
 Design design(const ScenarioFile& file, const Context& context);
 // A search records no timelines, so this simulates its winner once more where the context wants one.
 void record_timeline(Result& winner, const Context& context);
-
-Sweep merge(const std::vector<std::string>& paths, const Context& context);
 
 // What --json prints.
 std::string json_of(const Result& result);

@@ -104,7 +104,7 @@ SweepAxis read_sweep_axis(const std::string& key, const Json& values) {
 }  // namespace
 
 struct ScenarioFile::Contents {  // NOLINT(bugprone-exception-escape): a Json's destructor may allocate
-  std::string name;
+  std::string name, text;
   Origin origin;
   Json base;
   std::vector<std::string> variant_names;
@@ -206,6 +206,7 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
   auto contents = std::make_shared<Contents>();
   const auto positions = std::make_shared<KeyPositions>();
   contents->base = parse_json_or_yaml(text, path, positions.get());
+  contents->text = text;
   contents->origin = {.file = path, .positions = positions, .files = options.files};
   contents->fingerprint = hash_text(compact_json(contents->base), contents->fingerprint);
   if (options.seed) {
@@ -245,6 +246,7 @@ ScenarioFile ScenarioFile::parse(std::string_view text, const std::string& path,
 }
 
 const std::string& ScenarioFile::name() const { return contents_->name; }
+const std::string& ScenarioFile::text() const { return contents_->text; }
 const std::string& ScenarioFile::path() const { return contents_->origin.file; }
 const std::vector<std::string>& ScenarioFile::variant_names() const { return contents_->variant_names; }
 bool ScenarioFile::has_variants() const { return !contents_->patches.empty(); }

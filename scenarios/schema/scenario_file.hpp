@@ -56,6 +56,7 @@ class ScenarioFile {
 
   const std::string& name() const;
   const std::string& path() const;
+  const std::string& text() const;
   // In file order; a file without variants has one, which takes the file's name.
   const std::vector<std::string>& variant_names() const;
   bool has_variants() const;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "scenarios/io/safe_text.hpp"
 #include "scenarios/study/parts.hpp"
 #include "scenarios/study/pause_report.hpp"
 #include "scenarios/study/sharing.hpp"
@@ -126,7 +127,7 @@ Json design_json(const Design& design) {
     json["power_w"] = point.power.value;
     json["site_power_w"] = point.site_power.value;
     json["on_frontier"] = point.on_frontier;
-    results.push_back(result_json(point.result));
+    results.push_back(point.saved ? parse_json(point.saved->json, "") : result_json(point.result));
     results.back()["point"] = std::move(json);
   }
   document["results"] = std::move(results);
@@ -147,7 +148,7 @@ Json settings_json(const std::vector<Setting>& settings) {
 }
 
 std::string json_text(const Json& document, int indent) {
-  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + (indent < 0 ? "" : "\n");
+  return printable_json(document.dump(indent, ' ', false, Json::error_handler_t::replace)) + (indent < 0 ? "" : "\n");
 }
 
 }  // namespace rackcast

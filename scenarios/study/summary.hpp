@@ -11,6 +11,7 @@
 
 namespace rackcast {
 
+class Findings;
 class Hardware;
 
 struct EvaluateOptions {
@@ -26,7 +27,8 @@ struct EvaluateOptions {
   int threads = 1;                             // for the jobs of a mix; 0: one for each core
   bool in_a_mix = false;  // then the job fills the nodes that it is offered with copies, and pays for no other group
 
-  bool nearby_batches = false;  // whether a training job also looks for a better batch close to its own
+  bool nearby_batches = false;   // whether a training job also looks for a better batch close to its own
+  Findings* findings = nullptr;  // what the shards of a job array have worked out, or are to keep
 
   SimulationOptions simulation(std::uint64_t seed) const {
     return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};

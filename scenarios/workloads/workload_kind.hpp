@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,7 +33,7 @@ struct MatrixWork {
 };
 
 struct StepTrace {
-  Trace trace;
+  TraceStream trace;
   Seconds step_time;
   std::string plan;
   std::vector<std::string> warnings;
@@ -124,7 +125,16 @@ class WorkloadKind {
   virtual bool has_plans() const { return false; }
   virtual PlanRanking rank_plans(const Scenario& scenario, int keep, const EvaluateOptions& options) const;
 
-  // `export`, likewise.
+  // Job arrays. The pieces of `evaluate` that need nothing of each other, always in one order. Each leaves what it
+  // finds in `EvaluateOptions::findings`, where a later `evaluate` takes it from. The scenario and profile must outlive
+  // them.
+  virtual bool splits_into_pieces() const { return false; }
+  virtual std::vector<std::function<void()>> pieces(const Scenario& /*scenario*/, const Profile& /*profile*/,
+                                                    const EvaluateOptions& /*options*/) const {
+    return {};
+  }
+
+  // `export`. Only a kind that exports is asked for a trace.
   virtual bool exports() const { return false; }
   virtual StepTrace trace_step(const Scenario& scenario, const EvaluateOptions& options) const;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "library/commands/scenario_input.hpp"
 #include "scenarios/io/encoding.hpp"
@@ -42,11 +43,26 @@ Reply ask_of_one_scenario(const Question& question, const Context& context, Work
   return reply;
 }
 
+Reply ask_shard(const Question& question, const Context& context) {
+  const Shard which = parse_shard(question.shard);
+  std::vector<ScenarioFile> files;
+  files.reserve(question.inputs.size());
+  for (const QuestionInput& input : question.inputs) files.push_back(open_input(input, context));
+  StudyShard part = command::shard(question.command, files, which, context, design_figures);
+  // A report calls an example by its name.
+  if (files.front().path() == question.inputs.front().path + ".json") {
+    part.question.files.front().path = question.inputs.front().path;
+  }
+  return {std::move(part)};
+}
+
 Reply ask_run(const Question& question, const Context& context) {
+  if (!question.shard.empty()) return ask_shard(question, context);
   return ask_of_one_scenario(question, context, [&](const ScenarioFile& file) { return command::run(file, context); });
 }
 
 Reply ask_compare(const Question& question, const Context& context) {
+  if (!question.shard.empty()) return ask_shard(question, context);
   std::vector<ScenarioFile> files;
   std::string title;
   for (const QuestionInput& input : question.inputs) {
@@ -67,7 +83,10 @@ Reply ask_plan(const Question& question, const Context& context) {
 Reply ask_sweep(const Question& question, const Context& context) {
   const ScenarioFile file = open_input(only_input(question), context);
   const Shard shard = question.shard.empty() ? Shard{} : parse_shard(question.shard);
-  return {command::sweep(file, shard, question.progress_file, context)};
+  const Sweep sweep = command::sweep(file, shard, question.progress_file, context);
+  // The reply is the output here. Its rows outlast their file's name.
+  if (!context.control.cancelled || !context.control.cancelled()) discard_progress(sweep);
+  return {sweep};
 }
 
 Reply ask_merge(const Question& question, const Context& context) {
@@ -75,10 +94,16 @@ Reply ask_merge(const Question& question, const Context& context) {
   paths.reserve(question.inputs.size());
   for (const QuestionInput& input : question.inputs) paths.push_back(input.path);
   if (paths.empty()) refuse("merge", "", "there is nothing to merge", "name the shards' files");
-  return {command::merge(paths, context)};
+  const auto merged = command::merge(paths, context);
+  if (const auto* sweep = std::get_if<Sweep>(&merged)) return {*sweep};
+  const auto& study = std::get<command::GatheredStudy>(merged);
+  Question again{study.name};
+  for (const ScenarioFile& file : study.files) again.inputs.push_back({file.path(), file.text()});
+  return ask(again, study.context);
 }
 
 Reply ask_design(const Question& question, const Context& context) {
+  if (!question.shard.empty()) return ask_shard(question, context);
   Reply reply{command::design(open_input(only_input(question), context), context)};
   // What a cancelled design has found is still reported in full.
   Context unwatched = context;

@@ -23,7 +23,7 @@ struct Question {
   std::string command;
   std::vector<QuestionInput> inputs{};
   int top = command::usual_plans_shown;  // plan
-  std::string shard{}, progress_file{};  // sweep
+  std::string shard{}, progress_file{};  // sweep; a shard of design, run or compare too
   std::string output{};                  // calibrate's profile, or export's prefix
   command::EvidenceChoice evidence{};    // calibrate and validate, which take their files from here
   std::string cross_validate{};          // validate

@@ -1,5 +1,7 @@
 #include "tools/ask/reply.hpp"
 
+#include <algorithm>
+
 #include "scenarios/import/price_sheet.hpp"
 #include "sim/error.hpp"
 #include "tools/report/render.hpp"
@@ -40,7 +42,18 @@ struct ViewOfFound {
   Document operator()(const Validation& validation) const { return validation_view(validation); }
   Document operator()(const command::CatalogListing& list) const { return catalog_view(list.entries, list.named); }
   Document operator()(const std::vector<command::ExampleLine>& lines) const { return examples_view(lines); }
+  Document operator()(const StudyShard& part) const {
+    return {.verdict =
+                "This is shard " + part.shard.text() + ", which has no answer until it is merged with the rest."};
+  }
 };
+
+void require_saved_figures(const Design& design) {
+  const auto lacks_them = [](const DesignPoint& point) { return point.saved && point.saved->figures.empty(); };
+  if (std::ranges::none_of(design.points, lacks_them)) return;
+  refuse("--csv", "", "shards that the C++ library wrote hold no table",
+         "use --json, or run the shards with the program");
+}
 
 void give_timeline(Result& result, const command::Context& context) {
   const Timeline* own = view_result(result).timeline;
@@ -76,7 +89,18 @@ Document Reply::document(Detail detail) const {
 
 std::string Reply::csv() const {
   if (const auto* parts = std::get_if<command::Parts>(&found)) return write_price_sheet(parts->bill);
+  if (const auto* sweep = std::get_if<Sweep>(&found)) {
+    std::string table;
+    write_sweep_csv(*sweep, [&](std::string_view piece) { table += piece; });
+    return table;
+  }
+  if (const auto* design = std::get_if<Design>(&found)) require_saved_figures(*design);
   return render_csv(document(Detail::text));
+}
+
+bool Reply::has_own_csv() const {
+  return std::holds_alternative<command::Parts>(found) || std::holds_alternative<Sweep>(found) ||
+         std::holds_alternative<Design>(found);
 }
 
 std::string Reply::trace() const {
@@ -86,6 +110,7 @@ std::string Reply::trace() const {
 
 bool Reply::complete() const {
   if (const auto* sweep = std::get_if<Sweep>(&found)) return sweep->complete;
+  if (const auto* part = std::get_if<StudyShard>(&found)) return part->complete();
   const auto* design = std::get_if<Design>(&found);
   return design == nullptr || design->complete;
 }

@@ -35,7 +35,14 @@ Flags network_flag() {
            &Options::network, "rates queues"}};
 }
 
+Flags shard_flags(std::string_view what_a_shard_does) {
+  return {{"--shard", "I/N", what_a_shard_does, &Options::shard},
+          {"--slurm", "N", "Print a script for sbatch that runs N such shards as a job array", &Options::slurm}};
+}
+
 std::vector<Command> study_commands() {
+  const Flags replay_shards =
+      shard_flags("Of a queue: time only the Ith of N shares of its jobs, and print JSON for merge");
   const Flags usual = report_flags() + simulation_flags();
   const Flags simulating = usual + network_flag();
   const Flags timeline{{"--timeline", "FILE", "Also write a Chrome trace, for ui.perfetto.dev", &Options::timeline}};
@@ -48,7 +55,7 @@ std::vector<Command> study_commands() {
        "One scenario: time, memory, cost, and where the time goes",
        "Of a file with variants, this runs the base scenario.",
        {"run node-size", "run offer.json --set cluster.nodes=64 --html report.html"},
-       variant + timeline + simulating,
+       variant + timeline + simulating + replay_shards,
        perform_run},
       {"compare",
        Takes::one_or_more,
@@ -56,7 +63,7 @@ std::vector<Command> study_commands() {
        "The files' variants side by side, and a verdict with its reason",
        "A plan that is \"auto\" is searched for each variant on its own.",
        {"compare ib-vs-roce --html report.html", "compare offer-a.json offer-b.json"},
-       timeline + simulating,
+       timeline + simulating + replay_shards,
        perform_compare},
       {"plan",
        Takes::one,
@@ -74,27 +81,28 @@ std::vector<Command> study_commands() {
        "Every combination of the file's sweep",
        "Ctrl-C prints the points that are done, and the same command resumes from them.",
        {"sweep offer.json --csv > points.csv", "sweep offer.json --slurm 50 > sweep.sh"},
-       Flags{{"--shard", "I/N", "Only every Nth point, from the Ith", &Options::shard},
-             {"--slurm", "N", "Print a script for sbatch that runs the sweep as N shards", &Options::slurm},
-             {"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
-              &Options::progress_file}} +
+       shard_flags("Run only the Ith of N shares of the points; merge joins their --json") +
+           Flags{{"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
+                  &Options::progress_file}} +
            simulating,
        perform_sweep},
       {"merge",
        Takes::one_or_more,
        "FILE",
-       "A whole sweep, from its shards",
-       "Each file is what sweep --shard I/N --json printed. A shard that is missing or unfinished is named.",
-       {"merge shards/*.json --csv > points.csv"},
-       report_flags(),
+       "The whole answer of a sweep, a design or a queue replay, from its shards",
+       "Each file is what a command printed with --shard I/N --json, and a folder stands for the .json files in it. "
+       "The answer is the one that the command gives without shards. Any shard that is missing or unfinished is named.",
+       {"merge shards --csv > points.csv", "merge shards/*.json --html report.html"},
+       timeline + report_flags(),
        perform_merge},
       {"design",
        Takes::one,
        "FILE",
        "The best clusters within a budget, a deadline or a power limit",
        "Searches the file's sweep, or else a built-in range of clusters, each with its own best plan.",
-       {"design budget --html report.html", "design job.json --set design.budget_usd=5e6"},
-       timeline + simulating,
+       {"design budget --html report.html", "design job.json --set design.budget_usd=5e6",
+        "design job.json --slurm 20 > design.sh"},
+       timeline + simulating + shard_flags("Try only the Ith of N shares of the clusters, and print JSON for merge"),
        perform_design},
       {"parts",
        Takes::one,
@@ -108,7 +116,8 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "One training step as a Chakra trace, for other simulators",
-       "Writes PREFIX.RANK.et for each rank, and the process groups as PREFIX.groups.json.",
+       "Writes PREFIX.RANK.et for each rank, and the process groups as PREFIX.groups.json. They replace any older "
+       "trace of that prefix.",
        {"export offer.json -o traces/step"},
        Flags{{"--output", "PREFIX", "What the files' names start with", &Options::output, "", "-o"}} + variant + usual,
        perform_export},

@@ -19,7 +19,7 @@ struct Options {
   bool every_rank = false;
 
   std::string top;                          // plan
-  std::string shard, slurm, progress_file;  // sweep
+  std::string shard, slurm, progress_file;  // sweep; the first two for design, run and compare too
 
   std::string scenario, output, cross_validate;  // calibrate and validate; `output` for init too
   std::vector<std::string> families, without_families;

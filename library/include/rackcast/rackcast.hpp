@@ -145,6 +145,10 @@ class Commands {
   std::string compare(const std::vector<Source>& sources, const CommandFlags& flags = {}) const;
   std::string plan(const Source& source, const CommandFlags& flags = {}, int top = 5) const;
   std::string sweep(const Source& source, const CommandFlags& flags = {}, const SweepFlags& part = {}) const;
+  // What the command `name` prints with --shard: "design", or of a queue "run" or "compare". `part` is "I/N".
+  std::string shard(const std::string& name, const std::vector<Source>& sources, const std::string& part,
+                    const CommandFlags& flags = {}) const;
+  // What the command would have returned without shards. A folder stands for the .json files in it.
   std::string merge(const std::vector<std::string>& shard_files) const;
   std::string design(const Source& source, const CommandFlags& flags = {}) const;
   std::string parts(const Source& source, const CommandFlags& flags = {}) const;

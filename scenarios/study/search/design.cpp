@@ -49,8 +49,9 @@ void settle_point(DesignPoint& point) {
 // can do on the others. Those are simulated only where that bound leaves them a place on the frontier.
 class DesignSearch {
  public:
-  DesignSearch(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control)
-      : file_(file), options_(options), control_(control) {}
+  DesignSearch(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control,
+               DesignSource& source)
+      : file_(file), options_(options), control_(control), source_(source) {}
 
   std::vector<DesignTrial> run(const std::vector<DesignCandidate>& candidates) {
     std::vector<DesignTrial> trials(candidates.size());
@@ -99,9 +100,9 @@ class DesignSearch {
   }
 
   void keep(DesignPoint& point, const DesignCandidate& candidate) {
-    if (const WorkloadKind& kind = kind_of(point.result.scenario); kind.measures_by_first()) {
+    if (kind_of(point.result.scenario).measures_by_first()) {
       if (!first_) first_ = first_variant_or(point.result);
-      kind.measure_by(point.result, *first_);
+      source_.measure(point.result, *first_);
       settle_point(point);
     }
     leaders_.push_back({candidate.server, candidate.variant, point.result.scenario.cluster.gpus(), point.cost_usd,
@@ -142,7 +143,7 @@ class DesignSearch {
       const Watts power = power_with_cooling(bill, scenario);
       if (limits.power && power > *limits.power) return {DesignTrial::over_power, power.value};
       if (candidate.follows && is_outclassed(candidate, scenario, bill.capital_usd())) return {DesignTrial::outclassed};
-      *point = {evaluate(scenario, options_), candidate.settings, bill.capital_usd(), {}, bill.power(), power};
+      *point = {source_.evaluate(scenario, options_), candidate.settings, bill.capital_usd(), {}, bill.power(), power};
       require_as_asked(point->result.summary);
     } catch (const InputError& error) {
       return {.fate = DesignTrial::invalid, .fault = file_.origin().locate(error).fault()};
@@ -157,6 +158,7 @@ class DesignSearch {
   const ScenarioFile& file_;
   const EvaluateOptions& options_;
   const StudyControl& control_;
+  DesignSource& source_;
   std::optional<Result> first_;
   std::vector<Leader> leaders_;  // those kept in earlier rounds
   std::mutex reporting_;
@@ -282,12 +284,22 @@ std::string design_reason(const Design& design) {
 
 }  // namespace
 
-Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control) {
+Result DesignSource::evaluate(const Scenario& scenario, const EvaluateOptions& options) {
+  return rackcast::evaluate(scenario, options);
+}
+
+void DesignSource::measure(Result& result, const Result& first) { kind_of(result.scenario).measure_by(result, first); }
+
+void require_design_question(const ScenarioFile& file) {
   const DesignLimits& limits = file.design();
   if (file.sweep().empty() && !limits.budget_usd && !limits.deadline && !limits.power) {
     throw file.origin().locate(InputError({"", "design", "", "there is neither a limit nor a sweep",
                                            R"(add "design": {"budget_usd": 10e6}, or a deadline or power)"}));
   }
+}
+
+Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, const StudyControl& control) {
+  require_design_question(file);
   const EvaluateOptions each{.every_rank = options.every_rank,
                              .checkpoint = control.checkpoint(),
                              .network = options.network,
@@ -298,12 +310,18 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
   } catch (const StudyCancelled&) {
     refuse_empty_design(file, {});
   }
-  std::vector<DesignTrial> trials = DesignSearch(file, each, control).run(candidates);
+  DesignSource simulation;
+  return design_among(file, candidates, each, control, simulation);
+}
+
+Design design_among(const ScenarioFile& file, const std::vector<DesignCandidate>& candidates,
+                    const EvaluateOptions& options, const StudyControl& control, DesignSource& source) {
+  std::vector<DesignTrial> trials = DesignSearch(file, options, control, source).run(candidates);
 
   const auto count = [&](DesignTrial::Fate fate) {
     return static_cast<std::size_t>(std::ranges::count(trials, fate, &DesignTrial::fate));
   };
-  Design design{file.name(), limits};
+  Design design{file.name(), file.design()};
   design.considered = trials.size() - count(DesignTrial::skipped);
   design.over_budget = count(DesignTrial::over_budget);
   design.over_power = count(DesignTrial::over_power);
@@ -316,6 +334,7 @@ Design design_cluster(const ScenarioFile& file, const EvaluateOptions& options, 
   }
   if (design.points.empty()) refuse_empty_design(file, trials);
   rank_design_points(design);
+  source.complete(design.points.front().result);
   warn_of_one_rent(design.points);
   warn_of_one_quote(design.points);
   design.reason = design_reason(design);

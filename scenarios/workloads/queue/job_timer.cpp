@@ -8,7 +8,10 @@
 
 #include "models/collectives/parameters.hpp"
 #include "models/neighbours/neighbourhood.hpp"
+#include "scenarios/schema/scenario_file.hpp"
+#include "scenarios/study/findings.hpp"
 #include "scenarios/study/result.hpp"
+#include "scenarios/study/result_json.hpp"
 
 namespace rackcast {
 namespace {
@@ -23,12 +26,22 @@ double with_crowding(double tenant_load, int crowding) {
   return std::min(fullest_tenant_load, tenant_load + (1 - tenant_load) * crowding / 10);
 }
 
+double uplink_load_of(const Summary& summary) {
+  double load = 0;
+  for (const TierLoad& tier : summary.tiers) {
+    if (tier.tier > Tier::node_leaf) load = std::max(load, tier.mean);
+  }
+  return load;
+}
+
 }  // namespace
 
 JobTimer::JobTimer(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options)
     : scenario_(scenario),
       profile_(profile),
       options_{.every_rank = options.every_rank, .checkpoint = options.checkpoint, .network = options.network},
+      findings_(options.findings),
+      scenario_hash_(findings_ == nullptr ? 0 : hash_text(json_text(scenario_json(scenario), -1))),
       groups_(queue_groups(scenario)) {}
 
 const std::shared_ptr<const Hardware>& JobTimer::hardware_at(int crowding) {
@@ -84,15 +97,20 @@ std::vector<int> JobTimer::nodes_for_shape(const PlacementShape& shape) const {
   return nodes;
 }
 
-// Without a shape, or where the kind cannot be given nodes, the job has a cluster of its own size.
-JobTimer::MaybeTiming JobTimer::run(Work& work, int gpus, const Cluster& cluster, const PlacementShape* shape,
-                                    const Timing* planned) {
-  if (options_.checkpoint) options_.checkpoint();
+Scenario JobTimer::job_scenario(int gpus, const Cluster& cluster) const {
   Scenario own{.seed = scenario_.seed, .cluster = cluster, .origin = scenario_.origin};
   own.economics.storage = scenario_.economics.storage;
   own.economics.loader = scenario_.economics.loader;
   own.cluster.nodes = (gpus + cluster.node.gpus - 1) / cluster.node.gpus;
   own.cluster.placement = Placement::packed;
+  return own;
+}
+
+// Without a shape, or where the kind cannot be given nodes, the job has a cluster of its own size.
+JobTimer::MaybeTiming JobTimer::run(Work& work, int gpus, const Cluster& cluster, const PlacementShape* shape,
+                                    const Timing* planned) {
+  if (options_.checkpoint) options_.checkpoint();
+  Scenario own = job_scenario(gpus, cluster);
   try {
     if (planned != nullptr) {
       own.workload = planned->workload;
@@ -110,10 +128,38 @@ JobTimer::MaybeTiming JobTimer::run(Work& work, int gpus, const Cluster& cluster
     Result result{own};
     kind.evaluate(result, own, profile_, options);
     if (!result.summary.fits) refuse("workload", "", "it does not fit in memory", "give it more GPUs, or another plan");
-    return Timing{std::move(result.scenario.workload), std::move(result.summary)};
+    const Summary& summary = result.summary;
+    return Timing{
+        std::move(result.scenario.workload), summary.plan,     summary.time,           time_of_a_unit(summary),
+        summary.output.healthy_run_time,     summary.use.gpus, summary.use.busy_share, uplink_load_of(summary)};
   } catch (const InputError& error) {
     work.fault = error.fault();
     return std::nullopt;
+  }
+}
+
+JobTimer::MaybeTiming JobTimer::search(int work, int gpus, const Cluster& cluster, const PlacementShape* shape) {
+  if (findings_ == nullptr) return run(works_[work], gpus, cluster, shape, nullptr);
+  const std::string key = fmt::format("queue {:016x}, work {} on {} GPUs of {}", scenario_hash_, work, gpus,
+                                      shape == nullptr ? "the record" : fmt::format("pool {}", shape->pool));
+  const Json found = findings_->find(key);
+  if (found.contains("fault")) {
+    works_[work].fault = fault_from(found.at("fault"));
+    return std::nullopt;
+  }
+  if (!found.is_null()) return timing_from(found, job_scenario(gpus, cluster));
+  MaybeTiming timing = run(works_[work], gpus, cluster, shape, nullptr);
+  findings_->keep(key, timing ? timing_json(*timing, job_scenario(gpus, cluster))
+                              : Json{{"fault", fault_json(works_[work].fault)}});
+  return timing;
+}
+
+void JobTimer::search_plans(int work, int gpus, const std::set<int>& pools) {
+  try {
+    const int timed = reference(work, gpus).gpus;
+    for (const int pool : pools) together(work, pool, timed);
+  } catch (const InputError&) {
+    return;  // the findings hold it, and the replay reports it if it comes to that job
   }
 }
 
@@ -121,14 +167,14 @@ const JobTimer::MaybeTiming& JobTimer::together(int work, int pool, int gpus) {
   const auto [entry, is_new] = together_.try_emplace({work, pool, gpus});
   if (is_new && gpus <= pools_[pool].gpus()) {
     const PlacementShape shape{pool, gpus, pools_[pool].fewest_blocks(gpus)};
-    entry->second = run(works_[work], gpus, cluster_of(scenario_, groups_[pool]), &shape, nullptr);
+    entry->second = search(work, gpus, cluster_of(scenario_, groups_[pool]), &shape);
   }
   return entry->second;
 }
 
 JobTimer::MaybeTiming JobTimer::on_reference(int work, int gpus) {
   if (const std::optional<Cluster>& recorded = std::get<QueueWorkload>(scenario_.workload).recorded_on) {
-    return run(works_[work], gpus, *recorded, nullptr, nullptr);
+    return search(work, gpus, *recorded, nullptr);
   }
   for (int pool = 0; pool < std::ssize(pools_); ++pool) {
     if (const MaybeTiming& timing = together(work, pool, gpus)) return timing;
@@ -149,9 +195,7 @@ const JobTimer::Reference& JobTimer::reference(int work, int gpus) {
   std::optional<Fault> first_fault;
   for (int timed = gpus; timed > 0; timed = static_cast<int>(std::bit_floor(timed - 1U))) {
     if (const MaybeTiming timing = on_reference(work, timed)) {
-      const Summary& summary = timing->summary;
-      return references_[{work, gpus}] = {timed, summary.time, time_of_a_unit(summary),
-                                          summary.output.healthy_run_time};
+      return references_[{work, gpus}] = {timed, timing->step, timing->unit, timing->whole_run};
     }
     if (!first_fault) first_fault = works_[work].fault;
     if (!works_[work].may_shrink) break;
@@ -180,14 +224,11 @@ Pace JobTimer::pace(int work, const PlacementShape& shape) {
     if (!timing) timing = run(works_[work], timed.gpus, cluster_of(scenario_, group), &timed, nullptr);
     if (!timing) refuse_work(work, shape.gpus);
   }
-  const Summary& summary = timing->summary;
-  Pace found{time_of_a_unit(summary) / recorded.unit, summary.use.busy_share};
+  Pace found{timing->unit / recorded.unit, timing->busy_share};
   // A plan may leave some of the job's GPUs idle.
-  if (summary.use.gpus > 0) found.busy_share *= std::min(1.0, 1.0 * summary.use.gpus / timed.gpus);
-  for (const TierLoad& tier : summary.tiers) {
-    if (tier.tier > Tier::node_leaf) found.uplink_load = std::max(found.uplink_load, tier.mean);
-  }
-  speeds_.push_back({works_[work].name, group.name, shape, 1 / found.stretch, summary.plan});
+  if (timing->gpus > 0) found.busy_share *= std::min(1.0, 1.0 * timing->gpus / timed.gpus);
+  found.uplink_load = timing->uplink_load;
+  speeds_.push_back({works_[work].name, group.name, shape, 1 / found.stretch, timing->plan});
   return paces_[{work, shape}] = found;
 }
 

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "scenarios/workloads/queue/job_timing.hpp"
 #include "scenarios/workloads/queue/queue_pools.hpp"
 
 namespace rackcast {
@@ -32,6 +34,9 @@ class JobTimer {
   const Reference& reference(int work, int gpus);
   Pace pace(int work, const PlacementShape& shape);
 
+  // Searches for the plans that `reference` and `pace` would, for the options' findings. They report any fault.
+  void search_plans(int work, int gpus, const std::set<int>& pools);
+
   const std::vector<JobSpeed>& speeds() const { return speeds_; }
   // Why some jobs keep off some pools.
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -45,14 +50,14 @@ class JobTimer {
     bool may_shrink = false;
     Fault fault{};  // the latest
   };
-  struct Timing {
-    Workload workload;  // with the plan that was found
-    Summary summary;
-  };
+  using Timing = JobTiming;
   using MaybeTiming = std::optional<Timing>;
 
   const std::shared_ptr<const Hardware>& hardware_at(int crowding);
   MaybeTiming run(Work& work, int gpus, const Cluster& cluster, const PlacementShape* shape, const Timing* planned);
+  // As `run` without a plan, unless the findings hold its answer.
+  MaybeTiming search(int work, int gpus, const Cluster& cluster, const PlacementShape* shape);
+  Scenario job_scenario(int gpus, const Cluster& cluster) const;
   const MaybeTiming& together(int work, int pool, int gpus);
   MaybeTiming on_reference(int work, int gpus);
   std::vector<int> nodes_for_shape(const PlacementShape& shape) const;
@@ -60,6 +65,8 @@ class JobTimer {
   const Scenario& scenario_;
   const Profile& profile_;
   EvaluateOptions options_;
+  Findings* findings_;
+  std::uint64_t scenario_hash_;  // findings hold only for the very scenario that they were made for
   std::vector<ClusterGroup> groups_;
   std::span<const NodePool> pools_;
   std::map<int, std::shared_ptr<const Hardware>> hardware_;

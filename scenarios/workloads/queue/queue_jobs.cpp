@@ -37,8 +37,8 @@ Seconds duration_of(const ListedJob& job, const JobTimer::Reference& reference, 
   return duration;
 }
 
-std::vector<QueuedJob> listed_jobs(const QueueWorkload& queue, const std::vector<ClusterGroup>& groups,
-                                   JobTimer& timer) {
+std::vector<QueuedJob> listed_jobs(const QueueWorkload& queue, const std::vector<ClusterGroup>& groups, JobTimer& timer,
+                                   bool timed) {
   std::vector<QueuedJob> jobs;
   for (const ListedJob& listed : queue.list) {
     QueuedJob job{listed.submit, listed.duration.value_or(Seconds{}), {}, listed.gpus};
@@ -46,7 +46,7 @@ std::vector<QueuedJob> listed_jobs(const QueueWorkload& queue, const std::vector
     if (listed.workload) {
       const std::string key = fmt::format("workload.jobs.{}", jobs.size());
       job.work = timer.add(*listed.workload, "", key, false);
-      job.duration = duration_of(listed, timer.reference(job.work, job.gpus), key);
+      if (timed) job.duration = duration_of(listed, timer.reference(job.work, job.gpus), key);
     }
     job.limit = listed.limit.value_or(job.duration);
     job.limit_scales = !listed.limit;
@@ -118,12 +118,12 @@ void deal_work(QueueJobs& found, const Scenario& scenario, const std::vector<Clu
 
 }  // namespace
 
-QueueJobs queue_jobs(const Scenario& scenario, JobTimer& timer) {
+QueueJobs queue_jobs(const Scenario& scenario, JobTimer& timer, bool timed) {
   const auto& queue = std::get<QueueWorkload>(scenario.workload);
   const std::vector<ClusterGroup> groups = queue_groups(scenario);
   QueueJobs found;
   if (queue.source == QueueWorkload::Source::list) {
-    found.jobs = listed_jobs(queue, groups, timer);
+    found.jobs = listed_jobs(queue, groups, timer, timed);
   } else if (queue.source == QueueWorkload::Source::file) {
     found = recorded_jobs(queue.file, *scenario.origin.files, groups);
   } else {

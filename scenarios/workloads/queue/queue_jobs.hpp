@@ -11,6 +11,7 @@ struct QueueJobs {
 };
 
 // The scenario's jobs, listed, read or drawn. Each has its work, a duration, and its submission at the demand asked.
-QueueJobs queue_jobs(const Scenario& scenario, JobTimer& timer);
+// Unless `timed`, a listed job whose workload gives its duration is left without one.
+QueueJobs queue_jobs(const Scenario& scenario, JobTimer& timer, bool timed = true);
 
 }  // namespace rackcast

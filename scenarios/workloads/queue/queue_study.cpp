@@ -113,6 +113,31 @@ void QueueKind::declare(Keys& keys, Scenario& scenario) const {
   declare_queue(keys, std::get<Job>(scenario.workload), scenario);
 }
 
+std::vector<std::function<void()>> QueueKind::pieces(const Scenario& scenario, const Profile& profile,
+                                                     const EvaluateOptions& options) const {
+  const auto timer = std::make_shared<JobTimer>(scenario, profile, options);
+  const auto pools = std::make_shared<const std::vector<NodePool>>(
+      queue_pools(scenario, timer->hardware(), std::get<Job>(scenario.workload).failures).pools);
+  timer->place_on(*pools);
+  // By size and then work, the largest first, so that every shard gets its share of the long searches.
+  std::map<std::pair<int, int>, std::set<int>, std::greater<>> distinct;
+  for (const QueuedJob& job : queue_jobs(scenario, *timer, false).jobs) {
+    if (job.work < 0) continue;
+    std::set<int>& places = distinct[{job.gpus, job.work}];
+    for (int pool = 0; pool < std::ssize(*pools); ++pool) {
+      if (job.pool < 0 || job.pool == pool) places.insert(pool);
+    }
+  }
+  std::vector<std::function<void()>> searches;
+  searches.reserve(distinct.size());
+  for (const auto& entry : distinct) {
+    // A timer serves one thread, so each piece has a copy.
+    searches.emplace_back(
+        [timer, pools, entry] { JobTimer(*timer).search_plans(entry.first.second, entry.first.first, entry.second); });
+  }
+  return searches;
+}
+
 void QueueKind::evaluate(Result& result, const Scenario& asked, const Profile& profile,
                          const EvaluateOptions& options) const {
   const auto& queue = std::get<Job>(asked.workload);

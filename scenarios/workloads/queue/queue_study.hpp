@@ -63,6 +63,10 @@ class QueueKind final : public WorkloadKind {
                 const EvaluateOptions& options) const override;
   void add_json(Json& document, const Result& result) const override;
   std::vector<SweepFigure> sweep_figures(const Json& document) const override;
+  // A piece searches for the plans of one workload at one size.
+  bool splits_into_pieces() const override { return true; }
+  std::vector<std::function<void()>> pieces(const Scenario& scenario, const Profile& profile,
+                                            const EvaluateOptions& options) const override;
   bool spans_groups() const override { return true; }
   std::optional<double> unshared_error(const Result& a, const Result& b) const override;
   // The fastest has the shortest mean time from a job's submission to its end.

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "scenarios/keys/names.hpp"
+#include "scenarios/study/findings.hpp"
 #include "tools/report/views/assumptions_view.hpp"
 #include "tools/report/views/cluster_drawing.hpp"
 #include "tools/report/views/cluster_view.hpp"
@@ -93,12 +95,25 @@ XyChart frontier_chart(const Design& design) {
   return chart;
 }
 
+WorkloadView view_of_saved(const SavedResult& saved) {
+  WorkloadView view;
+  if (saved.figures.empty()) return view;
+  for (const Json& figure : Json::parse(saved.figures)) {
+    Cell cell(figure.at("text").get<std::string>());
+    if (figure.contains("value")) cell.value = exact_number(figure.at("value"));
+    view.figures.push_back({.column = {figure.at("heading").get<std::string>(), figure.at("key").get<std::string>()},
+                            .cell = std::move(cell),
+                            .only = figure.at("in_csv").get<bool>() ? Figure::Only::in_csv : Figure::Only::for_people});
+  }
+  return view;
+}
+
 Table design_csv(const Design& design) {
   std::vector<std::string> names;
   std::vector<WorkloadView> views;
   for (const DesignPoint& point : design.points) {
     names.push_back(point.result.name());
-    auto& figures = views.emplace_back(view_result(point.result)).figures;
+    auto& figures = views.emplace_back(point.saved ? view_of_saved(*point.saved) : view_result(point.result)).figures;
     figures.push_back(csv_figure("power_w", {point.power.value, Measure::watts}));
     figures.push_back(csv_figure("site_power_w", {point.site_power.value, Measure::watts}));
     figures.push_back(csv_figure("on_frontier", point.on_frontier ? "true" : "false"));
@@ -107,6 +122,18 @@ Table design_csv(const Design& design) {
 }
 
 }  // namespace
+
+Json design_figures(const Result& result) {
+  Json figures = Json::array();
+  for (const Figure& figure : view_result(result).figures) {
+    Json& json = figures.emplace_back(Json{{"key", figure.column.key},
+                                           {"heading", figure.column.heading},
+                                           {"text", figure.cell.text},
+                                           {"in_csv", figure.only != Figure::Only::for_people}});
+    if (figure.cell.value) json["value"] = exact_json(*figure.cell.value);
+  }
+  return figures;
+}
 
 Document design_view(const Design& design, Detail detail) {
   const Result& best = design.points.front().result;

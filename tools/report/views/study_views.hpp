@@ -23,7 +23,11 @@ Document groups_view(const std::string& title, const Comparison& comparison, Det
 Table comparison_csv(const Comparison& comparison);
 Document ranking_view(const PlanRanking& ranking, Detail detail);
 Document design_view(const Design& design, Detail detail);
+// What `design_view` needs of each cluster, for a shard to keep.
+Json design_figures(const Result& result);
 Document sweep_view(const Sweep& sweep);
+// The CSV of `sweep_view`, in memory that does not grow with it. Returns that document's warnings.
+std::vector<std::string> write_sweep_csv(const Sweep& sweep, const TextSink& sink);
 Document bill_view(const Scenario& scenario, const Bill& bill);
 
 }  // namespace rackcast
