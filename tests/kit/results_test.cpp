@@ -1,6 +1,10 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+
 #include <cmath>
 
 #include "host/files.hpp"
+#include "host/interruption.hpp"
 #include "host/pattern.hpp"
 #include "host/report.hpp"
 #include "host/sampling.hpp"
@@ -95,6 +99,22 @@ TEST_CASE("a file is replaced whole or not at all") {
   check_mentions(error_of([&] { replace_file(path, "third"); }), "cannot write");
   CHECK(read_start(path) == "second");
   CHECK_THROWS_AS(require_replaceable("--output", folder.path), UsageError);
+}
+
+TEST_CASE("a limit on the size of files fails the write, and leaves no draft") {
+  const KitFolder folder;
+  const std::string path = folder.path + "/result.json";
+  const pid_t child = fork();
+  if (child == 0) {
+    exit_on_interruption(path);
+    const rlimit limit{4, 4};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    _exit(error_of([&] { replace_file(path, "too long"); }).find("cannot write") == std::string::npos ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(folder.names().empty());
 }
 
 TEST_CASE("storage is streamed within its limit, and no file is ever visible") {

@@ -25,6 +25,7 @@ std::string interrupted_draft;
 void exit_on_interruption(const std::string& output) {
   interruption_message = "rackcast-measure: interrupted; \"" + printable(output) + "\" holds the results so far\n";
   interrupted_draft = draft_of(output);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on the size of files is then a failed write, whose draft is removed
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     // A signal that was being ignored, as under nohup, stays so.
     const auto handler = [](int caught) { say_and_exit(interruption_message, 128 + caught); };
