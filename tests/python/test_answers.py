@@ -156,6 +156,7 @@ class Stub(ProgramTest):
             rackcast.run(training(workload={"kind": "science", "code": "hpcg"})),
             rackcast.plan(record["scenario"], top=1),
             rackcast.design(training(sweep=SWEEP, design={"budget_usd": 5e6})),
+            rackcast.shard("design", training(sweep=SWEEP), part="1/6"),
             rackcast.parts(TRAINING),
             rackcast.export(record["scenario"], self.folder / "step"),
             rackcast.inspect(TRAINING),

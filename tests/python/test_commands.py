@@ -65,6 +65,15 @@ class Commands(InFolder):
         merged = rackcast.merge(rackcast.sweep(scenario, shard="1/2"), "second.json")
         self.assertEqual(merged.json, rackcast.sweep(scenario).json)
 
+    def test_the_shards_of_a_design_merge_into_a_design(self):
+        file = self.save(training(sweep=SWEEP))
+        first = rackcast.shard("design", file, part="1/2")
+        self.assert_as_printed(first, "design", file, "--shard", "1/2")
+        rackcast.shard("design", file, part="2/2").save("second.json")
+        merged, whole = rackcast.merge(first, "second.json"), rackcast.design(file)
+        self.assertIsInstance(merged, rackcast.Design)
+        self.assertEqual((merged.json, merged.csv), (whole.json, whole.csv))
+
     def test_measurements_as_files_and_as_dicts(self):
         self.assert_as_printed(rackcast.inspect(INPUTS / "nccl.log"), "inspect", INPUTS / "nccl.log")
         config = INPUTS / "config.json"
@@ -204,6 +213,8 @@ class BadInput(InFolder):
             lambda: rackcast.validate(RECORDS, cross_validate="days"),
             lambda: rackcast.plan(TRAINING, top=0),
             lambda: rackcast.sweep(training(sweep=SWEEP), shard="3/2"),
+            lambda: rackcast.shard("plan", TRAINING, part="1/2"),
+            lambda: rackcast.shard("design", training(sweep=SWEEP), part=""),
             lambda: rackcast.inspect("absent.log"),
             lambda: rackcast.catalog("h1000"),
             lambda: rackcast.example("none"),

@@ -24,6 +24,14 @@ class GivenFiles final : public FileStore {
   }
   void write(const std::string& path, std::string_view content) override { store_of(path).write(path, content); }
   void remove(const std::string& path) override { store_of(path).remove(path); }
+  void read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const override {
+    store_of(path).read_pieces(path, limit, sink);
+  }
+  std::unique_ptr<Draft> draft(const std::string& path) override { return store_of(path).draft(path); }
+  std::unique_ptr<WorkFile> open_work_file(const std::string& path) override {
+    return store_of(path).open_work_file(path);
+  }
+  std::unique_ptr<WorkFile> open_scratch() const override { return system_files()->open_scratch(); }
 
  private:
   FileStore& store_of(const std::string& path) const { return names_.contains(path) ? *memory_ : *system_files(); }

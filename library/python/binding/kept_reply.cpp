@@ -44,6 +44,14 @@ std::string KeptReply::fill(const Question& question, const command::Context& co
   return reply_->json();
 }
 
+std::string KeptReply::merged_command() {
+  const std::scoped_lock lock(guard_);
+  const auto& found = reply_.value().found;
+  if (std::holds_alternative<Sweep>(found)) return "sweep";
+  if (std::holds_alternative<Design>(found)) return "design";
+  return std::holds_alternative<Result>(found) ? "run" : "compare";
+}
+
 std::string KeptReply::render(const std::string& form, const command::Context& context) {
   const std::scoped_lock lock(guard_);
   ensure(reply_.has_value(), "a reply is rendered before it is made");

@@ -17,6 +17,9 @@ class KeptReply {
   // `form` is "headline", "text", "csv", "table", "html", "html-at-once" (which simulates no timeline) or "timeline".
   std::string render(const std::string& form, const command::Context& context);
 
+  // The command that shards were made for, once they are merged.
+  std::string merged_command();
+
  private:
   std::mutex guard_;
   std::optional<Reply> reply_;

@@ -97,6 +97,7 @@ void bind_reply(py::module_& core) {
   using Kept = std::shared_ptr<KeptReply>;
   py::class_<KeptReply, Kept>(core, "Reply")
       .def(py::init<>())
+      .def("merged_command", &KeptReply::merged_command)
       .def("fill",
            [](const Kept& reply, const Question& question, const Context& context) {
              return std::make_unique<Task>(

@@ -26,7 +26,7 @@ from rackcast._measuring import calibrate, inspect, validate
 from rackcast._records import Record, Table
 from rackcast._reference import catalog, example, examples, init
 from rackcast._reports import Answer
-from rackcast._studies import compare, design, export, merge, parts, plan, run, sweep
+from rackcast._studies import compare, design, export, merge, parts, plan, run, shard, sweep
 from rackcast.answers import (
     Calibration,
     Catalog,
@@ -38,6 +38,7 @@ from rackcast.answers import (
     Parts,
     Plans,
     Prediction,
+    Shard,
     Sweep,
     Validation,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "Prediction",
     "Record",
     "ScenarioError",
+    "Shard",
     "Sweep",
     "Table",
     "Validation",
@@ -73,6 +75,7 @@ __all__ = [
     "parts",
     "plan",
     "run",
+    "shard",
     "sweep",
     "validate",
 ]

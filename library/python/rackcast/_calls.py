@@ -79,6 +79,12 @@ class Call:
 
     def answer(self, kind: type[Kind], question: _core.Question, **kept_files: bytes) -> Kind:
         """`kept_files` are those that the command writes, and that the answer holds as further forms."""
+        return kind(*self.ask(question, **kept_files))
+
+    def ask(
+        self, question: _core.Question, **kept_files: bytes
+    ) -> tuple[dict[str, str], tuple[_core.Reply, _core.Context], Progress]:
+        """What any kind of answer is made from."""
         reply, context, watcher = _core.Reply(), self.context(), Watcher("rackcast", self.progress)
         try:
             forms = {"json": finish(reply.fill(question, context), watcher)}
@@ -88,4 +94,4 @@ class Call:
             raise ScenarioError(error.key, error.value, error.problem, error.remedy, file) from None
         for form, path in kept_files.items():
             forms[form] = context.read(path).decode()
-        return kind(forms, (reply, context), None if self.progress in (None, True) else False)
+        return forms, (reply, context), None if self.progress in (None, True) else False

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Literal, Union
 
 from rackcast._calls import Call
 from rackcast._core import Question
-from rackcast._inputs import Network, Path, Settings, Source, each_source, path_of, whole, word
+from rackcast._inputs import Network, Path, Settings, Source, each_source, path_of, refuse, whole, word
 from rackcast._progress import Progress
-from rackcast.answers import Comparison, Design, Export, Parts, Plans, Prediction, Sweep
+from rackcast.answers import Comparison, Design, Export, Parts, Plans, Prediction, Shard, Sweep
+
+Merged = Union[Sweep, Design, Prediction, Comparison]
+MERGED: dict[str, type[Merged]] = {"sweep": Sweep, "design": Design, "run": Prediction, "compare": Comparison}
 
 
 def run(
@@ -89,14 +93,39 @@ def sweep(
     return call.answer(Sweep, question)
 
 
-def merge(*shards: Source | Iterable[Source]) -> Sweep:
-    """A whole sweep, from its shards: each is what `sweep` returned, or a file of its JSON."""
-    call = Call()
+def shard(
+    command: Literal["design", "run", "compare"],
+    *sources: Source | Iterable[Source],
+    part: str,
+    set: Settings | None = None,
+    profile: Source | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    every_rank: bool = False,
+    network: Network | None = None,
+    variant: str | None = None,
+    progress: Progress = None,
+) -> Shard:
+    """The `part` "I/N" of a design, or of the replay of a queue by `run` or `compare`, for `merge`."""
+    if command not in ("design", "run", "compare"):
+        refuse("command", str(command), "its work is not split this way", "use design, run or compare, or call sweep")
+    if not part:
+        refuse("part", "", "it does not name a shard", "write 2/8 for the second of eight")
+    call = Call(set, profile, seed, threads, every_rank, network, variant, progress)
+    question = Question(command, call.scenarios(*each_source(sources)))
+    question.shard = word("part", part)
+    return call.answer(Shard, question)
+
+
+def merge(*shards: Source | Iterable[Source], progress: Progress = None) -> Merged:
+    """The answer that shards make together. Each is what `sweep` or `shard` returned, a file of its JSON, or a folder."""
+    call = Call(progress=progress)
     files = [
-        call.hold("shard", shard.json.encode()) if isinstance(shard, Sweep) else call.file("shard", shard)
-        for shard in each_source(shards)
+        call.hold("shard", part.json.encode()) if isinstance(part, (Sweep, Shard)) else call.file("shard", part)
+        for part in each_source(shards)
     ]
-    return call.answer(Sweep, Question("merge", [(file, None) for file in files]))
+    forms, source, later_progress = call.ask(Question("merge", [(file, None) for file in files]))
+    return MERGED[source[0].merged_command()](forms, source, later_progress)
 
 
 def design(

@@ -27,6 +27,10 @@ class Design(Answer):
     """From `design`: `results`, best first, and the winner's `parts`."""
 
 
+class Shard(Answer):
+    """From `shard`: a share of the work, which has no report until `merge` joins it with the rest."""
+
+
 class Parts(Answer):
     """From `parts`: the bill's `items`. Its CSV is a price sheet, to fill in with quotes."""
 

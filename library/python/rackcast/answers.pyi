@@ -142,6 +142,12 @@ class Sweep(Answer):
     sweep: Record
     results: Table[SweptResult]
 
+class Shard(Answer):
+    shard: str
+    pieces: int
+    done: int
+    complete: bool
+
 @type_check_only
 class Bill(Record):
     capital_usd: float
