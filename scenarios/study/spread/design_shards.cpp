@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "scenarios/study/evaluate.hpp"
@@ -67,6 +68,11 @@ Json design_figures_json(const Result& result) {
 // Hashed, since a name need not be text that JSON can hold.
 std::string cluster_key(const std::string& name) { return fmt::format("cluster {:016x}", hash_text(name)); }
 
+// A resolved scenario holds what it took from other files, such as prices.
+std::string resolved_fingerprint(const Scenario& scenario) {
+  return fmt::format("{:016x}", hash_text(json_text(scenario_json(scenario), -1)));
+}
+
 EvaluateOptions options_for_each(const EvaluateOptions& options, const StudyControl& control) {
   return {.every_rank = options.every_rank,
           .checkpoint = control.checkpoint(),
@@ -115,6 +121,11 @@ class ShardedResults final : public DesignSource {
   Result evaluate(const Scenario& scenario, const EvaluateOptions& options) override {
     const Json found = findings_.find(cluster_key(scenario.name));
     if (found.is_null()) return DesignSource::evaluate(scenario, options);
+    if (found.value("resolved", "") != resolved_fingerprint(scenario)) {
+      // Refused at the end, since the search would take a fault here for one of this cluster alone.
+      const std::scoped_lock lock(noting_);
+      if (!stale_ || scenario.name < *stale_) stale_ = scenario.name;
+    }
     if (found.contains("fault")) throw InputError(fault_from(found.at("fault")));
     Result result{scenario};
     for_design_figures(result, ReadDesignFigure{found.at("alone")});
@@ -125,16 +136,17 @@ class ShardedResults final : public DesignSource {
     if (!first_) first_ = first;
     const Json found = findings_.find(cluster_key(result.name()));
     if (found.is_null()) return DesignSource::measure(result, whole_first());
-    if (found.value("measured_by", "") != cluster_key(first.name())) refuse_as_stale(result);
+    if (found.value("measured_by", "") != cluster_key(first.name())) refuse_as_stale(result.name(), result);
     for_design_figures(result, ReadDesignFigure{found.at("measured")});
   }
 
   void complete(Result& winner) override {
+    if (stale_) refuse_as_stale(*stale_, winner);
     const Json found = findings_.find(cluster_key(winner.name()));
     if (found.is_null()) return;
     winner = DesignSource::evaluate(winner.scenario, options_);
     if (first_) DesignSource::measure(winner, whole_first());
-    if (design_figures_json(winner) != found.value("measured", found.at("alone"))) refuse_as_stale(winner);
+    if (design_figures_json(winner) != found.value("measured", found.at("alone"))) refuse_as_stale(winner.name(), winner);
   }
 
  private:
@@ -146,17 +158,19 @@ class ShardedResults final : public DesignSource {
     return *whole_first_;
   }
 
-  [[noreturn]] static void refuse_as_stale(const Result& result) {
-    throw InputError({result.scenario.origin.file, "", "",
+  [[noreturn]] static void refuse_as_stale(const std::string& cluster, const Result& any) {
+    throw InputError({any.scenario.origin.file, "", "",
                       fmt::format("the cluster \"{}\" comes out otherwise here than in its shard, so a file that the "
                                   "scenario names has changed, or Rackcast has",
-                                  result.name()),
+cluster),
                       "put back what the shards ran with, or run them again"});
   }
 
   const Findings& findings_;
   const EvaluateOptions& options_;
   std::optional<Result> first_, whole_first_;
+  std::mutex noting_;
+  std::optional<std::string> stale_;  // a cluster whose scenario is not what its shard read
 };
 
 }  // namespace
@@ -172,6 +186,7 @@ void design_shard(StudyShard& shard, const ScenarioFile& file, const EvaluateOpt
     try {
       const Scenario scenario = read_candidate(file, candidates[piece]);
       if (!within_capital_and_power(scenario, file.design())) return;
+      found["resolved"] = resolved_fingerprint(scenario);
       Result result = evaluate(scenario, each);
       found["alone"] = design_figures_json(result);
       if (first && kind_of(scenario).measures_by_first()) {
