@@ -9,6 +9,7 @@
 #include <set>
 
 #include "calibrate/fit/health.hpp"
+#include "scenarios/io/safe_text.hpp"
 #include "scenarios/schema/profile_file.hpp"
 #include "sim/median.hpp"
 
@@ -195,7 +196,7 @@ std::string profile_text(const Calibration& calibration) {
   for (std::size_t index = 0; index < errors.size(); ++index) {
     text += (index == 0 ? "\n    " : ",\n    ") + errors[index].dump();
   }
-  return text + "\n  ]\n}\n";
+  return printable_json(text + "\n  ]\n}\n");
 }
 
 Json calibration_json(const Calibration& calibration) {

@@ -124,6 +124,27 @@ TEST_CASE("shards merge to the whole sweep") {
   CHECK(Commands(shards).merge({"1.json", "2.json"}) == commands.sweep(study));
 }
 
+TEST_CASE("merging a design or a replay gives the whole answer, and leaves the searching to the shards") {
+  const auto queue = rackcast::Source::from_text(R"({"cluster": {"nodes": 1, "node": "dgx-h100"},
+    "workload": {"kind": "queue", "jobs": [
+      {"submit": 0, "gpus": 4, "duration": "1 h", "workload": {"model": "gpt2", "sequence_length": 1024, "global_batch": 64}},
+      {"submit": 0, "gpus": 8, "duration": "1 h", "workload": {"model": "gpt2", "sequence_length": 1024, "global_batch": 64}}]}})");
+  for (const std::string name : {"design", "run"}) {
+    INFO(name);
+    // A search for a plan polls between its candidates.
+    std::atomic<int> polls = 0;
+    const rackcast::Watcher counting{.cancelled = [&] { return ++polls < 0; }};
+    const Commands commands(Workspace::in_memory(study_files), counting);
+    const std::string whole = name == "run" ? commands.run(queue) : commands.design(study);
+    const int unsharded_polls = polls;
+    const auto shard = [&](const char* part) { return commands.shard(name, {name == "run" ? queue : study}, part); };
+    const Workspace shards = Workspace::in_memory({{"shards/1.json", shard("1/2")}, {"shards/2.json", shard("2/2")}});
+    polls = 0;
+    CHECK(Commands(shards, counting).merge({"shards"}) == whole);
+    CHECK(polls < unsharded_polls / 2);
+  }
+}
+
 TEST_CASE("progress rises to its total") {
   for (const auto& entry : long_commands) {
     INFO(entry.first);
