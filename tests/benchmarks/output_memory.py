@@ -24,7 +24,9 @@ def measure(program: Path, folder: Path, scenario: object, *words: str) -> tuple
     printed, usage = folder / "printed", folder / "usage"
     command = ["/usr/bin/time", "-o", str(usage), "-f", "%M %U %S", str(program), words[0], "job.json", *words[1:]]
     with printed.open("wb") as output:
-        subprocess.run(command, cwd=folder, env={**os.environ, "XDG_CACHE_HOME": str(folder)}, stdout=output, check=True)
+        subprocess.run(
+            command, cwd=folder, env={**os.environ, "XDG_CACHE_HOME": str(folder)}, stdout=output, check=True
+        )
     kibibytes, user_s, system_s = usage.read_text(encoding="utf-8").split()
     return printed, 1024 * int(kibibytes), float(user_s) + float(system_s)
 

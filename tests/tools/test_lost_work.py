@@ -85,6 +85,13 @@ class FailedWrites(UnderLimits):
             self.assertEqual(sorted(os.listdir(self.folder)), ["offer.json", "step.0.et"])
             self.assertEqual(self.read("step.0.et"), "older")
 
+    def test_it_is_status_1_too_where_the_limit_sends_no_signal(self):
+        script = 'trap "" XFSZ; ulimit -f 1; exec "$@"'
+        words = ["sh", "-c", script, "sh", PROGRAM, "run", self.save(small_step()), "--html", "report.html"]
+        done = subprocess.run(words, cwd=self.folder, capture_output=True, encoding="utf-8", check=False)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn("report.html: it cannot be written", done.stderr)
+
     def test_a_size_limit_on_standard_output_is_status_1(self):
         with open(self.folder / "catalog.txt", "wb") as file:
             self.assertIn("standard output", self.assert_write_fails(["catalog"], (resource.RLIMIT_FSIZE, 100), file))
