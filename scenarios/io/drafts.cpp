@@ -73,7 +73,7 @@ class StreamDraft final : public Draft {
   void append(std::string_view piece) override {
     if (const int error = write_fully(file_.number(), piece)) fail_writing(shown_, error);
   }
-  void finish() override {}
+  void finish() override { file_ = Descriptor(); }  // the reader of a pipe waits for this
   void publish() override {}
 
  private:

@@ -99,9 +99,9 @@ class Arrays(ProgramTest):
     def test_prices_that_changed_after_the_shards_ran_are_refused(self):
         self.save(DESIGN)
         sheet = self.folder / "prices.csv"
-        sheet.write_text("item,unit_usd\ngpu:a100-sxm-80gb,9000\n", encoding="utf-8")
+        sheet.write_text("item,unit_usd\nserver-8x-a100-sxm-80gb,90000\n", encoding="utf-8")
         self.spread("design", "offer.json", "--set", "cost.prices=prices.csv", shards=2)
-        sheet.write_text("item,unit_usd\ngpu:a100-sxm-80gb,8000\n", encoding="utf-8")
+        sheet.write_text("item,unit_usd\nserver-8x-a100-sxm-80gb,80000\n", encoding="utf-8")
         self.assert_refused(["merge", "shards"], "has changed")
 
     def test_what_cannot_be_spread_is_refused(self):
