@@ -60,11 +60,14 @@ class Hardware {
 
   // Whether some NICs of one node cannot reach some of another.
   bool has_planes() const { return machine_.fabric.topology == Topology::rail_only || machine_.fabric.planes > 1; }
+  // The links between switches are the last, from this one on.
+  LinkId first_fabric_link() const { return first_fabric_link_; }
   // Whether ECMP decides anything, so that one hash is not enough to judge by.
   bool hashes_flows() const { return hashes_flows_; }
 
  private:
   void add_group(const NodeGroup& group, bool joined);
+  void limit_nics_to_cables();
   [[noreturn]] static void refuse_unjoined();
 
   Machine machine_;
@@ -72,6 +75,7 @@ class Hardware {
   Links links_;
   std::vector<Group> groups_;
   std::unique_ptr<SwitchFabric> fabric_;
+  LinkId first_fabric_link_ = 0;
   bool hashes_flows_ = false;
   mutable std::mutex graph_mutex_;
   mutable std::unique_ptr<const SwitchGraph> graph_;

@@ -26,14 +26,6 @@ double with_crowding(double tenant_load, int crowding) {
   return std::min(fullest_tenant_load, tenant_load + (1 - tenant_load) * crowding / 10);
 }
 
-double uplink_load_of(const Summary& summary) {
-  double load = 0;
-  for (const TierLoad& tier : summary.tiers) {
-    if (tier.tier > Tier::node_leaf) load = std::max(load, tier.mean);
-  }
-  return load;
-}
-
 }  // namespace
 
 JobTimer::JobTimer(const Scenario& scenario, const Profile& profile, const EvaluateOptions& options)
@@ -56,12 +48,8 @@ const std::shared_ptr<const Hardware>& JobTimer::hardware_at(int crowding) {
 int JobTimer::add(const Scenario& workload, std::string name, const std::string& key, bool may_shrink) {
   Scenario own = workload;
   Json keys = write_keys([&](Keys& writer) { declare_any_workload(writer, own); }, *scenario_.origin.files);
-  if (keys.contains("gpus")) {
-    // Replicas that were counted for the whole cluster are counted again for each size of job.
-    const bool counted = keys.contains(Json::json_pointer("/plan/replicas")) && keys["plan"]["replicas"].is_number();
-    if (counted && keys["gpus"] == own.cluster.gpus()) keys["plan"].erase("replicas");
-    keys["gpus"] = 1;
-  }
+  kind_of(own).forget_size(keys, own);
+  if (keys.contains("gpus")) keys["gpus"] = 1;
   const std::string identity =
       fmt::format("{} {} {}", name, may_shrink, keys.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto [entry, is_new] = numbers_.try_emplace(identity, static_cast<int>(works_.size()));
@@ -129,9 +117,14 @@ JobTimer::MaybeTiming JobTimer::run(Work& work, int gpus, const Cluster& cluster
     kind.evaluate(result, own, profile_, options);
     if (!result.summary.fits) refuse("workload", "", "it does not fit in memory", "give it more GPUs, or another plan");
     const Summary& summary = result.summary;
-    return Timing{
-        std::move(result.scenario.workload), summary.plan,     summary.time,           time_of_a_unit(summary),
-        summary.output.healthy_run_time,     summary.use.gpus, summary.use.busy_share, uplink_load_of(summary)};
+    return Timing{std::move(result.scenario.workload),
+                  summary.plan,
+                  summary.time,
+                  time_of_a_unit(summary),
+                  summary.output.healthy_run_time,
+                  summary.use.gpus,
+                  summary.use.busy_share,
+                  load_between_switches(summary.tiers)};
   } catch (const InputError& error) {
     work.fault = error.fault();
     return std::nullopt;
