@@ -50,7 +50,7 @@ class UnderLimits(ProgramTest):
 
     def assert_write_fails(self, words, limit=None, stdout=subprocess.DEVNULL):
         process = self.start(words, limit, stdout)
-        told = process.communicate(timeout=600)[1]
+        told = process.communicate(timeout=120)[1]
         self.assertEqual(process.returncode, 1, told)
         return told
 

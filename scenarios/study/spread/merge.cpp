@@ -114,6 +114,7 @@ class ShardMerger {
     if (reader.other() != nullptr) return add_findings(*reader.other(), path);
 
     const char* remedy = "copy it again, or run that shard again";
+    if (!reader.head()) refuse_path(path, "it is empty, or cut short at its start", remedy);
     if (reader.is_cut()) refuse_path(path, fmt::format("it is cut short after {} whole points", points), remedy);
     if (reader.damaged_line() > 0) {
       refuse_path(path, fmt::format("line {} is damaged, and holds no point of this sweep", reader.damaged_line()),
