@@ -64,7 +64,7 @@ void require_one_job(const RankTrace& first, const RankTrace& other) {
 }
 
 // Every reader needs rank 0, so the trace is of no use from when that is marked until it is replaced, last of all.
-void put_trace_in_place(const std::vector<std::unique_ptr<Draft>>& drafts, std::int64_t ranks,
+void put_trace_in_place(const std::vector<std::unique_ptr<OutputDraft>>& drafts, std::int64_t ranks,
                         const std::string& prefix, FileStore& store) {
   const std::vector<RankFile> older = rank_files_of(prefix, store);
   if (!older.empty()) store.write(rank_file(prefix, 0), unfinished_export_mark);
@@ -122,7 +122,7 @@ Trace load_chakra(const std::string& prefix, const FileStore& store) {
 }
 
 Bytes save_chakra(const TraceStream& trace, const std::string& prefix, FileStore& store) {
-  std::vector<std::unique_ptr<Draft>> drafts;
+  std::vector<std::unique_ptr<OutputDraft>> drafts;
   TraceGroups groups;
   Bytes size;
   const auto append = [&](std::string_view piece) {

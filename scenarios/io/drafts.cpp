@@ -66,7 +66,7 @@ std::filesystem::path link_target(const std::string& path, const std::string& sh
   refuse_writing(shown, ELOOP);
 }
 
-class StreamDraft final : public Draft {
+class StreamDraft final : public OutputDraft {
  public:
   StreamDraft(Descriptor file, std::string shown) : file_(std::move(file)), shown_(std::move(shown)) {}
 
@@ -81,7 +81,7 @@ class StreamDraft final : public Draft {
   std::string shown_;
 };
 
-class FileDraft final : public Draft {
+class FileDraft final : public OutputDraft {
  public:
   FileDraft(std::filesystem::path target, std::string shown, const struct stat* old)
       : target_(std::move(target)), shown_(std::move(shown)) {
@@ -156,7 +156,7 @@ class FileDraft final : public Draft {
 
 }  // namespace
 
-std::unique_ptr<Draft> disk_draft(const std::string& path, const std::string& shown) {
+std::unique_ptr<OutputDraft> disk_draft(const std::string& path, const std::string& shown) {
   if (path.empty()) refuse_path(path, "the output file's name is empty", "name a file");
   if (const int stream = standard_stream_named(path); stream >= 0) {
     std::fflush(nullptr);
@@ -174,7 +174,7 @@ std::unique_ptr<Draft> disk_draft(const std::string& path, const std::string& sh
   return std::make_unique<FileDraft>(link_target(path, shown), shown, exists ? &old : nullptr);
 }
 
-void write_whole(Draft& draft, std::string_view content) {
+void write_whole(OutputDraft& draft, std::string_view content) {
   draft.append(content);
   draft.finish();
   draft.publish();

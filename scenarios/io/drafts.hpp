@@ -10,9 +10,9 @@ namespace rackcast {
 
 // A draft of one of the machine's own files, which errors call `shown`. A device, a pipe or a standard stream cannot be
 // replaced, so it gets each piece at once.
-std::unique_ptr<Draft> disk_draft(const std::string& path, const std::string& shown);
+std::unique_ptr<OutputDraft> disk_draft(const std::string& path, const std::string& shown);
 
-void write_whole(Draft& draft, std::string_view content);
+void write_whole(OutputDraft& draft, std::string_view content);
 
 // For the handler of a signal that ends the program. A draft has no name where its file system allows that, and goes by
 // itself; this removes the others, and keeps any more from being made.

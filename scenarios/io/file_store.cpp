@@ -37,7 +37,7 @@ class SystemFiles final : public FileStore {
   void read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const override {
     rackcast::read_pieces(path, limit, sink);
   }
-  std::unique_ptr<Draft> draft(const std::string& path) override { return disk_draft(path, path); }
+  std::unique_ptr<OutputDraft> draft(const std::string& path) override { return disk_draft(path, path); }
   std::unique_ptr<WorkFile> open_work_file(const std::string& path) override { return disk_work_file(path, path); }
   std::unique_ptr<WorkFile> open_scratch() const override { return disk_scratch(); }
   void write(const std::string& path, std::string_view content) override { write_atomically(path, content); }
@@ -47,7 +47,7 @@ class SystemFiles final : public FileStore {
   }
 };
 
-class MemoryDraft final : public Draft {
+class MemoryDraft final : public OutputDraft {
  public:
   MemoryDraft(FileStore& store, std::string path) : store_(store), path_(std::move(path)) {}
 
@@ -66,7 +66,9 @@ void FileStore::read_pieces(const std::string& path, Bytes limit, const TextSink
   sink(read_bytes(path, limit));
 }
 
-std::unique_ptr<Draft> FileStore::draft(const std::string& path) { return std::make_unique<MemoryDraft>(*this, path); }
+std::unique_ptr<OutputDraft> FileStore::draft(const std::string& path) {
+  return std::make_unique<MemoryDraft>(*this, path);
+}
 
 std::unique_ptr<WorkFile> FileStore::open_work_file(const std::string& path) {
   return memory_work_file(exists(path) ? read_bytes(path, gibibytes(64)) : "",

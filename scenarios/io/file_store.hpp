@@ -17,12 +17,12 @@ using TextSink = std::function<void(std::string_view)>;
 constexpr std::size_t usual_piece_bytes = 1 << 16;
 
 // A file that nobody sees until it is published, whole. Dropped before that, it leaves nothing behind.
-class Draft {
+class OutputDraft {
  public:
-  Draft() = default;
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  virtual ~Draft() = default;
+  OutputDraft() = default;
+  OutputDraft(const OutputDraft&) = delete;
+  OutputDraft& operator=(const OutputDraft&) = delete;
+  virtual ~OutputDraft() = default;
 
   virtual void append(std::string_view piece) = 0;
   // Once, after the last piece. A disk that has no room for them says so here at the latest.
@@ -73,7 +73,7 @@ class FileStore {
   virtual void remove(const std::string& path) = 0;
 
   // Unless a store has a disk for them, these three work in memory. The store must outlive the first two.
-  virtual std::unique_ptr<Draft> draft(const std::string& path);
+  virtual std::unique_ptr<OutputDraft> draft(const std::string& path);
   // Made if need be. Null where another holder has it.
   virtual std::unique_ptr<WorkFile> open_work_file(const std::string& path);
   // It has no name, and goes with its holder.

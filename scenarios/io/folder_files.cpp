@@ -40,7 +40,7 @@ class FolderFiles final : public FileStore {
     }
   }
   void write(const std::string& path, std::string_view content) override { write_whole(*draft(path), content); }
-  std::unique_ptr<Draft> draft(const std::string& path) override { return disk_draft(plain_file(path), path); }
+  std::unique_ptr<OutputDraft> draft(const std::string& path) override { return disk_draft(plain_file(path), path); }
   std::unique_ptr<WorkFile> open_work_file(const std::string& path) override {
     return disk_work_file(plain_file(path), path);
   }

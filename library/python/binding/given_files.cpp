@@ -27,7 +27,7 @@ class GivenFiles final : public FileStore {
   void read_pieces(const std::string& path, Bytes limit, const TextSink& sink) const override {
     store_of(path).read_pieces(path, limit, sink);
   }
-  std::unique_ptr<Draft> draft(const std::string& path) override { return store_of(path).draft(path); }
+  std::unique_ptr<OutputDraft> draft(const std::string& path) override { return store_of(path).draft(path); }
   std::unique_ptr<WorkFile> open_work_file(const std::string& path) override {
     return store_of(path).open_work_file(path);
   }

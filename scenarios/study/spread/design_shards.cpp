@@ -68,7 +68,7 @@ Json design_figures_json(const Result& result) {
 // Hashed, since a name need not be text that JSON can hold.
 std::string cluster_key(const std::string& name) { return fmt::format("cluster {:016x}", hash_text(name)); }
 
-// A resolved scenario holds what it took from other files, such as prices.
+// A resolved scenario holds the prices and parameters that it took from other files.
 std::string resolved_fingerprint(const Scenario& scenario) {
   return fmt::format("{:016x}", hash_text(json_text(scenario_json(scenario), -1)));
 }
