@@ -32,8 +32,8 @@ TEST_CASE("a graph that outgrows its pages runs as it does in memory") {
   for (const ProcessorId processor : {0, 1}) {
     TaskId last = absent;
     for (int round = 0; round < rounds; ++round) {
-      for (const Task& task : {Task{.fixed = Time::from({1e-3}), .processor = processor},
-                               Task{.bytes_per_flow = {1e6}, .demand = 0}}) {
+      for (const Task& task :
+           {Task{.fixed = Time::from({1e-3}), .processor = processor}, Task{.bytes_per_flow = {1e6}, .demand = 0}}) {
         const TaskId id = whole.add(task);
         whole.order(last, id);
         window.order(last, window.add(task));

@@ -146,7 +146,8 @@ class ShardedResults final : public DesignSource {
     if (found.is_null()) return;
     winner = DesignSource::evaluate(winner.scenario, options_);
     if (first_) DesignSource::measure(winner, whole_first());
-    if (design_figures_json(winner) != found.value("measured", found.at("alone"))) refuse_as_stale(winner.name(), winner);
+    if (design_figures_json(winner) != found.value("measured", found.at("alone")))
+      refuse_as_stale(winner.name(), winner);
   }
 
  private:
@@ -162,7 +163,7 @@ class ShardedResults final : public DesignSource {
     throw InputError({any.scenario.origin.file, "", "",
                       fmt::format("the cluster \"{}\" comes out otherwise here than in its shard, so a file that the "
                                   "scenario names has changed, or Rackcast has",
-cluster),
+                                  cluster),
                       "put back what the shards ran with, or run them again"});
   }
 
