@@ -36,8 +36,9 @@ std::vector<int> levels_of(const IbFabric& fabric) {
       if (host.compute && rail.leaf != IbHost::no_leaf) reach(rail.leaf, 0);
     }
   }
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    for (const int other : neighbours[reached[next]]) reach(other, levels[reached[next]] + 1);
+  for (std::size_t next = 0; next < reached.size();) {
+    const int at = reached[next++];
+    for (const int other : neighbours[at]) reach(other, levels[at] + 1);
   }
   return levels;
 }
