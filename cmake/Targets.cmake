@@ -48,10 +48,12 @@ function(rackcast_library name)
   rackcast_configure(rackcast_${name})
 endfunction()
 
-# rackcast_embed(TARGET FUNCTION PATTERN...): compiles the files into TARGET, as
+# rackcast_embed(TARGET FUNCTION PATTERN... [EXCEPT FILE...]): compiles the files into TARGET, as
 # `std::span<const rackcast::EmbeddedFile> rackcast::FUNCTION()`, named by their path from the current folder.
 function(rackcast_embed target function)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  cmake_parse_arguments(ARG "" "" "EXCEPT" ${ARGN})
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARG_UNPARSED_ARGUMENTS})
+  list(REMOVE_ITEM files "" ${ARG_EXCEPT})
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   add_custom_command(
     OUTPUT ${output}

@@ -27,7 +27,6 @@ class CatalogSection {
 
  private:
   void parse(const EmbeddedFile& file) {
-    if (file.text.find("\"entries\"") == std::string_view::npos) return;
     document_ = std::make_unique<Json>(parse_json(file.text, std::string(file.path)));
     const auto texts = [](const Json& entry, const char* key) {
       return entry.contains(key) ? entry.at(key).get<std::vector<std::string>>() : std::vector<std::string>{};

@@ -13,8 +13,6 @@
 //   { "about": "What the entries are",
 //     "entries": { "NAME": { "description": "...", "source": "...", "estimates": ["keys without a source"],
 //                            "aliases": ["OTHER NAME"], "keys": { as in a scenario; may have a "base" } } } }
-//
-// A file without "entries" is not a section.
 
 namespace rackcast {
 

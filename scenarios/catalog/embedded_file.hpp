@@ -11,7 +11,7 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-std::span<const EmbeddedFile> catalog_files();  // scenarios/catalog/*.json, as "catalog/NAME.json"
+std::span<const EmbeddedFile> catalog_files();  // scenarios/catalog/*.json but the profile, as "catalog/NAME.json"
 std::span<const EmbeddedFile> example_files();  // scenarios/examples/*.json, as "examples/NAME.json"
 
 }  // namespace rackcast

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/retired_parameters.hpp"
-#include "scenarios/catalog/embedded_file.hpp"
+#include "scenarios/catalog/embedded_profile.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/keys/origin.hpp"
 #include "scenarios/verdict/pair_spread.hpp"
@@ -83,6 +83,21 @@ void declare_checked_profile(Keys& keys, Profile& profile) {
   }
 }
 
+LeftOutError left_out_error_of(const EmbeddedError& error) {
+  return {.workload = std::string(error.workload),
+          .architecture = std::string(error.architecture),
+          .software = std::string(error.software),
+          .technology = std::string(error.technology),
+          .precision = std::string(error.precision),
+          .experts = error.experts,
+          .gpus = error.gpus,
+          .log_error = error.log_error,
+          .weight = error.weight,
+          .lora = error.lora,
+          .pipelined = error.pipelined,
+          .gathers_across_nodes = error.gathers_across_nodes};
+}
+
 Profile read_located_profile(const Json& document, const Origin& origin) {
   Profile profile;
   try {
@@ -98,12 +113,15 @@ Profile read_located_profile(const Json& document, const Origin& origin) {
 const std::shared_ptr<const Profile>& shipped_profile() {
   static const std::shared_ptr<const Profile> shipped = [] {
     auto profile = std::make_shared<Profile>();
-    for (const EmbeddedFile& file : catalog_files()) {
-      if (file.path != "catalog/profile.json") continue;
-      // A test checks its values, so that start-up need not.
-      read_keys(parse_json(file.text, std::string(file.path)), "", "",
-                [&](Keys& keys) { declare_profile(keys, *profile); });
+    const EmbeddedProfile embedded = embedded_profile();
+    // A test checks its values, so that start-up need not.
+    read_keys(parse_json(embedded.rest, "catalog/profile.json"), "", "",
+              [&](Keys& keys) { declare_profile(keys, *profile); });
+    for (const auto& [name, value] : embedded.parameters) {
+      profile->values.emplace_hint(profile->values.end(), name, value);
     }
+    profile->errors.reserve(embedded.errors.size());
+    for (const EmbeddedError& error : embedded.errors) profile->errors.push_back(left_out_error_of(error));
     return profile;
   }();
   return shipped;

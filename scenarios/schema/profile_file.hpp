@@ -11,7 +11,7 @@
 
 namespace rackcast {
 
-// catalog/profile.json, or the priors where there is none. Parsed on first use.
+// catalog/profile.json.
 const std::shared_ptr<const Profile>& shipped_profile();
 
 // The file's own values and errors. Throws InputError for an unknown parameter or a value beyond its bounds.

@@ -214,8 +214,8 @@ TEST_CASE("files of version 1 still open") {
   CHECK(read_profile(profile_json(profile), "").values == profile.values);
 }
 
-TEST_CASE("the shipped profile keeps to the parameters' bounds") {
-  CHECK_NOTHROW(read_profile(profile_json(*shipped_profile()), "profile.json"));
+TEST_CASE("the shipped profile is its file's, and keeps to the parameters' bounds") {
+  CHECK(profile_json(*shipped_profile()) == profile_json(load_profile("scenarios/catalog/profile.json")));
 }
 
 TEST_CASE("the schema describes the keys that the reader takes") {
