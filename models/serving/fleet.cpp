@@ -68,6 +68,7 @@ class Fleet {
     Time start;
     IterationWork work;
     IterationTime first, last;
+    Seconds first_total, last_total;
     std::int64_t planned = 0, iterations = 0;
     std::vector<RequestId> unseen;  // by the scheduler, until its replica reaches `poll_step`
     double poll_step = 0;
@@ -77,7 +78,7 @@ class Fleet {
       return planned > 1 ? static_cast<double>(count - 1) / static_cast<double>(2 * (planned - 1)) : 0;
     }
     Time end_of(std::int64_t count) const {
-      const Seconds mean = first.total() * (1 - blend(count)) + last.total() * blend(count);
+      const Seconds mean = first_total * (1 - blend(count)) + last_total * blend(count);
       return start + Time::from(mean * static_cast<double>(count));
     }
     // Iterations of the run up to the one that is under way.
@@ -90,7 +91,7 @@ class Fleet {
       }
       return high;
     }
-    Seconds iteration_time() const { return running ? first.total() * (work.prompts > 0 ? 1 : gain) : Seconds{}; }
+    Seconds iteration_time() const { return running ? first_total * (work.prompts > 0 ? 1 : gain) : Seconds{}; }
     std::int64_t steps_to_poll() const { return static_cast<std::int64_t>(poll_step) - replica.step(); }
   };
 
@@ -241,9 +242,11 @@ class Fleet {
       return time;
     };
     server.first = server.last = step_time();
+    server.first_total = server.last_total = server.first.total();
     if (server.planned > 1) {
       work.cached += server.replica.growth() * (static_cast<double>(server.planned - 1) * cell_.grain);
       server.last = step_time();
+      server.last_total = server.last.total();
     }
     end_run_after(index, server.planned);
   }
@@ -253,7 +256,7 @@ class Fleet {
     const double count = server.work.prompts > 0 ? 1 : steps / server.gain;
     PoolTotals& pool = *server.totals;
     pool.busy.add(server.first, steps * (1 - server.blend(server.iterations)));
-    pool.busy.add(server.last, steps * server.blend(server.iterations));
+    if (server.planned > 1) pool.busy.add(server.last, steps * server.blend(server.iterations));
     pool.tokens += server.work.tokens() * count;
     pool.sampled += server.work.sampled() * count;
     totals_.decoded += server.work.decoding * count;

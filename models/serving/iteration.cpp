@@ -12,6 +12,7 @@ using Part = IterationTime::Part;
 constexpr double routing_kernels = 6;  // top-k, sort, gather, activation, scatter and sum
 // DeepSeek's one head is run for up to three tokens; beyond that few of its drafts are kept.
 constexpr int most_usual_drafts = 3;
+constexpr std::size_t remembered_batches = 64;
 
 }  // namespace
 
@@ -116,6 +117,24 @@ void IterationModel::add_piece(Kernels& sum, Piece piece, double tokens) {
   if (above > 0) add_size(lower + 1, above);
 }
 
+IterationModel::Pieces IterationModel::time_pieces(const std::array<double, piece_count>& tokens) {
+  Pieces pieces{tokens};
+  add_piece(pieces.sum, dense_parts, tokens[dense_parts]);
+  add_piece(pieces.sum, experts, tokens[experts]);
+  const Seconds before_head = pieces.sum.time.total();
+  add_piece(pieces.sum, head, tokens[head]);
+  pieces.head_time = pieces.sum.time.total() - before_head;
+  return pieces;
+}
+
+// A batch wanders among a few sizes, so each is timed once.
+const IterationModel::Pieces& IterationModel::decoding_pieces(const std::array<double, piece_count>& tokens) {
+  const std::size_t place = static_cast<std::size_t>(tokens[dense_parts]) % remembered_batches;
+  if (recent_.size() <= place) recent_.resize(place + 1);
+  if (recent_[place].tokens != tokens) recent_[place] = time_pieces(tokens);
+  return recent_[place];
+}
+
 // Each draft is a pass through one more layer and the head. The first also takes in the tokens that were checked.
 Seconds IterationModel::drafting_time(const IterationWork& work, double lanes, Seconds cache_reads) {
   const auto layer_time = [&](double tokens) {
@@ -142,14 +161,12 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
   }
   const double prompt_tokens = work.prompt_tokens * prompt_share;
 
-  Kernels sum;
-  add_piece(sum, dense_parts, decoding * (1 + work.drafts) + prompt_tokens);
+  std::array<double, piece_count> tokens{decoding * (1 + work.drafts) + prompt_tokens, 0, work.sampled() / lanes};
   if (!deployment_.expert_matrices.empty()) {
-    add_piece(sum, experts, work.checked() / batches + work.prompt_tokens / std::clamp(work.prompts, 1.0, batches));
+    tokens[experts] = work.checked() / batches + work.prompt_tokens / std::clamp(work.prompts, 1.0, batches);
   }
-  const Seconds before_head = sum.time.total();
-  add_piece(sum, head, work.sampled() / lanes);
-  const Seconds head_time = sum.time.total() - before_head;
+  Pieces pieces = work.prompts > 0 ? time_pieces(tokens) : decoding_pieces(tokens);
+  Kernels& sum = pieces.sum;
   auto& parts = sum.time.parts;
   if (decoding > 0) {
     // The state is written after each draft, since any of them may be the last that is kept.
@@ -177,7 +194,7 @@ IterationModel::Pass IterationModel::time_pass(const IterationWork& work, double
   if (work.prompts > 0)
     parts[Part::host] += std::max(Seconds{}, server_.launch_time * kernel_count_ - sum.time.total());
   parts[Part::host] += scheduling;
-  return {sum.time, (sum.time.total() - head_time) * deployment_.stage_share + head_time};
+  return {sum.time, pieces.head_time};
 }
 
 IterationTime IterationModel::time(const IterationWork& work) {
@@ -191,11 +208,14 @@ IterationTime IterationModel::time(const IterationWork& work) {
   const double light = work.prompts > 0 ? std::max(0.0, batches - work.prompts) : 0;
   IterationTime round;
   round.add(longest.time, (batches - light) / stages);
-  Seconds slowest_stage = (batches - light) * longest.slowest_stage;
+  const auto slowest_stage_of = [&](const Pass& pass) {
+    return (pass.time.total() - pass.head_time) * deployment_.stage_share + pass.head_time;
+  };
+  Seconds slowest_stage = (batches - light) * slowest_stage_of(longest);
   if (light > 0) {
     const Pass decoding = time_pass({.decoding = work.decoding, .cached = work.cached, .drafts = work.drafts}, batches);
     round.add(decoding.time, light / stages);
-    slowest_stage += light * decoding.slowest_stage;
+    slowest_stage += light * slowest_stage_of(decoding);
   }
   round.parts[Part::pipeline_bubble] =
       std::max(Seconds{}, std::max(longest.time.total(), slowest_stage) - round.total());

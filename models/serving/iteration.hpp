@@ -80,14 +80,22 @@ class IterationModel {
     void add(const Kernels& other, double times);
   };
   enum Piece { dense_parts, experts, head, piece_count };
+  // The kernels that depend on counts of tokens alone.
+  struct Pieces {
+    std::array<double, piece_count> tokens{};
+    Kernels sum;
+    Seconds head_time;
+  };
   // One micro-batch's way through all the stages.
   struct Pass {
     IterationTime time;
-    Seconds slowest_stage;
+    Seconds head_time;  // of that, all in the last stage
   };
 
   Pass time_pass(const IterationWork& work, double batches);
   Seconds drafting_time(const IterationWork& work, double lanes, Seconds cache_reads);
+  Pieces time_pieces(const std::array<double, piece_count>& tokens);
+  const Pieces& decoding_pieces(const std::array<double, piece_count>& tokens);
   void add_piece(Kernels& sum, Piece piece, double tokens);
   Kernels time_piece(Piece piece, double tokens);
 
@@ -119,6 +127,7 @@ class IterationModel {
   Seconds state_time_;                  // for each new token
   double kernel_count_ = 0;
   std::array<std::vector<std::optional<Kernels>>, piece_count> tables_;
+  std::vector<Pieces> recent_;  // of iterations that only decode
 };
 
 }  // namespace rackcast
