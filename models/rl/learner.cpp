@@ -66,31 +66,12 @@ double attended_share(const TrainingJob& training, const PackedBatch& batch) {
   return whole.value > 0 ? std::min(1.0, attention(std::llround(batch.attended)) / whole) : 1;
 }
 
-void thin_attention(TrainingResult& update, double share) {
-  const auto part = std::ranges::find(update.breakdown, "attention", &StepPart::name);
-  if (part == update.breakdown.end()) return;
-  const Seconds saved = part->time * (1 - share);
-  const double left = 1 - saved / update.step_time;
-  part->time -= saved;
-  for (Seconds* time : {&update.step_time, &update.fastest, &update.slowest}) *time *= left;
-}
-
-Seconds forward_time_of(const training::StepModel& step, const training::BlockCounts& counts, double attended) {
-  Seconds time = step.blocks.least(counts).forward;
-  counts.each([&](training::Block block, int count) {
-    for (const training::Segment& segment : step.blocks.work(block, {})) {
-      time -= segment.kernels[training::Part::attention] * (count * (1 - attended));
-    }
-  });
-  return time;
-}
-
 // The first micro-batch passes every stage, and the others follow at the pace of the slowest. Sharded weights are
 // gathered for each.
-Seconds least_forward_pass(const training::StepModel& step, double micro_batches, double attended) {
+Seconds least_forward_pass(const training::StepModel& step, double micro_batches) {
   Seconds through, slowest;
   for (int stage = 0; stage < step.plan().pipeline; ++stage) {
-    Seconds time = forward_time_of(step, step.layout.stages[stage], attended) + step.pass_gap();
+    Seconds time = step.blocks.least(step.layout.stages[stage]).forward + step.pass_gap();
     if (step.plan().zero == 3) {
       Seconds gathers;
       for (const training::Exchange& gather : step.gathers(step.held_by(stage))) {
@@ -110,15 +91,14 @@ LearnerRun simulate_learner(const RlSite& site, TrainingJob trained, const PlanR
   LearnerRun run{.job = std::move(trained), .updates = 1.0 * site.job.responses / site.job.train_batch};
   SimulationOptions options = site.options;
   options.record_timeline = false;
-  const training::JobSetup setup(run.job, site.nodes, site.profile, options);
+  training::JobSetup setup(run.job, site.nodes, site.profile, options);
+  setup.attended_share = attended_share(run.job, batch);
   run.update = training::simulate_plan(setup, plan);
 
   // Shared links and slow GPUs hold a forward pass up in the same proportion as they do the update.
   const training::PlannedStep planned(setup, plan);
   const double held_up = std::max(1.0, run.update.step_time / planned.model.least_step_time());
-  const double attended = attended_share(run.job, batch);
-  run.forward = least_forward_pass(planned.model, run.micro_batches() * run.updates, attended) * held_up;
-  thin_attention(run.update, attended);
+  run.forward = least_forward_pass(planned.model, run.micro_batches() * run.updates) * held_up;
   return run;
 }
 

@@ -31,6 +31,7 @@ struct JobSetup {
   const Allocation& network = *nodes;
   Tuner tuner;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
+  double attended_share = 1;   // of attention's work, what is left where a sequence is a pack of shorter ones
 };
 
 // The first group of each axis, with no help or harm from the fabric. Estimates from these never exceed a simulation.

@@ -24,7 +24,7 @@ Seconds Mixing::attention_time(const layers::Attend& attend, Phase phase, double
   const AttentionTime time = setup_.operators.attention(
       {1.0 * share_.plan.micro_batch, heads, length / blocks, keys / blocks, attend.qk_dim, attend.v_dim,
        trainer_.attention, share_.job.precision, trainer_.narrow_attention, !share_.job.model.patches});
-  return (phase == Phase::forward ? time.forward : time.backward) * blocks / trainer_.fitted.attention_speed;
+  return (phase == Phase::forward ? time.forward : time.backward) * blocks * setup_.attended_share / trainer_.fitted.attention_speed;
 }
 
 void Mixing::transpose(double values_per_token, Phase phase) {
@@ -85,7 +85,7 @@ void Mixing::run(const layers::Index& index, Phase phase) {
       setup_.operators.attention({1.0 * share_.plan.micro_batch, index.heads, length / share_.plan.context,
                                   forward ? entries : std::min<double>(entries, index.selected), index.dim, 0,
                                   AttentionKernel::tuned, share_.job.precision});
-  out_.run(Part::attention, forward ? time.forward : time.backward);
+  out_.run(Part::attention, (forward ? time.forward : time.backward) * setup_.attended_share);
   // The summed scores are written in fp32, and read to choose among them.
   if (forward) out_.stream(share_.tokens * entries, 8, 2);
 }
