@@ -35,7 +35,6 @@ measure "GPT-3 175B, plan" 3 plan gpt3-175b.json --set workload.plan=auto
 for placement in packed scattered; do
   llama 13056 "$placement" 128 3
   llama 131072 "$placement" 128 3
-  llama 1048576 "$placement" 256 1
 done
 for example in "$root"/scenarios/examples/*.json; do
   name=$(basename "$example" .json)
