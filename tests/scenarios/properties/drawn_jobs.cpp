@@ -5,7 +5,6 @@
 #include <map>
 
 #include "scenarios/import/chakra.hpp"
-#include "scenarios/study/export.hpp"
 #include "tests/scenarios/properties/drawn.hpp"
 
 namespace rackcast::property_tests {
