@@ -24,7 +24,8 @@ Seconds Mixing::attention_time(const layers::Attend& attend, Phase phase, double
   const AttentionTime time = setup_.operators.attention(
       {1.0 * share_.plan.micro_batch, heads, length / blocks, keys / blocks, attend.qk_dim, attend.v_dim,
        trainer_.attention, share_.job.precision, trainer_.narrow_attention, !share_.job.model.patches});
-  return (phase == Phase::forward ? time.forward : time.backward) * blocks * setup_.attended_share / trainer_.fitted.attention_speed;
+  return (phase == Phase::forward ? time.forward : time.backward) * blocks * setup_.attended_share /
+         trainer_.fitted.attention_speed;
 }
 
 void Mixing::transpose(double values_per_token, Phase phase) {

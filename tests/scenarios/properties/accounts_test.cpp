@@ -65,7 +65,8 @@ TEST_CASE("every workload's parts sum to its time, and its costs to its bill") {
         "years", cost_by_year(cost.basis, cost.settings), [](const YearOfCost& year) { return year.total_usd(); },
         lifetime_usd(cost.basis, cost.settings));
     if (const std::span<const JobResult> jobs = jobs_in(drawn.result); !jobs.empty()) {
-      check_sum("jobs", jobs, [](const JobResult& job) { return job.usd; }, usd_for_work(drawn.result) * summary.amount);
+      check_sum(
+          "jobs", jobs, [](const JobResult& job) { return job.usd; }, usd_for_work(drawn.result) * summary.amount);
     }
   });
 }

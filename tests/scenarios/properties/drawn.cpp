@@ -57,7 +57,9 @@ Drawn draw_scenario(const WorkloadKind& kind, int seed, Random& random, const tr
 
 }  // namespace
 
-Result evaluate_document(const Json& document, const EvaluateOptions& options) { return evaluate(read_document(document), options); }
+Result evaluate_document(const Json& document, const EvaluateOptions& options) {
+  return evaluate(read_document(document), options);
+}
 
 void for_each_drawn(int usual_seeds, const std::function<void(const Drawn&, Random&)>& check) {
   const char* asked = std::getenv("RACKCAST_SEEDS");

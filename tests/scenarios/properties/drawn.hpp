@@ -49,8 +49,8 @@ struct Drawn {
 
 Result evaluate_document(const Json& document, const EvaluateOptions& options = {});
 
-// Calls `check` on a scenario of each kind in `workload_kinds` for each seed. The seeds are 1 to `usual_seeds`, or those
-// of RACKCAST_SEEDS, such as "1-500". RACKCAST_KIND keeps to one kind.
+// Calls `check` on a scenario of each kind in `workload_kinds` for each seed. The seeds are 1 to `usual_seeds`, or
+// those of RACKCAST_SEEDS, such as "1-500". RACKCAST_KIND keeps to one kind.
 void for_each_drawn(int usual_seeds, const std::function<void(const Drawn&, Random&)>& check);
 
 }  // namespace rackcast::property_tests

@@ -176,7 +176,8 @@ DrawnJob draw_solver(Random& random, const Ground& ground) {
   const Flops work{one_of(random, {50.0, 5000.0})};
   const Bytes moved{one_of(random, {100.0, 2000.0})};
   Json code{{"points", points}, {"flops_per_point", work.value}, {"bytes_per_point", moved.value}};
-  code["halos"][0] = {{"count", 4}, {"corners", one_of(random, {true, false})}, {"overlap", one_of(random, {0.0, 0.8})}};
+  code["halos"][0] = {
+      {"count", 4}, {"corners", one_of(random, {true, false})}, {"overlap", one_of(random, {0.0, 0.8})}};
   code["transposes"][0] = {{"count", one_of(random, {0, 2})}, {"layout", one_of(random, {"pencils", "slabs"})}};
   code["reductions"][0] = {{"count", one_of(random, {1, 50})}};
   return {{{"kind", "science"}, {"code", code}},
@@ -233,10 +234,16 @@ DrawnJob draw_mix(Random& random, const Ground& ground) {
 }  // namespace
 
 DrawnJob draw_job(std::string_view kind, Random& random, const Ground& ground) {
-  static const std::map<std::string_view, DrawnJob (*)(Random&, const Ground&)> drawers{
-      {"training", draw_training}, {"collective", draw_collective}, {"serving", draw_serving}, {"trace", draw_trace},
-      {"pipeline", draw_pipeline}, {"flows", draw_flows},           {"rl", draw_rl},           {"science", draw_science},
-      {"queue", draw_queue},       {"mix", draw_mix}};
+  static const std::map<std::string_view, DrawnJob (*)(Random&, const Ground&)> drawers{{"training", draw_training},
+                                                                                        {"collective", draw_collective},
+                                                                                        {"serving", draw_serving},
+                                                                                        {"trace", draw_trace},
+                                                                                        {"pipeline", draw_pipeline},
+                                                                                        {"flows", draw_flows},
+                                                                                        {"rl", draw_rl},
+                                                                                        {"science", draw_science},
+                                                                                        {"queue", draw_queue},
+                                                                                        {"mix", draw_mix}};
   REQUIRE_MESSAGE(drawers.contains(kind), fmt::format("the properties need a random job of the kind {}", kind));
   return drawers.at(kind)(random, ground);
 }

@@ -26,9 +26,9 @@ std::vector<Upgrade> upgrades_of(const Cluster& cluster, double factor) {
   const Fabric& fabric = cluster.fabric;
   Upgrade arithmetic;
   arithmetic["node"]["gpu"] = {{"fp32", flops(gpu.fp32)},
-                                       {"bf16", flops(gpu.bf16)},
-                                       {"fp64", flops(gpu.fp64)},
-                                       {"fp64_matrix", flops(std::max(gpu.fp64, gpu.fp64_matrix))}};
+                               {"bf16", flops(gpu.bf16)},
+                               {"fp64", flops(gpu.fp64)},
+                               {"fp64_matrix", flops(std::max(gpu.fp64, gpu.fp64_matrix))}};
   std::vector<Upgrade> upgrades{arithmetic,
                                 upgrade_of("node/gpu/memory_rate", bytes(gpu.memory_rate)),
                                 upgrade_of("node/gpu/memory", gpu.memory.value * factor),
@@ -126,7 +126,7 @@ TEST_CASE("no workload is slower on better hardware") {
       ++excused;
       const bool has_a_cause = nccl_chose_worse(before, after, upgraded) || queue_changed_order(before, after) ||
                                batches_regrouped(before, after, drawn.document, upgraded) ||
- folding_differs(before, drawn.document, upgraded);
+                               folding_differs(before, drawn.document, upgraded);
       CHECK_MESSAGE(has_a_cause, fmt::format("it is {:.4f}% slower", 100 * lost));
     }
   });
