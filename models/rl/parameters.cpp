@@ -11,8 +11,8 @@ const ParameterTable<RlParameters>& rl_table() {
       {{&P::iteration_time,
         "iteration_time",
         {100, 30'000, 1},
-        "what a rollout adds to the server's iteration: sampling with log-probabilities, and workers driven through "
-        "Ray"},
+        "time that a rollout adds to the server's iteration, for sampling with log-probabilities and driving workers "
+        "through Ray"},
        {&P::pack_time, "pack_time", {500, 500'000, 1}, "the host's time to lay out a pack of sequences, in each pass"},
        {&P::loss_time,
         "loss_time",
@@ -24,7 +24,7 @@ const ParameterTable<RlParameters>& rl_table() {
         "host_copy_rate",
         "GB/s",
         {1, 60, 0.7},
-        "one GPU's copies to and from its host's pageable memory, while the node's others copy too"}},
+        "rate of one GPU's copies to and from its host's pageable memory, while the node's other GPUs copy too"}},
       {{.name = std::string(rl_parameters_home),
         .priors = {.iteration_time = milliseconds(2),
                    .pack_time = milliseconds(10),

@@ -14,7 +14,7 @@ const ParameterTable<Fp64Parameters>& fp64_table() {
                                          "product_share",
                                          "share",
                                          {0.1, 1, 0.15},
-                                         "sustained rate of FP64 products, of the datasheet's"}},
+                                         "sustained rate of FP64 products, as a share of the datasheet's"}},
                                        {{"science.volta", {0.9}},
                                         {"science.ampere", {0.9}},
                                         {"science.ada", {0.9}},
@@ -30,16 +30,20 @@ const ParameterTable<ScienceParameters>& processor_table() {
   using P = ScienceParameters;
   // Estimates, but for a nonzero's 12 bytes: its value and its column.
   static const ParameterTable<P> table{
-      {{&P::kernel_time, "kernel_time", {0.2, 100, 0.3}, "starting a kernel, or a loop over the cores, and its tail"},
-       {&P::message_time, "message_time", {0.2, 500, 0.3}, "packing, posting and awaiting one exchange of MPI"},
-       {&P::peer_time, "peer_time", {0.05, 50, 0.3}, "what each peer adds to that"},
-       {&P::column_time, "column_time", {0.5, 500, 0.7}, "finding, swapping and scaling by one pivot within a rank"},
-       {&P::panel_share, "panel_share", "share", {0.01, 1, 0.3}, "rate of a panel's narrow products, of wide ones'"},
+      {{&P::kernel_time, "kernel_time", {0.2, 100, 0.3}, "time to start and finish a kernel, or a loop over the cores"},
+       {&P::message_time, "message_time", {0.2, 500, 0.3}, "time to pack, post and await one MPI exchange"},
+       {&P::peer_time, "peer_time", {0.05, 50, 0.3}, "time that each peer adds to an MPI exchange"},
+       {&P::column_time, "column_time", {0.5, 500, 0.7}, "time to find, swap and scale by one pivot within a rank"},
+       {&P::panel_share,
+        "panel_share",
+        "share",
+        {0.01, 1, 0.3},
+        "rate of a panel's narrow products, relative to wide ones"},
        {&P::exposed_share,
         "exposed_share",
         "share",
         {0.01, 1, 0.7},
-        "of HPL's panels, broadcasts and swaps, what look-ahead never hides"},
+        "share of HPL's panels, broadcasts and swaps that look-ahead never hides"},
        {&P::nonzero_bytes, "nonzero_bytes", "bytes", {4, 40, 0.2}, "memory traffic for each nonzero of a sparse pass"}},
       {{.name = "science.gpu",
         .priors = {microseconds(5), microseconds(15), microseconds(1), microseconds(15), 0.25, 0.25, 12},
@@ -57,12 +61,13 @@ const ParameterTable<SolverParameters>& solver_table() {
         "arithmetic_share",
         "share",
         {0.001, 1, 0.5},
-        "what the solver's kernels reach of the datasheet's FLOP rate"},
+        "share of the datasheet's FLOP rate that the solver's kernels reach"},
        {&P::memory_share,
         "memory_share",
         "share",
         {0.001, 10, 0.5},
-        "what they reach of the streaming rate; above 1 where caches serve some of the stated bytes"}},
+        "share of the streaming rate that the solver's kernels reach; above 1 where caches serve some of the stated "
+        "bytes"}},
       {{.name = solver_home, .priors = {0.4, 0.8}, .within = std::string(science_home)}}};
   return table;
 }
