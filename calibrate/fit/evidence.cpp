@@ -91,7 +91,7 @@ class FileEvidence : LoggedRuns {
   // It is often saved beside the logs.
   void add(const NodeTopology& /*topology*/) {
     passed_over_ = true;
-    warn("a topology times nothing, and is left out; `inspect` turns it into a node for the scenario");
+    warn("a topology holds no timings, so it is left out; `inspect` turns it into a node for the scenario");
   }
 
   // Models, scenarios and the like describe a run but time nothing.

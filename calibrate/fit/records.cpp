@@ -45,7 +45,7 @@ Measurement read_record(const Json& record, const std::string& file, const Share
   if (field::has(record, "grade")) measurement.grade = field::text(record, "grade");
   for (char& letter : measurement.grade) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (measurement.grade != "A" && measurement.grade != "B" && measurement.grade != "C") {
-    refuse("grade", scan::excerpt(record.at("grade").dump()), "it is no grade",
+    refuse("grade", scan::excerpt(record.at("grade").dump()), "it is not a grade",
            R"(use "A", "B" or "C", or leave it out)");
   }
   const Scenario& scenario = measurement.run.emplace<Scenario>(read_scenario(record.at("scenario"), file, files));

@@ -112,7 +112,7 @@ MaybeContent read_json_lines(std::string_view text, Inspection& found) {
   }
   if (collectives.empty() && lines.records == 0 && lines.kernels.empty()) return std::nullopt;
   if (!broken.empty()) {
-    found.warnings.push_back(fmt::format("line {} is cut short or is no record, so it is missing{}", broken[0],
+    found.warnings.push_back(fmt::format("line {} is cut short or is not a record, so it is missing{}", broken[0],
                                          broken.size() > 1 ? fmt::format(", as are {} more", broken.size() - 1) : ""));
   }
   if (!collectives.empty()) return read_collective_json(collectives, found.file);

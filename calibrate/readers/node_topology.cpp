@@ -90,7 +90,8 @@ void classify_scale_up(const TopologyMatrix& matrix, NodeTopology& node) {
   } else {
     node.scale_up = peers == 1 ? ScaleUpKind::pairs : ScaleUpKind::mesh;
   }
-  if (peer_counts.size() > 1) node.warnings.emplace_back("NVLink joins the GPUs unevenly; the least joined one counts");
+  if (peer_counts.size() > 1)
+    node.warnings.emplace_back("NVLink joins the GPUs unevenly; the GPU with the fewest links is taken for all");
 }
 
 }  // namespace

@@ -89,11 +89,11 @@ void warn_of_cliff(CollectiveResult& result, const CollectiveJob& job, const Gro
     }
   }
   if (worst.point == nullptr) return;
-  result.warnings.push_back(fmt::format(
-      "NCCL chooses blind to the fabric, which makes a cliff: at {:.0f} bytes it takes {} with {} and {:.1f} us, where "
-      "{} would give {:.1f} us",
-      worst.point->size.value, algorithm_name(worst.point->algorithm), protocol_name(worst.point->protocol),
-      worst.chosen / microseconds(1), worst.setting, worst.avoided / microseconds(1)));
+  result.warnings.push_back(
+      fmt::format("NCCL picks its algorithm without knowing the fabric, which causes a cliff in speed: at {:.0f} bytes "
+                  "it picks {} with {} and takes {:.1f} us, where {} would give {:.1f} us",
+                  worst.point->size.value, algorithm_name(worst.point->algorithm), protocol_name(worst.point->protocol),
+                  worst.chosen / microseconds(1), worst.setting, worst.avoided / microseconds(1)));
 }
 
 }  // namespace rackcast

@@ -56,11 +56,12 @@ Surroundings on_queues(const Allocation& allocation, const SimulationOptions& op
   }
   if (cabled.has_sites()) {
     if (options.network != NetworkChoice::queues) return surroundings;
-    refuse("--network", "queues", "the queues give every cable one latency, and the link between the sites has its own",
+    refuse("--network", "queues",
+           "the queues model gives every cable the same latency, and the link between the sites has its own",
            "use --network rates");
   }
   if (fabric.topology == Topology::dragonfly || fabric.topology == Topology::dragonfly_plus) {
-    refuse("--network", "queues", "a dragonfly that pauses needs virtual lanes, which the queues do not have",
+    refuse("--network", "queues", "a dragonfly that pauses needs virtual lanes, which the queues model does not have",
            R"(use --network rates, or set cluster.fabric.flow_control to "per-flow")");
   }
   surroundings.network = [settings = settings_for(allocation, options)](Clock& clock) {
@@ -74,7 +75,7 @@ Surroundings on_chosen_network(const Allocation& allocation, const SimulationOpt
   if (options.network != NetworkChoice::queues) return surroundings;
   surroundings = on_queues(allocation, options, std::move(surroundings));
   if (const int gpus = allocation.cluster().gpus(); surroundings.network && gpus > most_queued_gpus) {
-    refuse_queues(fmt::format("the job has {} GPUs, and queues follow at most {}", gpus, most_queued_gpus));
+    refuse_queues(fmt::format("the job has {} GPUs, and the queues model follows at most {}", gpus, most_queued_gpus));
   }
   return surroundings;
 }

@@ -134,11 +134,11 @@ void warn_of_unseen_pauses(const FlowsJob& job, const Allocation& allocation, st
     (allocation.links().tier(link) == Tier::node_leaf ? incast : collision) = true;
   }
   if (!incast && !collision) return;
-  warnings.push_back(fmt::format(
-      "{} on a fabric that pauses. Rates leave out the pauses, so flows beside {} may be {} than shown: use --network "
-      "queues.",
-      incast ? "Flows overfill a NIC's link (an incast)" : "Flows overfill a link between switches",
-      incast ? "the incast" : "them", incast ? "several times slower" : "tens of percent slower"));
+  warnings.push_back(
+      fmt::format("{} on a fabric that pauses. The rates model leaves out the pauses, so flows beside {} may be {} "
+                  "than shown: use --network queues.",
+                  incast ? "Flows overfill a NIC's link (an incast)" : "Flows overfill a link between switches",
+                  incast ? "the incast" : "them", incast ? "several times slower" : "tens of percent slower"));
 }
 
 }  // namespace

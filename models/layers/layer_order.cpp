@@ -105,7 +105,7 @@ LayerType read_layer_type(std::string_view text, std::string_view key) {
     const std::string_view name = text.substr(start, end - start);
     const auto kind = std::ranges::find(all_kinds(), name, &Kind::name);
     if (kind == all_kinds().end()) {
-      refuse_kinds(key, text, fmt::format("\"{:.60}\" is no kind of layer", name),
+      refuse_kinds(key, text, fmt::format("\"{:.60}\" is not a kind of layer", name),
                    "join any of these with +: " + kind_names([](const Kind& /*any*/) { return true; }, ", "));
     }
     if (std::ranges::count(type, *kind) > 0) {

@@ -82,7 +82,8 @@ std::vector<std::string> rl_warnings(const RlWork& work, const Gpu& gpu) {
   const Bytes parked = held.weights * (job.reference ? 2.0 : 1.0) + held.optimizer + rollout.memory.weights;
   if (!job.rollout.split() && gpu.host_memory.value > 0 && parked > gpu.host_memory) {
     warnings.push_back(
-        fmt::format("taking turns keeps {:.0f} GiB a GPU in the host's memory, which has {:.0f} for each",
+        fmt::format("to take turns on the GPUs, the trainer and the rollout keep {:.0f} GiB a GPU in the host's "
+                    "memory, which has only {:.0f} GiB for each",
                     parked / gibibytes(1), gpu.host_memory / gibibytes(1)));
   }
   const auto warn_of_idle = [&](const char* side, int used, int given) {
@@ -159,7 +160,8 @@ RlResult describe_rl_step(const RlSite& site, RlWork work) {
   result.warnings = rl_warnings(result.work, site.cluster().node.gpu);
   if (site.options.network == NetworkChoice::queues) {
     result.warnings.emplace_back(
-        "only the update runs on queues; the rollout and the weights' transfers stay on rates");
+        "--network queues applies only to the trainer's update; the rollout and the weights' transfers still use the "
+        "rates model");
   }
   return result;
 }

@@ -107,7 +107,9 @@ std::optional<Fault> model_fault(const Plan& plan, const TrainingJob& job) {
       plan.context_exchange == ContextExchange::all_to_all && heads % plan.context != 0) {
     return plan_key_fault(
         "context", plan.context,
-        fmt::format("an all-to-all exchange deals out a tensor rank's {} heads, which it does not divide", heads),
+        fmt::format(
+            "it does not divide a tensor rank's {} heads, which an all-to-all exchange splits among the context ranks",
+            heads),
         use_nearest_divisor(heads, plan.context) + ", or set context_exchange to \"ring\"");
   }
   if (plan.schedule == PipelineSchedule::dualpipe_v && plan.virtual_stages > 2) {

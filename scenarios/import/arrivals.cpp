@@ -94,7 +94,7 @@ int settle_block_tokens(const CsvTable& table, const std::vector<Arrival>& arriv
     }
   }
   throw InputError({table.file, scan::excerpt(table.headings[blocks_column]), "",
-                    "no usual size of block gives every prompt its count of hashes",
+                    "no usual size of block matches the number of hashes of every prompt",
                     "state the tokens of a block as workload.load.block_tokens"});
 }
 

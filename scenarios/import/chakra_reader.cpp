@@ -68,7 +68,7 @@ struct ChakraAttribute {
   double amount(double largest) const {
     const auto value = static_cast<double>(integer());
     if (value < 0 || value > largest) {
-      refuse_wire(offset, fmt::format("the attribute {} is {}, which cannot be", name, integer()));
+      refuse_wire(offset, fmt::format("the attribute {} is {}, which is impossible", name, integer()));
     }
     return value;
   }
@@ -138,7 +138,7 @@ class ChakraNode {
         break;
       case chakra::duration_micros:
         if (field.integer() > longest_traced_micros) {
-          refuse_wire(field.offset, fmt::format("a node lasts {} us, which cannot be", field.integer()));
+          refuse_wire(field.offset, fmt::format("a node lasts {} us, which is impossible", field.integer()));
         }
         node_.duration = microseconds(static_cast<double>(field.integer()));
         break;
@@ -201,7 +201,7 @@ void read_chakra_groups(std::string_view values, std::size_t offset, RankTrace& 
     std::vector<int> ranks;
     for (const Json& rank : group["ranks"]) {
       if (!rank.is_number_unsigned() || rank.get<std::uint64_t>() >= most_gpus) {
-        refuse_wire(offset, "a process group has a rank that cannot be");
+        refuse_wire(offset, "a process group has an impossible rank");
       }
       ranks.push_back(rank.get<int>());
     }

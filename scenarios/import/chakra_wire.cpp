@@ -72,7 +72,7 @@ WireReader::Field WireReader::field() {
 }
 
 std::uint64_t WireReader::Field::integer() const {
-  if (!is_number) refuse_wire(offset, fmt::format("the trace is damaged: field {} is no number", number));
+  if (!is_number) refuse_wire(offset, fmt::format("the trace is damaged: field {} is not a number", number));
   return bits;
 }
 

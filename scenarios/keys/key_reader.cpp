@@ -67,7 +67,7 @@ struct NameResolver {
   std::string file{};  // the outermost one
 
   Json resolve(const Json& value, int depth = 0) {
-    if (depth > longest_base_chain) refuse(key, "", "its bases go round in a circle", "remove one of them");
+    if (depth > longest_base_chain) refuse(key, "", "its bases refer to one another in a circle", "remove one of them");
     if (value.is_string()) return look_up(value, depth);
     if (!value.is_object()) {
       refuse(key, quote_value(value), "it must be a name, a file or an object", "put a name in quotes, or use { }");

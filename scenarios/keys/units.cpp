@@ -115,7 +115,7 @@ double take_number(std::string_view& text, Unit unit) {
   while (at + 1 < text.size() && (text[at] == ',' || text[at] == '_' || text[at] == ' ') &&
          scan::is_digit(text[at + 1])) {
     if (!may_group || digits_from(at + 1) != 3) {
-      refuse("", "", "its separator does not set off thousands", "write decimals with a point, as in 2.5");
+      refuse("", "", "its separator is not between groups of three digits", "write decimals with a point, as in 2.5");
     }
     digits += text.substr(at + 1, 3);
     at += 4;

@@ -31,7 +31,8 @@ void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
   static const Names boards{"hgx", "switch", "mesh", "cube-mesh", "pairs", "pcie", "fours"};
   keys.assume(gpu.name, "custom");
   keys.text({"name", "What reports and prices call it", "that of its base or file"}, gpu.name);
-  keys.choice({"architecture", "Whose fitted parameters it takes", required}, gpu.architecture, architectures);
+  keys.choice({"architecture", "The architecture whose fitted parameters it uses", required}, gpu.architecture,
+              architectures);
   keys.quantity({"fp32", "Rate without tensor cores", required}, gpu.fp32, arithmetic_rates);
   keys.quantity({"tf32", "Dense matrix rate", "unsupported"}, gpu.tf32, arithmetic_rates);
   keys.quantity({"bf16", "Dense matrix rate", "unsupported"}, gpu.bf16, arithmetic_rates);
@@ -43,25 +44,29 @@ void declare_gpu(Keys& keys, Gpu& gpu, UsualNode& usual) {
                 gpu.fp64, arithmetic_rates);
   keys.quantity({"fp64_matrix", "Dense matrix rate", "`fp64`"}, gpu.fp64_matrix, arithmetic_rates);
   keys.count({"multiprocessors", "SMs, compute units or cores", required}, gpu.multiprocessors, {1, 1 << 16});
-  keys.quantity({"memory", "What a program can allocate", required}, gpu.memory, {0x1p20, 0x1p50});
+  keys.quantity({"memory", "Memory that a program can allocate", required}, gpu.memory, {0x1p20, 0x1p50});
   keys.quantity({"memory_rate", "Bandwidth of that memory", required}, gpu.memory_rate, link_rates);
-  keys.quantity({"rated_power", "The cap at which the rates hold", "`power`"}, gpu.rated_power, processor_powers);
+  keys.quantity({"rated_power", "The power cap at which the stated rates apply", "`power`"}, gpu.rated_power,
+                processor_powers);
   keys.assume(gpu.power, gpu.rated_power);
-  keys.quantity({"power", "The cap in force; below the rated one it lowers the sustained matrix rate", "`rated_power`"},
-                gpu.power, processor_powers);
+  keys.quantity(
+      {"power", "The power cap in force; a cap below the rated one lowers the sustained matrix rate", "`rated_power`"},
+      gpu.power, processor_powers);
   if (gpu.power.value == 0) keys.reject("power", "it is missing", R"(add it, like "700 W")");
   if (gpu.rated_power.value == 0) keys.assume(gpu.rated_power, gpu.power);
   if (!keys.writing()) gpu.pcie_rate = gigabytes_per_second(64);
-  keys.quantity({"pcie_rate", "To its host and its NICs"}, gpu.pcie_rate, link_rates);
-  keys.quantity({"host_link_rate", "To its host's memory, for offloading", "`pcie_rate`"}, gpu.host_link_rate,
-                link_rates);
+  keys.quantity({"pcie_rate", "Rate of its PCIe link to its host and its NICs"}, gpu.pcie_rate, link_rates);
+  keys.quantity({"host_link_rate", "Rate of its link to its host's memory, for offloading", "`pcie_rate`"},
+                gpu.host_link_rate, link_rates);
   keys.quantity({"host_memory", "Its share of its host's memory, into which HPL's matrix may spill", "128 GiB"},
                 gpu.host_memory, {0x1p20, 0x1p50});
-  keys.quantity(
-      {"sustaining_power", "The cap at which it sustains its architecture's usual share of its rates", "`rated_power`"},
-      gpu.sustaining_power, processor_powers);
-  keys.number({"exponential_speed", "How fast it runs softmax's exponentials, of its architecture's first GPU's"},
-              gpu.exponential_speed, {0.1, 100});
+  keys.quantity({"sustaining_power",
+                 "The power cap at which it sustains the share of its peak rates that is usual for its architecture",
+                 "`rated_power`"},
+                gpu.sustaining_power, processor_powers);
+  keys.number(
+      {"exponential_speed", "How fast it runs softmax's exponentials, relative to the first GPU of its architecture"},
+      gpu.exponential_speed, {0.1, 100});
   if (keys.writing()) return;
   keys.choice({"board", "Its usual `scale_up.kind`; `hgx` is a mesh for up to four GPUs, else a switch",
                "`hgx` with a `link_rate`, else `pcie`"},
@@ -98,7 +103,9 @@ void declare_scale_up(Keys& keys, Node& node, const UsualNode& usual) {
   ScaleUp& links = node.scale_up;
   constexpr int four = 4;
   keys.assume(links.domain, usual.board == Board::fours && node.gpus % four == 0 ? four : node.gpus);
-  keys.count({"domain", "GPUs that share it: 72 for a rack, 4 for bridged fours. A cluster may fill only part of one",
+  keys.count({"domain",
+              "GPUs that reach each other over these links: 72 for an NVL72 rack, or 4 for cards bridged in fours. A "
+              "cluster may fill only part of a domain",
               "the node's; 4 for H200 NVL"},
              links.domain, {1, most_gpus});
   if (std::max(links.domain, node.gpus) % std::min(links.domain, node.gpus) != 0) {
@@ -114,7 +121,7 @@ void declare_scale_up(Keys& keys, Node& node, const UsualNode& usual) {
                 fmt::format(R"(use {}, or the kind "switch")", node.gpus));
   }
   keys.assume(links.rate, links.kind == ScaleUpKind::pcie ? node.gpu.pcie_rate : usual.link_rate);
-  keys.quantity({"rate", "Of one GPU over all its links, in one direction", "the GPU's"}, links.rate, link_rates);
+  keys.quantity({"rate", "Rate of one GPU over all its links, in one direction", "the GPU's"}, links.rate, link_rates);
   if (links.rate.value == 0) {
     keys.reject("rate", fmt::format("{} has no scale-up links of its own", node.gpu.name),
                 R"(give a rate, or use the kind "pcie")");
@@ -140,10 +147,10 @@ void declare_pcie_tree(Keys& keys, Node& node) {
               "2 for 8, 12, 16, ... GPUs, else 1"},
              tree.gpus_per_switch, {1, most_per_node});
   keys.assume(tree.uplink_rate, node.gpu.pcie_rate);
-  keys.quantity({"uplink_rate", "From one switch to its socket", "the GPU's `pcie_rate`"}, tree.uplink_rate,
+  keys.quantity({"uplink_rate", "Rate from one PCIe switch to its socket", "the GPU's `pcie_rate`"}, tree.uplink_rate,
                 link_rates);
   keys.assume(tree.socket_rate, node.gpu.pcie_rate);
-  keys.quantity({"socket_rate", "From one socket to the others", "the GPU's `pcie_rate`"}, tree.socket_rate,
+  keys.quantity({"socket_rate", "Rate from one socket to the others", "the GPU's `pcie_rate`"}, tree.socket_rate,
                 link_rates);
 }
 
@@ -205,7 +212,8 @@ void declare_counted_nodes(Keys& keys, Cluster& cluster, bool of_group) {
   keys.count({"nodes", "Servers",
               of_group ? "required, unless `gpus` tells" : "required, unless `gpus` or a custom topology tells"},
              nodes, counts);
-  keys.count({"gpus", "The total, in place of `nodes`, so that node size can vary alone"}, gpus, counts);
+  keys.count({"gpus", "GPUs in all. Give it in place of `nodes` to vary the size of a node at a fixed total"}, gpus,
+             counts);
   const bool empty = gpus.value_or(nodes.value_or(1)) == 0 && nodes.value_or(0) == 0;
   if (gpus > 0) cluster.node.gpus = std::min(cluster.node.gpus, *gpus);
   keys.named({"node", "One server", of_group || !keys.describing() ? required : "required, unless there are `groups`"},
@@ -229,7 +237,8 @@ void declare_node(Keys& keys, Node& node) {
   if (keys.reading()) follow_multiprocessors(node.gpu);
   keys.count({"gpus", "GPUs in a node"}, node.gpus, {1, most_per_node});
   std::optional<int> generation;
-  if (keys.count({"pcie_generation", "Holds the GPU's `pcie_rate` to that of 16 lanes of this generation", "the GPU's"},
+  if (keys.count({"pcie_generation", "Limits the GPU's `pcie_rate` to the rate of 16 lanes of this PCIe generation",
+                  "the GPU's"},
                  generation, {3, 7})) {
     node.gpu.pcie_rate = std::min(node.gpu.pcie_rate, gigabytes_per_second(std::exp2(*generation + 1)));
   }
@@ -239,7 +248,7 @@ void declare_node(Keys& keys, Node& node) {
   keys.assume(node.nics, node.gpus);
   keys.count({"nics", "NICs of the compute fabric in a node", "one for each GPU"}, node.nics, {0, most_per_node});
   keys.assume(node.nic_rate, usual.nic_rate);
-  keys.quantity({"nic_rate", "Of one NIC, in one direction", "the usual for the GPU's generation"}, node.nic_rate,
+  keys.quantity({"nic_rate", "Rate of one NIC, in one direction", "the usual for the GPU's generation"}, node.nic_rate,
                 link_rates);
 }
 

@@ -35,7 +35,7 @@ void declare_exchange_rates(Keys& keys, ExchangeRates& rates) {
 }
 
 void declare_money(Keys& keys, Money& money, const ExchangeRates& rates) {
-  keys.number({"amount", "In that currency", required}, money.amount, {1, 1e15});
+  keys.number({"amount", "The total, in that currency", required}, money.amount, {1, 1e15});
   keys.text({"currency", "Its three-letter code", required}, money.currency);
   if (!keys.reading()) return;
   money.currency = currency_code(money.currency);
@@ -49,7 +49,7 @@ void declare_total(Keys& keys, CostSettings& cost) {
   keys.number(
       {"quote_usd", "A vendor's total for all that is bought, which becomes `capital_usd`", "the sum of the parts"},
       cost.quote_usd, {1, dearest_quote_usd});
-  keys.optional({"quote", "The same in another currency", "none"}, cost.quote,
+  keys.optional({"quote", "A vendor's total in another currency, in place of `quote_usd`", "none"}, cost.quote,
                 [&](Keys& inner, Money& money) { declare_money(inner, money, cost.exchange_rates); });
   if (cost.quote && cost.quote_usd)
     keys.reject("quote", "there is a quote_usd too", "keep one, and set the other to null");
@@ -117,7 +117,7 @@ void declare_cost(Keys& keys, CostSettings& cost, const std::vector<std::string>
   cost.owned = kind == "owned";
   keys.number({"utilization", "Share of the hours in which the cluster is used"}, cost.utilization, {1e-4, 1});
   keys.flag({"charge_idle_gpus", "A job on part of the cluster pays for all of it"}, cost.charge_idle_gpus);
-  keys.number({"pue", "The facility's power over the hardware's"}, cost.ownership.pue, {1, 10});
+  keys.number({"pue", "The facility's power divided by the hardware's"}, cost.ownership.pue, {1, 10});
   keys.quantity({"rack_power", "What a rack may draw; above 45 kW it is liquid-cooled", "45 kW"},
                 cost.ownership.rack_power, {100, 1e8});
   keys.number({"years", "The hardware's life; when rented, the time that `lifetime_usd` covers"}, cost.ownership.years,
@@ -145,21 +145,23 @@ void declare_reliability(Keys& keys, ReliabilitySettings& settings) {
                 settings.node_mtbf, mtbf_range);
   keys.object({"component_mtbf", "Mean time between the job-stopping failures of one part"},
               [&](Keys& inner) { declare_component_mtbf(inner, settings.mtbf); });
-  keys.quantity({"restart_time", "From a failure until work resumes", "detection, launch and loading", "auto"},
+  keys.quantity({"restart_time", "Time from a failure until work resumes", "detection, launch and loading", "auto"},
                 settings.restart_time, delay_range);
-  keys.quantity({"detection_time", "Until a failure is noticed"}, settings.detection_time, delay_range);
-  keys.quantity({"launch_time", "To start the job again, without loading its state"}, settings.launch_time,
+  keys.quantity({"detection_time", "Time until a failure is noticed"}, settings.detection_time, delay_range);
+  keys.quantity({"launch_time", "Time to start the job again, without loading its state"}, settings.launch_time,
                 delay_range);
-  keys.quantity({"checkpoint_time", "For which a checkpoint blocks training", "from the state and the storage", "auto"},
+  keys.quantity({"checkpoint_time", "How long a checkpoint blocks training", "from the state and the storage", "auto"},
                 settings.checkpoint_time, delay_range);
-  keys.quantity({"checkpoint_interval", "Work between checkpoints; auto is the best", "auto", "auto"},
-                settings.checkpoint_interval, {1e-3, 1e12});
+  keys.quantity(
+      {"checkpoint_interval", "Time spent working between checkpoints; `auto` picks the best", "auto", "auto"},
+      settings.checkpoint_interval, {1e-3, 1e12});
   keys.flag({"asynchronous_checkpoints", "Block only for the copy to host memory, and write from there"},
             settings.asynchronous_checkpoints);
   keys.count({"spare_nodes", "Nodes bought to stand by; without a free one the job waits for a repair",
               "a replacement is always at hand"},
              settings.spare_nodes, {0, 1e6});
-  keys.quantity({"repair_time", "Of a failed node; matters with spare_nodes"}, settings.repair_time, delay_range);
+  keys.quantity({"repair_time", "Time to repair a failed node; it matters with `spare_nodes`"}, settings.repair_time,
+                delay_range);
 }
 
 void declare_storage_kind(Keys& keys, Storage& storage) {
@@ -193,15 +195,15 @@ void declare_storage(Keys& keys, Storage& storage) {
 }
 
 void declare_loader(Keys& keys, Loader& loader) {
-  keys.quantity({"bytes_per_sample", "Read from storage for each sequence of the batch"}, loader.bytes_per_sample,
-                {0, 1e15});
-  keys.quantity({"decoded_bytes_per_sample", "Sent over PCIe for each", "bytes_per_sample"},
+  keys.quantity({"bytes_per_sample", "Bytes read from storage for each sample, which is one sequence of the batch"},
+                loader.bytes_per_sample, {0, 1e15});
+  keys.quantity({"decoded_bytes_per_sample", "Bytes sent over PCIe for each sample", "bytes_per_sample"},
                 loader.decoded_bytes_per_sample, {1, 1e15});
-  keys.number({"reads_per_sample", "Random reads for each; 0 for sequential shards"}, loader.reads_per_sample,
+  keys.number({"reads_per_sample", "Random reads for each sample; 0 for sequential shards"}, loader.reads_per_sample,
               {0, 1e9});
-  keys.quantity({"cpu_time_per_sample", "Decoding and augmenting each, on one core"}, loader.cpu_time_per_sample,
-                {0, 1e6});
-  keys.number({"cores_per_gpu", "CPU cores that load"}, loader.cores_per_gpu, {0.01, 1e4});
+  keys.quantity({"cpu_time_per_sample", "Time to decode and augment one sample on one core"},
+                loader.cpu_time_per_sample, {0, 1e6});
+  keys.number({"cores_per_gpu", "CPU cores that load samples for each GPU"}, loader.cores_per_gpu, {0.01, 1e4});
   keys.flag({"prefetch", "Load the next batch during this step"}, loader.prefetch);
 }
 

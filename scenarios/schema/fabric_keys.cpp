@@ -24,7 +24,7 @@ const Names& regular_topologies() {
 }
 
 void declare_link_figures(Keys& keys, Technology& technology) {
-  keys.quantity({"switch_latency", "Through one switch", "the technology's"}, technology.switch_latency,
+  keys.quantity({"switch_latency", "Latency through one switch", "the technology's"}, technology.switch_latency,
                 fabric_latencies);
   keys.quantity({"cable_latency", "Along one cable", "the technology's"}, technology.cable_latency, fabric_latencies);
   keys.number({"payload_share", "Share of the line rate that is left after framing", "the technology's"},
@@ -36,19 +36,19 @@ void declare_flow_control(Keys& keys, Fabric& fabric) {
   keys.choice({"flow_control", "What a full switch does: pause the whole link (credits, PFC), or slow each sender",
                "the technology's"},
               fabric.flow_control, controls);
-  keys.quantity({"pause_threshold", "What an ingress port holds before it pauses", "the technology's"},
+  keys.quantity({"pause_threshold", "Bytes that an ingress port holds before it pauses its sender", "the technology's"},
                 fabric.pause_threshold, {64e3, 1e9});
 }
 
 void declare_link_lifetime(Keys& keys, Fabric& fabric) {
   keys.quantity({"link_mtbf", "Mean time between the failures of one cable between switches", "the technology's"},
                 fabric.link_mtbf, {1, 1e18});
-  keys.quantity({"link_repair_time", "For which such a cable stays down", "the technology's"}, fabric.link_repair_time,
+  keys.quantity({"link_repair_time", "How long a failed cable stays down", "the technology's"}, fabric.link_repair_time,
                 {0, 1e9});
 }
 
 void declare_failed_links(Keys& keys, FailedLinks& failed) {
-  keys.count({"count", "How many, drawn from the seed"}, failed.count, {0, 1e6});
+  keys.count({"count", "How many cables are affected; the seed picks which"}, failed.count, {0, 1e6});
   keys.number({"speed", "Their speed, as a share of the normal; 0 is dead"}, failed.speed, zero_to_one);
   if (failed.speed > 0 && failed.speed < slowest_cable) {
     keys.reject("speed", "no cable runs that slowly",
@@ -110,7 +110,9 @@ void declare_topology(Keys& keys, Fabric& fabric) {
 
 void declare_oversubscription(Keys& keys, std::vector<double>& ratios) {
   const Key key{"oversubscription",
-                "Of the leaves' uplinks or a dragonfly's global links; a list goes by tier from the leaves up", "`1`"};
+                "Oversubscription of the leaves' uplinks or a dragonfly's global links; a list gives one ratio for "
+                "each tier, from the leaves up",
+                "`1`"};
   if (keys.writing() && ratios.size() == 1) {
     keys.number(key, ratios.front(), oversubscriptions);
     return;
@@ -138,7 +140,8 @@ void declare_fabric(Keys& keys, Fabric& fabric, const Node& node) {
   keys.count({"pod_nodes", "Nodes in a pod, or in a dragonfly's group", "derived"}, fabric.pod_nodes, {1, most_gpus});
   keys.count({"planes", "Separate fat trees, which share out each node's NICs"}, fabric.planes, {1, 1024});
   keys.choice({"routing", "How a flow finds its path", "the technology's usual"}, fabric.routing, routing_names());
-  keys.count({"queue_pairs", "Flows, each hashed apart, in one connection"}, fabric.queue_pairs, {1, 128});
+  keys.count({"queue_pairs", "Flows that one connection is split into; each is hashed to a path by itself"},
+             fabric.queue_pairs, {1, 128});
   keys.flag({"in_network_reduction", "Whether the switches reduce (SHARP)"}, fabric.in_network_reduction);
   keys.number({"tenant_load", "Share of every link between switches that other tenants take"}, fabric.tenant_load,
               {0, 0.95});
@@ -161,14 +164,15 @@ void declare_sites(Keys& keys, Fabric& fabric, int nodes, int usual_first_nodes)
       inner.reject("first_nodes", fmt::format("each site needs a node, and the cluster has {}", nodes),
                    nodes > 1 ? fmt::format("use 1 to {}", nodes - 1) : "add nodes, or leave `sites` out");
     }
-    inner.quantity({"rate", "Of the whole link, in each direction", required}, sites.rate, {1e6, 1e18});
+    inner.quantity({"rate", "Rate of the whole link, in each direction", required}, sites.rate, {1e6, 1e18});
     std::optional<double> kilometres;
-    inner.number({"distance_km", "The fibre's length, which gives the latency: 4.9 µs for each"}, kilometres, {0, 1e5});
+    inner.number({"distance_km", "The fibre's length, which gives the latency: 4.9 µs for each kilometre"}, kilometres,
+                 {0, 1e5});
     if (kilometres) sites.latency = fibre_latency_a_kilometre * *kilometres;
     if (!inner.quantity({"latency", "One way", "from `distance_km`"}, sites.latency, fabric_latencies) && !kilometres) {
       inner.reject("latency", "it is missing", "give it, or distance_km");
     }
-    inner.quantity({"window", "The most that one NIC has in flight to another, in NCCL's calls"}, sites.window,
+    inner.quantity({"window", "The most bytes that one NIC has in flight to another during NCCL's calls"}, sites.window,
                    {1e3, 1e12});
     inner.number({"usd", "The price of the equipment at its two ends", "an estimate, from its rate"}, sites.usd,
                  {0, 1e12});

@@ -17,13 +17,16 @@ constexpr const char* node_names_key = "cluster.fabric.node_names";
 void declare_hosts(Keys& keys, CustomFabric::Hosts& hosts) {
   constexpr std::size_t most_cables = 1024;
   keys.count({"nodes", "How many"}, hosts.nodes, {1, most_gpus});
-  keys.list({"cables", "Those of one node. NIC k takes cable k, counted round where there are fewer", required},
-            hosts.cables, [](Keys& item, CustomFabric::NodeCable& cable) {
-              item.object({"", "One cable"}, [&](Keys& inner) {
-                inner.text({"to", "Its switch", "none: the cable is missing, and its NIC shares the next"}, cable.to);
-                inner.quantity({"rate", "Which the NICs on it share", "theirs"}, cable.rate, {1e6, 1e15});
-              });
-            });
+  keys.list(
+      {"cables",
+       "The cables of one node. NIC k uses cable k; with fewer cables than NICs, the count starts again at the first",
+       required},
+      hosts.cables, [](Keys& item, CustomFabric::NodeCable& cable) {
+        item.object({"", "One cable"}, [&](Keys& inner) {
+          inner.text({"to", "Its switch", "none: the cable is missing, and its NIC shares the next"}, cable.to);
+          inner.quantity({"rate", "The cable's rate, which the NICs on it share", "theirs"}, cable.rate, {1e6, 1e15});
+        });
+      });
   if (hosts.cables.size() > most_cables ||
       std::ranges::all_of(hosts.cables, [](const CustomFabric::NodeCable& cable) { return cable.to.empty(); })) {
     keys.reject("cables", "none leads to a switch, or there are over 1,024", R"(give some like {"to": "leaf0"})");
@@ -57,7 +60,7 @@ void declare_graph(Keys& keys, CustomFabric& graph) {
                 inner.text({"from", "The lower switch", required}, link.from);
                 inner.text({"to", "The upper switch", required}, link.to);
                 inner.count({"cables", "Cables in it", "what `oversubscription` asks"}, link.cables, {1, 1 << 16});
-                inner.quantity({"rate", "Of one cable", "the NICs'"}, link.rate, {1e6, 1e15});
+                inner.quantity({"rate", "Rate of one cable", "the NICs'"}, link.rate, {1e6, 1e15});
               });
             });
   if (!keys.writing() || !graph.hosts.empty()) {
@@ -67,7 +70,7 @@ void declare_graph(Keys& keys, CustomFabric& graph) {
               });
   }
   if (!keys.writing() || !graph.notes.empty()) {
-    keys.list({"notes", "What was found in its file; each result repeats them", "none"}, graph.notes,
+    keys.list({"notes", "Notes made on reading the topology's file; each result repeats them", "none"}, graph.notes,
               [](Keys& item, std::string& note) { item.text({"", "One finding"}, note); });
   }
 }

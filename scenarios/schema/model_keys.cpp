@@ -167,7 +167,7 @@ void declare_quantization(Keys& keys, Quantization& stored) {
   keys.choice({"experts", "Format of the routed experts"}, stored.experts, formats);
   keys.count({"group", "Weights that share a scale in `fp8`, `int8` and `int4`; 0 for a whole row"}, stored.group,
              {0, 65'536});
-  keys.text({"unread", "A config's method whose layout is not known, so that serving needs a `precision`"},
+  keys.text({"unread", "A config's quantization method that Rackcast does not know; serving then needs a `precision`"},
             stored.unread);
 }
 

@@ -19,10 +19,10 @@ constexpr Bytes largest_profile_file = mebibytes(16);
 
 void declare_left_out_error(Keys& keys, LeftOutError& error) {
   keys.text({"workload", "The run's kind", required}, error.workload);
-  keys.text({"architecture", "Of its GPU"}, error.architecture);
+  keys.text({"architecture", "Architecture of the run's GPU"}, error.architecture);
   keys.text({"software", "Its trainer or server"}, error.software);
-  keys.text({"technology", "Of its network; none within one node"}, error.technology);
-  keys.text({"precision", "Of its products"}, error.precision);
+  keys.text({"technology", "Technology of the run's network; none for a run within one node"}, error.technology);
+  keys.text({"precision", "Format of the run's matrix products"}, error.precision);
   keys.flag({"experts", "Whether its model has experts"}, error.experts);
   keys.flag({"lora", "Whether it trained adapters"}, error.lora);
   keys.flag({"pipelined", "Whether it had pipeline stages"}, error.pipelined);
@@ -34,7 +34,7 @@ void declare_left_out_error(Keys& keys, LeftOutError& error) {
 
 void declare_profile(Keys& keys, Profile& profile) {
   int version = profile_version;
-  keys.count({"version", "Of the profile's format"}, version);
+  keys.count({"version", "Version of the profile's format"}, version);
   if (version > profile_version) keys.reject("version", "a later Rackcast wrote this profile", "upgrade Rackcast");
   keys.ignored({"about", "Notes on the fit, for people"});
   keys.map({"parameters", "Fitted values by name, each in its parameter's unit"}, profile.values,
@@ -42,9 +42,10 @@ void declare_profile(Keys& keys, Profile& profile) {
   if (!keys.writing() || !profile.pair_spreads.empty()) {
     keys.map({"pair_spreads", "How far the predicted ratio of two runs may be off, by workload"}, profile.pair_spreads,
              [](Keys& workload, PairSpreads::mapped_type& spreads) {
-               workload.map({"", "By what differs between the two"}, spreads, [](Keys& item, double& spread) {
-                 item.number({"", "Half of a 90% interval of ln(ratio)"}, spread, {0, 100});
-               });
+               workload.map({"", "One entry for each way in which the two runs can differ"}, spreads,
+                            [](Keys& item, double& spread) {
+                              item.number({"", "Half of a 90% interval of ln(ratio)"}, spread, {0, 100});
+                            });
              });
   }
   keys.list({"errors", "How far predictions missed runs that the fit had not seen; they set the interval"},
@@ -133,8 +134,9 @@ Profile lay_over(const Profile& base, const Profile& over) {
 void declare_cluster_profile(Keys& keys, std::shared_ptr<const Profile>& own) {
   std::optional<Profile> profile;
   if (own) profile = *own;
-  if (keys.optional({"profile", "A file from `calibrate`, for this cluster alone; it is laid over the shipped one"},
-                    profile, declare_checked_profile, "profiles")) {
+  if (keys.optional(
+          {"profile", "A profile from `calibrate`, for this cluster alone; its values replace the built-in ones"},
+          profile, declare_checked_profile, "profiles")) {
     own = std::make_shared<const Profile>(std::move(*profile));
   }
 }

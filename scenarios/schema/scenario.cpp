@@ -27,12 +27,12 @@ int nodes_left(const Scenario& scenario) {
 
 void declare_scenario(Keys& keys, Scenario& scenario) {
   int version = scenario_version;
-  keys.count({"version", "Of the scenario's format"}, version);
+  keys.count({"version", "Version of the scenario's format"}, version);
   if (version > scenario_version) keys.reject("version", "this file is for a later Rackcast", "upgrade Rackcast");
   keys.text({"name", "What reports call it", "its file's"}, scenario.name);
   keys.ignored({"description", "Notes for people"});
   keys.ignored({"$schema", "For editors: where the JSON Schema is"});
-  keys.count({"seed", "Of every random draw: placement, hashes, stragglers and failures"}, scenario.seed,
+  keys.count({"seed", "Seed of every random draw: placement, hashes, stragglers and failures"}, scenario.seed,
              {0, largest_seed});
   keys.object({"cluster", "The hardware", required}, [&](Keys& inner) {
     declare_grouped_cluster(inner, scenario);

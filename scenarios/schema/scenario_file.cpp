@@ -73,8 +73,8 @@ std::vector<std::string> expand_sweep_range(const Json& range, const std::string
   read_keys(range, key, "", [&](Keys& keys) {
     keys.number({"from", "The first value", required}, from);
     keys.number({"to", "The last value", required}, to, {from, positive.high});
-    keys.number({"step", "What is added each time"}, step, positive);
-    keys.number({"factor", "What multiplies each time"}, factor, {1.0001, 1e9});
+    keys.number({"step", "What is added to each value to get the next"}, step, positive);
+    keys.number({"factor", "What each value is multiplied by to get the next"}, factor, {1.0001, 1e9});
     if (step && factor) keys.reject("factor", "there is a step too", "give one of them");
   });
   std::vector<std::string> values;

@@ -49,7 +49,7 @@ std::vector<ComparisonGroup> group_like_work(const std::vector<Scenario>& scenar
   throw other.origin.locate(InputError(
       {"", one_kind ? kind_of(other).work_key() : "workload.kind", fmt::format("\"{}\"", groups[1].name),
        fmt::format("it cannot be compared with the {} workload of \"{}\"", groups[0].name, scenarios[0].name),
-       "compare workloads of one kind, or give two variants of some kind"}));
+       "compare workloads of one kind, or give at least two variants of the same kind"}));
 }
 
 // What two results must share for their networks to be priced against each other.
@@ -106,7 +106,7 @@ std::string group_advice(const ComparisonGroup& group) {
   const std::vector<Result>& results = group.comparison.results;
   const Recommendation& advice = group.comparison.verdict.advice;
   if (results.size() == 1) return fmt::format("For {}, there is only {}.", group.name, name_words(results[0].name()));
-  if (!advice.choice) return fmt::format("For {}, no variant does what was asked.", group.name);
+  if (!advice.choice) return fmt::format("For {}, no variant can run the job as asked.", group.name);
   return fmt::format("For {}, choose {}{}.", group.name, name_words(results[*advice.choice].name()),
                      advice.close_call ? " (a close call)" : "");
 }
@@ -114,8 +114,8 @@ std::string group_advice(const ComparisonGroup& group) {
 // The whole's verdict names the winners of the first group, and tells of all.
 void judge_groups(Comparison& comparison) {
   std::string advice;
-  std::vector<std::string> sentences{
-      fmt::format("The variants do {} kinds of work, and each is compared with its like.", comparison.groups.size())};
+  std::vector<std::string> sentences{fmt::format(
+      "The variants do {} kinds of work, so only those that do the same kind are compared.", comparison.groups.size())};
   for (ComparisonGroup& group : comparison.groups) {
     for (const std::size_t place : group.places) group.comparison.results.push_back(comparison.results[place]);
     conclude(group.comparison);

@@ -151,8 +151,9 @@ void warn_of_economics(EconomicsResult& result, const Economics& economics, doub
   }
   const std::optional<Seconds>& asked = economics.reliability.checkpoint_interval;
   if (result.reliability.checkpoints && asked && process.interval > *asked) {
-    warnings.push_back(fmt::format("The storage needs {:.3g} s to take a checkpoint, so that is the interval.",
-                                   process.interval.value));
+    warnings.push_back(
+        fmt::format("The storage needs {:.3g} s to take a checkpoint, so checkpoints are taken that far apart.",
+                    process.interval.value));
   }
   if (cost.settings.charge_idle_gpus && gpus_used < charged_gpus) {
     warnings.push_back(fmt::format(

@@ -73,8 +73,8 @@ void add_pauses(Result& result, const Pauses& pauses, NetworkChoice asked) {
           fmt::format("--network queues changed nothing: {}.", no_queues_reason(result.scenario.cluster)));
     } else if (hashed_flows_fill_a_link(result)) {
       warnings.emplace_back(
-          "hashed flows keep a link between switches full, so pauses may add up to a tenth to their time; "
-          "--network queues simulates them");
+          "hashed routing keeps a link between switches full, so flow-control pauses may make the transfers over it up "
+          "to 10% slower; --network queues simulates them");
     }
     return;
   }
@@ -82,10 +82,10 @@ void add_pauses(Result& result, const Pauses& pauses, NetworkChoice asked) {
   if (pauses.worst_slowdown < notable_slowdown || pauses.lost_share() < notable_lost_share || pauses.sources.empty()) {
     return;
   }
-  warnings.push_back(fmt::format(
-      "Pauses cost {:.1f}% of the transfers' time on the fabric, and one transfer took {:.2f} times as long "
-      "as at its fair share of the links. They were set off by {}.",
-      pauses.lost_share() * 100, pauses.worst_slowdown, sources_phrase(named_sources(result))));
+  warnings.push_back(
+      fmt::format("Pauses cost {:.1f}% of the transfers' time on the fabric, and the worst transfer took {:.2f} times "
+                  "as long as it would with a fair share of the links. They were set off by {}.",
+                  pauses.lost_share() * 100, pauses.worst_slowdown, sources_phrase(named_sources(result))));
 }
 
 Json pauses_json(const Result& result) {

@@ -61,13 +61,14 @@ std::string explain_site_link(const Result& result) {
   const double slowdown = summary.time / result.crossing->without_limits;
   const std::string limit = binding_limit(summary.time, *result.crossing);
   if (limit.empty()) {
-    return fmt::format("The link between the sites does not bind: it adds {:.1f}% to the {}.",
+    return fmt::format("The link between the sites is not a bottleneck: it adds {:.1f}% to the {}.",
                        100 * std::max(0.0, slowdown - 1), summary.work);
   }
-  return fmt::format("The link between the sites binds: it makes the {} {}, mostly by its {}.", summary.work,
-                     slowdown < 2 ? fmt::format("{:.0f}% longer", 100 * (slowdown - 1))
-                                  : fmt::format("{:.1f} times as long", slowdown),
-                     limit == "rate" ? limit : "latency, which also holds each connection to a window a round trip");
+  return fmt::format(
+      "The link between the sites is a bottleneck: it makes the {} {}, mostly by its {}.", summary.work,
+      slowdown < 2 ? fmt::format("{:.0f}% longer", 100 * (slowdown - 1))
+                   : fmt::format("{:.1f} times as long", slowdown),
+      limit == "rate" ? limit : "latency, which also limits each connection to one window of data for each round trip");
 }
 
 void add_site_json(Json& document, const Result& result) {

@@ -114,7 +114,8 @@ void find_novelties(const LeftOutError& run, const std::vector<LeftOutError>& er
   } else if (run.experts && none([&](const LeftOutError& e) { return e.software == run.software && e.experts; })) {
     found.push_back(fmt::format("has experts under {}", run.software));
   }
-  if (is_beyond_measured_sizes(run, errors)) found.push_back(fmt::format("has even half of {} GPUs", run.gpus));
+  if (is_beyond_measured_sizes(run, errors))
+    found.push_back(fmt::format("uses even half as many as these {} GPUs", run.gpus));
 }
 
 bool crosses_unmeasured_network(const LeftOutError& run, const std::vector<LeftOutError>& errors) {
@@ -154,11 +155,12 @@ Uncertainty uncertainty_of(const LeftOutError& run, const std::vector<LeftOutErr
   if (!errors.empty()) find_novelties(run, errors, novelties);
   Uncertainty uncertainty;
   for (const std::string& novelty : novelties) {
-    uncertainty.warnings.push_back(fmt::format("no scored {} run {}, so the interval is wider", run.workload, novelty));
+    uncertainty.warnings.push_back(
+        fmt::format("no well-measured {} run {}, so the interval is wider", run.workload, novelty));
   }
   if (!errors.empty() && crosses_unmeasured_network(run, errors)) {
     uncertainty.warnings.push_back(
-        fmt::format("no scored {} run crosses {}, so the time spent waiting for that network is unchecked",
+        fmt::format("no well-measured {} run crosses {}, so the time spent waiting for that network is unchecked",
                     run.workload, run.technology));
   }
   const auto widened = [&](double error) {

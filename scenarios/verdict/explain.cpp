@@ -52,7 +52,7 @@ std::string explain_links(const Result& fast, const Result& slow) {
   constexpr double alike_loads = 0.05;
   if (same != fast.summary.tiers.end() && std::abs(busiest->mean - same->mean) < alike_loads) {
     if (busiest->mean < 1 - alike_loads) return "";
-    return fmt::format("{} and {} both fill their {} links, so the speed of those sets the pace.",
+    return fmt::format("{} and {} both fill their {} links, so the speed of those links sets the pace.",
                        name_words(fast.name()), name_words(slow.name()), tier_name(busiest->tier));
   }
   return fmt::format("The busiest links of {} are its {} ones, at {} load, {}.", name_words(slow.name()),
@@ -77,7 +77,7 @@ std::string why_network_is_no_matter(const Summary& a, const Summary& b) {
     reasons.push_back(fmt::format("the busiest network link is at {} load", percent_words(nics->mean)));
   }
   if (!b.parts.empty()) {
-    reasons.push_back(fmt::format("communication that compute does not hide is {} of a {}",
+    reasons.push_back(fmt::format("waiting for communication takes {} of the time for each {}",
                                   percent_words(exposed_communication(b)), b.work));
   }
   return join_words(reasons);
@@ -159,12 +159,13 @@ std::vector<std::string> explain_gap(const Result& fast, const Result& slow) {
       slow.sharing && slow.sharing->contested && neighbours_cost(slow) - neighbours_cost(fast) > std::abs(healthy) / 5;
   if (crowded) sentences.push_back(explain_neighbours(fast, slow));
   if (failures > std::abs(healthy) / 5) {
-    sentences.push_back(fmt::format("Failures and checkpoints take {} of the time of {}, against {}.",
-                                    percent_words(1 - slow.economics.goodput), name_words(slow.name()),
-                                    percent_words(1 - fast.economics.goodput)));
+    sentences.push_back(fmt::format(
+        "Failures and checkpoints take {} of the time of {}, against {} for the faster variant.",
+        percent_words(1 - slow.economics.goodput), name_words(slow.name()), percent_words(1 - fast.economics.goodput)));
   }
   if (fast.summary.use.gpus != slow.summary.use.gpus) {
-    sentences.push_back(fmt::format("It uses {} against {}.", processor_words(slow), processor_words(fast)));
+    sentences.push_back(
+        fmt::format("It uses {}, against {} for the faster variant.", processor_words(slow), processor_words(fast)));
   }
   std::string dodged;
   if (fast.summary.plan != slow.summary.plan) {
@@ -197,7 +198,7 @@ std::string explain_tie(const Result& a, const Result& b) {
   if (differs_in("cluster.fabric") || differs_in("cluster.node.nic") || differs_in("cluster.placement")) {
     why = why_network_is_no_matter(a.summary, b.summary);
   } else if (differs_in("cluster.node") && !b.summary.parts.empty()) {
-    why = fmt::format("communication that compute does not hide is {} of a {} in one and {} in the other",
+    why = fmt::format("waiting for communication takes {} of the time for each {} on the first, and {} on the second",
                       percent_words(exposed_communication(a.summary)), a.summary.work,
                       percent_words(exposed_communication(b.summary)));
   } else if (differs_in("storage") || differs_in("loader") || differs_in("reliability")) {
@@ -210,7 +211,7 @@ std::string explain_tie(const Result& a, const Result& b) {
   if (differs_in("cluster.fabric.technology")) keys = {"cluster.fabric.technology"};
   constexpr std::size_t most_named = 3;
   keys.resize(std::min(keys.size(), most_named));
-  return fmt::format("{} differ in {}, which hardly changes the speed{}.", both, join_words(keys),
+  return fmt::format("{} differ in {}, but the job runs at almost the same speed on both{}.", both, join_words(keys),
                      why.empty() ? "" : ": " + why);
 }
 

@@ -100,7 +100,7 @@ std::string nouns_of(const std::vector<std::string>& keys, std::string_view last
 }
 
 std::string worth_words(const Factor::Value& value) {
-  if (!value.as_asked) return "with " + value.label + " it never does what was asked";
+  if (!value.as_asked) return "with " + value.label + " no variant can run the job as asked";
   std::string words = fmt::format("with {} it is {} and costs {}", value.label, faster_words(value.speed.value),
                                   dearer_words(value.cost.value));
   constexpr double notably_worse = 1.01;
@@ -180,7 +180,7 @@ std::vector<std::string> factor_sentences(const std::vector<Factor>& factors) {
       worths += (worths.empty() ? "" : "; ") + worth_words(value);
     }
     if (told > most_values_in_a_sentence) worths += fmt::format("; and {} more", told - most_values_in_a_sentence);
-    sentences.push_back(fmt::format("{}, against {} and each at its best: {}.", factor_title(factor),
+    sentences.push_back(fmt::format("{}, against {}, taking the best variant of each: {}.", factor_title(factor),
                                     factor.values[factor.base].label, worths));
   }
   return sentences;
@@ -194,8 +194,8 @@ std::string tangled_keys_sentence(const std::vector<Factor>& factors) {
     if (!factor.isolated || whole_offers) keys.push_back(factor.key);
   }
   if (std::ranges::all_of(keys, is_quote)) return "";
-  return fmt::format("No two variants differ in {} alone, so they cannot tell what {} worth.", nouns_of(keys, "or"),
-                     keys.size() > 1 ? "each is" : "that is");
+  return fmt::format("No two variants differ in {} alone, so this comparison cannot show what {} worth.",
+                     nouns_of(keys, "or"), keys.size() > 1 ? "each is" : "that is");
 }
 
 }  // namespace rackcast

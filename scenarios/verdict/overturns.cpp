@@ -99,7 +99,8 @@ class OverturnFinder {
         nearest.flips_at
             ? fmt::format("{} wins if the {} job grows from {} to {} of the mix.", named(nearest.winner), nearest.job,
                           percent_words(nearest.value), percent_words(*nearest.flips_at))
-            : fmt::format("No other mix of these jobs would: {} is the cheapest for each.", named(choice_));
+            : fmt::format("No other mix of these jobs would change the choice: {} is the cheapest for each.",
+                          named(choice_));
     found_.push_back(std::move(nearest));
   }
 

@@ -56,11 +56,11 @@ Recommendation recommend(const std::vector<Result>& results, const Ratios& ratio
                          const std::vector<double>& regrets) {
   std::vector<std::size_t> by_cost = ranked_by(results, usd_for_work);
   std::erase_if(by_cost, [&](std::size_t index) { return standing_of(results[index]) != Standing::as_asked; });
-  if (by_cost.empty()) return {.sentence = "No variant does what was asked, so none is recommended."};
+  if (by_cost.empty()) return {.sentence = "No variant can run the job as asked, so none is recommended."};
   const auto named = [&](std::size_t index) { return name_words(results[index].name()); };
   if (by_cost.size() == 1) {
     return {.choice = by_cost[0],
-            .sentence = fmt::format("Choose {}: no other does what was asked.", named(by_cost[0]))};
+            .sentence = fmt::format("Choose {}: no other variant can run the job as asked.", named(by_cost[0]))};
   }
   std::size_t cheapest = by_cost.front();
   for (const std::size_t index : by_cost) {

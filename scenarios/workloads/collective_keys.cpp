@@ -34,7 +34,7 @@ void declare_buffer_sizes(Keys& keys, std::vector<Bytes>& sizes) {
     keys.object(key, [&](Keys& inner) {
       inner.quantity({"from", "The smallest size"}, range.from, buffer_sizes);
       inner.quantity({"to", "The largest size"}, range.to, buffer_sizes);
-      inner.number({"factor", "From one size to the next"}, range.factor, {1.01, 1e6});
+      inner.number({"factor", "Ratio of each size to the one before"}, range.factor, {1.01, 1e6});
       if (range.to < range.from) inner.reject("to", "it is less than from", "swap them");
     });
   }

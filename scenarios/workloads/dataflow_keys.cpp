@@ -19,21 +19,22 @@ constexpr Range item_amounts{0, 1e18};
 constexpr Range item_rates{1e-6, 1e15};
 
 void declare_item_work(Keys& keys, ItemWork& work) {
-  keys.quantity({"matrix_work", "Of an item, in matrix products"}, work.matrix, item_amounts);
-  keys.number({"parameters", "That the products read, once for a batch"}, work.parameters, {0, 1e15});
+  keys.quantity({"matrix_work", "Work in matrix products for one item"}, work.matrix, item_amounts);
+  keys.number({"parameters", "Weights that the products read, once for each batch"}, work.parameters, {0, 1e15});
   if (work.parameters > 0 && work.parameters < 1) keys.reject("parameters", "it is less than one", "give a count");
   keys.count({"layers", "Equal products that share that work"}, work.layers, {1, 1e5});
-  keys.choice({"precision", "Of the products"}, work.precision, precision_names());
-  keys.quantity({"vector_work", "Of an item, in plain fp32 arithmetic"}, work.vector, item_amounts);
-  keys.quantity({"streamed_bytes", "Of an item, through the processor's memory"}, work.streamed, item_amounts);
-  keys.number({"branchy_instructions", "Of an item, in scalar code whose branches depend on the data"},
+  keys.choice({"precision", "Format of the matrix products"}, work.precision, precision_names());
+  keys.quantity({"vector_work", "Work in plain fp32 arithmetic for one item"}, work.vector, item_amounts);
+  keys.quantity({"streamed_bytes", "Bytes that pass through the processor's memory for one item"}, work.streamed,
+                item_amounts);
+  keys.number({"branchy_instructions", "Instructions for one item in scalar code whose branches depend on the data"},
               work.branchy_instructions, item_amounts);
-  keys.count({"paths", "Through that code, among 32 neighbouring GPU threads"}, work.paths, {1, 32});
-  keys.number({"serial_instructions", "Of an item, that the items of a batch must run in turn"},
+  keys.count({"paths", "Different paths that 32 neighbouring GPU threads take through that code"}, work.paths, {1, 32});
+  keys.number({"serial_instructions", "Instructions for one item that the items of a batch must run one after another"},
               work.serial_instructions, item_amounts);
-  keys.number({"lookups", "Of an item: random reads of memory"}, work.lookups, item_amounts);
-  keys.count({"threads", "That can share one item's branchy code and lookups"}, work.threads);
-  keys.count({"kernels", "Launched on a GPU for a batch, besides the products"}, work.kernels, {0, 1e6});
+  keys.number({"lookups", "Random reads of memory for one item"}, work.lookups, item_amounts);
+  keys.count({"threads", "Threads that can share one item's branchy code and lookups"}, work.threads);
+  keys.count({"kernels", "Kernels launched on a GPU for each batch, besides the products"}, work.kernels, {0, 1e6});
 }
 
 void declare_stage_place(Keys& keys, DataflowStage& stage, const DataflowJob& job, const Cluster& cluster) {
@@ -61,23 +62,25 @@ void declare_dataflow_stage(Keys& keys, DataflowStage& stage, const DataflowJob&
   keys.assume(stage.name, fmt::format("stage {}", index + 1));
   keys.text({"name", "What reports call it", "that of its base, or its number"}, stage.name);
   declare_stage_place(keys, stage, job, cluster);
-  keys.quantity({"service_time", "Measured: of one item on one core or GPU. It replaces the work below"},
+  keys.quantity({"service_time", "Measured time for one item on one core or GPU. It replaces the work below"},
                 stage.service_time, {1e-12, 1e6});
-  keys.number({"items_per_s", "Measured: of one GPU or socket. It replaces the work below"}, stage.items_per_s,
-              item_rates);
+  keys.number({"items_per_s", "Measured throughput of one GPU or socket. It replaces the work below"},
+              stage.items_per_s, item_rates);
   if (stage.service_time && stage.items_per_s) {
     keys.reject("items_per_s", "service_time says the same", "give one of the two");
   }
   keys.choice({"service", "How a batch's time varies about its mean"}, stage.service, {"fixed", "exponential"});
   declare_item_work(keys, stage.work);
   if (index > 0) keys.assume(stage.input, job.stages[index - 1].output);
-  keys.quantity({"input_bytes", "Of an item, moved here if it is elsewhere", "the last stage's `output_bytes`"},
+  keys.quantity({"input_bytes", "Size of an item on entering the stage; it is moved here if it is elsewhere",
+                 "the last stage's `output_bytes`"},
                 stage.input, item_amounts);
   keys.assume(stage.output, stage.input);
-  keys.quantity({"output_bytes", "Of an item, afterwards", "`input_bytes`"}, stage.output, item_amounts);
-  keys.quantity({"shuffled_bytes", "Of an item, sent to a random processor of the pool"}, stage.shuffled, item_amounts);
-  keys.quantity({"storage_bytes", "Of an item, read from `storage`"}, stage.storage_bytes, item_amounts);
-  keys.number({"storage_reads", "Of an item: random reads of `storage`"}, stage.storage_reads, item_amounts);
+  keys.quantity({"output_bytes", "Size of an item on leaving the stage", "`input_bytes`"}, stage.output, item_amounts);
+  keys.quantity({"shuffled_bytes", "Bytes of each item that are sent to a random processor of the pool"},
+                stage.shuffled, item_amounts);
+  keys.quantity({"storage_bytes", "Bytes read from `storage` for one item"}, stage.storage_bytes, item_amounts);
+  keys.number({"storage_reads", "Random reads of `storage` for one item"}, stage.storage_reads, item_amounts);
   keys.quantity({"state_bytes", "Tables and indexes, shared out among the pool's memories"}, stage.state, item_amounts);
 }
 
@@ -116,7 +119,9 @@ void declare_dataflow_load(Keys& keys, DataflowJob& job) {
   keys.choice({"kind", "`offline` always has items waiting"}, kind, {"offline", "poisson"});
   keys.when(kind == "poisson", "kind: poisson", [&](Keys& same) {
     same.number({"items_per_s", "The mean rate of arrivals"}, job.items_per_s, item_rates);
-    same.number({"share_of_capacity", "In place of `items_per_s`"}, job.load_share, {1e-6, 1e3});
+    same.number({"share_of_capacity",
+                 "The rate of arrivals as a share of what the pipeline can serve, in place of `items_per_s`"},
+                job.load_share, {1e-6, 1e3});
     if (job.items_per_s.has_value() == job.load_share.has_value()) {
       same.reject("items_per_s", "arrivals need one rate", "give items_per_s or share_of_capacity");
     }
@@ -126,7 +131,8 @@ void declare_dataflow_load(Keys& keys, DataflowJob& job) {
 }  // namespace
 
 void declare_workload(Keys& keys, DataflowJob& job, const Cluster& cluster) {
-  keys.text({"item", "What is counted, in the plural; `compare` sets like beside like"}, job.item);
+  keys.text({"item", "What the items are called, in the plural; `compare` only compares variants with the same item"},
+            job.item);
   declare_dataflow_pools(keys, job);
   declare_dataflow_host(keys, job);
   keys.list({"stages", "What happens to each item, in order", required}, job.stages,
@@ -141,7 +147,7 @@ void declare_workload(Keys& keys, DataflowJob& job, const Cluster& cluster) {
   keys.choice({"source", "Where the first stage's input is: in its hosts' memory, or beyond its NICs"}, job.source,
               {"memory", "network"});
   keys.object({"load", "How items arrive"}, [&](Keys& inner) { declare_dataflow_load(inner, job); });
-  keys.number({"items", "Of the whole run, for its time and cost"}, job.items, {1, 1e24});
+  keys.number({"items", "Items in the whole run; gives its length and its cost"}, job.items, {1, 1e24});
 }
 
 }  // namespace rackcast

@@ -63,7 +63,8 @@ void DataflowKind::evaluate(Result& result, const Scenario& asked, const Profile
   for (const DataflowStage& stage : job.stages) {
     if (stage.service_time || stage.items_per_s) continue;
     summary.warnings.emplace_back(
-        "Stages that are timed from their work have no measurements behind them: give items_per_s where you have one.");
+        "Stages that are timed from their work have no measurements behind them: give a stage its items_per_s if you "
+        "have measured it.");
     break;
   }
   use_pools(summary, job, asked, outcome);

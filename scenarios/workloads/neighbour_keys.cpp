@@ -19,7 +19,7 @@ bool takes_any_nodes(Keys& keys) {
   const WorkloadKind* named = find_workload_kind(keys.written({"kind", ""}));
   if (named != nullptr && !named->shares_a_fabric()) {
     keys.reject(
-        "kind", fmt::format("{} can neither feel neighbours nor be one", named->plural()),
+        "kind", fmt::format("{} cannot have neighbours or be one", named->plural()),
         fmt::format("use {}, or leave `neighbours` out", join_words(kinds_that(&WorkloadKind::shares_a_fabric), "or")));
   }
   return keys.shape({"gpus", ""}) == Shape::absent && (named == nullptr || !named->drives_nics());
@@ -44,7 +44,8 @@ int declare_neighbour_in_group(Keys& keys, NeighbourJob& neighbour, const Scenar
   }
   declare_any_workload(keys, own);
   if (own.groups.size() > 1 && own.job_groups.size() != 1) {
-    keys.reject("group", "a neighbour stands in one group", fmt::format(R"(name one, like "{}")", own.groups[0].name));
+    keys.reject("group", "a neighbour must run on one group of nodes",
+                fmt::format(R"(name one, like "{}")", own.groups[0].name));
   }
   neighbour.group = own.job_groups.empty() ? own.groups.front().name : own.job_groups.front();
   const int gpus = kind_of(own).gpus_asked(own);

@@ -45,8 +45,10 @@ void declare_rescaling(Keys& keys, ReplaySettings& replay) {
     }
   }
   keys.when(replay.recorded_on.has_value(), "recorded_on", [&](Keys& same) {
-    same.number({"matrix_share", "Of recorded compute that follows the matrix rate; the rest follows the memory's"},
-                replay.matrix_share, zero_to_one);
+    same.number(
+        {"matrix_share",
+         "Share of the recorded compute time that scales with the matrix rate; the rest scales with the memory rate"},
+        replay.matrix_share, zero_to_one);
   });
   keys.number({"compute_scale", "Multiplies the time of every compute node on a GPU"}, replay.compute_scale, {0, 1e6});
 }

@@ -43,7 +43,8 @@ void declare_plan_set(Keys& keys, const Key& key, Choice<EnumSet<Enum>>& choice,
 
 void declare_batch(Keys& keys, TrainingWorkload& workload) {
   const Key key{"global_batch",
-                "Sequences in a step; or a range, within which the quickest for the same tokens is picked", required};
+                "Sequences in a step. Given a range, Rackcast picks the batch that trains on the same tokens soonest",
+                required};
   std::int64_t& most = workload.job.global_batch;
   std::optional<std::int64_t>& least = workload.range.least_batch;
   const bool ranged = keys.writing() ? least.has_value() : keys.shape(key) == Shape::object;
@@ -69,13 +70,13 @@ void declare_gpus(Keys& keys, TrainingWorkload& workload, const Cluster& cluster
 void declare_stages(Keys& keys, TrainingWorkload& workload) {
   if (!keys.writing() || !workload.stage_groups.empty()) {
     keys.list({"stage_groups", "Across kinds of node: the group of each stage",
-               "the groups fill in their order; searched, the best"},
+               "the groups fill in their order; under a searched plan, whichever is best"},
               workload.stage_groups, [](Keys& item, std::string& name) { item.text({"", "A group's name"}, name); });
   }
   if (!keys.writing() || !workload.stage_layers.empty()) {
     keys.list({"stage_layers",
                "Across kinds of node: the layers of each stage, or of each virtual stage in the model's order",
-               "dealt by speed, within each kind's memory"},
+               "shared out by speed, as far as each kind's memory allows"},
               workload.stage_layers,
               [](Keys& item, int& layers) { item.count({"", "One stage's"}, layers, {0, 10'000}); });
   }
@@ -94,16 +95,16 @@ void declare_trainer(Keys& keys, TrainingSoftware& software) {
   keys.flag({"flash_attention", "Whether attention is one fused kernel", "the trainer's usual"},
             software.flash_attention);
   keys.choice({"cuda_graphs", "What is replayed from CUDA graphs, and so costs the host no launches",
-               "`none`; with a searched plan, the best"},
+               "`none`; under a searched plan, whichever is best"},
               software.cuda_graphs, {"none", "layers", "step"});
-  keys.choice(
-      {"dispatcher", "How routed tokens reach their experts", "the trainer's usual; with a searched plan, the best"},
-      software.dispatcher, {"alltoall", "deepep", "hybridep"});
+  keys.choice({"dispatcher", "How routed tokens reach their experts",
+               "the trainer's usual; under a searched plan, whichever is best"},
+              software.dispatcher, {"alltoall", "deepep", "hybridep"});
   keys.flag({"fp8_attention", "Whether attention's products are in fp8 too, in an fp8 or fp4 run",
-             "`false`; with a searched plan, the best"},
+             "`false`; under a searched plan, whichever is best"},
             software.fp8_attention);
   keys.flag({"fp8_weights", "Whether weights are kept and gathered in fp8, in an fp8 or fp4 run",
-             "the trainer's usual; with a searched plan, the best"},
+             "the trainer's usual; under a searched plan, whichever is best"},
             software.fp8_weights);
   keys.choice({"fp8_scaling", "One scale for each tensor, or for each block of values (MXFP8 or blockwise)"},
               software.fp8_scaling, {"tensor", "block"});
@@ -112,7 +113,7 @@ void declare_trainer(Keys& keys, TrainingSoftware& software) {
   keys.flag(
       {"fp32_gradients", "Whether gradients are summed over ranks in fp32, and not in 16 bits", "the trainer's usual"},
       software.fp32_gradients);
-  keys.number({"host_speed", "How fast the host launches kernels, of the reference host's; the kit measures it"},
+  keys.number({"host_speed", "How fast the host launches kernels, relative to the reference host; the kit measures it"},
               software.host_speed, {0.05, 20});
 }
 
@@ -152,9 +153,12 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
     keys.assume(plan.recompute_layers, Choice<int>{});
     keys.assume(plan.recompute_modules, Choice<EnumSet<RecomputedModule>>{});
   }
-  count({"recompute_layers", "With `full`: how many of the model's layers; 0 is all", "all"}, plan.recompute_layers,
-        {0, 10'000});
-  declare_plan_set(keys, {"recompute_modules", "With `selective`: the parts of each layer", "the trainer's usual"},
+  count(
+      {"recompute_layers", "With `full` recomputation: how many of the model's layers are recomputed; 0 is all", "all"},
+      plan.recompute_layers, {0, 10'000});
+  declare_plan_set(keys,
+                   {"recompute_modules", "With `selective` recomputation: the parts of each layer that are recomputed",
+                    "the trainer's usual"},
                    plan.recompute_modules, recomputed_module_names);
   declare_plan_set(
       keys, {"offload", "What is kept in the host's memory: Adam's state, or the feed-forwards' saved inputs", "none"},
@@ -163,9 +167,10 @@ void declare_plan(Keys& keys, PlanRequest& plan) {
          {schedule_names.begin(), schedule_names.end()});
   choose({"context_exchange", "How context ranks attend to the whole sequence", "`ring`"}, plan.context_exchange,
          {"ring", "all-to-all"});
-  choose(
-      {"rank_order", "After tensor and context ranks, whether replicas or stages stand side by side", "`data-first`"},
-      plan.rank_order, {"data-first", "pipeline-first"});
+  choose({"rank_order",
+          "Which comes next in the order of ranks, after tensor and context: data replicas or pipeline stages",
+          "`data-first`"},
+         plan.rank_order, {"data-first", "pipeline-first"});
   flag({"sequence_parallel", "Whether tensor ranks split the norms' activations", "the trainer's usual"},
        plan.sequence_parallel);
   flag({"overlap_tensor", "Whether tensor collectives overlap their products", "the trainer's usual"},
@@ -200,9 +205,10 @@ void declare_workload(Keys& keys, TrainingWorkload& workload, const Cluster& clu
                lora.quantized_base);
   });
   keys.count({"mtp_layers", "Multi-token prediction layers that are trained"}, job.mtp_layers, {0, 16});
-  keys.choice({"expert_routing", "`learned` has a trained router's usual skew"}, job.expert_routing,
-              {"balanced", "learned"});
-  keys.number({"expert_imbalance", "Tokens of the busiest expert rank over the mean"}, job.expert_imbalance, {1, 1000});
+  keys.choice({"expert_routing", "How tokens spread over the experts; `learned` has a trained router's usual skew"},
+              job.expert_routing, {"balanced", "learned"});
+  keys.number({"expert_imbalance", "Tokens of the busiest expert rank, as a multiple of the mean"},
+              job.expert_imbalance, {1, 1000});
 
   keys.object_or_auto(
       {"plan", "How the job is spread over its GPUs; `auto` searches for the fastest that fits", "`auto`"},

@@ -62,7 +62,8 @@ void add_spans(Result& result, const SpannedPlan& spanned, const std::vector<Nod
   }
   summary.plan += fmt::format("; layers {}", fmt::join(dealt, ", "));
   summary.warnings.emplace_back(
-      "no measured run spans kinds of node, so the interval is that of the first stage's kind alone");
+      "no measured run spans kinds of node, so the interval only reflects the kind of node that the first stage runs "
+      "on");
 }
 
 Result result_of(const SpannedPlan& spanned, const Scenario& asked, const std::vector<NodeKind>& kinds,

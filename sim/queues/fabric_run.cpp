@@ -128,7 +128,8 @@ void FabricRun::take_step() {
     running_.at(id).recent_blame += blame;
   }
   moves_ += fluid_->take_moves();
-  if (moves_ > settings_.most_moves) refuse_queues("the links are contended for longer than queues can follow");
+  if (moves_ > settings_.most_moves)
+    refuse_queues("the links are contended for longer than the queues model can follow");
   if (moves_ > next_checkpoint_ && settings_.checkpoint) {
     next_checkpoint_ = moves_ + moves_between_checkpoints;
     settings_.checkpoint();

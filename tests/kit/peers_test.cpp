@@ -74,7 +74,7 @@ TEST_CASE("without rank 0, the others say where they looked") {
   SUBCASE("a port where something else listens") {
     const Listener mute(0, true);
     job.rendezvous.address = {"127.0.0.1", mute.port()};
-    check_mentions(job.only_meet(2, {1})[0], "no welcome");
+    check_mentions(job.only_meet(2, {1})[0], "did not answer as rank 0");
     check_mentions(job.only_meet(2, {0})[0], "cannot listen on port");
   }
 }

@@ -23,7 +23,7 @@ class Run(ProgramTest):
         busiest = max(result["tiers"], key=itemgetter("mean_load"))
         for phrase in (f"{result['tokens_per_s']:,.0f}", f"{result['mfu']:.1%}", f"{busiest['mean_load']:.1%} full"):
             self.assertIn(phrase, text)
-        self.assertIn("What binds is", text)
+        self.assertIn("The main limit is", text)
         (row,) = rows_of(self.answer("run", file, "--csv"))
         self.assertEqual(float(row["step_time_s"]), result["step_time_s"])
         self.assertEqual([float(row[f"step_time_{end}_s"]) for end in ("low", "high")], result["step_time_interval_s"])

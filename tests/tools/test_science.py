@@ -65,8 +65,10 @@ class Science(ProgramTest):
         for code, binds in (("hpl", "arithmetic"), ("hpcg", "memory bandwidth")):
             text = self.answer("run", self.save(HPL), "--set", f"workload.code={code}", "--html", "report.html")
             self.assert_readable(text)
-            self.assertIn(f"What binds is the GPUs' {binds}", " ".join(text.split()))
-        self.assertIn("What binds is communication", self.answer("run", self.save({"workload": FFTS, "cluster": THIN})))
+            self.assertIn(f"The main limit is the GPUs' {binds}", " ".join(text.split()))
+        self.assertIn(
+            "The main limit is communication", self.answer("run", self.save({"workload": FFTS, "cluster": THIN}))
+        )
 
     def test_sweep_and_design(self):
         sweep = self.answer("sweep", self.save({**HPL, "sweep": {"cluster.nodes": [1, 8]}}))

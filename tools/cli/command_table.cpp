@@ -20,18 +20,21 @@ Flags report_flags() {
           {"--html", "FILE", "Also write a self-contained report with charts", &Options::html},
           {"--color", "WHEN", "Colour the text; auto means on a terminal, unless NO_COLOR is set", &Options::colour,
            "auto always never"},
-          {"--threads", "N", "Use at most this many threads; one for each core unless told", &Options::threads}};
+          {"--threads", "N", "Use at most this many threads; by default, one for each core", &Options::threads}};
 }
 
 Flags simulation_flags() {
   return {{"--set", "KEY=VALUE", "Override a key of the scenario, by its dotted path; may be repeated", &Options::sets},
           {"--profile", "FILE", "Use parameters fitted by calibrate", &Options::profile},
           {"--seed", "N", "Seed for hashed routing, scattered placement and failures", &Options::seed},
-          {"--every-rank", "", "Simulate every rank, without folding: slow, the reference", &Options::every_rank}};
+          {"--every-rank", "", "Simulate every rank, not one for each set of alike ranks; slow, but useful as a check",
+           &Options::every_rank}};
 }
 
 Flags network_flag() {
-  return {{"--network", "MODEL", "Share links by rates, or follow queues and pauses; only flows use queues unless told",
+  return {{"--network", "MODEL",
+           "Share each link fairly (rates), or simulate switch buffers and pauses (queues); by default, only a flows "
+           "workload uses queues",
            &Options::network, "rates queues"}};
 }
 
@@ -46,7 +49,7 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "One scenario: time, memory, cost, and where the time goes",
-       "Of a file with variants, this runs the base scenario.",
+       "If the file has variants, this runs the base scenario; --variant picks another.",
        {"run node-size", "run offer.json --set cluster.nodes=64 --html report.html"},
        variant + timeline + simulating,
        perform_run},
@@ -62,11 +65,10 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "The best parallel plans for the workload on that cluster",
-       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. Where some keys of the "
-       "file's plan "
-       "are \"auto\", the rest hold.",
+       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. If some keys of the "
+       "file's plan are \"auto\", only those are searched.",
        {"plan offer.json --top 10"},
-       Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + simulating,
+       Flags{{"--top", "N", "How many plans to show; 5 by default", &Options::top}} + variant + timeline + simulating,
        perform_plan},
       {"sweep",
        Takes::one,
@@ -74,7 +76,7 @@ std::vector<Command> study_commands() {
        "Every combination of the file's sweep",
        "Ctrl-C prints the points that are done, and the same command resumes from them.",
        {"sweep offer.json --csv > points.csv", "sweep offer.json --slurm 50 > sweep.sh"},
-       Flags{{"--shard", "I/N", "Only every Nth point, from the Ith", &Options::shard},
+       Flags{{"--shard", "I/N", "Run only shard I of N: every Nth point, starting at the Ith", &Options::shard},
              {"--slurm", "N", "Print a script for sbatch that runs the sweep as N shards", &Options::slurm},
              {"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
               &Options::progress_file}} +
@@ -117,10 +119,12 @@ std::vector<Command> study_commands() {
 
 std::vector<Command> measurement_commands() {
   const Flags chosen{
-      {"--scenario", "FILE", "What ran, and where, for files that cannot tell", &Options::scenario},
-      {"--family", "NAME", "Only the measurements of this family; may be repeated", &Options::families},
+      {"--scenario", "FILE", "The job and the cluster that were measured, for files that do not say",
+       &Options::scenario},
+      {"--family", "NAME", "Use only this family (the measurements from one source); may be repeated",
+       &Options::families},
       {"--without-family", "NAME", "Leave this family out; may be repeated", &Options::without_families},
-      {"--from-priors", "", "Start from the unfitted parameters, not the shipped ones", &Options::from_priors}};
+      {"--from-priors", "", "Start from the unfitted parameters, not the built-in fit", &Options::from_priors}};
   const Flags usual = chosen + report_flags() + simulation_flags();
   return {
       {"inspect",
@@ -135,8 +139,8 @@ std::vector<Command> measurement_commands() {
        Takes::any,
        "FILE",
        "A profile fitted to measurements",
-       "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. What they "
-       "cannot identify keeps its shipped value.",
+       "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. A parameter "
+       "that they say nothing about keeps its built-in value.",
        {"calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
        Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + usual,
        perform_calibrate},
@@ -147,7 +151,8 @@ std::vector<Command> measurement_commands() {
        "Without files, it takes the built-in measurements.",
        {"validate --cross-validate families", "validate runs.jsonl --profile profile.json"},
        Flags{{"--cross-validate", "BY",
-              "Predict each run from a fit that did not see it or its family, or saw only small runs",
+              "Predict each run from a fit that did not see it (records), did not see its source (families), or saw "
+              "only its source's smallest runs (sizes)",
               &Options::cross_validate, "records families sizes"}} +
            usual + network_flag(),
        perform_validate},
@@ -162,10 +167,10 @@ std::vector<Command> helper_commands() {
        "The app in a browser, and the commands over HTTP",
        "Listens on 127.0.0.1 and prints its address. It reads no file outside the working folder, and writes none.",
        {"serve", "serve offer.json", "serve --port 0 --no-browser"},
-       {{"--port", "N", "8642 unless told; 0 takes a free one", &Options::port},
+       {{"--port", "N", "The port: 8642 by default, and 0 takes a free one", &Options::port},
         {"--no-browser", "", "Do not open the app in a browser", &Options::no_browser},
-        {"--time-limit", "SECONDS", "Stop a request that takes longer; 600 unless told", &Options::time_limit},
-        {"--threads", "N", "Use at most this many threads for a request; one for each core unless told",
+        {"--time-limit", "SECONDS", "Stop a request that takes longer; 600 by default", &Options::time_limit},
+        {"--threads", "N", "Use at most this many threads for a request; by default, one for each core",
          &Options::threads}},
        perform_serve},
       {"init",
@@ -174,14 +179,14 @@ std::vector<Command> helper_commands() {
        "A commented scenario to start from",
        "It compares InfiniBand with RoCE unless --technology is given.",
        {"init --model llama-3.1-70b --gpu h200-sxm --gpus 512 -o offer.json"},
-       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b unless told", &Options::model},
-        {"--gpu", "NAME", "A catalog name; h100-sxm unless told", &Options::gpu},
-        {"--gpus", "N", "GPUs in all; 64 unless told", &Options::gpus},
+       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b by default", &Options::model},
+        {"--gpu", "NAME", "A catalog name; h100-sxm by default", &Options::gpu},
+        {"--gpus", "N", "GPUs in all; 64 by default", &Options::gpus},
         {"--gpus-per-node", "N", "8 unless told", &Options::gpus_per_node},
         {"--technology", "NAME", "Of the fabric", &Options::technology},
-        {"--sequence-length", "N", "Tokens in a sequence; 4096 unless told", &Options::sequence_length},
-        {"--global-batch", "N", "Sequences in a step; four for each GPU unless told", &Options::global_batch},
-        {"--tokens", "N", "Of the whole run; 1T unless told", &Options::tokens},
+        {"--sequence-length", "N", "Tokens in a sequence; 4096 by default", &Options::sequence_length},
+        {"--global-batch", "N", "Sequences in a step; four for each GPU by default", &Options::global_batch},
+        {"--tokens", "N", "Tokens in the whole run; 1T by default", &Options::tokens},
         {"--output", "FILE", "Write this file instead of printing", &Options::output, "", "-o"},
         {"--force", "", "Replace the file if it exists", &Options::force}},
        perform_init},
@@ -197,7 +202,7 @@ std::vector<Command> helper_commands() {
        Takes::at_most_one,
        "NAME",
        "Built-in GPUs, nodes, networks and models, with sources",
-       "NAME is an entry or a section.",
+       "NAME is one entry, such as h100-sxm, or a whole section.",
        {"catalog gpus", "catalog h100-sxm"},
        report_flags(),
        perform_catalog},

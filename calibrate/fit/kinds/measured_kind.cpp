@@ -23,7 +23,7 @@ const MeasuredKind& find_measured_kind(const Scenario& scenario) {
   std::vector<std::string> names;
   names.reserve(kinds.size());
   for (const MeasuredKind* kind : kinds) names.emplace_back(subject_name(kind->subject()));
-  refuse("scenario.workload.kind", std::string(name), "there is nothing to fit to such a run",
+  refuse("scenario.workload.kind", std::string(name), "Rackcast cannot be calibrated on this kind of workload",
          fmt::format("give a {} workload", join_words(names, "or")));
 }
 

@@ -50,7 +50,7 @@ class MeasuredRl final : public MeasuredKind {
     const RlJob& job = std::get<RlWorkload>(scenario.workload).job;
     if (job.needs_search()) {
       refuse(job.plan.needs_search() ? "scenario.workload.plan" : "scenario.workload.rollout", "\"auto\"",
-             "a measured run had one plan on each side, and one split", "state what ran");
+             "a measured run needs a stated plan for each side, and a stated split of the GPUs", "state what ran");
     }
     if (!job.rollout.split() && job.rollout.staleness != 0) {
       refuse("scenario.workload.rollout.staleness", "", "only a rollout with GPUs of its own can run ahead",

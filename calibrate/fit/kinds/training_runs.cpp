@@ -37,10 +37,12 @@ class MeasuredTraining final : public MeasuredKind {
 
   std::vector<MeasuredFigure> read_figures(const Json& measured, const Scenario& scenario) const override {
     if (std::get<TrainingWorkload>(scenario.workload).plan.needs_search()) {
-      refuse("scenario.workload.plan", "\"auto\"", "a measured run had one plan", "state the plan that ran");
+      refuse("scenario.workload.plan", "\"auto\"", "a measured run needs a stated plan, not a searched one",
+             "state the plan that ran");
     }
     if (std::get<TrainingWorkload>(scenario.workload).range.least_batch) {
-      refuse("scenario.workload.global_batch", "", "a measured run had one batch", "state the batch that ran");
+      refuse("scenario.workload.global_batch", "", "a measured run needs one batch size, not a range",
+             "state the batch that ran");
     }
     return named_figures(measured, {FigureKind::step_time, FigureKind::peak_memory});
   }

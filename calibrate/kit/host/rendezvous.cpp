@@ -144,7 +144,7 @@ std::optional<Message> call_leader(Connection& leader, const Launch& launch, con
     wait_for_input({leader.descriptor()}, rendezvous_retry_s);
     if (std::optional<Message> answer = leader.receive()) return answer;
   }
-  obstacle += "no welcome from what listens there";
+  obstacle += "the program that listens there did not answer as rank 0";
   return std::nullopt;
 }
 

@@ -14,7 +14,7 @@ seed        Seeds hashed routing, scattered placement and failures.
 variant     Takes that variant instead of the base scenario.
 network     "rates" or "queues".
 every_rank  Simulates every rank without folding: the slow reference.
-threads     At most this many; one for each core unless told.
+threads     At most this many; by default, one for each core.
 progress    A function of (done, total), or whether to show a bar. Unless told, terminals and notebooks get one.
 
 Bad input raises ScenarioError.

@@ -23,7 +23,7 @@ def run(
     variant: str | None = None,
     progress: Progress = None,
 ) -> Prediction:
-    """One scenario's time, memory and cost. Of a file with variants, its base scenario."""
+    """One scenario's time, memory and cost. If the file has variants, this runs the base scenario."""
     call = Call(set, profile, seed, threads, every_rank, network, variant, progress)
     return call.answer(Prediction, Question("run", call.scenarios(source)))
 

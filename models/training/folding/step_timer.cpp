@@ -120,8 +120,8 @@ void StepTimer::meet_neighbours() {
   if (delay() <= notable_fabric_share / 2) return;
   if (!by_rank()) {
     warnings_.emplace_back(
-        "folded, a stage waits whenever the neighbours hold up any of its groups, which can overstate what they cost; "
-        "--every-rank simulates each group");
+        "each pipeline stage is simulated as one unit, which waits whenever the neighbours hold up any of its groups, "
+        "so the neighbours' cost may be overstated; --every-rank simulates each group");
   } else if (unsettled) {
     warnings_.emplace_back(
         "what the neighbours cost is scaled up from a few rounds of micro-batches, and can be several percent off; "
@@ -215,10 +215,10 @@ void StepTimer::choose_folding() {
   const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
   if (!collides && !uneven && !unlike) return;
   if (!unfold() && collides && load > crowded_link) {
-    warnings_.push_back(fmt::format(
-        "other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to {:.0f}% "
-        "longer than folding gives; --every-rank simulates them all",
-        100 * std::min(1.0, load), std::ceil(100 * folding.collision_stake())));
+    warnings_.push_back(
+        fmt::format("other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to "
+                    "{:.0f}% longer than shown; --every-rank simulates them all",
+                    100 * std::min(1.0, load), std::ceil(100 * folding.collision_stake())));
   }
 }
 
@@ -232,7 +232,7 @@ void StepTimer::warn_of_merged_groups() {
   if (collisions < notable_fabric_share / 2) return;
   warnings_.push_back(
       fmt::format("the layers' collectives collide in the fabric, so that the step may be up to {:.0f}% shorter than "
-                  "folding gives; --every-rank simulates each group",
+                  "shown; --every-rank simulates each group",
                   std::ceil(100 * collisions)));
 }
 

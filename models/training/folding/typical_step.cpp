@@ -117,8 +117,8 @@ TrainingResult simulate_step(const StepModel& step) {
   if (!result.memory.fits) {
     const Bytes unit = gibibytes(1);
     result.warnings.push_back(fmt::format(
-        "the plan does not fit in memory: it needs {:.1f} GiB, and {:.1f} of the GPU's {:.1f} are left beside the "
-        "allocator, CUDA and NCCL",
+        "the plan does not fit in memory: it needs {:.1f} GiB, and only {:.1f} of the GPU's {:.1f} GiB are left once "
+        "the allocator, CUDA and NCCL have taken theirs",
         result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
   }
   return result;

@@ -383,10 +383,11 @@ SpanSearch search_spanning(const TrainingJob& job, const PlanRequest& request, c
   }
   result.best = leaders.take();
   if (result.best.empty()) {
-    refuse("workload.plan", "",
-           fmt::format("no plan with its stated keys fits on {} {} GPUs, with each stage on one kind of node",
-                       search.range.idle_gpus ? "at most" : "exactly", job.gpus),
-           "add nodes, free more of the plan, or name one group in workload.group to learn what it lacks");
+    refuse(
+        "workload.plan", "",
+        fmt::format("no plan with its stated keys fits on {} {} GPUs, with each stage on one kind of node",
+                    search.range.idle_gpus ? "at most" : "exactly", job.gpus),
+        "add nodes, leave more of the plan to the search, or name one group in workload.group to learn what it lacks");
   }
   if (!options.differs_from_search()) return result;
   for (SpannedPlan& spanned : result.best) {

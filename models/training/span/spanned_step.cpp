@@ -35,7 +35,7 @@ std::vector<int> fill_kinds(const Plan& plan, const TrainingJob& job, const Node
   }
   if (std::ssize(kinds) == plan.pipeline) return kinds;
   refuse("workload.plan.pipeline", std::to_string(plan.pipeline),
-         fmt::format("each stage stands on one kind of node, and the kinds' {} GPUs have room for {} stages of {}",
+         fmt::format("each stage must run on one kind of node, and the kinds' {} GPUs have room for {} stages of {}",
                      fmt::join(sizes, " and "), kinds.size(), stage_gpus),
          fmt::format(R"(use a multiple of {} on all the GPUs, or "auto", or name one group in workload.group)",
                      std::accumulate(sizes.begin(), sizes.end(), 0) / common));
@@ -71,7 +71,7 @@ void check_stated_layers(const std::vector<int>& layers, const Plan& plan, const
   }
   if (const int sum = std::accumulate(layers.begin(), layers.end(), 0); sum != job.model.layers) {
     reject(fmt::format("they add up to {}, and the model has {} layers", sum, job.model.layers),
-           "deal out every layer once");
+           "make the counts add up to the model's layers");
   }
   if (chunks > 2 && std::count(layers.begin() + 1, layers.end() - 1, 0) > 0) {
     reject("only the first and the last chunk may have none", "give each of the others a layer");

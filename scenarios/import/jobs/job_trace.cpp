@@ -83,7 +83,7 @@ void add_job_record(JobTrace& trace, const JobRecord& record, const std::string&
   const bool has_limit = record.limit && *record.limit > 0 && *record.limit <= longest_queue_time.value;
   note(gpus != std::ceil(gpus), "with part of a GPU, rounded up");
   note(record.running, "still running, with the duration so far");
-  note(record.damaged_limit, "with a missing or damaged limit, for which the duration stands");
+  note(record.damaged_limit, "with a missing or damaged limit, so the duration is used as the limit");
   // A job that overran its limit was not stopped there.
   const double limit = std::max(duration, has_limit ? *record.limit : 0);
   const Seconds submit{record.submit.value_or(0)};

@@ -61,8 +61,8 @@ void warn_of_uneven_calibration(std::vector<Result>& results) {
     }
     if (missing.empty()) continue;
     results[index].warnings.push_back(fmt::format(
-        "your calibration covers {} better: for this variant it has nothing of {}, so part of the gap may be that of "
-        "a measured site against a typical one; calibrate both, or compare without the profile as well",
+        "your calibration covers {} better: for this variant it has no measurement of {}, so part of the gap may come "
+        "from comparing a measured site with a typical one; calibrate both, or compare without the profile as well",
         rival, join_words(missing, "or")));
   }
 }

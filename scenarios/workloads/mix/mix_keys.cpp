@@ -20,7 +20,7 @@ void declare_workload_of_job(Keys& keys, Scenario& own) {
 }
 
 void declare_job_of_mix(Keys& keys, MixWorkload::Entry& entry, const Scenario& mix) {
-  keys.number({"share", "Of the first variant's spending", required}, entry.share, zero_to_one);
+  keys.number({"share", "This job's share of the spending on the first variant", required}, entry.share, zero_to_one);
   const Key key{"workload", "Any `workload` that may be a neighbour. It runs as many times as the cluster holds it",
                 required};
   // The keys of a workload are described once.
@@ -35,7 +35,7 @@ void declare_job_of_mix(Keys& keys, MixWorkload::Entry& entry, const Scenario& m
 
 void MixKind::declare(Keys& keys, Scenario& scenario) const {
   std::vector<MixWorkload::Entry>& entries = std::get<Job>(scenario.workload).jobs;
-  keys.ordered_map({"jobs", "What the cluster is bought for, by name", required}, entries,
+  keys.ordered_map({"jobs", "The jobs that the cluster is bought for, by name", required}, entries,
                    [&](Keys& member, MixWorkload::Entry& entry) {
                      if (entries.size() > most_jobs_in_a_mix) {
                        member.reject("", fmt::format("a mix has at most {} jobs", most_jobs_in_a_mix),

@@ -106,7 +106,7 @@ void warn_of_mix(Result& result) {
   warnings = warnings_of_jobs(jobs);
   const double sum = sum_of_shares(std::get<MixWorkload>(result.scenario.workload));
   if (std::abs(sum - 1) > rounding_of_shares) {
-    warnings.push_back(fmt::format("The jobs' shares add up to {:.4g}, so each is taken as a part of that.", sum));
+    warnings.push_back(fmt::format("The jobs' shares add up to {:.4g}, so they are scaled to add up to 1.", sum));
   }
   for (std::size_t index = 0; index < result.scenario.groups.size(); ++index) {
     const auto uses_it = [&](const JobResult& job) {

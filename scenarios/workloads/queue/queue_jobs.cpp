@@ -111,8 +111,9 @@ void deal_work(QueueJobs& found, const Scenario& scenario, const std::vector<Clu
     if (job.pool < 0) job.pool = pool_named(groups, chosen->group);
   }
   if (uncovered > 0) {
-    found.warnings.push_back(
-        fmt::format("No kind of work covers the size of {} of the jobs, so they keep their durations.", uncovered));
+    found.warnings.push_back(fmt::format(
+        "No entry of workload.work covers the size of {} of the jobs, so they keep their durations on any hardware.",
+        uncovered));
   }
 }
 
@@ -132,8 +133,8 @@ QueueJobs queue_jobs(const Scenario& scenario, JobTimer& timer) {
   deal_work(found, scenario, groups, timer);
   if (!queue.work.empty() && !queue.recorded_on) {
     found.warnings.emplace_back(
-        "Durations are taken to hold on this cluster's first nodes, however fast those are: state "
-        "workload.recorded_on to compare hardware.");
+        "The jobs' durations are assumed to be those on this cluster's first nodes, however fast those are. To compare "
+        "hardware, state in workload.recorded_on where the durations were measured.");
   }
   for (QueuedJob& job : found.jobs) job.submit = job.submit / queue.demand;
   return found;

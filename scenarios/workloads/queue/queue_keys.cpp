@@ -41,7 +41,7 @@ bool declare_job_workload(Keys& keys, const Key& key, JobWorkload& workload, con
       inner.reject("kind", "a job cannot be a queue", "list those jobs beside this one");
     }
     if (inner.shape({"group", ""}) != Shape::absent) {
-      inner.reject("group", "it is the job that names a group", "move it beside `workload`");
+      inner.reject("group", "a group belongs to the job, not to its workload", "move it beside `workload`");
     }
     states_gpus = inner.shape({"gpus", ""}) != Shape::absent;
     // A misspelt key has the keys described, which must not touch what was read.
@@ -99,9 +99,11 @@ void declare_listed_job(Keys& keys, ListedJob& job, const QueueHardware& hardwar
                 queue_times);
   keys.number({"steps", "In place of a duration: how many of its workload's steps it runs", "none"}, job.steps,
               {1e-9, 1e15});
-  keys.number({"tokens", "Or how many tokens or items it works through", "as its workload says"}, job.tokens,
-              {1, 1e18});
-  keys.quantity({"limit", "What backfill counts on; the job is stopped there", "its duration"}, job.limit, queue_times);
+  keys.number({"tokens", "In place of a duration: how many tokens or items it works through", "as its workload says"},
+              job.tokens, {1, 1e18});
+  keys.quantity(
+      {"limit", "Its time limit. Backfill plans with it, and the job is stopped on reaching it", "its duration"},
+      job.limit, queue_times);
   check_amount_of_work(keys, job);
 }
 
@@ -111,12 +113,13 @@ void declare_job_mix(Keys& keys, QueueWorkload& queue, const QueueHardware& hard
   keys.list({"sizes", "The sizes of job", required}, mix.sizes, [](Keys& item, JobMix::Size& size) {
     item.object({"", "One size"}, [&](Keys& inner) {
       inner.count({"gpus", "Its GPUs", required}, size.gpus, {1, most_gpus});
-      inner.number({"share", "Of the jobs, against the other sizes' shares"}, size.share, {0, 1e9});
+      inner.number({"share", "Share of the jobs that have this size, relative to the other sizes' shares"}, size.share,
+                   {0, 1e9});
       inner.quantity({"duration", "Their mean duration", required}, size.duration, mix_durations);
     });
   });
   keys.choice({"durations", "How they vary about that mean"}, mix.durations, {"lognormal", "exponential", "fixed"});
-  keys.number({"spread", "Of lognormal durations: the standard deviation of their logarithm"}, mix.spread, {0, 4});
+  keys.number({"spread", "For lognormal durations, the standard deviation of their logarithm"}, mix.spread, {0, 4});
   keys.quantity({"longest", "The site's longest limit, at which durations are cut", "none"}, mix.longest,
                 mix_durations);
   keys.assume(mix.largest, hardware.largest.gpus());
@@ -126,7 +129,7 @@ void declare_job_mix(Keys& keys, QueueWorkload& queue, const QueueHardware& hard
     keys.reject("sizes", fmt::format("none with a share has at most {} GPUs", mix.largest.value_or(0)),
                 "add a smaller size, or nodes");
   }
-  keys.number({"limit_factor", "The mean of a job's limit over its duration; an estimate"}, mix.limit_factor,
+  keys.number({"limit_factor", "Mean ratio of a job's time limit to its duration; an estimate"}, mix.limit_factor,
               {1, 1000});
   keys.count({"count", "Jobs to draw"}, mix.count, {1, most_queued_jobs});
   keys.number({"per_day", "Jobs that are submitted in a day", "from `load`"}, mix.per_day, {1e-2, 1e9});
@@ -169,8 +172,9 @@ void declare_work_class(Keys& keys, WorkClass& work, const QueueHardware& hardwa
   if (work.to_gpus && *work.to_gpus < work.from_gpus) {
     keys.reject("to_gpus", "it is below from_gpus", fmt::format("use at least {}", work.from_gpus));
   }
-  keys.number({"share", "Of the jobs of a size, against the other kinds that cover that size"}, work.share,
-              {1e-9, 1e9});
+  keys.number(
+      {"share", "Share of the jobs of each size that do this work, relative to the other kinds that cover that size"},
+      work.share, {1e-9, 1e9});
   declare_job_group(keys, work.group, hardware);
 }
 
@@ -185,8 +189,8 @@ void declare_queue_rules(Keys& keys, QueueRules& rules) {
   keys.choice({"policy", "Whether a job may pass waiting ones that it does not delay"}, rules.policy,
               {"backfill", "fifo"});
   keys.count({"backfill_depth", "Waiting jobs that backfill looks at"}, rules.backfill_depth, {1, 10'000});
-  keys.count({"reservations", "The first of those, which it never delays; 1 is EASY backfill"}, rules.reservations,
-             {1, 1000});
+  keys.count({"reservations", "How many of the first waiting jobs backfill never delays; 1 is EASY backfill"},
+             rules.reservations, {1, 1000});
   keys.flag({"reserve_whole_nodes", "Whether it keeps all of a node for a job that waits for a part, as Slurm does"},
             rules.reserve_whole_nodes);
 }
@@ -199,16 +203,17 @@ void declare_queue(Keys& keys, QueueWorkload& queue, const Scenario& scenario) {
   declare_queue_rules(keys, queue.rules);
   keys.number({"demand", "Jobs are submitted this many times as fast"}, queue.demand, {1e-3, 1e3});
   keys.list(
-      {"work", "What the jobs without a workload were doing, so that their durations follow the hardware", "none"},
+      {"work", "What the jobs without a workload were doing, so that their durations can be scaled to other hardware",
+       "none"},
       queue.work, [&](Keys& item, WorkClass& work) {
         item.object({"", "One kind of work"}, [&](Keys& inner) { declare_work_class(inner, work, hardware); });
       });
   if (queue.work.size() > most_work_classes) {
     keys.reject("work", "there are too many", fmt::format("give at most {}", most_work_classes));
   }
-  const bool recorded =
-      keys.optional({"recorded_on", "The hardware on which the durations hold", "the first group that can run the job"},
-                    queue.recorded_on, declare_recorded_on);
+  const bool recorded = keys.optional(
+      {"recorded_on", "The hardware on which the durations were measured", "the first group that can run the job"},
+      queue.recorded_on, declare_recorded_on);
   if (recorded && queue.work.empty() &&
       std::ranges::all_of(queue.list, [](const ListedJob& it) { return !it.workload; })) {
     keys.reject("recorded_on", "nothing says what the jobs were doing, so their durations cannot be scaled",

@@ -34,8 +34,8 @@ std::string turnaround_sentence(const Verdict& verdict, const Result& fast, cons
   if (standing_of(fast) != standing_of(next))
     return fmt::format("Only {} carries the jobs as asked.", name_words(fast.name()));
   const std::string times =
-      fmt::format("{} from submission to end against {}, of which waiting {} against {}", time_words(fast.summary.time),
-                  time_words(next.summary.time), wait_words(fast), wait_words(next));
+      fmt::format("{} from submission to end against {} (time spent waiting: {} against {})",
+                  time_words(fast.summary.time), time_words(next.summary.time), wait_words(fast), wait_words(next));
   if (verdict.too_close_to_call) {
     return fmt::format("{} and {} are too close to call: the mean job takes {}.", name_words(fast.name()),
                        name_words(next.name()), times);
@@ -62,15 +62,17 @@ void add_room_sentences(std::vector<std::string>& sentences, const std::vector<R
   };
   const auto [tight, roomy] = std::ranges::minmax_element(results, {}, room);
   if (room(*tight) > 0 && tight != roomy) {
-    sentences.push_back(fmt::format("Waits run away at {:.2f} times this demand on {}, and at {:.2f} times on {}.",
-                                    room(*roomy), name_words(roomy->name()), room(*tight), name_words(tight->name())));
+    sentences.push_back(
+        fmt::format("Waits grow without limit at {:.2f} times this demand on {}, and at {:.2f} times on {}.",
+                    room(*roomy), name_words(roomy->name()), room(*tight), name_words(tight->name())));
   }
   const auto stranded = [](const Result& result) { return queue_of(result).usage.shares.stranded; };
   const auto [least, most] = std::ranges::minmax_element(results, {}, stranded);
   if (stranded(*most) - stranded(*least) > noteworthy_stranded_share) {
-    sentences.push_back(fmt::format("Part-used nodes strand {} of the GPUs' time on {}, and {} on {}.",
-                                    percent_words(stranded(*most)), name_words(most->name()),
-                                    percent_words(stranded(*least)), name_words(least->name())));
+    sentences.push_back(
+        fmt::format("GPUs left stranded on partly used nodes waste {} of the GPUs' time on {}, and {} on {}.",
+                    percent_words(stranded(*most)), name_words(most->name()), percent_words(stranded(*least)),
+                    name_words(least->name())));
   }
 }
 

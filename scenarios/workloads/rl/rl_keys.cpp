@@ -110,10 +110,11 @@ void declare_workload(Keys& keys, RlWorkload& workload, const Cluster& cluster) 
   declare_rl_lengths(keys, job);
   keys.flag({"reference", "Whether a frozen copy of the model gives log-probabilities too, for a KL penalty"},
             job.reference);
-  keys.quantity({"reward_time", "What a step's rewards take, such as running tests", "as fitted, for checking answers"},
-                job.reward_time, {0, 1e6});
-  keys.choice({"expert_routing", "`learned` has a trained router's usual skew"}, job.expert_routing,
-              {"balanced", "learned"});
+  keys.quantity(
+      {"reward_time", "Time to work out a step's rewards, such as by running tests", "as fitted, for checking answers"},
+      job.reward_time, {0, 1e6});
+  keys.choice({"expert_routing", "How tokens spread over the experts; `learned` has a trained router's usual skew"},
+              job.expert_routing, {"balanced", "learned"});
   keys.count({"steps", "Steps in the whole run; gives its length and its cost"}, workload.steps);
   keys.object_or_auto(
       {"plan", "How the trainer is spread over its GPUs; a micro-batch counts packs of `max_tokens`", "`auto`"},

@@ -19,16 +19,16 @@ bool is_benchmark(std::string_view name) { return same_name(name, "hpl") || same
 
 void declare_halo(Keys& keys, Solver::Halo& halo) {
   keys.number({"count", "Exchanges a step"}, halo.count, times_a_step);
-  keys.quantity({"bytes_per_point", "Sent for each point of the halo"}, halo.bytes_per_point, point_bytes);
-  keys.number({"depth", "Of the halo, in layers of points"}, halo.depth, {0, 1e4});
+  keys.quantity({"bytes_per_point", "Bytes sent for each point of the halo"}, halo.bytes_per_point, point_bytes);
+  keys.number({"depth", "Depth of the halo, in layers of points"}, halo.depth, {0, 1e4});
   keys.flag({"corners", "Whether a rank has 26 neighbours, and not 6"}, halo.corners);
   keys.number({"overlap", "The share that may hide behind compute"}, halo.overlap, zero_to_one);
 }
 
 void declare_transpose(Keys& keys, Solver::Transpose& transpose) {
   keys.number({"count", "Transposes a step"}, transpose.count, times_a_step);
-  keys.quantity({"bytes_per_point", "The whole array, over the solver's points"}, transpose.bytes_per_point,
-                point_bytes);
+  keys.quantity({"bytes_per_point", "Size of the whole array, divided by the solver's points"},
+                transpose.bytes_per_point, point_bytes);
   keys.choice({"layout", "`pencils` exchange within rows and columns of ranks by turns, and `slabs` among all"},
               transpose.layout, {"pencils", "slabs"});
   keys.count({"ranks_per_node", "The most ranks of a node that hold the array", "all"}, transpose.ranks_per_node,
@@ -38,7 +38,7 @@ void declare_transpose(Keys& keys, Solver::Transpose& transpose) {
 
 void declare_reduction(Keys& keys, Solver::Reduction& reduction) {
   keys.number({"count", "All-reduces a step"}, reduction.count, times_a_step);
-  keys.quantity({"size", "Of each"}, reduction.size, point_bytes);
+  keys.quantity({"size", "Size of each reduction"}, reduction.size, point_bytes);
 }
 
 template <class Exchange>
@@ -58,13 +58,14 @@ void declare_solver(Keys& keys, Solver& solver) {
   // A variant's description may be laid over a benchmark's name, of which it inherits nothing.
   if (is_benchmark(solver.name)) solver.name = "solver";
   keys.number({"points", "Cells, grid points or atoms of the whole problem", required}, solver.points, {1, 1e16});
-  keys.quantity({"flops_per_point", "In one step", required}, solver.flops_per_point, {1e-3, 1e15});
-  keys.quantity({"bytes_per_point", "Read from memory and written to it in one step", required}, solver.bytes_per_point,
-                point_bytes);
+  keys.quantity({"flops_per_point", "Arithmetic for each point in one step", required}, solver.flops_per_point,
+                {1e-3, 1e15});
+  keys.quantity({"bytes_per_point", "Bytes read from memory and written to it for each point in one step", required},
+                solver.bytes_per_point, point_bytes);
   keys.quantity({"memory_per_point", "Held in memory", "not checked"}, solver.memory_per_point, {1e-3, 1e12});
-  keys.choice({"precision", "Of its arithmetic; `fp64-matrix` for dense products that use matrix units"},
+  keys.choice({"precision", "Format of its arithmetic; `fp64-matrix` is for dense products that use matrix units"},
               solver.precision, {"fp64", "fp64-matrix", "fp32"});
-  keys.number({"kernels", "Launched in one step; on a CPU, its parallel loops"}, solver.kernels, times_a_step);
+  keys.number({"kernels", "Kernels launched in one step; on a CPU, its parallel loops"}, solver.kernels, times_a_step);
   keys.number({"imbalance", "The busiest rank's work beyond the mean, as a share of it"}, solver.imbalance, {0, 100});
   declare_exchanges(keys, {"halos", "Exchanges with neighbouring boxes", "none"}, solver.halos, declare_halo);
   declare_exchanges(keys, {"transposes", "All-to-alls of an array, as in a 3-D FFT", "none"}, solver.transposes,
@@ -130,8 +131,9 @@ void declare_workload(Keys& keys, ScienceWorkload& workload, const Cluster& clus
   ScienceJob& job = workload.job;
   declare_code(keys, job);
   declare_job_gpus(keys, job.gpus, cluster);
-  keys.number({"steps", "Of the whole run, for its time and cost; HPL's step is one solve", "no whole run"},
-              workload.steps, {1, 1e15});
+  keys.number(
+      {"steps", "Steps in the whole run; gives its length and its cost. HPL's step is one solve", "no whole run"},
+      workload.steps, {1, 1e15});
   keys.when(job.code == ScienceCode::hpl, "kind: science, code: hpl", [&](Keys& same) { declare_hpl(same, job); });
   keys.when(job.code == ScienceCode::hpcg, "kind: science, code: hpcg", [&](Keys& same) { declare_hpcg(same, job); });
   if (job.code == ScienceCode::solver && job.solver.points < job.gpus) {

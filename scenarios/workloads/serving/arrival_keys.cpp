@@ -16,8 +16,8 @@ constexpr Range arrival_tokens{1, most_request_tokens};
 
 void declare_arrival(Keys& keys, Arrival& arrival, int block_tokens) {
   keys.quantity({"at", "When it arrives", required}, arrival.at, {0, 1e11});
-  keys.count({"input_tokens", "Its prompt", required}, arrival.input_tokens, arrival_tokens);
-  keys.count({"output_tokens", "Its answer", required}, arrival.output_tokens, arrival_tokens);
+  keys.count({"input_tokens", "Length of its prompt", required}, arrival.input_tokens, arrival_tokens);
+  keys.count({"output_tokens", "Length of its answer", required}, arrival.output_tokens, arrival_tokens);
   if (keys.writing() && arrival.blocks.empty()) return;
   keys.list({"blocks", "A number for each block of its prompt; equal numbers are equal prefixes", "none"},
             arrival.blocks, [](Keys& item, std::uint32_t& block) { item.count({}, block, {0, 4e9}); });
@@ -36,7 +36,7 @@ void declare_arrivals(Keys& keys, ServingLoad& load, ArrivalsSource& source) {
   const Key key{"arrivals",
                 "A CSV or JSON-lines file with the columns `arrival_s`, `input_tokens` and `output_tokens`, or a list",
                 required};
-  keys.choice({"time_unit", "What the bare numbers among a file's times count; `days` are a spreadsheet's dates",
+  keys.choice({"time_unit", "Unit of the file's times where they are bare numbers; `days` are a spreadsheet's dates",
                "what the column's name says, or else seconds"},
               source.time_unit, stamp_unit_names());
   keys.count({"block_tokens", "Tokens in each block of a prompt", "what a file's counts of hashes imply"},

@@ -30,11 +30,12 @@ void declare_server(Keys& keys, ServingSoftware& software, const Gpu& gpu) {
             software.reserves_output);
   keys.flag({"mixes_prefill", "Whether prompts share an iteration with running requests", usual},
             software.mixes_prefill);
-  keys.number(
-      {"output_reserve",
-       "Without `reserves_output`: the share of the tokens to come that room is kept for, falling to a seventh", usual},
-      software.output_reserve, zero_to_one);
-  keys.number({"poll_iterations", "Iterations between a busy scheduler's looks for new requests"},
+  keys.number({"output_reserve",
+               "Without `reserves_output`: the share of requests' future tokens for which the cache keeps room. It "
+               "falls over time to a seventh of this value",
+               usual},
+              software.output_reserve, zero_to_one);
+  keys.number({"poll_iterations", "How many iterations a busy scheduler runs before it looks for new requests"},
               software.poll_iterations, {0, 1e4});
 }
 
@@ -81,7 +82,8 @@ void declare_serving_load(Keys& keys, ServingWorkload& workload) {
 void declare_latency_target(Keys& keys, LatencyTarget& target) {
   keys.quantity({"ttft", "The longest time to the first token"}, target.ttft);
   keys.quantity({"tpot", "The longest time for each later token"}, target.tpot);
-  keys.choice({"statistic", "Which figure over the requests must be within them"}, target.statistic, statistic_names());
+  keys.choice({"statistic", "Which statistic of the requests' latencies must meet the limits"}, target.statistic,
+              statistic_names());
   if (!target.ttft && !target.tpot) {
     keys.reject("tpot", "a target needs ttft, tpot or both", R"(give one, like "tpot": "50 ms")");
   }
@@ -174,7 +176,9 @@ void declare_weights(Keys& keys, ServingJob& job, const Gpu& gpu) {
 }
 
 void declare_speculation(Keys& keys, std::optional<Speculation>& speculation) {
-  const Key key{"speculation", "Drafts that the model checks; `mtp` is the usual for a multi-token prediction head",
+  const Key key{"speculation",
+                "Speculative decoding, in which the model checks drafted tokens; `mtp` gives the usual settings for a "
+                "multi-token prediction head",
                 "`none`"};
   const bool usual = speculation && speculation->draft_tokens == 0 && !speculation->acceptance;
   if (keys.may_be(key, Shape::text) || (keys.writing() && (usual || !speculation))) {
@@ -184,8 +188,9 @@ void declare_speculation(Keys& keys, std::optional<Speculation>& speculation) {
     if (!keys.describing()) return;
   }
   keys.optional(key, speculation, [](Keys& inner, Speculation& drafts) {
-    inner.count({"draft_tokens", "Drafted in each iteration", "1 to 3, whichever is quickest at each size of batch"},
-                drafts.draft_tokens, {1, 32});
+    inner.count(
+        {"draft_tokens", "Tokens drafted in each iteration", "1 to 3, whichever is quickest at each size of batch"},
+        drafts.draft_tokens, {1, 32});
     inner.number({"acceptance", "The chance that a draft is kept, if those before it were", "as fitted for `mtp`"},
                  drafts.acceptance, zero_to_one);
   });
@@ -214,7 +219,8 @@ int replicas_that_fit(const ServingJob& job) {
 void declare_serving_plan(Keys& keys, ServingPlan& plan) {
   keys.assume(plan, declare_searched(keys) ? ServingPlan{.may_split = true} : ServingPlan{1, 1, 1, as_many_as_fit});
   declare_pool(keys, plan, "as many as fit");
-  keys.count({"prefill_replicas", "Of `replicas`, the ones that only read prompts: a `prefill` pool of the same shape"},
+  keys.count({"prefill_replicas",
+              "How many of the `replicas` only read prompts. It is short for a `prefill` pool of the same shape"},
              plan.prefill_replicas, {0, most_gpus});
   declare_prefill(keys, plan);
   if (plan.prefill && plan.prefill_replicas > 0) {
@@ -245,7 +251,7 @@ void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& clus
 
   declare_speculation(keys, job.speculation);
   keys.number({"prefix_hit", "Share of each prompt's tokens that is found in the cache",
-               "0, or what the blocks of recorded arrivals find"},
+               "0, or what the block hashes of recorded arrivals give"},
               job.prefix_hit, zero_to_one);
   keys.choice({"router", "How requests are dealt to replicas; `prefix` weighs what each has cached against its load"},
               job.router, {"round-robin", "least-loaded", "prefix"});

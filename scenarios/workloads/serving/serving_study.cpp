@@ -86,7 +86,8 @@ ServingOutcome finish_serving(ServingResult served, ServingJob& job, const Scena
   summary.warnings.insert(summary.warnings.end(), uncertainty.warnings.begin(), uncertainty.warnings.end());
   if (options.network == NetworkChoice::queues && served.plan.replica_gpus() > scenario.cluster.node.local_gpus()) {
     summary.warnings.emplace_back(
-        "Only the caches that pass between replicas run on queues. The collectives within a replica stay on rates.");
+        "--network queues applies only to the caches that pass between replicas. The collectives within a replica "
+        "still use the rates model.");
   }
   outcome.served = std::move(served);
   return outcome;

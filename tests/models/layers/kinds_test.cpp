@@ -185,8 +185,8 @@ TEST_CASE("a list of kinds repeats, and a prediction layer has kinds of its own"
 }
 
 TEST_CASE("kinds and keys must match") {
-  CHECK_REFUSED(check_model(model_of_kinds({"attention+moe"})), "\"moe\" is no kind of layer");
-  CHECK_REFUSED(check_model(model_of_kinds({"attention+"})), "\"\" is no kind of layer");
+  CHECK_REFUSED(check_model(model_of_kinds({"attention+moe"})), "\"moe\" is not a kind of layer");
+  CHECK_REFUSED(check_model(model_of_kinds({"attention+"})), "\"\" is not a kind of layer");
   CHECK_REFUSED(check_model(model_of_kinds({"mlp+mlp"})), "has mlp twice");
   CHECK_REFUSED(check_model(model_of_kinds({"mamba"})), "workload.model.mamba: it is missing");
   Transformer model = model_of_kinds({});

@@ -55,8 +55,8 @@ TEST_CASE("neighbours that cannot be are refused by their key") {
   check_says(refusal({R"(neighbours=[{"workload": {"kind": "collective", "gpus": 128}}])"}),
              {"neighbours", "leaves none for the job"});
   check_says(refusal({R"(neighbours=[{"workload": {"kind": "pipeline"}}])"}),
-             {"neighbours.0.workload.kind", "nor be one"});
-  check_says(refusal({"workload.kind=pipeline"}), {"workload.kind", "can neither feel neighbours"});
+             {"neighbours.0.workload.kind", "or be one"});
+  check_says(refusal({"workload.kind=pipeline"}), {"workload.kind", "cannot have neighbours"});
   check_says(refusal({"neighbours=[{}]"}), {"neighbours.0.workload"});
   check_says(refusal({R"(neighbours=[{"workload": {"model": "gpt2", "sequence_length": 1024, "global_batch": 64,
                                                    "plan": {"tensor": 5}}}])"}),

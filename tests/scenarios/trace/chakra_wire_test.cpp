@@ -26,7 +26,8 @@ TEST_CASE("what protozero rejects is refused at its offset in the file") {
 }
 
 TEST_CASE("a field of the wrong wire type is refused") {
-  CHECK_REFUSED(WireReader("\x0a\x01x", 40).field().integer(), "offset 40: the trace is damaged: field 1 is no number");
+  CHECK_REFUSED(WireReader("\x0a\x01x", 40).field().integer(),
+                "offset 40: the trace is damaged: field 1 is not a number");
   CHECK_REFUSED(WireReader("\x10\x01", 40).field().message(), "offset 40: the trace is damaged: field 2 is a number");
 }
 

@@ -77,7 +77,7 @@ AssumptionRows assumptions_of(const Result& result) {
   add_hardware_assumptions(rows, result.scenario);
   rows.push_back({"Calibration", "Sustained rates, latencies and overheads",
                   result.scenario.own_profile ? "Your own profile, over the shipped one"
-                                              : "The shipped profile; rackcast validate shows its errors"});
+                                              : "The built-in profile; rackcast validate shows its errors"});
   add_cost_assumptions(rows, result.economics.cost, processor_noun(result.scenario.cluster));
   return rows;
 }
@@ -113,8 +113,8 @@ void add_assumptions(Document& document, std::span<const Result> results) {
     if (table.rows[i][0].text == table.rows[i - 1][0].text) table.rows[i][0] = {};
   }
   document.section("Assumptions and sources", Audience::html_only);
-  document.add(
-      Paragraph{"A source is that of the catalog's entry; the scenario may have overridden its figures.", Tone::faint});
+  document.add(Paragraph{
+      "Each source is for the catalog's entry. Your scenario may have overridden that entry's figures.", Tone::faint});
   document.add(std::move(table));
 
   open_resolved_scenarios(document);

@@ -129,7 +129,8 @@ void add_pairs(Document& document, const PairReport& pairs) {
   }
   document.section("The ratio of two runs' speeds");
   document.add(std::move(sets));
-  document.add(Paragraph{"A winner counts where the 90% interval of the ratio leaves no doubt of it.", Tone::faint});
+  document.add(Paragraph{"A winner is counted only where the whole 90% interval of the ratio favours the same run.",
+                         Tone::faint});
   Table named{.columns = {{"Pair"}, {"Differs"}, {"Measured"}, {"Predicted"}, {"Half-width"}}};
   for (const MeasuredPair& pair : pairs.named) {
     const Tone tone = std::abs(pair.error()) > pair.spread ? Tone::bad : Tone::plain;
@@ -150,10 +151,10 @@ Document validation_view(const Validation& validation) {
        "Predicted with the profile as it is, which may have been fitted to these very runs; --cross-validate leaves "
        "them out."},
       {"sizes",
-       "Each family was left out of the fit, calibrated on its third of runs with the fewest nodes, and its other runs "
-       "predicted."},
-      {"records", "Each run was predicted by a fit that had not seen its tenth of the records."},
-      {"families", "Each run was predicted by a fit that had not seen its family."}};
+       "Each family (the runs from one source) was left out of the fit. Rackcast was then calibrated on the third of "
+       "that family's runs that had the fewest nodes, and predicted the rest."},
+      {"records", "The records were split into ten parts. Each run was predicted by a fit that had not seen its part."},
+      {"families", "Each run was predicted by a fit that had not seen its family (the runs from the same source)."}};
   const Score& first = validation.overall.front();
   Document document{
       .title = "Predicted against measured",
@@ -196,14 +197,13 @@ Document calibration_view(const Calibration& calibration, const std::string& pro
                       format_counted(static_cast<std::int64_t>(calibration.fitted.size()), "parameter"),
                       graded_title(first), format_share(calibration.before.front().median), format_share(first.median)),
       .reason = (profile_path.empty() ? "" : fmt::format("Wrote {}; pass it with --profile. ", profile_path)) +
-                "Parameters that these runs cannot identify keep their values.",
+                "Parameters that these runs say nothing about keep their values.",
       .warnings = calibration.after.warnings};
   if (!calibration.troubles.empty()) {
     document.section("This cluster may be unhealthy").blocks = {
-        BulletList{calibration.troubles},
-        Paragraph{
-            "The profile describes the cluster as it was measured. Mend it and measure again before you plan on it.",
-            Tone::bad}};
+        BulletList{calibration.troubles}, Paragraph{"The profile describes the cluster as it was measured. Repair the "
+                                                    "cluster and measure again before you plan with the profile.",
+                                                    Tone::bad}};
   }
 
   Table errors{.columns = {{"Median error"}, {"Count"}, {"Before"}, {"After"}, {"Left out of the fit"}}};

@@ -79,10 +79,10 @@ std::string explain_binding_resource(const Result& result) {
   }
   if (resources.empty()) return "";
   const StepPart& largest = *std::ranges::max_element(resources, {}, [](const StepPart& p) { return p.time.value; });
-  std::string text = fmt::format("What binds is {}, at {} of the {}", largest.name,
+  std::string text = fmt::format("The main limit is {}, at {} of the {}", largest.name,
                                  format_share(largest.time / summary.time), summary.work);
   if (largest.name != "communication" && communication.value > 0) {
-    text += fmt::format("; communication that is not hidden takes {}", format_share(communication / summary.time));
+    text += fmt::format("; waiting for communication takes {}", format_share(communication / summary.time));
   }
   return text + ".";
 }

@@ -190,8 +190,8 @@ void add_years_section(Document& document, std::span<const Candidate> candidates
   document.add(candidates.size() == 1 ? years_of_one(candidates.front().economics->cost)
                                       : years_of_several(candidates));
   document.add(
-      Paragraph{"This is the whole cluster's. The first year has the purchase, and the last is less what the "
-                "hardware then sells for." +
+      Paragraph{"These costs are for the whole cluster. The first year includes the purchase, and the hardware's "
+                "resale value is subtracted from the last." +
                     exchange_words(candidates),
                 Tone::faint});
 }

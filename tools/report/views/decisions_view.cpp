@@ -65,7 +65,7 @@ std::vector<XyChart::Marker> break_even_markers(const Decisions& decisions) {
 }
 
 XyChart cumulative_cost_chart(const Decisions& decisions) {
-  XyChart chart{.title = "For the work that the slowest can do",
+  XyChart chart{.title = "Cost of the work that the slowest can do",
                 .x = {"Months", Measure::months},
                 .y = {"Spent so far", Measure::usd},
                 .markers = break_even_markers(decisions)};
@@ -99,7 +99,8 @@ void add_network_premiums(Document& document, const Decisions& decisions) {
   }
   document.section(premiums_heading);
   document.add(std::move(table));
-  document.add(Paragraph{"At the premium where they break even, the same work costs the same on both.", Tone::faint});
+  document.add(Paragraph{"The break-even premium is the extra price at which the same work costs the same on both.",
+                         Tone::faint});
 }
 
 void add_decisions(Document& document, std::span<const Candidate> candidates, const Decisions& decisions) {
@@ -124,8 +125,8 @@ void add_decisions(Document& document, std::span<const Candidate> candidates, co
   document.add(std::move(chart));
   if (rings > 0) document.add(Paragraph{"A ring marks the month in which owning becomes the cheaper.", Tone::faint});
   if (has_rules) {
-    document.add(Paragraph{"Payback also counts a faster cluster's extra work, so the lines need not cross there.",
-                           Tone::faint});
+    document.add(Paragraph{
+        "Payback also counts a faster cluster's extra work, so it need not fall where the lines cross.", Tone::faint});
   }
 }
 

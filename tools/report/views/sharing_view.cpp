@@ -13,7 +13,7 @@ constexpr double unseen_slowdown = 5e-4;
 std::string sharing_sentence(const Result& result, const Sharing& sharing) {
   if (!sharing.contested) return "The neighbours use none of the job's links, so they cost it nothing.";
   const Summary& summary = result.summary;
-  const std::string where = fmt::format("They meet it on the {} links, and ask for up to {} of one.",
+  const std::string where = fmt::format("They share its {} links, and ask for up to {} of one link's rate.",
                                         tier_name(sharing.contested->tier), format_share(sharing.contested->others));
   const double slowdown = summary.time / sharing.alone - 1;
   if (slowdown < unseen_slowdown) {

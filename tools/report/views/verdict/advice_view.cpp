@@ -172,7 +172,7 @@ void add_groups_advice_sections(Document& document, const Comparison& comparison
     const Recommendation& advice = group.comparison.verdict.advice;
     auto& row = table.rows.emplace_back(std::vector<Cell>{capitalised(group.name)});
     if (!advice.choice && results.size() > 1) {
-      row.emplace_back("none does what was asked", Tone::bad);
+      row.emplace_back("none can run the job as asked", Tone::bad);
       continue;
     }
     const Result& chosen = results[advice.choice.value_or(0)];

@@ -83,7 +83,7 @@ WorkloadView view_outcome(const DataflowResult& outcome, const Result& result) {
   } else {
     view.verdict = fmt::format("It serves {} {} a second.", rate, job.item);
   }
-  view.verdict += fmt::format(" The binding stage is {}.", binding_words(outcome));
+  view.verdict += fmt::format(" The bottleneck is the stage {}.", binding_words(outcome));
   view.figures = dataflow_figures(outcome, job);
   view.key_figures = {{"Items a second", rate, "of at most " + format_large(outcome.capacity_items_per_s)}};
   if (outcome.latency) {

@@ -100,8 +100,8 @@ std::string mix_verdict(const Result& result) {
 }
 
 Paragraph unit_of_mix(const std::string& first) {
-  return {fmt::format("A unit is the work that one dollar buys on {}, when it is spent on the jobs by their shares. "
-                      "The times are those of a mix of a million units.",
+  return {fmt::format("A unit is the work that one dollar buys on {}, when that dollar is split among the jobs by "
+                      "their shares. The times are for a million units.",
                       first.empty() ? "this cluster" : first),
           Tone::faint};
 }

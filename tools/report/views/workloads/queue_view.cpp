@@ -140,10 +140,11 @@ Section speeds_section(const QueueOutcome& outcome) {
                           {each.shape.crowding / 10.0, Measure::share},
                           {each.speed, Measure::number}});
   }
-  return {"How fast the jobs run",
-          {std::move(table),
-           Paragraph{"A speed of 1 is that at which a job's duration holds. --json lists every shape, with its plan.",
-                     Tone::faint}}};
+  return {
+      "How fast the jobs run",
+      {std::move(table),
+       Paragraph{"At a speed of 1, a job takes its stated duration. --json lists every shape of job, with its plan.",
+                 Tone::faint}}};
 }
 
 Section jobs_section(const QueueOutcome& outcome) {
@@ -178,7 +179,8 @@ WorkloadView view_outcome(const QueueOutcome& outcome, const Result& result) {
       {"Utilization", busy, format_share(outcome.usage.shares.stranded) + " more is stranded"},
       {"A job", format_usd(usd_for_work(result)), format_number(gpu_hours_per_usd(result)) + " GPU-hours a dollar"}};
   if (outcome.runaway && outcome.runaway->demand && !outcome.load_curve.empty()) {
-    view.verdict += fmt::format(" Waits run away at {} this demand.", demand_cell(*outcome.runaway->demand).text);
+    view.verdict +=
+        fmt::format(" Waits grow without limit at {} this demand.", demand_cell(*outcome.runaway->demand).text);
   }
   view.curves = queue_curves(outcome, result.name());
   view.sections = {waits_section(outcome), gpu_time_section(outcome)};

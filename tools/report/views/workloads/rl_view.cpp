@@ -25,9 +25,10 @@ std::string rl_binding_words(const RlResult& rl) {
                        format_share(step.critical[step.binding] / step.time()));
   }
   const Seconds ahead = step.phases.trainer_side() - step.phases.rollout_side();
-  return ahead.value >= 0
-             ? fmt::format("The trainer binds, and the rollout has {} a step to spare.", format_duration(ahead))
-             : fmt::format("The rollout binds, and the trainer waits {} a step for it.", format_duration(ahead * -1.0));
+  return ahead.value >= 0 ? fmt::format("The trainer is the slower side, and the rollout has {} a step to spare.",
+                                        format_duration(ahead))
+                          : fmt::format("The rollout is the slower side, and the trainer waits {} a step for it.",
+                                        format_duration(ahead * -1.0));
 }
 
 std::vector<Figure> rl_figures(const RlOutcome& outcome, const Result& result) {
@@ -63,7 +64,7 @@ std::string rl_phase_detail(const RlResult& rl, RlPhase phase) {
   const RlWork& work = rl.work;
   switch (phase) {
     case RlPhase::rollout:
-      return fmt::format("{} of it is the tail, up to a response of {} tokens", format_duration(rl.tail),
+      return fmt::format("{} of it waits for the last responses, of up to {} tokens", format_duration(rl.tail),
                          format_count(work.rollout.longest));
     case RlPhase::rewards:
       return work.job.reward_time ? "as stated" : "checking answers on the host";
@@ -123,7 +124,7 @@ Section rl_lengths_section(const RlWork& work) {
                       .y = {"Responses still running", Measure::share},
                       .series = {series},
                       .markers = {{"mean", 1.0 * work.job.response_tokens, {}}}};
-  return {"The tail of lengths", {chart}, Audience::html_only};
+  return {"The lengths of the responses", {chart}, Audience::html_only};
 }
 
 }  // namespace

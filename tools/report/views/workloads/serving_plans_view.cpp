@@ -34,7 +34,8 @@ PlansView view_plans(const ServingOutcome& /*best*/, const PlanRanking& ranking)
   const Result& best = ranking.results.front();
   PlansView view{.noun = "Deployment", .heading = "The best deployments", .table = deployments_table(ranking)};
   view.verdict = fmt::format(
-      "{} is {}.", best.summary.shortfall.empty() ? "The cheapest deployment" : "No deployment is enough. The nearest",
+      "{} is {}.",
+      best.summary.shortfall.empty() ? "The cheapest deployment" : "No deployment meets the demands. The nearest",
       best.summary.plan);
   view.reason = fmt::format("Of {} of a replica, {} fit in memory. The search simulated {}.",
                             format_counted(ranking.candidates, "shape"), format_count(ranking.fitting),
