@@ -101,6 +101,12 @@ TEST_CASE("each trainer's file gives its job") {
   // Its DeepSpeed file is found beside it.
   check_workload(fixture_json("axolotl.yaml"), R"("model": "qwen2.5-7b", "lora": {"rank": 32, "targets": "attention"},
       "plan": {"zero": 2, "offload": ["optimizer"], "overlap_data": true})");
+  check_workload(job_json("base_model: gpt2\nmicro_batch_size: 1\ndeepspeed:\n  zero_optimization:\n    stage: 3\n"),
+                 R"("plan": {"zero": 3})");
+  check_workload(
+      job_json(
+          "language_model:\n  num_layers: 2\n  hidden_size: 96\n  num_attention_heads: 4\n  activation_func: swiglu\n"),
+      R"("model": {"gated_mlp": true})");
   const Json factory = fixture_json("llamafactory.yaml");
   check_workload(
       factory,
@@ -207,8 +213,8 @@ TEST_CASE("a list that has lost lines gives what it states, and no default") {
   const Json found = job_json(
       "  hidden_size ..... 512\n  num_attention_heads ..... 8\n  num_layers ..... 2\n"
       "  tensor_model_parallel_size ..... 2\n  vocab_size ..... 100\n----- end of arguments -----");
-  check_workload(
-      found, R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "recompute": null})");
+  check_workload(found,
+                 R"("model": {"layers": 2}, "precision": null, "plan": {"tensor": 2, "zero": null, "pipeline": null})");
 }
 
 TEST_CASE("a log's list of expert layers is read whole, and its count of parameters is checked") {
