@@ -76,7 +76,7 @@ std::vector<Command> study_commands() {
        "Every combination of the file's sweep",
        "Ctrl-C prints the points that are done, and the same command resumes from them.",
        {"sweep offer.json --csv > points.csv", "sweep offer.json --slurm 50 > sweep.sh"},
-       Flags{{"--shard", "I/N", "Run only shard I of N: every Nth point, starting at the Ith", &Options::shard},
+       Flags{{"--shard", "I/N", "Only every Nth point, from the Ith", &Options::shard},
              {"--slurm", "N", "Print a script for sbatch that runs the sweep as N shards", &Options::slurm},
              {"--progress-file", "FILE", "Keep finished points here, not in ~/.cache/rackcast",
               &Options::progress_file}} +
@@ -124,7 +124,7 @@ std::vector<Command> measurement_commands() {
       {"--family", "NAME", "Use only this family (the measurements from one source); may be repeated",
        &Options::families},
       {"--without-family", "NAME", "Leave this family out; may be repeated", &Options::without_families},
-      {"--from-priors", "", "Start from the unfitted parameters, not the built-in fit", &Options::from_priors}};
+      {"--from-priors", "", "Start from the unfitted parameters, not the shipped ones", &Options::from_priors}};
   const Flags usual = chosen + report_flags() + simulation_flags();
   return {
       {"inspect",
@@ -139,8 +139,8 @@ std::vector<Command> measurement_commands() {
        Takes::any,
        "FILE",
        "A profile fitted to measurements",
-       "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. A parameter "
-       "that they say nothing about keeps its built-in value.",
+       "Takes the kit's output, nccl-tests and training logs, profiler traces and measurement records. What they "
+       "cannot identify keeps its shipped value.",
        {"calibrate kit.json --scenario offer.json -o profile.json", "calibrate runs.jsonl -o profile.json"},
        Flags{{"--output", "PROFILE", "The profile to write", &Options::output, "", "-o"}} + usual,
        perform_calibrate},
@@ -179,14 +179,14 @@ std::vector<Command> helper_commands() {
        "A commented scenario to start from",
        "It compares InfiniBand with RoCE unless --technology is given.",
        {"init --model llama-3.1-70b --gpu h200-sxm --gpus 512 -o offer.json"},
-       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b by default", &Options::model},
-        {"--gpu", "NAME", "A catalog name; h100-sxm by default", &Options::gpu},
-        {"--gpus", "N", "GPUs in all; 64 by default", &Options::gpus},
+       {{"--model", "NAME", "A catalog name or a Hugging Face config.json; llama-3.1-8b unless told", &Options::model},
+        {"--gpu", "NAME", "A catalog name; h100-sxm unless told", &Options::gpu},
+        {"--gpus", "N", "GPUs in all; 64 unless told", &Options::gpus},
         {"--gpus-per-node", "N", "8 unless told", &Options::gpus_per_node},
         {"--technology", "NAME", "Of the fabric", &Options::technology},
-        {"--sequence-length", "N", "Tokens in a sequence; 4096 by default", &Options::sequence_length},
-        {"--global-batch", "N", "Sequences in a step; four for each GPU by default", &Options::global_batch},
-        {"--tokens", "N", "Tokens in the whole run; 1T by default", &Options::tokens},
+        {"--sequence-length", "N", "Tokens in a sequence; 4096 unless told", &Options::sequence_length},
+        {"--global-batch", "N", "Sequences in a step; four for each GPU unless told", &Options::global_batch},
+        {"--tokens", "N", "Of the whole run; 1T unless told", &Options::tokens},
         {"--output", "FILE", "Write this file instead of printing", &Options::output, "", "-o"},
         {"--force", "", "Replace the file if it exists", &Options::force}},
        perform_init},
