@@ -20,18 +20,21 @@ Flags report_flags() {
           {"--html", "FILE", "Also write a self-contained report with charts", &Options::html},
           {"--color", "WHEN", "Colour the text; auto means on a terminal, unless NO_COLOR is set", &Options::colour,
            "auto always never"},
-          {"--threads", "N", "Use at most this many threads; one for each core unless told", &Options::threads}};
+          {"--threads", "N", "Use at most this many threads; by default, one for each core", &Options::threads}};
 }
 
 Flags simulation_flags() {
   return {{"--set", "KEY=VALUE", "Override a key of the scenario, by its dotted path; may be repeated", &Options::sets},
           {"--profile", "FILE", "Use parameters fitted by calibrate", &Options::profile},
           {"--seed", "N", "Seed for hashed routing, scattered placement and failures", &Options::seed},
-          {"--every-rank", "", "Simulate every rank, without folding: slow, the reference", &Options::every_rank}};
+          {"--every-rank", "", "Simulate every rank, not one for each set of alike ranks; slow, but useful as a check",
+           &Options::every_rank}};
 }
 
 Flags network_flag() {
-  return {{"--network", "MODEL", "Share links by rates, or follow queues and pauses; only flows use queues unless told",
+  return {{"--network", "MODEL",
+           "Share each link fairly (rates), or simulate switch buffers and pauses (queues); by default, only a flows "
+           "workload uses queues",
            &Options::network, "rates queues"}};
 }
 
@@ -53,7 +56,7 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "One scenario: time, memory, cost, and where the time goes",
-       "Of a file with variants, this runs the base scenario.",
+       "If the file has variants, this runs the base scenario; --variant picks another.",
        {"run node-size", "run offer.json --set cluster.nodes=64 --html report.html"},
        variant + timeline + simulating + replay_shards,
        perform_run},
@@ -69,11 +72,10 @@ std::vector<Command> study_commands() {
        Takes::one,
        "FILE",
        "The best parallel plans for the workload on that cluster",
-       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. Where some keys of the "
-       "file's plan "
-       "are \"auto\", the rest hold.",
+       "Prints why each of the others loses, and the winner as Megatron-LM or TorchTitan flags. If some keys of the "
+       "file's plan are \"auto\", only those are searched.",
        {"plan offer.json --top 10"},
-       Flags{{"--top", "N", "How many plans to show; 5 unless told", &Options::top}} + variant + timeline + simulating,
+       Flags{{"--top", "N", "How many plans to show; 5 by default", &Options::top}} + variant + timeline + simulating,
        perform_plan},
       {"sweep",
        Takes::one,
@@ -143,8 +145,10 @@ Flags sizing_flags() {
 
 std::vector<Command> measurement_commands() {
   const Flags chosen{
-      {"--scenario", "FILE", "What ran, and where, for files that cannot tell", &Options::scenario},
-      {"--family", "NAME", "Only the measurements of this family; may be repeated", &Options::families},
+      {"--scenario", "FILE", "The job and the cluster that were measured, for files that do not say",
+       &Options::scenario},
+      {"--family", "NAME", "Use only this family (the measurements from one source); may be repeated",
+       &Options::families},
       {"--without-family", "NAME", "Leave this family out; may be repeated", &Options::without_families},
       {"--from-priors", "", "Start from the unfitted parameters, not the shipped ones", &Options::from_priors}};
   const Flags usual = chosen + describing_flags() + report_flags() + simulation_flags();
@@ -175,7 +179,8 @@ std::vector<Command> measurement_commands() {
        "Without files, it takes the built-in measurements.",
        {"validate --cross-validate families", "validate runs.jsonl --profile profile.json"},
        Flags{{"--cross-validate", "BY",
-              "Predict each run from a fit that did not see it or its family, or saw only small runs",
+              "Predict each run from a fit that did not see it (records), did not see its source (families), or saw "
+              "only its source's smallest runs (sizes)",
               &Options::cross_validate, "records families sizes"}} +
            usual + network_flag(),
        perform_validate},
@@ -190,10 +195,10 @@ std::vector<Command> helper_commands() {
        "The app in a browser, and the commands over HTTP",
        "Listens on 127.0.0.1 and prints its address. It reads no file outside the working folder, and writes none.",
        {"serve", "serve offer.json", "serve --port 0 --no-browser"},
-       {{"--port", "N", "8642 unless told; 0 takes a free one", &Options::port},
+       {{"--port", "N", "The port: 8642 by default, and 0 takes a free one", &Options::port},
         {"--no-browser", "", "Do not open the app in a browser", &Options::no_browser},
-        {"--time-limit", "SECONDS", "Stop a request that takes longer; 600 unless told", &Options::time_limit},
-        {"--threads", "N", "Use at most this many threads for a request; one for each core unless told",
+        {"--time-limit", "SECONDS", "Stop a request that takes longer; 600 by default", &Options::time_limit},
+        {"--threads", "N", "Use at most this many threads for a request; by default, one for each core",
          &Options::threads}},
        perform_serve},
       {"init",
@@ -223,7 +228,7 @@ std::vector<Command> helper_commands() {
        Takes::at_most_one,
        "NAME",
        "Built-in GPUs, nodes, networks and models, with sources",
-       "NAME is an entry or a section.",
+       "NAME is one entry, such as h100-sxm, or a whole section.",
        {"catalog gpus", "catalog h100-sxm"},
        report_flags(),
        perform_catalog},
