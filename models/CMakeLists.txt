@@ -4,4 +4,4 @@ if(RACKCAST_UNITY)
   # GCC takes a source that the folder's file includes for a header.
   target_compile_options(rackcast_models PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()
-target_link_libraries(rackcast_models PUBLIC rackcast_topologies)
+target_link_libraries(rackcast_models PUBLIC rackcast_topologies PRIVATE TBB::tbb)

@@ -20,6 +20,8 @@ struct GroupShape {
   double switches = 0;  // on a mean path between neighbouring domains
   bool through_host = false;
   int site_crossings = 0;  // of a ring through its domains
+
+  friend bool operator==(const GroupShape&, const GroupShape&) = default;
 };
 
 GroupShape shape_of(const Allocation& allocation, std::span<const int> group);

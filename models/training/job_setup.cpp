@@ -10,6 +10,15 @@
 namespace rackcast::training {
 namespace {
 
+// Even one node uses the fabric, where its job has stages on other kinds.
+Cluster as_joined(const Allocation& nodes) {
+  Cluster cluster = nodes.cluster();
+  cluster.nodes = nodes.hardware().nodes();
+  return cluster;
+}
+
+}  // namespace
+
 std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std::uint64_t seed) {
   if (stragglers.speed_spread == 0 && stragglers.slow_gpu_speed == 1 && stragglers.clock_speed == 1) return {};
   Random random(mix(seed, 0x510));
@@ -19,14 +28,17 @@ std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std
   return speeds;
 }
 
-// Even one node uses the fabric, where its job has stages on other kinds.
-Cluster as_joined(const Allocation& nodes) {
-  Cluster cluster = nodes.cluster();
-  cluster.nodes = nodes.hardware().nodes();
-  return cluster;
+std::vector<double> stage_speeds(const std::vector<double>& speeds, const Plan& plan, bool coupled) {
+  const auto stage_ranks = std::ssize(speeds) / plan.pipeline;
+  const auto ranks = coupled ? stage_ranks : std::ptrdiff_t{plan.tensor} * plan.context;
+  const auto offset = (std::ranges::min_element(speeds) - speeds.begin()) % stage_ranks / ranks * ranks;
+  std::vector<double> slowest(plan.pipeline);
+  for (int stage = 0; stage < plan.pipeline; ++stage) {
+    const auto first = speeds.begin() + stage * stage_ranks + offset;
+    slowest[stage] = *std::min_element(first, first + ranks);
+  }
+  return slowest;
 }
-
-}  // namespace
 
 JobSetup::JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile,
                    const SimulationOptions& how)
@@ -44,6 +56,19 @@ JobSetup::JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocatio
       tuner(as_joined(network), profile),
       speeds(straggler_speeds(network.cluster().stragglers, job.gpus, options.seed)) {
   require_precision(network.cluster().node.gpu, job.precision, "workload.precision");
+}
+
+JobSetup::JobSetup(const Blueprint& variant, const JobSetup& like)
+    : job(variant.job),
+      options(like.options),
+      blueprint(variant),
+      operators(like.operators),
+      nodes(like.nodes),
+      tuner(like.tuner),
+      speeds(straggler_speeds(network.cluster().stragglers, job.gpus, options.seed)) {}
+
+double JobSetup::further_lag(int gpus, int stages, int stage) const {
+  return stage == (stages - 1) / 2 ? lag_among(gpus) - lag_among(gpus / stages) : 0;
 }
 
 double JobSetup::lag_among(int gpus) const { return operators.kernels().gpu_spread * expected_largest(gpus); }

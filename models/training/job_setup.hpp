@@ -15,12 +15,16 @@ struct JobSetup {
   JobSetup(const TrainingJob& whole_job, const Cluster& cluster, const Profile& profile, const SimulationOptions& how);
   JobSetup(const TrainingJob& whole_job, std::shared_ptr<const Allocation> given, const Profile& profile,
            SimulationOptions how);
+  // On the nodes of `like`, for its job with other GPUs, another batch or other switches.
+  JobSetup(const Blueprint& variant, const JobSetup& like);
 
   // How much longer kernels take beside a collective of that many channels.
   double slowdown_beside(double channels) const;
   double slowdown_without(int multiprocessors) const;
   // How much longer the kernels of the slowest of that many healthy GPUs take than a mean one's.
   double lag_among(int gpus) const;
+  // Blocks run at the pace of a stage's slowest GPU. One stage holds the slowest of all `gpus`, and lags by this more.
+  double further_lag(int gpus, int stages, int stage) const;
 
   const TrainingJob& job;
   SimulationOptions options;
@@ -32,6 +36,12 @@ struct JobSetup {
   Tuner tuner;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
 };
+
+// By rank; empty without any stragglers.
+std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std::uint64_t seed);
+// The speed of each folded stage, which is that of its slowest GPU. Where replicas meet only at the end of the step, the
+// one with the slowest GPU stands for them all; where they are `coupled` in every layer, each stage's slowest does.
+std::vector<double> stage_speeds(const std::vector<double>& speeds, const Plan& plan, bool coupled);
 
 // The first group of each axis, with no help or harm from the fabric. Estimates from these never exceed a simulation.
 class AxisShapes {

@@ -37,6 +37,7 @@ class EnumSet {
   constexpr void add(Enum member) { bits_ |= bit(member); }
   constexpr bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
   constexpr bool empty() const { return bits_ == 0; }
+  constexpr std::uint32_t bits() const { return bits_; }
 
   friend auto operator<=>(const EnumSet&, const EnumSet&) = default;
 

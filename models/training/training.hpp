@@ -76,11 +76,6 @@ struct SearchOptions {
 PlanSearch search_plans(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
                         const Profile& profile, const SimulationOptions& options, const SearchOptions& search = {});
 
-// The fastest such plan, if it takes less than `to_beat` for a sequence. It is always folded, and on rates.
-std::optional<FoundPlan> quicker_plan(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster,
-                                      const Profile& profile, const SimulationOptions& options, const JobRange& range,
-                                      Seconds to_beat);
-
 // For a request that needs no search: the quickest batch for the same tokens, from `least_batch` to the job's.
 FoundPlan best_batch(TrainingJob job, const PlanRequest& request, std::int64_t least_batch, const Cluster& cluster,
                      const Profile& profile, const SimulationOptions& options);

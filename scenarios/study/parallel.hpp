@@ -5,11 +5,9 @@
 #include <mutex>
 #include <stdexcept>
 
-namespace rackcast {
+#include "models/threads.hpp"
 
-// Calls `work` for each index below `count`, on at most `threads` threads (0: one for each core). Where several calls
-// throw, the exception is that of the lowest index, whatever the number of threads.
-void for_each_index(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
+namespace rackcast {
 
 // How a long study reports and is stopped.
 struct StudyControl {

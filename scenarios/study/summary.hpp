@@ -23,13 +23,13 @@ struct EvaluateOptions {
   std::vector<Pulse>* rhythm = nullptr;
   bool find_frontier = false;  // of a service's cost against its speed, which takes a dozen further runs
   std::shared_ptr<const Hardware> hardware{};  // and this, where it has groups
-  int threads = 1;                             // for the jobs of a mix; 0: one for each core
+  int threads = 1;                             // for a search, and the jobs of a mix; 0: one for each core
   bool in_a_mix = false;  // then the job fills the nodes that it is offered with copies, and pays for no other group
 
   bool nearby_batches = false;  // whether a training job also looks for a better batch close to its own
 
   SimulationOptions simulation(std::uint64_t seed) const {
-    return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm};
+    return {seed, every_rank, record_timeline, checkpoint, network, pauses, neighbours, rhythm, threads};
   }
   // Whether what a search found must be simulated again, as it was asked for.
   bool differs_from_search() const {
@@ -37,7 +37,7 @@ struct EvaluateOptions {
   }
   // A search is always folded, runs on rates, and records nothing.
   SimulationOptions search(std::uint64_t seed) const {
-    return {.seed = seed, .checkpoint = checkpoint, .neighbours = neighbours};
+    return {.seed = seed, .checkpoint = checkpoint, .neighbours = neighbours, .threads = threads};
   }
 };
 

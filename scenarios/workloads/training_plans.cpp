@@ -24,15 +24,15 @@ std::string why_plan_loses(const Summary& best, const Summary& other) {
 PlanRanking rank_on_one_kind(const Scenario& scenario, int keep, const Profile& profile,
                              const EvaluateOptions& options) {
   const auto& workload = std::get<TrainingWorkload>(scenario.workload);
-  PlanSearch search = search_plans(workload.job, workload.plan, scenario.cluster, profile,
-                                   options.simulation(scenario.seed), {.keep = keep, .range = workload.range});
+  PlanFinder finder(workload.job, workload.plan, scenario.cluster, profile, options.simulation(scenario.seed));
+  PlanSearch search = finder.search({.keep = keep, .range = workload.range});
   PlanRanking ranking{{}, {}, search.candidates, search.fitting, search.simulated};
   for (FoundPlan& step : search.best) {
     Result& result = ranking.results.emplace_back(Result{scenario});
     result.outcome = finish_training(std::move(step), std::get<TrainingWorkload>(result.scenario.workload), scenario,
                                      profile, result.summary);
   }
-  note_nearby_batch(ranking.results.front(), scenario, profile, options);
+  note_nearby_batch(ranking.results.front(), scenario, finder, options);
   return ranking;
 }
 

@@ -67,16 +67,17 @@ void TrainingKind::evaluate(Result& result, const Scenario& asked, const Profile
   const TrainingJob& job = workload.job;
   const SimulationOptions simulation = options.simulation(asked.seed);
   FoundPlan found;
+  std::optional<PlanFinder> finder;
   if (workload.plan.needs_search()) {
-    found = std::move(
-        search_plans(job, workload.plan, asked.cluster, profile, simulation, {.range = workload.range}).best.front());
+    finder.emplace(job, workload.plan, asked.cluster, profile, simulation);
+    found = std::move(finder->search({.range = workload.range}).best.front());
   } else if (workload.range.least_batch) {
     found = best_batch(job, workload.plan, *workload.range.least_batch, asked.cluster, profile, simulation);
   } else {
     found = {simulate_training(job, complete_plan(workload.plan, job), asked.cluster, profile, simulation), job};
   }
   result.outcome = finish_training(std::move(found), workload, asked, profile, result.summary);
-  note_nearby_batch(result, asked, profile, options);
+  if (finder) note_nearby_batch(result, asked, *finder, options);
 }
 
 TrainingOutcome finish_training(FoundPlan found, TrainingWorkload& workload, const Scenario& scenario,

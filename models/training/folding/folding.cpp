@@ -201,17 +201,15 @@ void Folding::open_slowest_replica(std::uint64_t hash_seed) {
   }
 }
 
-// A unit runs at its slowest GPU's speed. Where replicas meet only at the end of the step, the one with the slowest GPU
-// stands for them all; where they meet in every layer, each stage's slowest does.
+// A unit runs at its slowest GPU's speed.
 void Folding::find_speeds() {
   const std::vector<double>& speeds = step_.setup.speeds;
-  const bool coupled = step_.plan().expert > 1 || step_.share.gather_period == ShardPeriod::round;
-  const bool one_replica = unit_ranks_ > replica_ranks_ && !coupled;
-  const auto slowest_rank = static_cast<int>(std::ranges::min_element(speeds) - speeds.begin());
-  const int offset = one_replica ? slowest_rank % stage_ranks_ / replica_ranks_ * replica_ranks_ : 0;
-  for (int unit = 0; unit < units(); ++unit) {
-    const auto first = speeds.begin() + std::ptrdiff_t{unit} * unit_ranks_ + offset;
-    speeds_.push_back(*std::min_element(first, first + (one_replica ? replica_ranks_ : unit_ranks_)));
+  if (folds_replicas()) {
+    speeds_ = stage_speeds(speeds, step_.plan(), step_.couples_replicas());
+    return;
+  }
+  for (auto first = speeds.begin(); first != speeds.end(); first += unit_ranks_) {
+    speeds_.push_back(*std::min_element(first, first + unit_ranks_));
   }
 }
 

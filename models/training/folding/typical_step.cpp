@@ -50,15 +50,20 @@ OverHashes time_over_hashes(const StepModel& step, Effort effort, Sampling ranki
 
 }  // namespace
 
-Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
+Seconds bound_over_hashes(const StepModel& step, Seconds to_beat, const std::function<Seconds(std::uint64_t)>& under) {
   const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
   std::vector<Seconds> times;
   std::size_t beaten = 0;
   for (const std::uint64_t seed : seeds) {
-    times.push_back(StepTimer(step, seed, FoldLevel::sketch).time());
+    times.push_back(under(seed));
     if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
   }
   return middle_of(times);
+}
+
+Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
+  return bound_over_hashes(step, to_beat,
+                           [&](std::uint64_t seed) { return StepTimer(step, seed, FoldLevel::sketch).time(); });
 }
 
 Seconds searched_step_time(const StepModel& step) {

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <functional>
+
 #include "models/training/step/step_model.hpp"
 #include "models/training/training.hpp"
 
 // A step's time is the median over the setup's hash seeds, so that none hangs on one lucky hash.
 namespace rackcast::training {
 
-// A lower bound; see FoldLevel. Once it is sure to exceed `to_beat`, any time that does.
+// The median of a lower bound `under` each hash. Once it is sure to exceed `to_beat`, any time that does.
+Seconds bound_over_hashes(const StepModel& step, Seconds to_beat, const std::function<Seconds(std::uint64_t)>& under);
+// Such a bound; see FoldLevel.
 Seconds sketched_step_time(const StepModel& step, Seconds to_beat);
 
 // What a search ranks plans by. It affords less unfolding than `simulate_plan`.

@@ -38,6 +38,10 @@ struct BlockCounts {
     present |= 1U << static_cast<unsigned>(block.index);
     ++counts[block.index];
   }
+  void remove(Block block) {
+    present &= ~(1U << static_cast<unsigned>(block.index));
+    counts[block.index] = 0;
+  }
 
   // Calls `visit(block, count)` for those that it has.
   template <class Visit>

@@ -69,6 +69,10 @@ LaunchRules::Set rules_against_stated_features(const LaunchRules& rules, const P
   return broken & ~rules.broken(probe, offered);
 }
 
+void keep_fewest(LaunchRules::Set& fewest, LaunchRules::Set broken) {
+  if (broken != 0 && (fewest == 0 || std::popcount(broken) < std::popcount(fewest))) fewest = broken;
+}
+
 }  // namespace
 
 std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJob& job, Plan plan) {
@@ -94,7 +98,7 @@ std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJo
   return plans;
 }
 
-Fitter::Fitter(const PlanSpace& space, Trials& trials)
+Fitter::Fitter(const PlanSpace& space, const Trials& trials)
     : space_(space),
       trials_(trials),
       rules_(trials.job().software.base, trials.node()),
@@ -102,78 +106,80 @@ Fitter::Fitter(const PlanSpace& space, Trials& trials)
       may_recompute_layers_(allows(space.request(), Recompute::full)),
       module_sets_(growing_module_sets(space, trials.job())) {}
 
-bool Fitter::starts(const Trial& trial, const Plan& plan) {
+bool Fitter::starts(const Trial& trial, const Plan& plan, Fitting& found) const {
   const LaunchRules::Set broken = rules_.broken(trial.job, plan) & ~allowances_.waived;
-  if (broken != 0 && (fewest_broken_ == 0 || std::popcount(broken) < std::popcount(fewest_broken_)))
-    fewest_broken_ = broken;
+  keep_fewest(found.fewest_broken, broken);
   return broken == 0;
 }
 
-bool Fitter::fits(const Trial& trial, const Plan& plan) {
+bool Fitter::fits(const Trial& trial, const RankShare& share, Fitting& found) const {
   const TrainingMemory memory =
-      peak_memory(RankShare(trial.blueprint, plan), trial.blueprint.layout(plan), trials_.node().gpu.memory);
-  least_memory_ = std::min(least_memory_, memory.peak());
-  if (!memory.fits) ++unfit_;
+      peak_memory(share, trial.blueprint.layout(share.plan), trials_.node().gpu.memory);
+  found.least_memory = std::min(found.least_memory, memory.peak());
+  if (!memory.fits) ++found.unfit;
   return memory.fits;
 }
 
-std::optional<Plan> Fitter::fewest_modules(const Trial& trial, Plan plan, Needed& needed) {
+std::optional<Plan> Fitter::fewest_modules(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const {
+  Plan& plan = share.plan;
   plan.recompute = Recompute::selective;
   std::optional<Plan> fewest;
   // From the most down, since most plans that come here fit under none.
   for (std::size_t count = std::min(needed.module_sets, module_sets_.size() + 1); count > 1; --count) {
     plan.recompute_modules = module_sets_[count - 2];
-    if (!starts(trial, plan)) continue;
-    if (!fits(trial, plan)) break;
+    if (!starts(trial, plan, found)) continue;
+    if (!fits(trial, share, found)) break;
     fewest = plan;
     needed.module_sets = count - 1;
   }
   return fewest;
 }
 
-std::optional<Plan> Fitter::fewest_layers(const Trial& trial, Plan plan, Needed& needed) {
+std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const {
+  Plan& plan = share.plan;
   const Choice<int>& asked = space_.request().recompute_layers;
   plan.recompute = Recompute::full;
   plan.recompute_layers = asked.value_or(0);
-  if (!may_recompute_layers_ || needed.layers_a_chunk == 1 || !starts(trial, plan)) return {};
+  if (!may_recompute_layers_ || needed.layers_a_chunk == 1 || !starts(trial, plan, found)) return {};
   if (asked.kind != asked.searched || !space_.offers().recompute_layers) {
-    if (!fits(trial, plan)) return {};
+    if (!fits(trial, share, found)) return {};
     needed.layers_a_chunk = 1;
     return plan;
   }
   // Trainers take a count for each chunk.
   const int chunks = plan.pipeline * plan.virtual_stages;
   const int layers = trial.job.model.layers;
-  const auto with = [&](int count) {
+  const auto with = [&](int count) -> const RankShare& {
     plan.recompute_layers = count * chunks < layers ? count * chunks : 0;
-    return plan;
+    return share;
   };
   int enough = std::min(divide_up(layers, chunks), needed.layers_a_chunk - 1);
-  if (!fits(trial, with(enough))) return {};
+  if (!fits(trial, with(enough), found)) return {};
   for (int too_few = 0; enough - too_few > 1;) {
     const int middle = (enough + too_few) / 2;
-    (fits(trial, with(middle)) ? enough : too_few) = middle;
+    (fits(trial, with(middle), found) ? enough : too_few) = middle;
   }
   needed.layers_a_chunk = enough;
-  return with(enough);
+  return with(enough).plan;
 }
 
-void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, std::vector<FittedPlan>& found) {
+void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, Fitting& found) const {
   Needed needed;
   for (Switches switches : ladder) {
     const Trial* trial = &trials_.of(draft, switches);
-    if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan)) {
+    if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan, found)) {
       switches.fp8_weights = false;
       trial = &trials_.of(draft, switches);
     }
     // Recomputation mends no rule.
-    if (!starts(*trial, draft.plan)) continue;
-    if (may_keep_all_ && fits(*trial, draft.plan)) {
-      found.push_back({draft.plan, switches});
+    if (!starts(*trial, draft.plan, found)) continue;
+    const RankShare share(trial->blueprint, draft.plan);
+    if (may_keep_all_ && fits(*trial, share, found)) {
+      found.plans.push_back({draft.plan, switches});
       return;
     }
-    if (const auto plan = fewest_modules(*trial, draft.plan, needed)) found.push_back({*plan, switches});
-    if (const auto plan = fewest_layers(*trial, draft.plan, needed)) found.push_back({*plan, switches});
+    if (const auto plan = fewest_modules(*trial, share, needed, found)) found.plans.push_back({*plan, switches});
+    if (const auto plan = fewest_layers(*trial, share, needed, found)) found.plans.push_back({*plan, switches});
   }
 }
 
@@ -189,8 +195,8 @@ std::vector<EnumSet<Offloaded>> Fitter::offloads() const {
   return sets;
 }
 
-std::vector<FittedPlan> Fitter::fit(const Draft& order, const SwitchLadder& ladder) {
-  std::vector<FittedPlan> found;
+Fitting Fitter::fit(const Draft& order, const SwitchLadder& ladder) const {
+  Fitting found;
   for (const EnumSet<Offloaded> offload : offloads()) {
     for (Plan plan : space_.shardings(order.plan)) {
       plan.offload = offload;
@@ -210,7 +216,10 @@ bool Fitter::any_fits(int above, int most) {
     for (const Draft& placement : space_.placements(shape, above, most)) {
       for (const Plan& order : space_.orders(placement)) {
         if (plan_fault(order, trials_.of(placement, leanest.front()).job, space_.stack())) continue;
-        if (!fit({order, placement.batch}, leanest).empty()) return true;
+        const Fitting found = fit({order, placement.batch}, leanest);
+        least_memory_ = std::min(least_memory_, found.least_memory);
+        keep_fewest(fewest_broken_, found.fewest_broken);
+        if (!found.plans.empty()) return true;
       }
     }
   }
@@ -234,7 +243,6 @@ bool Fitter::find_allowances() {
     allowances_.offload = true;
     found = any_fits();
   }
-  unfit_ = 0;
   return found;
 }
 

@@ -20,6 +20,14 @@ struct FittedPlan {
   Switches switches;
 };
 
+// What came of completing an order of passes.
+struct Fitting {
+  std::vector<FittedPlan> plans;
+  int unfit = 0;
+  Bytes least_memory{std::numeric_limits<double>::infinity()};  // of the plans that would start
+  LaunchRules::Set fewest_broken = 0;                           // by any plan that would not
+};
+
 // The plan with each amount of recomputation that the request allows, in a few steps from the least to the most.
 std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJob& job, Plan plan);
 
@@ -27,17 +35,16 @@ std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJo
 class Fitter {
  public:
   // Both must outlive it.
-  Fitter(const PlanSpace& space, Trials& trials);
+  Fitter(const PlanSpace& space, const Trials& trials);
 
   // For an order of passes from the plan space: each sharding, with the fewest modules and with the fewest layers
   // recomputed. A later setting of the switches appears only where it can recompute less than the earlier ones.
-  std::vector<FittedPlan> fit(const Draft& order, const SwitchLadder& ladder);
+  Fitting fit(const Draft& order, const SwitchLadder& ladder) const;
 
   // Sets the allowances to the fewest under which some plan fits, and returns whether any does.
   bool find_allowances();
 
-  int unfit_plans() const { return unfit_; }
-  // Of the plans that would start; infinite where there was none.
+  // Of the plans that it tried for those, and that would start; infinite where there was none.
   Bytes least_memory() const { return least_memory_; }
 
  private:
@@ -50,19 +57,19 @@ class Fitter {
   bool any_fits();
   bool any_fits(int above, int most);  // GPUs
   std::vector<EnumSet<Offloaded>> offloads() const;
-  void climb(const Draft& draft, const SwitchLadder& ladder, std::vector<FittedPlan>& found);
-  bool starts(const Trial& trial, const Plan& plan);
-  bool fits(const Trial& trial, const Plan& plan);
-  std::optional<Plan> fewest_modules(const Trial& trial, Plan plan, Needed& needed);
-  std::optional<Plan> fewest_layers(const Trial& trial, Plan plan, Needed& needed);
+  void climb(const Draft& draft, const SwitchLadder& ladder, Fitting& found) const;
+  bool starts(const Trial& trial, const Plan& plan, Fitting& found) const;
+  bool fits(const Trial& trial, const RankShare& share, Fitting& found) const;
+  // Recomputation has no bearing on a rank's share, so these change only the plan in it.
+  std::optional<Plan> fewest_modules(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const;
+  std::optional<Plan> fewest_layers(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const;
 
   const PlanSpace& space_;
-  Trials& trials_;
+  const Trials& trials_;
   LaunchRules rules_;
   Allowances allowances_;
   bool may_keep_all_ = false, may_recompute_layers_ = false;
   std::vector<EnumSet<RecomputedModule>> module_sets_;  // each holds the one before
-  int unfit_ = 0;
   Bytes least_memory_{std::numeric_limits<double>::infinity()};
   LaunchRules::Set fewest_broken_ = 0;  // by any plan that would not start
 };

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <array>
-#include <map>
-#include <utility>
+#include <vector>
 
 #include "models/training/schedule/busiest_stage.hpp"
 #include "models/training/search/trials.hpp"
@@ -12,6 +11,7 @@ namespace rackcast::training {
 // The least that one micro-batch costs in each block, for one way to split a layer.
 struct LayerTimes {
   std::array<ChunkCost, Block::most> blocks;
+  std::array<Seconds, Block::most> kernels;  // of its busy time, what a slower GPU is sure to stretch
   Seconds model;  // all of them
   Seconds quickest_layer;
   int layers = 0;
@@ -21,27 +21,37 @@ struct LayerTimes {
 // size and batch, so it is taken where it is least: with no weights to move, and in the smallest stage.
 class LayerBounds {
  public:
-  // Both must outlive it.
-  LayerBounds(const PlanSpace& space, Trials& trials) : space_(space), trials_(trials) {}
+  // The trials must be set up, and outlive it.
+  LayerBounds(const Trials& trials, bool may_split_backward);
 
   // For any plan of that shape, under any schedule.
-  const LayerTimes& of_shape(const Plan& shape, const Switches& switches);
+  const LayerTimes& of_shape(const Plan& shape, const Switches& switches) const;
 
   // The layers' work spread evenly over that many GPUs, for each sequence.
-  static Seconds spread(const LayerTimes& times, const Plan& shape, int gpus);
+  Seconds spread(const LayerTimes& times, const Plan& shape, int gpus) const;
   // Whole layers dealt to the stages.
-  static Seconds placed(const LayerTimes& times, const Draft& draft);
-  // The busiest stage's, after the pipeline has filled.
-  static Seconds ordered(const LayerTimes& times, const Draft& draft, const PipelineLayout& layout);
+  Seconds placed(const LayerTimes& times, const Draft& draft) const;
+  // The busiest stage's, each at the pace of its slowest GPU, after the pipeline has filled.
+  Seconds ordered(const LayerTimes& times, const Draft& draft) const { return ordered(times, times, draft); }
   // The same for a whole plan, with its own size of stage, its schedule and what it recomputes.
-  Seconds of_plan(const Draft& draft, const Switches& switches);
+  Seconds of_plan(const Draft& draft, const Switches& switches) const;
+
+  // Over the speeds of all the GPUs, and never below 1.
+  double fastest_gpu() const { return fastest_gpu_; }
 
  private:
-  const LayerTimes& times_of(const Plan& plan, const Switches& switches, int stage_gpus);
+  const LayerTimes& times_of(const Plan& plan, const Switches& switches, int stage_gpus) const;
+  LayerTimes time_layers(const Plan& whole, const Plan& alike, const Switches& switches) const;
+  // By stage, how many times as long its kernels take as a mean GPU's.
+  const std::vector<double>& stretches(const Draft& draft) const;
+  Seconds ordered(const LayerTimes& kept, const LayerTimes& recomputed, const Draft& draft) const;
 
-  const PlanSpace& space_;
-  Trials& trials_;
-  std::map<std::pair<Plan, Switches>, LayerTimes> times_;
+  const Trials& trials_;
+  bool may_split_backward_;
+  double fastest_gpu_ = 1;
+  Memo<14, LayerTimes> times_;
+  Memo<1, std::vector<double>> speeds_;
+  Memo<3, std::vector<double>> stretches_;
 };
 
 }  // namespace rackcast::training

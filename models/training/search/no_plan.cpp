@@ -16,7 +16,7 @@ std::string size_that_fits(TrainingJob larger, PlanRequest request, const Cluste
     // The batch must not be what rules a size out.
     larger.global_batch *= 2;
     const PlanSpace space(request, larger, cluster.node, {});
-    Trials trials(larger, cluster, profile, {});
+    const Trials trials(larger, cluster, profile, {});
     if (Fitter(space, trials).find_allowances()) return fmt::format("{} GPUs would do", larger.gpus);
   }
   return "no number of these GPUs would do: free more of the plan, or shorten sequence_length";

@@ -91,7 +91,8 @@ PlanSpace::PlanSpace(const PlanRequest& request, const TrainingJob& job, const N
       offers_(offers_for(job, node)),
       stack_(job.model, job.mtp_layers),
       data_sizes_(request.data.kind == request.data.stated ? std::vector{request.data.value}
-                                                           : replica_counts(job, *range_.least_batch)) {}
+                                                           : replica_counts(job, *range_.least_batch)),
+      shapes_(list_shapes()) {}
 
 // Other sizes of group would straddle nodes, and are tried only where they are the way to use every GPU.
 bool PlanSpace::is_wanted_size(std::int64_t size) const {
@@ -113,12 +114,14 @@ std::vector<int> PlanSpace::micro_batch_sizes(const Plan& shape) const {
   std::vector<int> sizes{1};
   for (int size = 2; size <= most; ++size) {
     const bool divides = job_.global_batch % size == 0;
-    if (divides || (*range_.least_batch < job_.global_batch && is_round(size))) sizes.push_back(size);
+    // An odd size is only ever a replica's whole batch, which may take more replicas than there is room for.
+    const bool has_room = *range_.least_batch / size * shape.tensor * shape.context <= job_.gpus;
+    if (is_round(size) ? divides || *range_.least_batch < job_.global_batch : divides && has_room) sizes.push_back(size);
   }
   return options(request_.micro_batch, 1, std::move(sizes));
 }
 
-std::vector<Plan> PlanSpace::shapes() const {
+std::vector<Plan> PlanSpace::list_shapes() const {
   std::vector<Plan> plans(1);
   vary(plans, &Plan::tensor, [&](const Plan&) { return tensor_sizes(); });
   vary(plans, &Plan::context, [&](const Plan&) {

@@ -26,7 +26,7 @@ class PlanSpace {
   PlanSpace(const PlanRequest& request, const TrainingJob& job, const Node& node, const JobRange& range);
 
   // The ways to split a layer and to run one micro-batch through it.
-  std::vector<Plan> shapes() const;
+  const std::vector<Plan>& shapes() const { return shapes_; }
   // The shape's stages, replicas and batches, on more than `above` GPUs and at most `most`.
   std::vector<Draft> placements(const Plan& shape, int above, int most) const;
   // A placement's schedules, virtual stages and orders of ranks.
@@ -45,6 +45,7 @@ class PlanSpace {
   const layers::LayerStack& stack() const { return stack_; }
 
  private:
+  std::vector<Plan> list_shapes() const;
   bool is_wanted_size(std::int64_t size) const;
   std::vector<int> tensor_sizes() const;
   std::vector<int> micro_batch_sizes(const Plan& shape) const;
@@ -62,6 +63,7 @@ class PlanSpace {
   TrainerOffers offers_;
   layers::LayerStack stack_;
   std::vector<int> data_sizes_;  // ascending
+  std::vector<Plan> shapes_;
 };
 
 // The batches from `least` to `most` that are worth trying under a plan; none where none divides. The largest spreads

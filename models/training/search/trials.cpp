@@ -4,22 +4,38 @@
 
 namespace rackcast::training {
 
-Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) {
-  const std::tuple key{gpus, batch, switches};
-  if (const auto known = trials_.find(key); known != trials_.end()) return known->second;
-  TrainingJob job = job_;
-  job.gpus = gpus;
-  job.global_batch = batch;
-  job.software.cuda_graphs = switches.cuda_graphs;
-  job.software.dispatcher = switches.dispatcher;
-  job.software.fp8_attention = switches.fp8_attention;
-  job.software.fp8_weights = switches.fp8_weights;
-  return trials_.try_emplace(key, std::move(job), profile_, node()).first->second;
+int Switches::number() const {
+  const auto digit = [](auto setting) { return setting ? 1 + static_cast<int>(*setting) : 0; };
+  return ((digit(cuda_graphs) * 16 + digit(dispatcher)) * 16 + digit(fp8_attention)) * 16 + digit(fp8_weights);
 }
 
-const JobSetup& Trials::setup(Trial& trial) {
-  if (!nodes_) nodes_ = nodes_for(cluster_, profile_, options_);
-  if (!trial.setup_) trial.setup_.emplace(trial.job, nodes_, profile_, options_);
+Trials::Trials(TrainingJob job, const Cluster& cluster, const Profile& profile, const SimulationOptions& options)
+    : job_(std::move(job)),
+      cluster_(cluster),
+      profile_(profile),
+      options_(options.for_search()),
+      blueprint_(job_, profile, cluster.node) {}
+
+const Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) const {
+  return trials_.of({gpus, batch, switches.number()}, [&] {
+    TrainingJob job = job_;
+    job.gpus = gpus;
+    job.global_batch = batch;
+    job.software.cuda_graphs = switches.cuda_graphs;
+    job.software.dispatcher = switches.dispatcher;
+    job.software.fp8_attention = switches.fp8_attention;
+    job.software.fp8_weights = switches.fp8_weights;
+    const Trainer& trainer = trainers_.of({switches.number()}, [&] { return trainer_for(job, profile_, node()); });
+    return Trial(std::move(job), trainer, blueprint_);
+  });
+}
+
+void Trials::set_up() {
+  if (!setup_) setup_.emplace(job_, nodes_for(cluster_, profile_, options_), profile_, options_);
+}
+
+const JobSetup& Trials::setup(const Trial& trial) const {
+  std::call_once(trial.set_up_, [&] { trial.setup_ = std::make_unique<const JobSetup>(trial.blueprint, setup()); });
   return *trial.setup_;
 }
 

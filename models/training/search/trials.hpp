@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
-#include <tuple>
 #include <utility>
 
+#include "models/memo.hpp"
 #include "models/training/job_setup.hpp"
 #include "models/training/search/plan_space.hpp"
 
@@ -17,46 +17,57 @@ struct Switches {
   std::optional<Dispatcher> dispatcher;
   std::optional<bool> fp8_attention, fp8_weights;
 
+  // Unlike for unlike settings.
+  int number() const;
+
   friend auto operator<=>(const Switches&, const Switches&) = default;
 };
 
 // The user's job at one size, with one batch and one setting of the switches.
 class Trial {
  public:
-  Trial(TrainingJob chosen, const Profile& profile, const Node& node)
-      : job(std::move(chosen)), blueprint(job, profile, node) {}
+  Trial(TrainingJob chosen, const Trainer& trainer, const Blueprint& like)
+      : job(std::move(chosen)), blueprint(job, trainer, like) {}
 
   const TrainingJob job;
   const Blueprint blueprint;
 
  private:
   friend class Trials;
-  std::optional<JobSetup> setup_;
+  mutable std::once_flag set_up_;
+  mutable std::unique_ptr<const JobSetup> setup_;
 };
 
-// Makes each trial once. Memory needs only its blueprint, so its setup waits until a plan is timed.
+// Makes each trial once, for any number of threads. Memory needs only its blueprint, so its setup waits until a plan is
+// timed.
 class Trials {
  public:
-  // The job, the cluster and the profile must outlive it.
-  Trials(const TrainingJob& job, const Cluster& cluster, const Profile& profile, const SimulationOptions& options)
-      : job_(job), cluster_(cluster), profile_(profile), options_(options.for_search()) {}
+  // The cluster and the profile must outlive it.
+  Trials(TrainingJob job, const Cluster& cluster, const Profile& profile, const SimulationOptions& options);
 
-  Trial& of(int gpus, std::int64_t batch, const Switches& switches);
-  Trial& of(const Draft& draft, const Switches& switches) { return of(draft.gpus(), draft.batch, switches); }
-  // On all the GPUs that the job may have, with its largest batch.
-  Trial& largest(const Switches& switches) { return of(job_.gpus, job_.global_batch, switches); }
-  const JobSetup& setup(Trial& trial);
+  const Trial& of(int gpus, std::int64_t batch, const Switches& switches) const;
+  const Trial& of(const Draft& draft, const Switches& switches) const { return of(draft.gpus(), draft.batch, switches); }
+  // On all the GPUs that the job may have, with its own batch.
+  const Trial& largest(const Switches& switches) const { return of(job_.gpus, job_.global_batch, switches); }
+  const JobSetup& setup(const Trial& trial) const;
+  // Of the job as it was given, whose nodes all trials share.
+  const JobSetup& setup() const { return *setup_; }
+  // Builds those nodes, before any setup is asked for.
+  void set_up();
 
   const TrainingJob& job() const { return job_; }
+  const Blueprint& blueprint() const { return blueprint_; }
   const Node& node() const { return cluster_.node; }
 
  private:
-  const TrainingJob& job_;
+  TrainingJob job_;
   const Cluster& cluster_;
   const Profile& profile_;
   SimulationOptions options_;
-  std::shared_ptr<const Allocation> nodes_;  // whose graph all setups share
-  std::map<std::tuple<int, std::int64_t, Switches>, Trial> trials_;
+  Blueprint blueprint_;
+  std::optional<JobSetup> setup_;
+  Memo<1, Trainer> trainers_;
+  Memo<3, Trial> trials_;
 };
 
 }  // namespace rackcast::training

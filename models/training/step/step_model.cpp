@@ -91,11 +91,10 @@ double StepModel::bucket_size() const {
 }
 
 double StepModel::further_lag(int stage) const {
-  const int gpus = setup.job.gpus;
-  if (stage != (plan().pipeline - 1) / 2) return 0;
-  const JobSetup& own = on(stage).setup;
-  return own.lag_among(gpus) - own.lag_among(gpus / plan().pipeline);
+  return on(stage).setup.further_lag(setup.job.gpus, plan().pipeline, stage);
 }
+
+bool StepModel::couples_replicas() const { return plan().expert > 1 || share.gather_period == ShardPeriod::round; }
 
 Seconds StepModel::pass_gap() const {
   if (plan().pipeline == 1 || setup.trainer.graphs == CudaGraphs::step) return {};

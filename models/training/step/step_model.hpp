@@ -52,8 +52,9 @@ struct StepModel {
   // Weights of the smallest gather or reduction worth a call of its own.
   double bucket_size() const;
 
-  // Blocks run at the pace of a stage's slowest GPU. One stage holds the slowest of the job, and lags by this more.
   double further_lag(int stage) const;
+  // Whether replicas wait for one another in every layer, and not only at the end of the step.
+  bool couples_replicas() const;
   Call send() const;
   bool sends_block() const;
   Seconds pass_gap() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/training/step/buckets.hpp"
 #include "models/training/work/optimizer.hpp"
 #include "sim/random.hpp"
 
@@ -11,25 +12,6 @@ namespace {
 
 // Perfectly synchronous replicas would collide for ever, which no real job does.
 constexpr double pass_jitter = 0.001;
-
-// Blocks that are gathered or reduced in one call.
-struct Bucket {
-  std::vector<Block> blocks;
-  Weights weights;
-};
-
-// A chunk's blocks in the order of the pass, with the weights that `moved` gives for each.
-template <class Moved>
-std::vector<Bucket> fill_buckets(const Chunk& chunk, bool forward, double size, Moved moved) {
-  std::vector<Bucket> buckets;
-  for (std::size_t turn = 0; turn < chunk.blocks.size(); ++turn) {
-    const Block block = chunk.blocks[forward ? turn : chunk.blocks.size() - 1 - turn];
-    if (buckets.empty() || buckets.back().weights.total() >= size) buckets.emplace_back();
-    buckets.back().blocks.push_back(block);
-    buckets.back().weights += moved(block);
-  }
-  return buckets;
-}
 
 // What the units of one graph share while it is written.
 struct Assembly {
@@ -181,16 +163,13 @@ class UnitWriter {
     const RankShare& share = step_.share;
     const bool gathering = gathers(pass);
     const bool reducing = reduces(pass);
-    const std::vector<Bucket> buckets =
-        fill_buckets(step_.layout.chunks[pass.chunk], pass.kind.forward(), step_.bucket_size(),
-                     [&](Block block) { return share.trained(block); });
+    std::vector<Bucket> buckets;
+    each_bucket(step_, step_.layout.chunks[pass.chunk], pass.kind.forward(),
+                [&](const Bucket& bucket) { buckets.push_back(bucket); });
     const auto gather = [&](const Bucket& bucket) {
-      const Block block = bucket.blocks.front();
-      // The tables stay gathered from forward to backward. Weights that stay for the step need not wait for room.
-      if (!pass.kind.forward() && !block.is_layer()) return TaskId{absent};
+      // Weights that stay for the step need not wait for room.
       const bool waits = share.gather_period == ShardPeriod::round;
-      return issue(step_.gathers(plan_.zero == 3 ? share.held(block) : bucket.weights),
-                   waits ? compute_.last() : absent);
+      return issue(step_.gathers(bucket.gathered(share)), waits ? compute_.last() : absent);
     };
 
     TaskId gathered = gathering ? gather(buckets.front()) : absent;
@@ -199,9 +178,7 @@ class UnitWriter {
       const bool gathers_next = gathering && index + 1 < buckets.size();
       await(std::exchange(gathered, absent));
       if (gathers_next && plan_.overlap_data) gathered = gather(buckets[index + 1]);
-      for (const Block block : buckets[index].blocks) {
-        write_block(block, pass.kind);
-      }
+      for (int turn = 0; turn < buckets[index].count; ++turn) write_block(buckets[index].block(turn), pass.kind);
       if (reducing) {
         const bool last = whole_step_ && pass.micro_batch == assembly_.micro_batches - 1;
         const TaskId reduced = issue(step_.reductions(buckets[index].weights, last), compute_.last());

@@ -1,7 +1,6 @@
 #include "models/training/work/blocks.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "models/training/work/layer_writer.hpp"
 
@@ -113,24 +112,23 @@ class BlockWriter {
 
 }  // namespace
 
-Blocks::Blocks(const JobSetup& setup, const RankShare& share, const AxisShapes& shapes, const BlockCounts& used) {
+Blocks::Blocks(const JobSetup& setup, const RankShare& share, const AxisShapes& shapes, const BlockCounts& used)
+    : kinds_(pass_kinds(share.plan)) {
   const BlockWriter writer(setup, share, shapes);
-  const std::vector<PassKind> kinds = pass_kinds(share.plan);
-  for (const PassKind kind : kinds) places_[kind.index()] = kinds_++;
+  for (int place = 0; place < std::ssize(kinds_); ++place) places_[kinds_[place].index()] = place;
+  works_.resize(static_cast<std::size_t>(std::bit_width(used.present)) * kinds_.size());
+  least_times_.resize(works_.size());
   used.each([&](Block block, int /*count*/) {
-    works_.resize(static_cast<std::size_t>(block.index + 1) * kinds_);
-    least_times_.resize(works_.size());
-    constexpr Seconds unused{std::numeric_limits<double>::infinity()};
-    std::array quickest{unused, unused, unused, unused};
-    const auto of = [&](Phase phase) -> Seconds& { return quickest[static_cast<int>(phase)]; };
-    for (const PassKind kind : kinds) {
-      works_[index(block, kind)] = writer.write(block, kind);
-      least_times_[index(block, kind)] = training::least_time(work(block, kind));
-      of(kind.phase) = std::min(of(kind.phase), least_time(block, kind));
-    }
-    least_[block.index] = {of(Phase::forward), std::min(of(Phase::backward), of(Phase::input_gradient)),
-                           std::min(of(Phase::backward), of(Phase::input_gradient) + of(Phase::weight_gradient))};
+    for (const PassKind kind : kinds_) works_[index(block, kind)] = writer.write(block, kind);
+    least_[block.index] = least(block, [&](const Work& pass) {
+      return least_times_[&pass - works_.data()] = training::least_time(pass);
+    });
   });
+}
+
+Seconds Blocks::least_kernels(Block block) const {
+  const Least kernels = least(block, exposed_kernels);
+  return kernels.forward + kernels.backward;
 }
 
 Blocks::Least Blocks::least(const BlockCounts& counts) const {

@@ -40,12 +40,17 @@ Seconds PartTimes::kernels() const {
 Seconds least_time(const Work& work) {
   Seconds total;
   for (const Segment& segment : work) {
-    const Seconds kernels = segment.kernels.total();
-    total += segment.overlapped
-                 ? std::max(kernels + std::min(kernels * segment.slowdown,
-                                               segment.estimate * segment.slowdown / (1 + segment.slowdown)),
-                            segment.estimate)
-                 : kernels + segment.estimate;
+    total += segment_time(segment.overlapped, segment.kernels.total(), segment.estimate, segment.slowdown);
+  }
+  return total;
+}
+
+Seconds exposed_kernels(const Work& work) {
+  Seconds total;
+  for (const Segment& segment : work) {
+    if (!segment.overlapped || segment.kernels.total() * (1 + segment.slowdown) > segment.estimate) {
+      total += segment.kernels.kernels();
+    }
   }
   return total;
 }

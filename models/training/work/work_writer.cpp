@@ -21,6 +21,9 @@ constexpr double strided_over_streaming = 0.33;
 // Of the time to launch kernels one by one, what replaying them from a layer's graphs still takes.
 constexpr double replay_share = 0.1;
 
+// Few passes through a block have more, and growing the list costs as much as timing them.
+constexpr std::size_t usual_segments = 12;
+
 Seconds collective_wait(const Trainer& trainer) {
   const TrainerParameters& fitted = trainer.fitted;
   return trainer.graphs == CudaGraphs::none ? fitted.collective_wait
@@ -29,7 +32,10 @@ Seconds collective_wait(const Trainer& trainer) {
 
 }  // namespace
 
-WorkWriter::WorkWriter(const JobSetup& setup, const AxisShapes& shapes) : setup_(setup), shapes_(shapes), work_(1) {}
+WorkWriter::WorkWriter(const JobSetup& setup, const AxisShapes& shapes) : setup_(setup), shapes_(shapes) {
+  work_.reserve(usual_segments);
+  work_.emplace_back();
+}
 
 Segment& WorkWriter::open_segment() {
   if (std::exchange(closed_, false)) work_.emplace_back();

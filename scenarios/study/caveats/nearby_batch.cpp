@@ -58,14 +58,14 @@ AtNearbyBatches at_nearby_batches(const Result& result) {
 
 }  // namespace
 
-void note_nearby_batch(Result& result, const Scenario& asked, const Profile& profile, const EvaluateOptions& options) {
+void note_nearby_batch(Result& result, const Scenario& asked, PlanFinder& finder, const EvaluateOptions& options) {
   const auto& workload = std::get<TrainingWorkload>(asked.workload);
   auto& outcome = std::get<TrainingOutcome>(result.outcome);
   TrainingJob job = workload.job;
   const std::int64_t batch = job.global_batch;
   const bool divides = batch % job.gpus == 0 || job.gpus % batch == 0;
   const bool as_searched = !options.every_rank && options.network != NetworkChoice::queues && !options.rhythm;
-  if (!options.nearby_batches || divides || batch < batch_reach || !outcome.searched || workload.range.least_batch ||
+  if (!options.nearby_batches || divides || batch < batch_reach || workload.range.least_batch ||
       !as_searched || outcome.stall.time.value > 0) {
     return;
   }
@@ -78,8 +78,7 @@ void note_nearby_batch(Result& result, const Scenario& asked, const Profile& pro
     if (idle && !workload.range.idle_gpus) break;
     range.idle_gpus = idle;
     const Seconds to_beat = (found ? time_a_sequence(*found) : own) / least_batch_gain;
-    if (auto quicker =
-            quicker_plan(job, workload.plan, asked.cluster, profile, options.search(asked.seed), range, to_beat)) {
+    if (auto quicker = finder.quicker(job.global_batch, range, to_beat)) {
       const bool starts = LaunchRules(job.software.base, asked.cluster.node).broken(quicker->job, quicker->plan) == 0;
       if (starts || !outcome.launchable) found = std::move(quicker);
     }
