@@ -33,10 +33,7 @@ class PlanFinder::Searches {
     const bool any_fits = fitter.find_allowances();
     least_memory_ = fitter.least_memory();
     if (!any_fits) return {};
-    if (!bounds_) {
-      trials_.set_up();
-      bounds_.emplace(trials_, space.may_split_backward());
-    }
+    if (!bounds_) bounds_.emplace(trials_.set_up(), space.may_split_backward());
     PlanSearch result;
     with_threads(options_.threads,
                  [&] { result = search_best_first({space, trials_, fitter, *bounds_, routes_}, search, ceiling); });

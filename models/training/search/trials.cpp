@@ -30,8 +30,9 @@ const Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) 
   });
 }
 
-void Trials::set_up() {
+const Trials& Trials::set_up() {
   if (!setup_) setup_.emplace(job_, nodes_for(cluster_, profile_, options_), profile_, options_);
+  return *this;
 }
 
 const JobSetup& Trials::setup(const Trial& trial) const {

@@ -53,7 +53,7 @@ class Trials {
   // Of the job as it was given, whose nodes all trials share.
   const JobSetup& setup() const { return *setup_; }
   // Builds those nodes, before any setup is asked for.
-  void set_up();
+  const Trials& set_up();
 
   const TrainingJob& job() const { return job_; }
   const Blueprint& blueprint() const { return blueprint_; }

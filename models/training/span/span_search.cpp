@@ -102,7 +102,7 @@ class SetSearch {
         : cluster(question.nodes[index]->cluster()),
           space(question.request, job, cluster.node, question.range),
           trials(job, cluster, question.profile, on_nodes(question.options, question.nodes[index])),
-          bounds(space, trials),
+          bounds(trials.set_up(), space.may_split_backward()),
           rules(job.software.base, cluster.node) {}
     const Cluster& cluster;
     PlanSpace space;
@@ -168,7 +168,7 @@ class SetSearch {
       const LayerTimes& times = kinds_[index].bounds.of_shape(shape, ladder.front());
       const Seconds head = times.blocks[Block::head().index].busy;
       costs[set_[index]] = {(times.model - head) / times.layers, {}, head};
-      sequences_per_s += 1 / LayerBounds::spread(times, shape, kinds_[index].cluster.gpus()).value;
+      sequences_per_s += 1 / kinds_[index].bounds.spread(times, shape, kinds_[index].cluster.gpus()).value;
     }
     push({.draft = {shape, 1}, .ladder = &ladder, .costs = &costs}, Step::shape, {1 / sequences_per_s});
   }
@@ -249,7 +249,7 @@ class SetSearch {
   std::vector<const JobSetup*> setups_of(const Branch& branch) {
     std::vector<const JobSetup*> setups(question_.nodes.size());
     for (std::size_t index = 0; index < set_.size(); ++index) {
-      Trials& trials = kinds_[index].trials;
+      const Trials& trials = kinds_[index].trials;
       setups[set_[index]] = &trials.setup(trials.of(branch.draft, branch.switches));
     }
     return setups;
