@@ -24,10 +24,12 @@ struct SimulationOptions {
   // The job's nodes, and the jobs on the others. Without it, the job has the cluster to itself.
   std::shared_ptr<const Neighbourhood> neighbours;
   std::vector<Pulse>* rhythm = nullptr;  // of a job that is to be a neighbour: where it leaves its traffic
-  int threads = 1;  // for a search; 0: one for each core
+  int threads = 1;                       // for a search; 0: one for each core
 
   // A search is always folded, runs on rates, and records nothing.
-  SimulationOptions for_search() const { return {.seed = seed, .checkpoint = checkpoint, .neighbours = neighbours, .threads = threads}; }
+  SimulationOptions for_search() const {
+    return {.seed = seed, .checkpoint = checkpoint, .neighbours = neighbours, .threads = threads};
+  }
   // Whether what it found must be simulated again, as it was asked for.
   bool differs_from_search() const {
     return every_rank || record_timeline || network == NetworkChoice::queues || rhythm != nullptr;

@@ -40,7 +40,9 @@ class Transfers {
   Transfer make(CommunicatorId id, const Call& call);
   // What the tuner sees of a communicator, and how long its tightest link takes for a byte of each of a method's flows.
   const GroupShape& shape(CommunicatorId id) const { return communicators_[id].shape; }
-  Seconds time_a_byte(CommunicatorId id, const CallMethod& method) { return route(communicators_[id], method).per_byte; }
+  Seconds time_a_byte(CommunicatorId id, const CallMethod& method) {
+    return route(communicators_[id], method).per_byte;
+  }
 
   const Allocation& allocation() const { return kinds_.front().traffic.allocation(); }
   std::vector<Demand>& demands() { return demands_; }

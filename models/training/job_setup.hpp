@@ -39,8 +39,8 @@ struct JobSetup {
 
 // By rank; empty without any stragglers.
 std::vector<double> straggler_speeds(const Stragglers& stragglers, int gpus, std::uint64_t seed);
-// The speed of each folded stage, which is that of its slowest GPU. Where replicas meet only at the end of the step, the
-// one with the slowest GPU stands for them all; where they are `coupled` in every layer, each stage's slowest does.
+// The speed of each folded stage, which is that of its slowest GPU. Where replicas meet only at the end of the step,
+// the one with the slowest GPU stands for them all; where they are `coupled` in every layer, each stage's slowest does.
 std::vector<double> stage_speeds(const std::vector<double>& speeds, const Plan& plan, bool coupled);
 
 // The first group of each axis, with no help or harm from the fabric. Estimates from these never exceed a simulation.

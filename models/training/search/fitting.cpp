@@ -113,8 +113,7 @@ bool Fitter::starts(const Trial& trial, const Plan& plan, Fitting& found) const 
 }
 
 bool Fitter::fits(const Trial& trial, const RankShare& share, Fitting& found) const {
-  const TrainingMemory memory =
-      peak_memory(share, trial.blueprint.layout(share.plan), trials_.node().gpu.memory);
+  const TrainingMemory memory = peak_memory(share, trial.blueprint.layout(share.plan), trials_.node().gpu.memory);
   found.least_memory = std::min(found.least_memory, memory.peak());
   if (!memory.fits) ++found.unfit;
   return memory.fits;

@@ -41,16 +41,16 @@ const LayerTimes& LayerBounds::times_of(const Plan& plan, const Switches& switch
   const int stages = std::max(std::min(2, gpus), divide_up(gpus, rounded_stage(stage_gpus)));
   const auto number = [](auto value) { return static_cast<std::int64_t>(value); };
   // Every key that `on_one_stage` leaves alone.
-  return times_.of({plan.tensor, plan.context, plan.expert, plan.expert_tensor, plan.micro_batch, number(plan.recompute),
-                    plan.recompute_modules.bits(), number(plan.sequence_parallel), number(plan.overlap_tensor),
-                    number(plan.schedule), number(plan.overlap_experts), number(plan.context_exchange), stages,
-                    switches.number()},
-                   [&] {
-                     const Plan whole = on_one_stage(plan);
-                     Plan alike = whole;
-                     alike.pipeline = stages;
-                     return time_layers(whole, alike, switches);
-                   });
+  return times_.of(
+      {plan.tensor, plan.context, plan.expert, plan.expert_tensor, plan.micro_batch, number(plan.recompute),
+       plan.recompute_modules.bits(), number(plan.sequence_parallel), number(plan.overlap_tensor),
+       number(plan.schedule), number(plan.overlap_experts), number(plan.context_exchange), stages, switches.number()},
+      [&] {
+        const Plan whole = on_one_stage(plan);
+        Plan alike = whole;
+        alike.pipeline = stages;
+        return time_layers(whole, alike, switches);
+      });
 }
 
 LayerTimes LayerBounds::time_layers(const Plan& whole, const Plan& alike, const Switches& switches) const {

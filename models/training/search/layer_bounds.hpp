@@ -12,7 +12,7 @@ namespace rackcast::training {
 struct LayerTimes {
   std::array<ChunkCost, Block::most> blocks;
   std::array<Seconds, Block::most> kernels;  // of its busy time, what a slower GPU is sure to stretch
-  Seconds model;  // all of them
+  Seconds model;                             // all of them
   Seconds quickest_layer;
   int layers = 0;
 };

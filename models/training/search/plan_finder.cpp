@@ -16,7 +16,11 @@ class PlanFinder::Searches {
  public:
   Searches(const TrainingJob& job, const PlanRequest& request, const Cluster& cluster, const Profile& profile,
            const SimulationOptions& options)
-      : request_(request), cluster_(cluster), profile_(profile), options_(options), trials_(job, cluster, profile, options) {}
+      : request_(request),
+        cluster_(cluster),
+        profile_(profile),
+        options_(options),
+        trials_(job, cluster, profile, options) {}
 
   // It may find none.
   PlanSearch below(Seconds ceiling, std::int64_t most_batch, const SearchOptions& search) {

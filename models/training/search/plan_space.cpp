@@ -116,7 +116,8 @@ std::vector<int> PlanSpace::micro_batch_sizes(const Plan& shape) const {
     const bool divides = job_.global_batch % size == 0;
     // An odd size is only ever a replica's whole batch, which may take more replicas than there is room for.
     const bool has_room = *range_.least_batch / size * shape.tensor * shape.context <= job_.gpus;
-    if (is_round(size) ? divides || *range_.least_batch < job_.global_batch : divides && has_room) sizes.push_back(size);
+    if (is_round(size) ? divides || *range_.least_batch < job_.global_batch : divides && has_room)
+      sizes.push_back(size);
   }
   return options(request_.micro_batch, 1, std::move(sizes));
 }

@@ -60,7 +60,8 @@ class StageMeter {
     PassTime pass;
     for (const Segment& segment : work) {
       const Seconds kernels = segment.kernels.total() + segment.kernels.kernels() * (stretch - 1);
-      const auto [call, slowdown] = segment.exchange ? calls_.collective(stage_, *segment.exchange) : RoutedCalls::Timed{};
+      const auto [call, slowdown] =
+          segment.exchange ? calls_.collective(stage_, *segment.exchange) : RoutedCalls::Timed{};
       pass.all += segment_time(segment.overlapped, kernels, call, slowdown);
       if (!segment.overlapped || kernels * (1 + slowdown) > call) pass.dragged += kernels;
     }
@@ -82,7 +83,8 @@ class StageMeter {
         return pass.all;
       });
     });
-    times_.undragged = std::max(Seconds{}, tables.all * dragged_share_ - tables.dragged) / std::max(dragged_share_, 1e-9);
+    times_.undragged =
+        std::max(Seconds{}, tables.all * dragged_share_ - tables.dragged) / std::max(dragged_share_, 1e-9);
 
     const Seconds gap = step_.pass_gap();
     const Schedule& schedule = step_.schedule();
@@ -95,7 +97,8 @@ class StageMeter {
       });
       const Seconds onward = calls_.send(stage_, schedule.heading(chunk, true));
       const Seconds back = calls_.send(stage_, schedule.heading(chunk, false));
-      if (schedule.slot_of(chunk) == 0) std::tie(times_.first_chunk, times_.first_send, times_.last_send) = std::tuple(sum, onward, back);
+      if (schedule.slot_of(chunk) == 0)
+        std::tie(times_.first_chunk, times_.first_send, times_.last_send) = std::tuple(sum, onward, back);
       times_.forward += sum.forward;
       times_.backward += sum.backward;
       times_.forward_sends += onward;
@@ -181,7 +184,7 @@ class StageMeter {
   RoutedCalls& calls_;
   int stage_ = 0;
   StageTimes times_;
-  double dragged_share_ = 1;  // the least of any layer's pass
+  double dragged_share_ = 1;                             // the least of any layer's pass
   std::array<std::pair<Weights, DataCalls>, 3> last_{};  // by errand
 };
 

@@ -46,7 +46,9 @@ class Trials {
   Trials(TrainingJob job, const Cluster& cluster, const Profile& profile, const SimulationOptions& options);
 
   const Trial& of(int gpus, std::int64_t batch, const Switches& switches) const;
-  const Trial& of(const Draft& draft, const Switches& switches) const { return of(draft.gpus(), draft.batch, switches); }
+  const Trial& of(const Draft& draft, const Switches& switches) const {
+    return of(draft.gpus(), draft.batch, switches);
+  }
   // On all the GPUs that the job may have, with its own batch.
   const Trial& largest(const Switches& switches) const { return of(job_.gpus, job_.global_batch, switches); }
   const JobSetup& setup(const Trial& trial) const;

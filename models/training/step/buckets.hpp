@@ -11,7 +11,9 @@ struct Bucket {
   int first = 0, count = 0;  // in the order of the pass
   Weights weights;           // that are trained
 
-  Block block(int index) const { return chunk->blocks[forward ? first + index : chunk->blocks.size() - 1 - first - index]; }
+  Block block(int index) const {
+    return chunk->blocks[forward ? first + index : chunk->blocks.size() - 1 - first - index];
+  }
   // ZeRO 3 gathers frozen weights too. The tables stay gathered from forward to backward.
   Weights gathered(const RankShare& share) const {
     if (!forward && !block(0).is_layer()) return {};

@@ -120,9 +120,8 @@ Blocks::Blocks(const JobSetup& setup, const RankShare& share, const AxisShapes& 
   least_times_.resize(works_.size());
   used.each([&](Block block, int /*count*/) {
     for (const PassKind kind : kinds_) works_[index(block, kind)] = writer.write(block, kind);
-    least_[block.index] = least(block, [&](const Work& pass) {
-      return least_times_[&pass - works_.data()] = training::least_time(pass);
-    });
+    least_[block.index] = least(
+        block, [&](const Work& pass) { return least_times_[&pass - works_.data()] = training::least_time(pass); });
   });
 }
 

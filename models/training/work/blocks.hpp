@@ -39,7 +39,9 @@ class Blocks {
 
   // For arrays by block and kind of pass.
   int size() const { return static_cast<int>(works_.size()); }
-  int index(Block block, PassKind kind) const { return block.index * static_cast<int>(kinds_.size()) + places_[kind.index()]; }
+  int index(Block block, PassKind kind) const {
+    return block.index * static_cast<int>(kinds_.size()) + places_[kind.index()];
+  }
 
  private:
   std::vector<PassKind> kinds_;

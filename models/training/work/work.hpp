@@ -67,7 +67,8 @@ using Work = std::vector<Segment>;
 Seconds least_time(const Work& work);
 // The kernels of that time which no collective hides. On a slower GPU, the work grows by at least as much as they do.
 Seconds exposed_kernels(const Work& work);
-// A segment's time, where its kernels take `kernels` and its collective takes `call`, with nothing else to disturb them.
+// A segment's time, where its kernels take `kernels` and its collective takes `call`, with nothing else to disturb
+// them.
 inline Seconds segment_time(bool overlapped, Seconds kernels, Seconds call, double slowdown) {
   if (!overlapped) return kernels + call;
   return std::max(kernels + std::min(kernels * slowdown, call * slowdown / (1 + slowdown)), call);

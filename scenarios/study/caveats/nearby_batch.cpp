@@ -65,8 +65,8 @@ void note_nearby_batch(Result& result, const Scenario& asked, PlanFinder& finder
   const std::int64_t batch = job.global_batch;
   const bool divides = batch % job.gpus == 0 || job.gpus % batch == 0;
   const bool as_searched = !options.every_rank && options.network != NetworkChoice::queues && !options.rhythm;
-  if (!options.nearby_batches || divides || batch < batch_reach || workload.range.least_batch ||
-      !as_searched || outcome.stall.time.value > 0) {
+  if (!options.nearby_batches || divides || batch < batch_reach || workload.range.least_batch || !as_searched ||
+      outcome.stall.time.value > 0) {
     return;
   }
   job.global_batch += batch / batch_reach;
