@@ -27,6 +27,7 @@ class StepBuilder {
   double fabric_share_of_layers();
   // Whether data-parallel traffic can share a link with a layer's collectives.
   bool data_meets_layers() const;
+  Detail detail() const { return detail_; }
   Folding& folding() { return folding_; }
   const std::vector<TaskNote>& notes() const { return tasks_.notes(); }
 

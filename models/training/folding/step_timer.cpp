@@ -68,12 +68,19 @@ void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches)
          "use fewer GPUs or a smaller global_batch");
 }
 
+bool wants_unfolding(const StepModel& step, StepBuilder& folded) {
+  const bool uneven = !step.setup.speeds.empty() && step.plan().data > 1;
+  const bool unlike = treats_replicas_unlike(step) && folded.fabric_share_of_layers() > notable_fabric_share;
+  return uneven || unlike || folded.folding().collision_stake() > notable_stake;
+}
+
 StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort)
-    : step_(step),
-      hash_seed_(hash_seed),
-      effort_(effort),
-      builder_(std::make_shared<StepBuilder>(step, level, hash_seed)),
-      shared_builder_(builder_) {
+    : StepTimer(step, hash_seed, std::make_shared<StepBuilder>(step, level, hash_seed), effort) {}
+
+StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, std::shared_ptr<StepBuilder> builder,
+                     Effort effort)
+    : step_(step), hash_seed_(hash_seed), effort_(effort), builder_(std::move(builder)), shared_builder_(builder_) {
+  const FoldLevel level = builder_->folding().level();
   const std::int64_t count = step.share.micro_batches;
   if (level == FoldLevel::rank) check_unfolded_size(*builder_, count);
   if (level == FoldLevel::stage) choose_folding();
@@ -83,8 +90,20 @@ StepTimer::StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel l
   if (effort.sampling.moments > 0 && step.setup.options.neighbours) meet_neighbours();
 }
 
+bool StepTimer::serves(const Effort& more) const {
+  if (step_.setup.options.neighbours || least_refused_ <= more.affordable_tasks) return false;
+  if (more.unfolds_ranks && collisions_differ_by_rank()) return false;
+  return !builder_->folding().folds_replicas() || layers_hold_up_data(more) == layers_hold_up_data(effort_);
+}
+
+bool StepTimer::affords(double tasks) {
+  if (tasks <= effort_.affordable_tasks) return true;
+  least_refused_ = std::min(least_refused_, tasks);
+  return false;
+}
+
 void StepTimer::unfold_further() {
-  if (builder_->folding().folds_replicas() && layers_hold_up_data() && unfold()) {
+  if (builder_->folding().folds_replicas() && layers_hold_up_data(effort_) && unfold()) {
     simulate();
   }
   if (effort_.unfolds_ranks && collisions_differ_by_rank() && unfold_ranks()) {
@@ -148,9 +167,9 @@ bool StepTimer::add_surroundings(const Surroundings& network) {
 }
 
 // A data-parallel call slows whenever any replica's layer uses its links, which is more often once they have drifted.
-bool StepTimer::layers_hold_up_data() const {
+bool StepTimer::layers_hold_up_data(const Effort& effort) const {
   return step_.plan().data > 1 && step_.plan().overlap_data && builder_->data_meets_layers() &&
-         std::min(parts_[Part::data_parallel], layer_waits(parts_)) > time() * effort_.notable_data_wait;
+         std::min(parts_[Part::data_parallel], layer_waits(parts_)) > time() * effort.notable_data_wait;
 }
 
 // A unit's groups advance in lock step, at the pace of the one with the worst path.
@@ -163,29 +182,29 @@ bool StepTimer::collisions_differ_by_rank() const {
 bool StepTimer::unfold() {
   const std::int64_t count = step_.share.micro_batches;
   const auto simulated = static_cast<double>(std::min(count, both_runs(step_.plan(), count)));
-  if (builder_->tasks_per_micro_batch_by_replica() * simulated > effort_.affordable_tasks) return false;
+  if (!affords(builder_->tasks_per_micro_batch_by_replica() * simulated)) return false;
   builder_ = std::make_shared<StepBuilder>(step_, FoldLevel::replica, hash_seed_);
   return true;
 }
 
 bool StepTimer::unfold_ranks() {
   const auto count = static_cast<double>(step_.share.micro_batches);
-  if (builder_->tasks_per_micro_batch_by_rank() * count > effort_.affordable_tasks) return false;
+  if (!affords(builder_->tasks_per_micro_batch_by_rank() * count)) return false;
   builder_ = std::make_shared<StepBuilder>(step_, FoldLevel::rank, hash_seed_);
   return true;
 }
 
-bool StepTimer::runs_whole() const {
+bool StepTimer::runs_whole() {
   const Plan& plan = step_.plan();
   const std::int64_t count = step_.share.micro_batches;
   const FoldLevel level = builder_->folding().level();
   if (level == FoldLevel::rank || count <= both_runs(plan, count)) return true;
   const double tasks = builder_->tasks_per_micro_batch() * static_cast<double>(count);
   // Unfolded replicas drift, and a trend from two short runs would magnify their noise.
-  if (level == FoldLevel::replica) return tasks <= effort_.affordable_tasks;
+  if (level == FoldLevel::replica) return affords(tasks);
   // Where sends and data-parallel calls meet, a pipeline can take many rounds to settle.
   return level == FoldLevel::stage && plan.pipeline > 1 && step_.share.reduce_period == ShardPeriod::round &&
-         tasks <= effort_.affordable_tasks / 10;
+         affords(10 * tasks);
 }
 
 void StepTimer::extrapolate() {
@@ -210,10 +229,8 @@ void StepTimer::extrapolate() {
 void StepTimer::choose_folding() {
   const Folding& folding = builder_->folding();
   const double load = folding.replicas_load();
-  const bool uneven = !step_.setup.speeds.empty() && step_.plan().data > 1;
   const bool collides = folding.collision_stake() > notable_stake;
-  const bool unlike = treats_replicas_unlike(step_) && builder_->fabric_share_of_layers() > notable_fabric_share;
-  if (!collides && !uneven && !unlike) return;
+  if (!wants_unfolding(step_, *builder_)) return;
   if (!unfold() && collides && load > crowded_link) {
     warnings_.push_back(fmt::format(
         "other replicas' pipeline sends fill {:.0f}% of a shared link, so that the step may be up to {:.0f}% "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 
 #include "models/training/folding/shared_step.hpp"
@@ -20,6 +21,10 @@ struct Effort {
 class StepTimer {
  public:
   StepTimer(const StepModel& step, std::uint64_t hash_seed, FoldLevel level, Effort effort = {});
+  StepTimer(const StepModel& step, std::uint64_t hash_seed, std::shared_ptr<StepBuilder> builder, Effort effort);
+
+  // Whether a timer of folded stages that was given `more` effort would have done just as this one did.
+  bool serves(const Effort& more) const;
 
   // Times the step again on another network model, folded as it is on rates.
   void move_to(const Surroundings& network);
@@ -42,14 +47,15 @@ class StepTimer {
   // Each returns whether that was affordable.
   bool unfold();
   bool unfold_ranks();
-  bool layers_hold_up_data() const;
+  bool affords(double tasks);
+  bool layers_hold_up_data(const Effort& effort) const;
   bool collisions_differ_by_rank() const;
   void simulate();
   void unfold_further();
   void meet_neighbours();
   // Returns whether what they add is unsettled.
   bool add_surroundings(const Surroundings& network);
-  bool runs_whole() const;
+  bool runs_whole();
   // From two short steps, a round of micro-batches apart.
   void extrapolate();
   void warn_of_merged_groups();
@@ -58,6 +64,7 @@ class StepTimer {
   const StepModel& step_;
   std::uint64_t hash_seed_;
   Effort effort_;
+  double least_refused_ = std::numeric_limits<double>::infinity();  // tasks that it could not afford
   std::shared_ptr<StepBuilder> builder_;
   std::shared_ptr<StepBuilder> shared_builder_;  // for what neighbours and queues add, which affords less unfolding
   PartTimes parts_;
@@ -65,6 +72,9 @@ class StepTimer {
   std::vector<Bytes> moved_;
   std::vector<std::string> warnings_;
 };
+
+// Whether folded stages would hide how the replicas differ, or how they get in one another's way.
+bool wants_unfolding(const StepModel& step, StepBuilder& folded);
 
 // Throws InputError where simulating every rank would not fit in memory.
 void check_unfolded_size(const StepBuilder& builder, std::int64_t micro_batches);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "models/flows/chosen_network.hpp"
+#include "models/threads.hpp"
 #include "models/training/folding/step_rhythm.hpp"
 #include "models/training/folding/step_timer.hpp"
 #include "models/training/memory/memory.hpp"
@@ -37,56 +38,29 @@ struct OverHashes {
 OverHashes time_over_hashes(const StepModel& step, Effort effort, Sampling ranking = {}) {
   const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
   if (seeds.size() == 1) return {std::make_unique<StepTimer>(step, seeds.front(), FoldLevel::stage, effort)};
-  std::vector<std::pair<Seconds, std::uint64_t>> ranked;
-  ranked.reserve(seeds.size());
-  for (const std::uint64_t seed : seeds) {
-    ranked.emplace_back(StepTimer(step, seed, FoldLevel::stage, {.sampling = ranking}).time(), seed);
+  std::vector<std::unique_ptr<StepTimer>> ranked(seeds.size());
+  for_each_index(seeds.size(), step.setup.options.threads, [&](std::size_t index) {
+    ranked[index] = std::make_unique<StepTimer>(step, seeds[index], FoldLevel::stage, Effort{.sampling = ranking});
+  });
+  std::ranges::sort(ranked, {}, [](const auto& timer) { return std::pair(timer->time(), timer->hash_seed()); });
+  const Seconds time = ranked[ranked.size() / 2]->time();
+  OverHashes all{std::move(ranked[ranked.size() / 2]), ranked.front()->time() / time, ranked.back()->time() / time};
+  ranked.clear();
+  if (!all.median->serves(effort)) {
+    all.median = std::make_unique<StepTimer>(step, all.median->hash_seed(), FoldLevel::stage, effort);
   }
-  std::ranges::sort(ranked);
-  const auto [time, seed] = ranked[ranked.size() / 2];
-  return {std::make_unique<StepTimer>(step, seed, FoldLevel::stage, effort), ranked.front().first / time,
-          ranked.back().first / time};
+  return all;
 }
 
-}  // namespace
-
-Seconds bound_over_hashes(const StepModel& step, Seconds to_beat, const std::function<Seconds(std::uint64_t)>& under) {
-  const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
-  std::vector<Seconds> times;
-  std::size_t beaten = 0;
-  for (const std::uint64_t seed : seeds) {
-    times.push_back(under(seed));
-    if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
-  }
-  return middle_of(times);
+Effort effort_to_answer(const StepModel& step) {
+  return step.setup.job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer;
 }
 
-Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
-  return bound_over_hashes(step, to_beat,
-                           [&](std::uint64_t seed) { return StepTimer(step, seed, FoldLevel::sketch).time(); });
-}
-
-Seconds searched_step_time(const StepModel& step) {
-  return time_over_hashes(step, effort_for_a_searched_plan).median->time();
-}
-
-TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
-  const PlannedStep planned(setup, plan);
-  return simulate_step(planned.model);
-}
-
-TrainingMemory memory_of_kind(const StepModel& step, int kind) {
-  const StageKind own = step.kind(kind);
-  return peak_memory(own.share, step.layout, own.setup.operators.gpu().memory, own.first_stage, step.end_stage(kind));
-}
-
-TrainingResult simulate_step(const StepModel& step) {
+TrainingResult report_step(const StepModel& step, OverHashes timed) {
   const JobSetup& setup = step.setup;
   const TrainingJob& job = setup.job;
   const SimulationOptions& options = setup.options;
-  const Effort effort = job.gpus <= most_gpus_of_a_small_job ? effort_for_a_small_job : effort_for_an_answer;
-  // A neighbour is only ever played folded.
-  auto [typical, fastest, slowest] = time_over_hashes(step, options.rhythm ? Effort{} : effort, sampling_to_rank);
+  auto& [typical, fastest, slowest] = timed;
   if (options.rhythm) *options.rhythm = step_rhythm(step, typical->hash_seed());
   if (options.every_rank) {
     typical = std::make_unique<StepTimer>(step, typical->hash_seed(), FoldLevel::rank,
@@ -127,6 +101,59 @@ TrainingResult simulate_step(const StepModel& step) {
         result.memory.peak() / unit, usable_memory(result.memory.capacity) / unit, result.memory.capacity / unit));
   }
   return result;
+}
+
+SearchedStep as_searched(const StepModel& step, OverHashes timed) {
+  const Seconds time = timed.median->time();
+  if (!timed.median->serves(effort_to_answer(step))) return {time};
+  return {time, std::make_shared<const TrainingResult>(report_step(step, std::move(timed)))};
+}
+
+}  // namespace
+
+Seconds bound_over_hashes(const StepModel& step, Seconds to_beat, const std::function<Seconds(std::uint64_t)>& under) {
+  const std::vector<std::uint64_t> seeds = hash_seeds(step.setup.network, step.setup.options.seed, step.setup.job.gpus);
+  std::vector<Seconds> times;
+  std::size_t beaten = 0;
+  for (const std::uint64_t seed : seeds) {
+    times.push_back(under(seed));
+    if (times.back() > to_beat && ++beaten > seeds.size() / 2) return times.back();
+  }
+  return middle_of(times);
+}
+
+Seconds sketched_step_time(const StepModel& step, Seconds to_beat) {
+  return bound_over_hashes(step, to_beat,
+                           [&](std::uint64_t seed) { return StepTimer(step, seed, FoldLevel::sketch).time(); });
+}
+
+SearchedStep searched_step(const StepModel& step) {
+  return as_searched(step, time_over_hashes(step, effort_for_a_searched_plan));
+}
+
+std::optional<SearchedStep> searched_step_if_quick(const StepModel& step) {
+  const JobSetup& setup = step.setup;
+  const std::vector<std::uint64_t> seeds = hash_seeds(setup.network, setup.options.seed, setup.job.gpus);
+  if (seeds.size() > 1 || setup.options.neighbours) return std::nullopt;
+  auto folded = std::make_shared<StepBuilder>(step, FoldLevel::stage, seeds.front());
+  if (folded->detail() == Detail::every_segment || wants_unfolding(step, *folded)) return std::nullopt;
+  return as_searched(step, {std::make_unique<StepTimer>(step, seeds.front(), std::move(folded), effort_for_a_searched_plan)});
+}
+
+TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {
+  const PlannedStep planned(setup, plan);
+  return simulate_step(planned.model);
+}
+
+TrainingMemory memory_of_kind(const StepModel& step, int kind) {
+  const StageKind own = step.kind(kind);
+  return peak_memory(own.share, step.layout, own.setup.operators.gpu().memory, own.first_stage, step.end_stage(kind));
+}
+
+TrainingResult simulate_step(const StepModel& step) {
+  // A neighbour is only ever played folded.
+  const Effort effort = step.setup.options.rhythm ? Effort{} : effort_to_answer(step);
+  return report_step(step, time_over_hashes(step, effort, sampling_to_rank));
 }
 
 }  // namespace rackcast::training

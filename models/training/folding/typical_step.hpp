@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 
 #include "models/training/step/step_model.hpp"
 #include "models/training/training.hpp"
@@ -14,7 +16,13 @@ Seconds bound_over_hashes(const StepModel& step, Seconds to_beat, const std::fun
 Seconds sketched_step_time(const StepModel& step, Seconds to_beat);
 
 // What a search ranks plans by. It affords less unfolding than `simulate_plan`.
-Seconds searched_step_time(const StepModel& step);
+struct SearchedStep {
+  Seconds time;
+  std::shared_ptr<const TrainingResult> result;  // that of `simulate_step`, where more unfolding would change nothing
+};
+SearchedStep searched_step(const StepModel& step);
+// The same, but only where it takes little longer than a sketch.
+std::optional<SearchedStep> searched_step_if_quick(const StepModel& step);
 
 // The step under the setup's options, with everything that a report needs.
 TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan);

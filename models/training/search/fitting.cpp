@@ -69,6 +69,11 @@ LaunchRules::Set rules_against_stated_features(const LaunchRules& rules, const P
   return broken & ~rules.broken(probe, offered);
 }
 
+// Of two shardings of one plan. Overlap takes no memory, and ZeRO 1 only ever saves some.
+bool is_as_lean(const Plan& plan, const Plan& other) {
+  return plan.zero == other.zero ? plan.shard_group == other.shard_group : plan.zero == 1 && other.zero == 0;
+}
+
 void keep_fewest(LaunchRules::Set& fewest, LaunchRules::Set broken) {
   if (broken != 0 && (fewest == 0 || std::popcount(broken) < std::popcount(fewest))) fewest = broken;
 }
@@ -194,12 +199,24 @@ std::vector<EnumSet<Offloaded>> Fitter::offloads() const {
   return sets;
 }
 
-Fitting Fitter::fit(const Draft& order, const SwitchLadder& ladder) const {
+Fitting Fitter::fit(const Draft& order, const SwitchLadder& ladder, Shardings which) const {
+  const TrainingJob& job = trials_.of(order, ladder.front()).job;
+  std::vector<Plan> plans = space_.shardings(order.plan);
+  std::vector<LaunchRules::Set> broken(plans.size());
   Fitting found;
   for (const EnumSet<Offloaded> offload : offloads()) {
-    for (Plan plan : space_.shardings(order.plan)) {
-      plan.offload = offload;
-      climb({plan, order.batch}, ladder, found);
+    for (std::size_t index = 0; index < plans.size(); ++index) {
+      plans[index].offload = offload;
+      broken[index] = rules_.broken(job, plans[index]) & ~allowances_.waived;
+      bool follows = false;
+      for (std::size_t other = 0; other < index && !follows; ++other) {
+        follows = is_as_lean(plans[other], plans[index]) && (broken[other] & ~broken[index]) == 0;
+      }
+      if (follows == (which == Shardings::following)) {
+        climb({plans[index], order.batch}, ladder, found);
+      } else {
+        found.has_others = true;
+      }
     }
   }
   return found;
@@ -215,7 +232,7 @@ bool Fitter::any_fits(int above, int most) {
     for (const Draft& placement : space_.placements(shape, above, most)) {
       for (const Plan& order : space_.orders(placement)) {
         if (plan_fault(order, trials_.of(placement, leanest.front()).job, space_.stack())) continue;
-        const Fitting found = fit({order, placement.batch}, leanest);
+        const Fitting found = fit({order, placement.batch}, leanest, Shardings::leading);
         least_memory_ = std::min(least_memory_, found.least_memory);
         keep_fewest(fewest_broken_, found.fewest_broken);
         if (!found.plans.empty()) return true;

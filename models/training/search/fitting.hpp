@@ -20,10 +20,15 @@ struct FittedPlan {
   Switches switches;
 };
 
+// A `following` sharding needs no less memory than some `leading` one, and breaks no fewer rules. So its plans recompute
+// no less, and none fits unless a leading one does.
+enum class Shardings { leading, following };
+
 // What came of completing an order of passes.
 struct Fitting {
   std::vector<FittedPlan> plans;
   int unfit = 0;
+  bool has_others = false;  // whether there are shardings of the other kind
   Bytes least_memory{std::numeric_limits<double>::infinity()};  // of the plans that would start
   LaunchRules::Set fewest_broken = 0;                           // by any plan that would not
 };
@@ -37,9 +42,9 @@ class Fitter {
   // Both must outlive it.
   Fitter(const PlanSpace& space, const Trials& trials);
 
-  // For an order of passes from the plan space: each sharding, with the fewest modules and with the fewest layers
+  // For an order of passes from the plan space: each such sharding, with the fewest modules and with the fewest layers
   // recomputed. A later setting of the switches appears only where it can recompute less than the earlier ones.
-  Fitting fit(const Draft& order, const SwitchLadder& ladder) const;
+  Fitting fit(const Draft& order, const SwitchLadder& ladder, Shardings which) const;
 
   // Sets the allowances to the fewest under which some plan fits, and returns whether any does.
   bool find_allowances();

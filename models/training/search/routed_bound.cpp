@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "models/training/folding/step_builder.hpp"
 #include "models/training/folding/typical_step.hpp"
+#include "models/training/schedule/longest_path.hpp"
 #include "models/training/search/routed_calls.hpp"
 #include "models/training/step/buckets.hpp"
 #include "models/training/work/optimizer.hpp"
@@ -51,30 +53,13 @@ class StageMeter {
   }
 
  private:
-  // The stretch that a call inflicts falls on kernels, and only on those that outlast their own collective.
-  struct PassTime {
-    Seconds all, dragged;
-  };
-
-  PassTime time_work(const Work& work, double stretch) {
-    PassTime pass;
-    for (const Segment& segment : work) {
-      const Seconds kernels = segment.kernels.total() + segment.kernels.kernels() * (stretch - 1);
-      const auto [call, slowdown] =
-          segment.exchange ? calls_.collective(stage_, *segment.exchange) : RoutedCalls::Timed{};
-      pass.all += segment_time(segment.overlapped, kernels, call, slowdown);
-      if (!segment.overlapped || kernels * (1 + slowdown) > call) pass.dragged += kernels;
-    }
-    return pass;
-  }
-
   void time_passes(double stretch) {
     std::array<Blocks::Least, Block::most> least;
     dragged_share_ = 1;
-    PassTime tables;
+    RoutedCalls::PassTime tables;
     step_.layout.stages[stage_].each([&](Block block, int /*count*/) {
       least[block.index] = step_.blocks.least(block, [&](const Work& work) {
-        const PassTime pass = time_work(work, stretch);
+        const RoutedCalls::PassTime pass = calls_.pass(stage_, work, stretch);
         if (!block.is_layer()) {
           tables = {tables.all + pass.all, tables.dragged + pass.dragged};
         } else if (pass.all.value > 0) {
@@ -241,9 +226,43 @@ Seconds least_to_gradients(const StepModel& step, RoutedCalls& calls, const std:
   return least;
 }
 
-}  // namespace
+// The same pass by pass. A long step is extrapolated from two short ones, as its simulation is.
+Seconds least_along_passes(const StepModel& step, RoutedCalls& calls, const std::vector<double>& stretches) {
+  const Plan& plan = step.plan();
+  const Schedule& schedule = step.schedule();
+  const std::vector<PassKind> kinds = pass_kinds(plan);
+  PathTimes times{.chunks = std::vector<PathTimes::OfChunk>(step.layout.chunks.size()), .sends_block = step.sends_block()};
+  StageMeter meter(step, calls);
+  for (int stage = 0; stage < plan.pipeline; ++stage) {
+    const StageTimes measured = meter.measure(stage, stretches[stage]);
+    times.stages.push_back({measured.first_gather, measured.last_reduction});
+    for (const PassKind kind : kinds) {
+      std::array<Seconds, Block::most> in_block;
+      step.layout.stages[stage].each([&](Block block, int /*count*/) {
+        in_block[block.index] = calls.pass(stage, step.blocks.work(block, kind), stretches[stage]).all;
+      });
+      for (const int chunk : schedule.chunks_of(stage)) {
+        Seconds& pass = times.chunks[chunk].passes[kind.index()] = step.pass_gap();
+        step.layout.chunks[chunk].counts.each([&](Block block, int count) { pass += in_block[block.index] * count; });
+      }
+    }
+    for (const int chunk : schedule.chunks_of(stage)) {
+      times.chunks[chunk].onward = calls.send(stage, schedule.heading(chunk, true));
+      times.chunks[chunk].back = calls.send(stage, schedule.heading(chunk, false));
+    }
+  }
+  const auto path = [&](std::int64_t count) { return longest_path(schedule, static_cast<int>(count), times); };
+  const std::int64_t count = step.share.micro_batches;
+  const std::int64_t shorter = short_run(plan, count);
+  const std::int64_t longer = shorter + plan.pipeline;
+  if (count <= shorter + longer) return path(count);
+  const Seconds second = path(longer);
+  return second + (second - path(shorter)) * (static_cast<double>(count - longer) / plan.pipeline);
+}
 
-Seconds routed_step_time(const StepModel& step, const RouteBook& routes, Seconds to_beat) {
+// The optimizer follows whatever `to_gradients` bounds.
+template <class ToGradients>
+Seconds with_optimizer(const StepModel& step, const RouteBook& routes, Seconds to_beat, ToGradients to_gradients) {
   const Plan& plan = step.plan();
   std::vector<double> stretches(plan.pipeline, 1);
   if (!step.setup.speeds.empty()) stretches = stage_speeds(step.setup.speeds, plan, step.couples_replicas());
@@ -259,8 +278,18 @@ Seconds routed_step_time(const StepModel& step, const RouteBook& routes, Seconds
   RoutedCalls calls(step, routes);
   return bound_over_hashes(step, to_beat, [&](std::uint64_t hash_seed) {
     calls.use_hash(hash_seed);
-    return least_to_gradients(step, calls, stretches) + optimizer;
+    return to_gradients(step, calls, stretches) + optimizer;
   });
+}
+
+}  // namespace
+
+Seconds routed_step_time(const StepModel& step, const RouteBook& routes, Seconds to_beat) {
+  return with_optimizer(step, routes, to_beat, least_to_gradients);
+}
+
+Seconds scheduled_step_time(const StepModel& step, const RouteBook& routes, Seconds to_beat) {
+  return with_optimizer(step, routes, to_beat, least_along_passes);
 }
 
 }  // namespace rackcast::training

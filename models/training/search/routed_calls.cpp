@@ -20,6 +20,17 @@ Seconds RoutedCalls::send(int stage, Heading heading) {
   return time(stage, axis_count + static_cast<int>(heading), step_.send()).time;
 }
 
+RoutedCalls::PassTime RoutedCalls::pass(int stage, const Work& work, double stretch) {
+  PassTime sum;
+  for (const Segment& segment : work) {
+    const Seconds kernels = segment.kernels.total() + segment.kernels.kernels() * (stretch - 1);
+    const auto [call, slowdown] = segment.exchange ? collective(stage, *segment.exchange) : Timed{};
+    sum.all += segment_time(segment.overlapped, kernels, call, slowdown);
+    if (!segment.overlapped || kernels * (1 + slowdown) > call) sum.dragged += kernels;
+  }
+  return sum;
+}
+
 RoutedCalls::Timed RoutedCalls::time(int stage, int lane, const Call& call) {
   const JobSetup& setup = step_.setup;
   auto known = std::ranges::find_if(known_, [&](const Known& it) {

@@ -17,12 +17,19 @@ class RoutedCalls {
     double slowdown = 0;  // of the kernels beside it
   };
 
+  struct PassTime {
+    Seconds all;
+    Seconds dragged;  // the kernels that a further call would slow: those that outlast their own collective
+  };
+
   // Both must outlive it.
   RoutedCalls(const StepModel& step, const RouteBook& routes) : step_(step), routes_(routes) {}
 
   void use_hash(std::uint64_t hash_seed);
   Timed collective(int stage, const Exchange& exchange);
   Seconds send(int stage, Heading heading);
+  // With kernels that take `stretch` times as long as a mean GPU's.
+  PassTime pass(int stage, const Work& work, double stretch);
 
  private:
   // One call, as it was last timed.

@@ -300,7 +300,7 @@ class SetSearch {
 
   void time_step(const Branch& branch) {
     ++counts_.simulated;
-    push(branch, Step::simulated, searched_step_time(step_of(branch)->model()));
+    push(branch, Step::simulated, searched_step(step_of(branch)->model()).time);
   }
 
   const SpanQuestion& question_;

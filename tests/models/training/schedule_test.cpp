@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "models/training/schedule/busiest_stage.hpp"
+#include "models/training/schedule/longest_path.hpp"
 #include "sim/executor.hpp"
 
 using namespace rackcast;
@@ -239,4 +240,29 @@ TEST_CASE("no order deadlocks, or beats the busiest stage's bound") {
     REQUIRE(engine_time(plan, count, {10, 22, 8, 32}) >=
             busiest_stage_time(plan, Schedule(plan, count), count, cost).value);
   });
+}
+
+TEST_CASE("the longest path through a schedule is the engine's time") {
+  for_many_pipelines([](const Plan& plan, int count) {
+    if (plan.overlap_experts) return;
+    constexpr PassTimes times{10, 22, 8};
+    PathTimes::OfChunk chunk;
+    for (const PassKind kind : pass_kinds(plan)) chunk.passes[kind.index()] = {times.of(kind)};
+    const PathTimes path{std::vector(std::size_t{1} * plan.pipeline * plan.virtual_stages, chunk),
+                         std::vector<PathTimes::OfStage>(plan.pipeline)};
+    REQUIRE(longest_path(Schedule(plan, count), count, path).value == engine_time(plan, count, times));
+  });
+}
+
+TEST_CASE("the longest path counts sends, and what comes before and after the passes") {
+  const Plan plan{.pipeline = 2};
+  PathTimes::OfChunk first{.onward = {4}}, second{.back = {4}};
+  first.passes.fill({10});
+  second.passes.fill({10});
+  PathTimes times{{first, second}, {{.before = {1}, .after = {2}}, {}}};
+  // The second stage starts at 1 + 10 + 4 and runs four passes. The last gradient then takes 4 + 10 + 2.
+  CHECK(longest_path(Schedule(plan, 2), 2, times).value == 15 + 40 + 16);
+  // It also waits for its first send.
+  times.sends_block = true;
+  CHECK(longest_path(Schedule(plan, 2), 2, times).value == 15 + 44 + 16);
 }

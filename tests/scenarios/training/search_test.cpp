@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "sim/random.hpp"
 #include "tests/scenarios/scenario_helpers.hpp"
 #include "tests/scenarios/training/trained.hpp"
@@ -77,6 +79,62 @@ TEST_CASE("under every schedule and key, no lower bound exceeds the simulated ti
     CHECK(exhaustive.highest_bound <= 1);
     CHECK(exhaustive.highest_bound > 0.8);
     CHECK(search(scenario).best.front().step_time.value == exhaustive.best.front().step_time.value);
+  }
+}
+
+TEST_CASE("on slow, crowded and scattered clusters, no lower bound exceeds the simulated time") {
+  const std::vector<std::string> clusters{
+      R"("stragglers": {"slow_gpu_speed": 0.4})",
+      R"("stragglers": {"speed_spread": 0.05})",
+      R"("stragglers": {"slow_link_speed": 0.02})",
+      R"("placement": "scattered", "fabric": {"technology": "roce", "switch_ports": 8})",
+      R"("placement": "scattered", "fabric": {"switch_ports": 8, "oversubscription": 3})",
+      R"("node": {"nics": 1})"};
+  for (int number = 0; number < (getenv("N") ? atoi(getenv("N")) : 3 * std::ssize(clusters)); ++number) {
+    Random random(mix(0x510, number));
+    const bool routed = random.below(4) == 0;
+    const int layers = 4 + static_cast<int>(random.below(5));
+    const int hidden = 2048 << random.below(2);
+    const int batch = 16 << random.below(3);
+    const char* trainer = random.below(3) == 0 ? "pytorch" : "megatron-core";
+    const int tensor = 1 << random.below(3);
+    const std::string job = fmt::format(
+        R"("model": {{"layers": {}, "hidden": {}, "heads": 16{}}}, "global_batch": {}, "software": "{}", "gpus": 16,
+           "plan": {{"base": "auto", "tensor": {}, "context": 1, "micro_batch": 1, "overlap_tensor": false}})",
+        layers, hidden, routed ? R"(, "experts": {"count": 2, "active": 1, "ffn_hidden": 4096})" : "", batch, trainer,
+        tensor);
+    Json cluster = Json::parse(R"({"gpus": 16, "node": {"gpus": 4, "nics": 4, "nic_rate": "200 Gb/s"}})");
+    cluster.merge_patch(Json::parse("{" + clusters[number % clusters.size()] + "}"));
+    if (cluster.contains("placement")) cluster["gpus"] = 48;
+    const std::string keys = cluster.dump();
+    INFO(job, keys);
+    const Scenario scenario = training_scenario(job, keys.substr(1, keys.size() - 2));
+    const PlanSearch exhaustive = search(scenario, {.keep = 3, .exhaustive = true});
+    const PlanSearch pruned = search(scenario, {.keep = 3});
+    CHECK(exhaustive.highest_bound <= 1);
+    CHECK(pruned.simulated < exhaustive.simulated);
+    REQUIRE(pruned.best.size() == exhaustive.best.size());
+    for (std::size_t place = 0; place < pruned.best.size(); ++place) {
+      CHECK(pruned.best[place].plan == exhaustive.best[place].plan);
+    }
+  }
+}
+
+TEST_CASE("where memory is short, the pruned search finds the exhaustive search's winner") {
+  // The model's weights and state take 63 GB in all, and its activations 18 GB for each sequence of 8,192 tokens.
+  for (const int memory : {20, 28, 40}) {
+    for (const char* trainer : {"megatron-core", "pytorch"}) {
+      INFO(memory, " GB, ", trainer);
+      const Scenario scenario = training_scenario(
+          fmt::format(R"("sequence_length": 8192, "global_batch": 8, "software": "{}", "gpus": 8,
+                         "plan": {{"base": "auto", "tensor": 1, "context": 1}})",
+                      trainer),
+          fmt::format(R"("nodes": 1, "node": {{"gpu": {{"base": "h100-sxm", "memory": "{} GB"}}}})", memory));
+      const PlanSearch exhaustive = search(scenario, {.exhaustive = true});
+      CHECK(exhaustive.candidates > exhaustive.fitting);
+      CHECK(exhaustive.highest_bound <= 1);
+      CHECK(search(scenario).best.front().plan == exhaustive.best.front().plan);
+    }
   }
 }
 
