@@ -137,7 +137,8 @@ std::optional<SearchedStep> searched_step_if_quick(const StepModel& step) {
   if (seeds.size() > 1 || setup.options.neighbours) return std::nullopt;
   auto folded = std::make_shared<StepBuilder>(step, FoldLevel::stage, seeds.front());
   if (folded->detail() == Detail::every_segment || wants_unfolding(step, *folded)) return std::nullopt;
-  return as_searched(step, {std::make_unique<StepTimer>(step, seeds.front(), std::move(folded), effort_for_a_searched_plan)});
+  return as_searched(step,
+                     {std::make_unique<StepTimer>(step, seeds.front(), std::move(folded), effort_for_a_searched_plan)});
 }
 
 TrainingResult simulate_plan(const JobSetup& setup, const Plan& plan) {

@@ -20,15 +20,15 @@ struct FittedPlan {
   Switches switches;
 };
 
-// A `following` sharding needs no less memory than some `leading` one, and breaks no fewer rules. So its plans recompute
-// no less, and none fits unless a leading one does.
+// A `following` sharding needs no less memory than some `leading` one, and breaks no fewer rules. So its plans
+// recompute no less, and none fits unless a leading one does.
 enum class Shardings { leading, following };
 
 // What came of completing an order of passes.
 struct Fitting {
   std::vector<FittedPlan> plans;
   int unfit = 0;
-  bool has_others = false;  // whether there are shardings of the other kind
+  bool has_others = false;                                      // whether there are shardings of the other kind
   Bytes least_memory{std::numeric_limits<double>::infinity()};  // of the plans that would start
   LaunchRules::Set fewest_broken = 0;                           // by any plan that would not
 };

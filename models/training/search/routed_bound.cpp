@@ -231,7 +231,8 @@ Seconds least_along_passes(const StepModel& step, RoutedCalls& calls, const std:
   const Plan& plan = step.plan();
   const Schedule& schedule = step.schedule();
   const std::vector<PassKind> kinds = pass_kinds(plan);
-  PathTimes times{.chunks = std::vector<PathTimes::OfChunk>(step.layout.chunks.size()), .sends_block = step.sends_block()};
+  PathTimes times{.chunks = std::vector<PathTimes::OfChunk>(step.layout.chunks.size()),
+                  .sends_block = step.sends_block()};
   StageMeter meter(step, calls);
   for (int stage = 0; stage < plan.pipeline; ++stage) {
     const StageTimes measured = meter.measure(stage, stretches[stage]);

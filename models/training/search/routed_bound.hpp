@@ -9,7 +9,8 @@ namespace rackcast::training {
 // own route allows, and every stage runs at the pace of its slowest GPU. So a slow link, a slow GPU and the collisions
 // within a call all count. Once it is sure to exceed `to_beat`, it is any time that does.
 Seconds routed_step_time(const StepModel& step, const RouteBook& routes, Seconds to_beat);
-// Another such bound, which follows a pipeline pass by pass. It sees every stall, but little of the data-parallel calls.
+// Another such bound, which follows a pipeline pass by pass. It sees every stall, but little of the data-parallel
+// calls.
 Seconds scheduled_step_time(const StepModel& step, const RouteBook& routes, Seconds to_beat);
 
 }  // namespace rackcast::training

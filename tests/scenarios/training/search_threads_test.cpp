@@ -28,12 +28,13 @@ std::string in_full(const PlanSearch& found) {
 
 std::vector<Scenario> searched_scenarios() {
   const std::string job = R"("global_batch": 96, "plan": "auto")";
-  return {training_scenario(job, R"("nodes": 5)"),
-          training_scenario(job, R"("nodes": 4, "stragglers": {"slow_gpu_speed": 0.5})"),
-          training_scenario(job + R"(, "gpus": 32)",
-                            R"("nodes": 16, "placement": "scattered", "fabric": {"technology": "roce"})"),
-          training_scenario(job + R"(, "model": {"layers": 4, "experts": {"count": 8, "active": 2, "ffn_hidden": 4096}})",
-                            R"("nodes": 2)")};
+  return {
+      training_scenario(job, R"("nodes": 5)"),
+      training_scenario(job, R"("nodes": 4, "stragglers": {"slow_gpu_speed": 0.5})"),
+      training_scenario(job + R"(, "gpus": 32)",
+                        R"("nodes": 16, "placement": "scattered", "fabric": {"technology": "roce"})"),
+      training_scenario(job + R"(, "model": {"layers": 4, "experts": {"count": 8, "active": 2, "ffn_hidden": 4096}})",
+                        R"("nodes": 2)")};
 }
 
 TEST_CASE("a search finds the same on any number of threads, and beside other searches") {
