@@ -15,16 +15,14 @@ HERE = Path(__file__).resolve().parent
 GPT3 = str(HERE / "gpt3-175b.json")
 PLAIN = str(HERE / "plain-search.json")
 SCATTERED = ["cluster.gpus=2048", "workload.gpus=512", "cluster.placement=scattered"]
+DEEPSEEK = ["cluster.gpus=2048", "workload.model=deepseek-v3", "workload.sequence_length=4096"]
 HARD_SEARCHES = {
     "One GPU at 40% of its speed": ["cluster.stragglers.slow_gpu_speed=0.4"],
     "One link at 1% of its speed": [*SCATTERED, "cluster.node=dgx-h200", "cluster.stragglers.slow_link_speed=0.01"],
     "Scattered, on RoCE": [*SCATTERED, "cluster.fabric.technology=roce"],
-    "DeepSeek-V3 on 2,048 GPUs": [
-        "cluster.gpus=2048",
-        "workload.model=deepseek-v3",
-        "workload.sequence_length=4096",
-        "workload.global_batch=15360",
-    ],
+    "DeepSeek-V3 on 2,048 GPUs": [*DEEPSEEK, "workload.global_batch=16384"],
+    # This batch does not divide among the GPUs, so two further searches look for a better one.
+    "The same, with nearby batches": [*DEEPSEEK, "workload.global_batch=15360"],
 }
 
 

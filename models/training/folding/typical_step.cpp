@@ -134,7 +134,8 @@ SearchedStep searched_step(const StepModel& step) {
 std::optional<SearchedStep> searched_step_if_quick(const StepModel& step) {
   const JobSetup& setup = step.setup;
   const std::vector<std::uint64_t> seeds = hash_seeds(setup.network, setup.options.seed, setup.job.gpus);
-  if (seeds.size() > 1 || setup.options.neighbours) return std::nullopt;
+  const bool crowded = setup.options.neighbours || setup.network.cluster().placement == Placement::scattered;
+  if (seeds.size() > 1 || crowded) return std::nullopt;
   auto folded = std::make_shared<StepBuilder>(step, FoldLevel::stage, seeds.front());
   if (folded->detail() == Detail::every_segment || wants_unfolding(step, *folded)) return std::nullopt;
   return as_searched(step,

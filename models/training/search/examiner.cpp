@@ -13,6 +13,8 @@ namespace {
 constexpr double bound_tolerance = 0.998;
 // The chains add up estimates of collectives, which can be 3% above the simulated ones where groups share a NIC.
 constexpr double chain_tolerance = 0.98;
+// A data-parallel call is taken to slow a whole block evenly, where it may meet less than its share of the kernels.
+constexpr double drag_tolerance = 0.998;
 // Contention can reorder transfers, and so now and then shortens a step a little.
 constexpr double sketch_tolerance = 0.992;
 // A shape's placements are listed a band of sizes at a time, each this much of the one above.
@@ -105,9 +107,12 @@ void Examiner::time_step(Candidate candidate, Seconds to_beat, Findings& found) 
   }
   const PlannedStep planned(setup, candidate.draft.plan);
   const StepModel& step = planned.model;
+  if (getenv("OVER") && candidate.known == Known::scheduled) { const Seconds t = searched_step(step).time; const double b=candidate.draft.batch; if (candidate.time*b > t*atof(getenv("OVER"))) fprintf(stderr, "OVER all %.4f layers %.4f chain %.4f routed %.4f path %.4f sketch %.4f %s m%d\n", candidate.time*b/t, tools_.bounds.of_plan(candidate.draft,candidate.switches)/t, step.least_step_time()/t, routed_step_time(step,tools_.routes,never)/t, step.plan().pipeline>1?scheduled_step_time(step,tools_.routes,never)/t:0., sketched_step_time(step,never)/t, describe_plan(step.plan()).c_str(), int(step.share.micro_batches)); } //STAT
   if (candidate.known == Known::layers) {
     Seconds least = step.least_step_time() * chain_tolerance / tools_.bounds.fastest_gpu();
-    if (least <= to_beat) least = std::max(least, routed_step_time(step, tools_.routes, to_beat));
+    if (least <= to_beat) {
+      least = std::max(least, routed_step_time(step, tools_.routes, to_beat / drag_tolerance) * drag_tolerance);
+    }
     found.add(std::move(candidate), step.plan().pipeline > 1 ? Known::routed : Known::scheduled, least);
   } else if (candidate.known == Known::routed) {
     found.add(std::move(candidate), Known::scheduled, scheduled_step_time(step, tools_.routes, to_beat));

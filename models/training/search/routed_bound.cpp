@@ -136,7 +136,9 @@ class StageMeter {
         times_.gathers.add(calls, count);
         if (!bucket.forward) times_.backward_gathers += calls.time * count;
         if (bucket.forward && first) times_.first_chunk_gathers += calls.time;
-        if (bucket.forward && first && bucket.first == 0) times_.first_gather = calls.time;
+        if (!bucket.forward || !first || bucket.first > 0) return;
+        // The host prepares the first pass meanwhile.
+        times_.first_gather = std::max(Seconds{}, calls.time - step_.pass_gap());
       };
       each_bucket(step_, step_.layout.chunks[chunk], true, add);
       if (period == ShardPeriod::round) each_bucket(step_, step_.layout.chunks[chunk], false, add);
