@@ -6,13 +6,9 @@
 
 #include "models/threads.hpp"
 #include "models/training/search/leaders.hpp"
-#include <ctime> //STAT
-#include <fmt/core.h> //STAT
 
 namespace rackcast::training {
 namespace {
-double cpu(){timespec t;clock_gettime(CLOCK_THREAD_CPUTIME_ID,&t);return t.tv_sec*1e3+t.tv_nsec/1e6;} //STAT
-const bool LOG=getenv("LOG"); //STAT
 
 // Candidates whose bounds lie this close to the least are looked at together. A plan seldom comes as near to its bound,
 // so nearly all of them would have had their turn anyway.
@@ -66,22 +62,15 @@ class BestFirst {
         leaders_(options.keep, ceiling) {}
 
   PlanSearch run() && {
-    double T[11]{};int N[11]{};double t0=cpu(); //STAT
     open_shapes();
-    T[9]=cpu()-t0; N[9]=tools_.space.shapes().size(); //STAT
     while (const std::optional<Known> known = next_queue()) {
-      t0=cpu(); //STAT
       const std::vector<Candidate> batch = take(*known);
       std::vector<Findings> findings(batch.size());
       in_parallel(batch.size(), [&](std::size_t index) {
-        const double t1=LOG?cpu():0; //STAT
         findings[index] = examiner_.look_closer(batch[index], to_beat(batch[index]));
-        if(LOG&&*known>=Known::layers){auto&c=batch[index];auto&f=findings[index];fmt::print(stderr,"k{} {:.2f}ms {:.3f} -> {:.3f} {} b{}\n",int(*known),cpu()-t1,c.time.value*c.draft.batch,f.answer?f.answer->step_time.value:f.next[0].time.value*c.draft.batch,describe_plan(c.draft.plan),c.draft.batch);} //STAT
       });
       for (std::size_t index = 0; index < batch.size(); ++index) note(batch[index], findings[index]);
-      T[int(*known)]+=cpu()-t0; N[int(*known)]+=batch.size(); N[10]++; //STAT
     }
-    if(getenv("STAT")){const char*n[]={"shape","place","fit","follow","routed","path","sketch","sim","answer","open","batches"};std::string o=fmt::format("{} {}: ",tools_.trials.job().gpus,tools_.trials.node().gpu.name);for(int k=0;k<11;k++)o+=fmt::format("{} {}/{:.0f} ",n[k],N[k],T[k]);fmt::print(stderr,"{} hb {:.4f}/0\n",o,result_.highest_bound);} //STAT
     result_.best = leaders_.take();
     return std::move(result_);
   }

@@ -107,7 +107,6 @@ void Examiner::time_step(Candidate candidate, Seconds to_beat, Findings& found) 
   }
   const PlannedStep planned(setup, candidate.draft.plan);
   const StepModel& step = planned.model;
-  if (getenv("OVER") && candidate.known == Known::scheduled) { const Seconds t = searched_step(step).time; const double b=candidate.draft.batch; if (candidate.time*b > t*atof(getenv("OVER"))) fprintf(stderr, "OVER all %.4f layers %.4f chain %.4f routed %.4f path %.4f sketch %.4f %s m%d\n", candidate.time*b/t, tools_.bounds.of_plan(candidate.draft,candidate.switches)/t, step.least_step_time()/t, routed_step_time(step,tools_.routes,never)/t, step.plan().pipeline>1?scheduled_step_time(step,tools_.routes,never)/t:0., sketched_step_time(step,never)/t, describe_plan(step.plan()).c_str(), int(step.share.micro_batches)); } //STAT
   if (candidate.known == Known::layers) {
     Seconds least = step.least_step_time() * chain_tolerance / tools_.bounds.fastest_gpu();
     if (least <= to_beat) {

@@ -90,7 +90,7 @@ TEST_CASE("on slow, crowded and scattered clusters, no lower bound exceeds the s
       R"("placement": "scattered", "fabric": {"technology": "roce", "switch_ports": 8})",
       R"("placement": "scattered", "fabric": {"switch_ports": 8, "oversubscription": 3})",
       R"("node": {"nics": 1})"};
-  for (int number = 0; number < (getenv("N") ? atoi(getenv("N")) : 3 * std::ssize(clusters)); ++number) {
+  for (int number = 0; number < 6 * std::ssize(clusters); ++number) {
     Random random(mix(0x510, number));
     const bool routed = random.below(4) == 0;
     const int layers = 4 + static_cast<int>(random.below(5));
