@@ -154,13 +154,19 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
-  if (auto cluster = find_cluster_file(text, found.file, files)) return std::move(*cluster);
+  const std::string uncoloured = scan::contains(text, "\x1b[") ? clean_log(text) : "";
+  const std::string_view plain = uncoloured.empty() ? text : uncoloured;
+  if (auto cluster = find_cluster_file(plain, found.file, files)) return std::move(*cluster);
+  // A log that times no step still describes its job.
+  if (auto job = fault ? read_logged_settings(text, found.file) : std::nullopt) return inspect_job(std::move(*job));
+  if (auto job = trainers::read_job_file(text, found.file, files)) return inspect_job(std::move(*job));
   throw InputError(fault.value_or(Fault{
       found.file,
       {},
       {},
       "it is not a kind of file that Rackcast knows, or is cut short before its figures",
       "give the output of nccl-tests, nvidia-smi topo -m or rackcast-measure, a Megatron, NeMo or torchtitan log, "
+      "a launch script or a trainer's configuration, "
       "a PyTorch profiler or Chakra trace, a trace of requests, a model's config.json, a cluster's file (Slurm's "
       "configuration or listings, ibnetdiscover, NCCL's XML), or jobs with their submissions, GPUs and durations"}));
 }
@@ -203,9 +209,9 @@ std::string_view inspection_kind(const Inspection& inspection) {
   }
   if (const auto* cluster = std::get_if<ClusterFile>(&inspection.content)) return cluster_file_kind(*cluster);
   // In the order of Inspection::Content.
-  constexpr std::array<std::string_view, 11> kinds = {
+  constexpr std::array<std::string_view, 12> kinds = {
       "collective_log", "node_topology", "training_log", "profiler_trace", "kit_output", "model_config",
-      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace"};
+      "slurm_topology", "measurements",  "chakra_trace", "request_trace",  "job_trace",  "job_file"};
   static_assert(kinds.size() + 1 == std::variant_size_v<Inspection::Content>);
   return kinds.at(inspection.content.index());
 }

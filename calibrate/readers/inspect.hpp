@@ -10,6 +10,7 @@
 #include "calibrate/readers/kit_output.hpp"
 #include "calibrate/readers/node_topology.hpp"
 #include "calibrate/readers/profiler_trace.hpp"
+#include "calibrate/readers/training/inspected_job.hpp"
 #include "calibrate/readers/training_log.hpp"
 #include "models/trace/trace.hpp"
 #include "scenarios/import/arrivals.hpp"
@@ -35,8 +36,9 @@ struct OwnFile {
 
 // What a file holds, recognised by its content.
 struct Inspection {
-  using Content = std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer,
-                               ClusterFile, MeasurementLines, TraceSummary, RequestTrace, JobTrace, OwnFile>;
+  using Content =
+      std::variant<CollectiveLog, NodeTopology, TrainingLog, ProfilerTrace, KitOutput, Transformer, ClusterFile,
+                   MeasurementLines, TraceSummary, RequestTrace, JobTrace, InspectedJob, OwnFile>;
   std::string file;
   Content content;
   std::vector<std::string> warnings;  // those of the content too
@@ -44,7 +46,7 @@ struct Inspection {
 
 // "-" is standard input. Throws InputError where the file is of no known kind, or lacks what its kind needs.
 Inspection inspect(const std::string& path, const FileStore& files = *system_files());
-// `files` hold what the text includes.
+// `files` hold what the text includes or names.
 Inspection inspect_text(std::string_view text, const std::string& file, const FileStore& files = *no_files());
 
 // The `kind` of the JSON: "collective_log", "node_topology", ...
@@ -56,6 +58,8 @@ Json inspection_json(const Inspection& inspection);
 // Parts of a scenario, to paste into one.
 Json node_keys(const NodeTopology& topology);
 Json model_keys(const Transformer& model);
+// Its `software` is the trainer's name; `software_keys` has the switches too.
 Json workload_keys(const LoggedJob& job);
+Json software_keys(const LoggedJob& job);
 
 }  // namespace rackcast
