@@ -201,4 +201,12 @@ LayerActivations layer_activations(const RankShare& share, Block layer) {
   return saved;
 }
 
+std::vector<LayerActivations> activations_by_block(const RankShare& share, int types) {
+  std::vector<LayerActivations> all(Block::layer(types, false).index);
+  for (Block block = Block::layer(0, false); block.index < std::ssize(all); ++block.index) {
+    all[block.index] = layer_activations(share, block);
+  }
+  return all;
+}
+
 }  // namespace rackcast::training

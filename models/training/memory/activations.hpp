@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "models/training/rank_share.hpp"
 
 namespace rackcast::training {
@@ -13,6 +15,8 @@ struct LayerActivations {
 };
 
 LayerActivations layer_activations(const RankShare& share, Block layer);
+// By block, for every type of layer, recomputed and not. They depend only on how a layer is split and run.
+std::vector<LayerActivations> activations_by_block(const RankShare& share, int types);
 
 // Whether the modules of selective recomputation run that step of the layer again.
 bool is_recomputed(const RankShare& share, const layers::LayerSteps& layer, const layers::Step& step);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/training/memory/activations.hpp"
-
 namespace rackcast::training {
 namespace {
 
@@ -80,29 +78,16 @@ void add_model_state(TrainingMemory& memory, const RankShare& share, const Stage
   memory.optimizer = Bytes{kept(stage.trained, plan.zero >= 1) * state} + gibibytes(trainer.fitted.buffer_gibibytes);
 }
 
-}  // namespace
-
-Bytes usable_memory(Bytes capacity) { return capacity * (1 - allocator_slack) - std::min(cuda_and_nccl, capacity / 8); }
-
-Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
-  const Transformer& model = share.job.model;
-  const double parameters =
-      share.job.lora ? share.trained(layout.whole).total() * share.plan.tensor : total_parameters(model);
-  return {parameters * (fp32_bytes + moment_bytes(share.job))};
-}
-
-TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
-  return peak_memory(share, layout, capacity, 0, share.plan.pipeline);
-}
-
-TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end) {
+template <class Saved>
+TrainingMemory fullest_stage(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end,
+                             Saved saved_by) {
   const Plan& plan = share.plan;
   std::array<Bytes, Block::most> kept;
   Bytes running;
   double largest_layer = 0;
   layout.whole.each([&](Block block, int /*count*/) {
     if (!block.is_layer()) return;
-    const LayerActivations layer = layer_activations(share, block);
+    const LayerActivations layer = saved_by(block);
     kept[block.index] = layer.kept;
     // The next layer's offloaded tensors come back while this one runs.
     running = std::max(running, layer.all - layer.kept + layer.offloaded + layer.scratch);
@@ -149,6 +134,32 @@ TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout,
   }
   fullest.fits = fullest.peak() <= usable_memory(capacity);
   return fullest;
+}
+
+}  // namespace
+
+Bytes usable_memory(Bytes capacity) { return capacity * (1 - allocator_slack) - std::min(cuda_and_nccl, capacity / 8); }
+
+Bytes checkpoint_size(const RankShare& share, const PipelineLayout& layout) {
+  const Transformer& model = share.job.model;
+  const double parameters =
+      share.job.lora ? share.trained(layout.whole).total() * share.plan.tensor : total_parameters(model);
+  return {parameters * (fp32_bytes + moment_bytes(share.job))};
+}
+
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity) {
+  return peak_memory(share, layout, capacity, 0, share.plan.pipeline);
+}
+
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity,
+                           std::span<const LayerActivations> activations) {
+  return fullest_stage(share, layout, capacity, 0, share.plan.pipeline,
+                       [&](Block block) { return activations[block.index]; });
+}
+
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end) {
+  return fullest_stage(share, layout, capacity, first, end,
+                       [&](Block block) { return layer_activations(share, block); });
 }
 
 }  // namespace rackcast::training

@@ -1,12 +1,17 @@
 #pragma once
 
-#include "models/training/rank_share.hpp"
+#include <span>
+
+#include "models/training/memory/activations.hpp"
 #include "models/training/training.hpp"
 
 namespace rackcast::training {
 
 // The allocated tensors of the fullest GPU, at their peak.
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity);
+// The same, for one who knows the plan's `activations_by_block`.
+TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity,
+                           std::span<const LayerActivations> activations);
 // Among the stages from `first` to before `end`.
 TrainingMemory peak_memory(const RankShare& share, const PipelineLayout& layout, Bytes capacity, int first, int end);
 

@@ -89,8 +89,9 @@ class BestFirst {
       for (const SwitchLadder& ladder : choice_.ladders(shape)) shapes.emplace_back(&shape, &ladder);
     }
     std::vector<Candidate> opened(shapes.size());
-    in_parallel(shapes.size(),
-                [&](std::size_t index) { opened[index] = examiner_.open(*shapes[index].first, *shapes[index].second); });
+    in_parallel(shapes.size(), [&](std::size_t index) {
+      opened[index] = examiner_.open(*shapes[index].first, *shapes[index].second);
+    });
     for (const Candidate& shape : opened) push(shape);
   }
 

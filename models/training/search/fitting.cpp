@@ -74,6 +74,14 @@ bool is_as_lean(const Plan& plan, const Plan& other) {
   return plan.zero == other.zero ? plan.shard_group == other.shard_group : plan.zero == 1 && other.zero == 0;
 }
 
+// CUDA graphs take memory only where a graph of the whole step pads the experts.
+bool take_same_memory(const TrainingJob& job, Switches some, const Switches& others) {
+  const auto pads = [&](const Switches& it) { return job.model.experts && it.cuda_graphs == CudaGraphs::step; };
+  if (pads(some) != pads(others)) return false;
+  some.cuda_graphs = others.cuda_graphs;
+  return some == others;
+}
+
 void keep_fewest(LaunchRules::Set& fewest, LaunchRules::Set broken) {
   if (broken != 0 && (fewest == 0 || std::popcount(broken) < std::popcount(fewest))) fewest = broken;
 }
@@ -117,11 +125,18 @@ bool Fitter::starts(const Trial& trial, const Plan& plan, Fitting& found) const 
   return broken == 0;
 }
 
-bool Fitter::fits(const Trial& trial, const RankShare& share, Fitting& found) const {
-  const TrainingMemory memory = peak_memory(share, trial.blueprint.layout(share.plan), trials_.node().gpu.memory);
+TrainingMemory Fitter::weigh(const Trial& trial, const RankShare& share, Fitting& found) const {
+  const Plan& plan = share.plan;
+  const std::vector<LayerActivations>& activations = activations_.of(
+      {plan.tensor, plan.context, plan.expert, plan.expert_tensor, plan.micro_batch, plan.sequence_parallel ? 1 : 0,
+       static_cast<int>(plan.context_exchange), static_cast<int>(plan.recompute), plan.recompute_modules.bits(),
+       plan.offload.bits(), trial.switches.number()},
+      [&] { return activations_by_block(share, static_cast<int>(trial.blueprint.layers(plan).size())); });
+  const TrainingMemory memory =
+      peak_memory(share, trial.blueprint.layout(plan), trials_.node().gpu.memory, activations);
   found.least_memory = std::min(found.least_memory, memory.peak());
   if (!memory.fits) ++found.unfit;
-  return memory.fits;
+  return memory;
 }
 
 std::optional<Plan> Fitter::fewest_modules(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const {
@@ -131,22 +146,30 @@ std::optional<Plan> Fitter::fewest_modules(const Trial& trial, RankShare share, 
   // From the most down, since most plans that come here fit under none.
   for (std::size_t count = std::min(needed.module_sets, module_sets_.size() + 1); count > 1; --count) {
     plan.recompute_modules = module_sets_[count - 2];
-    if (!starts(trial, plan, found)) continue;
-    if (!fits(trial, share, found)) break;
+    if (!starts(trial, plan, found)) {
+      needed.refused = true;
+      continue;
+    }
+    if (!weigh(trial, share, found).fits) break;
     fewest = plan;
     needed.module_sets = count - 1;
   }
   return fewest;
 }
 
-std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const {
+std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, std::optional<Bytes> unaided,
+                                          Needed& needed, Fitting& found) const {
   Plan& plan = share.plan;
   const Choice<int>& asked = space_.request().recompute_layers;
   plan.recompute = Recompute::full;
   plan.recompute_layers = asked.value_or(0);
-  if (!may_recompute_layers_ || needed.layers_a_chunk == 1 || !starts(trial, plan, found)) return {};
+  if (!may_recompute_layers_ || needed.layers_a_chunk == 1) return {};
+  if (!starts(trial, plan, found)) {
+    needed.refused = true;
+    return {};
+  }
   if (asked.kind != asked.searched || !space_.offers().recompute_layers) {
-    if (!fits(trial, share, found)) return {};
+    if (!weigh(trial, share, found).fits) return {};
     needed.layers_a_chunk = 1;
     return plan;
   }
@@ -158,10 +181,21 @@ std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, N
     return share;
   };
   int enough = std::min(divide_up(layers, chunks), needed.layers_a_chunk - 1);
-  if (!fits(trial, with(enough), found)) return {};
+  TrainingMemory within = weigh(trial, with(enough), found);
+  if (!within.fits) return {};
+  std::optional<Bytes> over = unaided;
   for (int too_few = 0; enough - too_few > 1;) {
-    const int middle = (enough + too_few) / 2;
-    (fits(trial, with(middle), found) ? enough : too_few) = middle;
+    // Each further layer frees about as much as the last.
+    const double way = over ? (*over - usable_memory(within.capacity)) / (*over - within.peak()) : 0.5;
+    const int guess =
+        std::clamp(too_few + static_cast<int>(std::ceil(way * (enough - too_few))), too_few + 1, enough - 1);
+    if (const TrainingMemory memory = weigh(trial, with(guess), found); memory.fits) {
+      enough = guess;
+      within = memory;
+    } else {
+      too_few = guess;
+      over = memory.peak();
+    }
   }
   needed.layers_a_chunk = enough;
   return with(enough).plan;
@@ -169,7 +203,9 @@ std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, N
 
 void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, Fitting& found) const {
   Needed needed;
+  const Trial* last = nullptr;  // that was weighed
   for (Switches switches : ladder) {
+    if (last != nullptr && !needed.refused && take_same_memory(trials_.job(), last->switches, switches)) continue;
     const Trial* trial = &trials_.of(draft, switches);
     if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan, found)) {
       switches.fp8_weights = false;
@@ -178,12 +214,17 @@ void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, Fitting& foun
     // Recomputation mends no rule.
     if (!starts(*trial, draft.plan, found)) continue;
     const RankShare share(trial->blueprint, draft.plan);
-    if (may_keep_all_ && fits(*trial, share, found)) {
-      found.plans.push_back({draft.plan, switches});
-      return;
+    std::optional<Bytes> unaided;
+    if (may_keep_all_) {
+      const TrainingMemory memory = weigh(*trial, share, found);
+      if (memory.fits) return found.plans.push_back({draft.plan, switches});
+      unaided = memory.peak();
     }
+    last = trial;
+    needed.refused = false;
     if (const auto plan = fewest_modules(*trial, share, needed, found)) found.plans.push_back({*plan, switches});
-    if (const auto plan = fewest_layers(*trial, share, needed, found)) found.plans.push_back({*plan, switches});
+    if (const auto plan = fewest_layers(*trial, share, unaided, needed, found))
+      found.plans.push_back({*plan, switches});
   }
 }
 

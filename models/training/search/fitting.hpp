@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/training/launch/rules.hpp"
+#include "models/training/memory/activations.hpp"
 #include "models/training/search/switch_choice.hpp"
 
 namespace rackcast::training {
@@ -57,6 +58,7 @@ class Fitter {
   struct Needed {
     std::size_t module_sets = std::numeric_limits<std::size_t>::max();
     int layers_a_chunk = std::numeric_limits<int>::max();
+    bool refused = false;  // whether a rule of the trainer's barred some recomputation under the last setting
   };
 
   bool any_fits();
@@ -64,10 +66,12 @@ class Fitter {
   std::vector<EnumSet<Offloaded>> offloads() const;
   void climb(const Draft& draft, const SwitchLadder& ladder, Fitting& found) const;
   bool starts(const Trial& trial, const Plan& plan, Fitting& found) const;
-  bool fits(const Trial& trial, const RankShare& share, Fitting& found) const;
+  TrainingMemory weigh(const Trial& trial, const RankShare& share, Fitting& found) const;
   // Recomputation has no bearing on a rank's share, so these change only the plan in it.
   std::optional<Plan> fewest_modules(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const;
-  std::optional<Plan> fewest_layers(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const;
+  // `unaided` is the peak without recomputation, if that is known.
+  std::optional<Plan> fewest_layers(const Trial& trial, RankShare share, std::optional<Bytes> unaided, Needed& needed,
+                                    Fitting& found) const;
 
   const PlanSpace& space_;
   const Trials& trials_;
@@ -75,6 +79,7 @@ class Fitter {
   Allowances allowances_;
   bool may_keep_all_ = false, may_recompute_layers_ = false;
   std::vector<EnumSet<RecomputedModule>> module_sets_;  // each holds the one before
+  Memo<11, std::vector<LayerActivations>> activations_;
   Bytes least_memory_{std::numeric_limits<double>::infinity()};
   LaunchRules::Set fewest_broken_ = 0;  // by any plan that would not start
 };

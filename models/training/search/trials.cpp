@@ -26,7 +26,7 @@ const Trial& Trials::of(int gpus, std::int64_t batch, const Switches& switches) 
     job.software.fp8_attention = switches.fp8_attention;
     job.software.fp8_weights = switches.fp8_weights;
     const Trainer& trainer = trainers_.of({switches.number()}, [&] { return trainer_for(job, profile_, node()); });
-    return Trial(std::move(job), trainer, blueprint_);
+    return Trial(std::move(job), switches, trainer, blueprint_);
   });
 }
 

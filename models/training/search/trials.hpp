@@ -26,9 +26,10 @@ struct Switches {
 // The user's job at one size, with one batch and one setting of the switches.
 class Trial {
  public:
-  Trial(TrainingJob chosen, const Trainer& trainer, const Blueprint& like)
-      : job(std::move(chosen)), blueprint(job, trainer, like) {}
+  Trial(TrainingJob chosen, const Switches& setting, const Trainer& trainer, const Blueprint& like)
+      : switches(setting), job(std::move(chosen)), blueprint(job, trainer, like) {}
 
+  const Switches switches;
   const TrainingJob job;
   const Blueprint blueprint;
 
