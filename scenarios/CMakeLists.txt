@@ -11,5 +11,5 @@ target_sources(rackcast_scenarios PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_p
 rackcast_embed(rackcast_scenarios example_files examples/*.json)
 target_link_libraries(rackcast_scenarios
   PUBLIC rackcast_models rackcast_topologies rackcast_sim nlohmann_json::nlohmann_json
-  PRIVATE fmt::fmt TBB::tbb ZLIB::ZLIB yaml-cpp tomlplusplus::tomlplusplus pugixml::pugixml)
+  PRIVATE fmt::fmt ZLIB::ZLIB yaml-cpp tomlplusplus::tomlplusplus pugixml::pugixml)
 rackcast_optimise_lightly(rackcast_scenarios)
