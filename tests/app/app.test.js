@@ -12,6 +12,10 @@ const offers = {
   cluster: { nodes: 4, node: { gpu: "h100-sxm", gpus: 8 } },
   variants: { Acme: { cost: { quote_usd: 1_000_000 } }, Bolt: { cost: { quote_usd: 1_200_000 } } },
 };
+const small = {
+  workload: { model: "gpt2", sequence_length: 1024, global_batch: 16 },
+  cluster: { nodes: 1, node: "dgx-h100" },
+};
 const fixture = (path) => readFileSync(join(root, "tests", path), "utf8");
 
 let browser, server;
@@ -74,6 +78,35 @@ visit("five questions make a study", {}, async (user, page) => {
   const { workload, cluster, variants } = await agreesWithCommandLine(user);
   assert.deepEqual([workload.model, cluster.gpus], ["llama-3.1-8b", 16]);
   assert.deepEqual(Object.keys(variants), ["InfiniBand", "Ethernet (RoCE)", "Spectrum-X"]);
+});
+
+visit("a job's script, its cluster and a price sheet make a study", {}, async (user, page) => {
+  const [picker] = await Promise.all([page.waitForEvent("filechooser"), user.press("Choose files…")]);
+  const paths = ["trainers/megatron.sbatch", "clusters/slurm.conf", "scenarios/quotes.csv"];
+  await picker.setFiles(paths.map((path) => join(root, "tests/fixtures", path)));
+  await page.getByText("A price sheet.").waitFor();
+  await page.getByLabel("Predict for how many GPUs?").fill("64");
+  await user.press("Make a study of these");
+  await user.verdict();
+  await page.getByRole("heading", { name: "What was made of your files" }).waitFor();
+  const { workload, cluster, cost } = await user.scenario();
+  assert.deepEqual([workload.sequence_length, workload.precision, workload.plan.tensor], [8192, "fp8", 2]);
+  assert.deepEqual([cluster.gpus, cost.prices], [64, "quotes.csv"]);
+  assert.ok((await user.download("report")).includes("$240,000"));
+});
+
+visit("a log makes a study, and what it leaves open is asked for", {}, async (user, page) => {
+  await user.drop({ "run.log": fixture("calibrate/fixtures/megatron.log") });
+  await user.press("Make a study of these");
+  await user.press("Show the field");
+  await page.locator("[aria-invalid=true]:focus").selectOption("h100-sxm");
+  assert.equal((await agreesWithCommandLine(user)).cluster.node.gpu, "h100-sxm");
+});
+
+visit("a budget is assumed for a search, and has a slider", { study: small }, async (user, page) => {
+  await page.getByLabel("Question").selectOption("design");
+  await user.slider("design.budget_usd").press("Home");
+  assert.ok((await agreesWithCommandLine(user, "design")).design.budget_usd < 500_000);
 });
 
 visit("candidates are added, copied, renamed and removed, and all is undone", { study: offers }, async (user, page) => {

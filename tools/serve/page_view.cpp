@@ -56,15 +56,16 @@ bool is_shown_otherwise(const Section& section) {
          std::ranges::any_of(section.blocks, [](const Block& it) { return std::holds_alternative<ClusterChart>(it); });
 }
 
-Json prices_json(const Result& result) {
-  const CostResult& cost = result.economics.cost;
+Json prices_json(const std::string& name, const std::vector<BillItem>& bill, double rent) {
   Json items = Json::array();
-  for (const BillItem& item : cost.items) {
+  double total = 0;
+  for (const BillItem& item : bill) {
+    total += item.usd();
     const bool matters = item.kind == PartKind::server || item.kind == PartKind::network_switch;
     if (!matters || item.usd() <= 0) continue;
     items.push_back({{"item", item.item}, {"description", item.description}, {"usd", item.price.usd}});
   }
-  return {{"name", result.name()}, {"rent", cost.rent.usd}, {"items", items}};
+  return {{"name", name}, {"total", total}, {"rent", rent}, {"items", items}};
 }
 
 }  // namespace
@@ -84,11 +85,18 @@ Json view_json(const Reply& reply) {
   } else if (!reply.results().empty()) {
     for (const Section& section : cluster_drawing(reply.results().front()).sections) add(section, "clusters");
   }
+  const bool is_one_page = reply.results().empty() || std::holds_alternative<PlanRanking>(reply.found);
   for (const Section& section : document.sections) {
-    if (!is_shown_otherwise(section)) add(section, reply.results().empty() ? "answer" : tab_of(section));
+    if (!is_shown_otherwise(section)) add(section, is_one_page ? "answer" : tab_of(section));
   }
   Json prices = Json::array();
-  for (const Result& result : reply.results()) prices.push_back(prices_json(result));
+  for (const Result& result : reply.results()) {
+    const CostResult& cost = result.economics.cost;
+    prices.push_back(prices_json(result.name(), cost.items, cost.rent.usd));
+  }
+  if (const auto* parts = std::get_if<command::Parts>(&reply.found)) {
+    prices.push_back(prices_json(parts->scenario.name, parts->bill.items, 0));
+  }
   return {{"title", document.title},
           {"subtitle", document.subtitle},
           {"verdict", document.verdict},

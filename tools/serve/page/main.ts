@@ -35,7 +35,7 @@ async function start(setup: Setup): Promise<void> {
     store.open(study, files);
     location.hash = "#study";
   };
-  const dropped = new DroppedFiles(open);
+  const dropped = new DroppedFiles(store, open);
   const drop = (files: File[]) => {
     void dropped.add(files);
   };

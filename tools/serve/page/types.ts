@@ -51,6 +51,7 @@ export interface Section {
 
 export interface Prices {
   name: string;
+  total: number;
   rent: number;
   items: { item: string; description: string; usd: number }[];
 }

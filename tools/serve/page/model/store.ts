@@ -116,7 +116,9 @@ export class Store {
   request(): Required<Pick<Request, "command" | "path" | "scenario" | "files">> & Request {
     const { study, command } = this;
     const scenario = scenarioText(study);
-    const named = [...this.files].filter(([name]) => scenario.includes(JSON.stringify(name).slice(1)));
+    // A Chakra trace is named by the common prefix of its files.
+    const isNamed = (name: string) => scenario.includes(JSON.stringify(name).slice(1));
+    const named = [...this.files].filter(([name]) => isNamed(name) || isNamed(name.replace(/\.\d+\.et(\.gz)?$/, "")));
     const takesOne = takesOneCandidate(command) && study.candidates.length > 0;
     const variant = takesOne ? nameOf(study, this.column) : undefined;
     return { command, variant, path: study.path, scenario, files: new Map(named) };

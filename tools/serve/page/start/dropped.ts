@@ -1,6 +1,7 @@
 // The screen that shows what Rackcast understands of each dropped file, and makes a study of them.
 import { brand, button, fill, h, pickFiles, reportHtml } from "../dom";
-import { at } from "../model/study";
+import type { Store } from "../model/store";
+import { at, nameOf, setKey, shared } from "../model/study";
 import { call, faultOf, placedFaultWords } from "../server";
 import type { Study } from "../types";
 
@@ -71,7 +72,10 @@ export class DroppedFiles {
     ),
   );
 
-  constructor(private readonly open: (study: Study, files: Map<string, Blob>) => void) {
+  constructor(
+    private readonly store: Store,
+    private readonly open: (study: Study, files: Map<string, Blob>) => void,
+  ) {
     this.show();
   }
 
@@ -131,8 +135,28 @@ export class DroppedFiles {
         h("details", {}, h("summary", {}, "What it says"), ...view.sections.map(({ html }) => reportHtml(html))),
       );
     } catch (error) {
-      return h("p.ui-problem", {}, placedFaultWords(faultOf(error)));
+      return (await this.asPriceSheet(path, file)) ?? h("p.ui-problem", {}, placedFaultWords(faultOf(error)));
     }
+  }
+
+  /** `inspect` knows no price sheets, but `init` does. */
+  private async asPriceSheet(path: string, file: Blob): Promise<HTMLElement | undefined> {
+    const key = ["cost", "prices"];
+    const made = await call("init", { files: new Map([[path, file]]) }).catch(faultOf);
+    if ("problem" in made) return h("p.ui-problem", {}, placedFaultWords(made));
+    if (at(made.base, key) !== path) return undefined;
+    const { store } = this;
+    const use = () => {
+      store.change((study) => setKey(study, shared, key, path));
+      store.addFile(path, file);
+      location.hash = "#study";
+    };
+    return h(
+      "div",
+      {},
+      h("p", {}, h("b", {}, "A price sheet."), " Its prices take the place of the catalog's."),
+      store.isOpen && button("ui-link", `Use it in “${nameOf(store.study, shared)}”`, use),
+    );
   }
 
   private show(): void {

@@ -72,7 +72,7 @@ const decisions: Record<string, Decision> = {
   tenure: {
     label: "Whether to own or rent",
     title: "Own or rent",
-    candidates: () => [
+    candidates: (): Candidate[] => [
       unchanged("Own"),
       { name: "Reserve for 3 years", patch: { cost: { kind: "rented", term: "reserved-3y", utilization: 0.8 } } },
       { name: "Rent by the hour", patch: { cost: { kind: "rented", utilization: 0.8 } } },

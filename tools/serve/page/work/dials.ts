@@ -277,10 +277,12 @@ function budgetDial(study: Study): Dial[] {
   ];
 }
 
-/** For one candidate, or with `shared` for all. A search chooses the hardware itself. */
-export function dialsOf(study: Study, answers: Answers, column: number, isSearch: boolean): Dial[] {
+/** For one candidate, or with `shared` for all. A search chooses the hardware itself, and a bill has no running costs. */
+export function dialsOf(study: Study, answers: Answers, column: number, command: string): Dial[] {
   const dials = new Dials(study, answers, column === shared ? clustersOf(study) : [column]).all();
-  return isSearch
+  if (command === "parts")
+    return dials.filter(({ group, key }) => group === "Hardware" || /^cost\.(prices|quote)/.test(key));
+  return command === "design"
     ? [
         ...budgetDial(study),
         ...dials.filter(({ group, key }) => group !== "Hardware" && !key.startsWith("cost.prices")),

@@ -27,13 +27,16 @@ export class Sections {
     const of = (name: string) => view.sections.filter((it) => it.tab === name).map(({ html }) => reportHtml(html));
     if (tab !== "answer") fill(this.element, ...of(tab));
     else {
+      const figures = of("answer");
+      const beforeDrawing = view.sections.some((it) => it.tab === "glance") ? 0 : 1;
       fill(
         this.element,
         reportHtml(view.figures),
         h("div.ui-glance", {}, ...of("glance")),
         ofFiles,
+        ...figures.slice(0, beforeDrawing),
         this.drawing(view),
-        ...of("answer"),
+        ...figures.slice(beforeDrawing),
         notes("Read with care", view.warnings),
       );
     }

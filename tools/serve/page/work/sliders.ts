@@ -2,9 +2,10 @@
 import { arrange, button, h, setChoices, setText, type Choice } from "../dom";
 import type { Answers } from "../model/answers";
 import { takesOneCandidate, type Store } from "../model/store";
-import { at, shared } from "../model/study";
+import { at, setKey, shared } from "../model/study";
 import { dialsOf, type Dial } from "./dials";
 
+const usualBudget = 5e6;
 const idOf = ({ key, columns }: Dial) => `${key}:${columns.join()}`;
 
 class Slider {
@@ -74,7 +75,9 @@ export class Sliders {
     const content = h("div.ui-side-content", {}, questionField, this.scopeField, this.list);
     this.element = h("div.ui-side", { role: "region", "aria-label": "What if" }, opener, content);
     this.question.addEventListener("change", () => {
-      store.choose(takesOneCandidate(this.question.value) ? store.column : shared, this.question.value);
+      const command = this.question.value;
+      if (command === "design") this.assumeBudget();
+      store.choose(takesOneCandidate(command) ? store.column : shared, command);
     });
     this.scope.addEventListener("change", () => {
       store.choose(Number(this.scope.value));
@@ -84,7 +87,7 @@ export class Sliders {
   update(): void {
     this.showQuestion();
     const { study, column, command, author } = this.store;
-    let dials = dialsOf(study, this.answers, column, command === "design");
+    let dials = dialsOf(study, this.answers, column, command);
     // While one is in use its key's sliders stay as they were, lest it pass another's value and take that one along.
     const inUse = this.sliders.get(author)?.dial.key;
     const held = [...this.sliders.values()].map(({ dial }) => dial).filter(({ key }) => key === inUse);
@@ -103,6 +106,15 @@ export class Sliders {
     });
     this.sliders = sliders;
     arrange(this.list, elements);
+  }
+
+  /** A search needs a limit. This one is about what the first candidate costs, and has a slider. */
+  private assumeBudget(): void {
+    const { base } = this.store.study;
+    if (at(base, ["design"]) !== undefined || at(base, ["sweep"]) !== undefined) return;
+    const price = this.answers.view?.prices[0]?.total ?? 0;
+    const budget = price > 0 ? Number((1.1 * price).toPrecision(2)) : usualBudget;
+    this.store.change((study) => setKey(study, shared, ["design", "budget_usd"], budget));
   }
 
   private heading(title: string): HTMLElement {
