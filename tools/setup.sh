@@ -87,6 +87,11 @@ compile() {
     sed -u -e '/^ninja: Entering/d' -e '/^ninja: no work/d' -e '/Re-checking globbed/d' >&2
 }
 
+# check_server PROGRAM EXPECTED: that copy of the program serves its page, and that file as the main comparison.
+check_server() {
+  RACKCAST_BUILD=$(dirname "$1") python3 -B "$root/tests/tools/server.py" | cmp - "$2"
+}
+
 # configure_sanitized FOLDER SANITIZERS [CMAKE_OPTION...]: makes that folder of the checkout the build, with Clang.
 configure_sanitized() {
   build=$root/$1

@@ -61,11 +61,13 @@ def client(server: Server, known: list[tuple[dict[str, Any], str]], until: float
     return counts
 
 
-def run(seconds: float) -> Outcome:
+def run(seconds: float, warm_up: int = 0) -> Outcome:
+    """`warm_up` studies go first, so that the store of simulations is full and any further growth is a leak."""
     scenarios = [study(nodes, years, 1) for nodes in (2, 4) for years in (3, 5)]
     known = [(scenario, printed(scenario)) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server, ThreadPoolExecutor(CLIENTS) as pool:
         files = server.open_files()
+        list(pool.map(lambda seed: server.answer("compare", study(2, 4, seed)), range(warm_up)))
         until = time.monotonic() + seconds
         clients = [pool.submit(client, server, known, until, seed) for seed in range(CLIENTS)]
         resident = []
@@ -80,7 +82,7 @@ def run(seconds: float) -> Outcome:
 
 
 if __name__ == "__main__":
-    outcome = run(float(sys.argv[1]) if len(sys.argv) > 1 else 60)
+    outcome = run(float(sys.argv[1]) if len(sys.argv) > 1 else 60, warm_up=400)
     print(outcome)
-    grew = outcome.resident_mb[-1] > 1.1 * outcome.resident_mb[4]
+    grew = outcome.resident_mb[-1] > 1.1 * outcome.resident_mb[1]
     sys.exit(1 if outcome.counts["wrong"] or outcome.files_left_open or outcome.status or grew else 0)

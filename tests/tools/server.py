@@ -81,3 +81,9 @@ class Server:
 
     def open_files(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+
+if __name__ == "__main__":  # for the tests of installed copies
+    with Server(Path.cwd()) as server:
+        assert "main.js" in server.ask("/")[1] and server.ask("/main.js")[0] == 200
+        print(server.answer("compare", subprocess.check_output([PROGRAM, "examples", "node-size"])), end="")

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t places_of_a_timeline = 4;
 constexpr std::size_t key_bytes_in_a_place = 16'384;
+constexpr std::size_t file_bytes_in_a_place = 262'144;  // a result may hold what was read, such as a trace of requests
 constexpr Bytes largest_remembered_file = mebibytes(64);
 
 // This is what is simulated, so a result can depend on nothing that its key leaves out.
@@ -39,8 +40,13 @@ void restore_prices(Scenario& simulated, const Scenario& asked) {
   simulated.memory = asked.memory;
 }
 
+struct SimulationKey {
+  std::string text;
+  std::size_t file_bytes = 0;
+};
+
 // A resolved scenario names a file by its absolute path, and a trace's files by their common prefix.
-void add_file_digests(std::string& key, const Json& value, const FileStore& files) {
+void add_file_digests(SimulationKey& key, const Json& value, const FileStore& files) {
   if (value.is_structured()) {
     for (const Json& inner : value) add_file_digests(key, inner, files);
   }
@@ -53,21 +59,22 @@ void add_file_digests(std::string& key, const Json& value, const FileStore& file
     const std::string path = join_path(folder, name);
     if (!name.starts_with(prefix.substr(prefix.rfind('/') + 1)) || files.is_folder(path)) continue;
     const std::string content = files.read_bytes(path, largest_remembered_file);
-    key += fmt::format("\n{} {} {}", name, content.size(), hash_text(content));
+    key.text += fmt::format("\n{} {} {}", name, content.size(), hash_text(content));
+    key.file_bytes += content.size();
   }
 }
 
 // Empty where the simulation depends on something that a key cannot hold.
-std::string simulation_key(const Scenario& scenario, const EvaluateOptions& options) {
-  if (options.neighbours || options.rhythm != nullptr || options.hardware) return "";
+SimulationKey simulation_key(const Scenario& scenario, const EvaluateOptions& options) {
+  if (options.neighbours || options.rhythm != nullptr || options.hardware) return {};
   const Json resolved = scenario_json(scenario);
-  std::string key = fmt::format("{} {} {} {} {} {} {}", options.every_rank, options.record_timeline,
+  SimulationKey key{fmt::format("{} {} {} {} {} {} {}", options.every_rank, options.record_timeline,
                                 static_cast<int>(options.network), options.find_frontier, options.in_a_mix,
-                                options.nearby_batches, resolved.dump(-1, ' ', false, Json::error_handler_t::replace));
+                                options.nearby_batches, resolved.dump(-1, ' ', false, Json::error_handler_t::replace))};
   try {
     add_file_digests(key, resolved, *scenario.origin.files);
   } catch (const InputError&) {
-    return "";  // too large or unreadable: the simulation says so, if it minds
+    return {};  // too large or unreadable: the simulation says so, if it minds
   }
   return key;
 }
@@ -83,12 +90,12 @@ struct SimulationMemory::Entry {
 
 Result SimulationMemory::recall(const Scenario& scenario, const EvaluateOptions& options, const Simulate& simulate) {
   const Scenario plain = without_prices(scenario);
-  std::string key = simulation_key(plain, options);
-  if (key.empty()) return simulate(scenario);
-  std::shared_ptr<const Entry> entry = find(key);
+  SimulationKey key = simulation_key(plain, options);
+  if (key.text.empty()) return simulate(scenario);
+  std::shared_ptr<const Entry> entry = find(key.text);
   if (!entry) {
-    const std::size_t places = (options.record_timeline ? places_of_a_timeline : 1) + key.size() / key_bytes_in_a_place;
-    auto made = std::make_shared<Entry>(Entry{std::move(key), places});
+    const std::size_t places = (options.record_timeline ? places_of_a_timeline : 1) + key.text.size() / key_bytes_in_a_place + key.file_bytes / file_bytes_in_a_place;
+    auto made = std::make_shared<Entry>(Entry{std::move(key.text), places});
     try {
       made->result = simulate(plain);
       // An entry holds on to no caller's files, nor to this memory.
