@@ -197,6 +197,13 @@ std::string explain_tie(const Result& a, const Result& b) {
   std::string why;
   if (differs_in("cluster.fabric") || differs_in("cluster.node.nic") || differs_in("cluster.placement")) {
     why = why_network_is_no_matter(a.summary, b.summary);
+  } else if (differs_in("cluster.node.gpu.") && !a.summary.parts.empty() && !b.summary.parts.empty()) {
+    const auto largest_part = [](const Summary& summary) {
+      const StepPart& part =
+          *std::ranges::max_element(summary.parts, {}, [](const StepPart& it) { return it.time.value; });
+      return fmt::format("{} of its time in {}", percent_words(part.time / summary.time), part_phrase(part.name));
+    };
+    why = fmt::format("the first spends {}, and the second {}", largest_part(a.summary), largest_part(b.summary));
   } else if (differs_in("cluster.node") && !b.summary.parts.empty()) {
     why = fmt::format("waiting for communication takes {} of the time for each {} on the first, and {} on the second",
                       percent_words(exposed_communication(a.summary)), a.summary.work,

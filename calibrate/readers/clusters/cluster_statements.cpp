@@ -172,7 +172,7 @@ class ClusterStater {
     if (earlier == out_.values.end()) {
       out_.values.push_back(std::move(statement));
     } else if (earlier->value != statement.value) {
-      out_.warnings.push_back(fmt::format("{} shows a network of {}, but {} shows {}, which counts", statement.place,
+      out_.warnings.push_back(fmt::format("{} shows a network of {}, but {} shows {}, which is used", statement.place,
                                           statement.value, earlier->place, earlier->value));
     }
   }

@@ -48,7 +48,7 @@ class NodeMerger {
     }
     only_scontrol_ = only_scontrol_ && source.list->source == NodeList::scontrol;
     if (!differing_.empty()) {
-      warnings_.push_back(fmt::format("{} gives other GPUs to {} than {}, which counts", *source.file,
+      warnings_.push_back(fmt::format("{} gives other GPUs to {} than {}, which is used", *source.file,
                                       first_few({fold_host_list(differing_)}), first_place_));
     }
     if (!unknown.empty()) {

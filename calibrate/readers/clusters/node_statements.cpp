@@ -62,7 +62,7 @@ class NodeStater {
   void state_detail(const Statement& detail) {
     if (const Statement* earlier = find(detail.key)) {
       if (earlier->value == detail.value) return;
-      out_.warnings.push_back(fmt::format("{} gives {} for {}, but {} gives {}, which counts", detail.place,
+      out_.warnings.push_back(fmt::format("{} gives {} for {}, but {} gives {}, which is used", detail.place,
                                           detail.value, earlier->key, earlier->place, earlier->value));
       return;
     }
@@ -84,7 +84,7 @@ class NodeStater {
       if (match.fit == GpuMatch::unknown) continue;
       const GpuMatch earlier = chosen == nullptr ? GpuMatch{} : match_gpu(chosen->gpu);
       if (!may_be_one_gpu(earlier, match)) {
-        out_.warnings.push_back(fmt::format("{} names the GPU {}, but {} names {}, which counts", account.place,
+        out_.warnings.push_back(fmt::format("{} names the GPU {}, but {} names {}, which is used", account.place,
                                             scan::excerpt(account.gpu), chosen->place, scan::excerpt(chosen->gpu)));
       } else if (chosen == nullptr || (earlier.fit == GpuMatch::likely && match.fit != GpuMatch::likely)) {
         chosen = &account;
@@ -143,7 +143,7 @@ class NodeStater {
       if (chosen == nullptr || (chosen->source == NodeAccount::measurement && account.gpus > chosen->gpus)) {
         chosen = &account;
       } else if (account.gpus > chosen->gpus || (account.gpus < chosen->gpus && !measured)) {
-        out_.warnings.push_back(fmt::format("{} shows {} GPUs in a node, but {} shows {}, which counts", account.place,
+        out_.warnings.push_back(fmt::format("{} shows {} GPUs in a node, but {} shows {}, which is used", account.place,
                                             account.gpus, chosen->place, chosen->gpus));
       }
     }

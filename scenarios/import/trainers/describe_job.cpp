@@ -375,7 +375,7 @@ void note_disagreements(std::span<const JobFile> files, Statements& joined) {
       const auto counted = std::ranges::find(joined.values, own.key, &Statement::key);
       if (counted == joined.values.end() || counted->value == own.value || own.basis > Statement::derived) continue;
       if (own.key == "workload.model" || own.key == "workload.tokens" || counted->place == own.place) continue;
-      joined.warnings.push_back(fmt::format("{} is {} in {}, but {} in {}, which counts", own.key,
+      joined.warnings.push_back(fmt::format("{} is {} in {}, but {} in {}, which is used", own.key,
                                             scan::excerpt(own.value), own.place, scan::excerpt(counted->value),
                                             counted->place.empty() ? "the trainer's defaults" : counted->place));
     }
