@@ -194,10 +194,11 @@ std::string explain_tie(const Result& a, const Result& b) {
   const auto differs_in = [&](std::string_view prefix) {
     return std::ranges::any_of(keys, [&](const std::string& key) { return key.starts_with(prefix); });
   };
+  const bool other_gpu = std::ranges::count(keys, "cluster.node.gpu") > 0 || differs_in("cluster.node.gpu.");
   std::string why;
   if (differs_in("cluster.fabric") || differs_in("cluster.node.nic") || differs_in("cluster.placement")) {
     why = why_network_is_no_matter(a.summary, b.summary);
-  } else if (differs_in("cluster.node.gpu.") && !a.summary.parts.empty() && !b.summary.parts.empty()) {
+  } else if (other_gpu && !a.summary.parts.empty() && !b.summary.parts.empty()) {
     const auto largest_part = [](const Summary& summary) {
       const StepPart& part =
           *std::ranges::max_element(summary.parts, {}, [](const StepPart& it) { return it.time.value; });

@@ -257,8 +257,10 @@ void declare_workload(Keys& keys, ServingWorkload& workload, const Cluster& clus
               job.router, {"round-robin", "least-loaded", "prefix"});
 
   keys.assume(job.plan.may_split, true);
-  keys.object_or_auto({"plan", "How the model is spread over the GPUs; `auto` searches for the cheapest", "`auto`"},
-                      [&](Keys& inner) { declare_serving_plan(inner, job.plan); });
+  keys.object_or_auto(
+      {"plan", "How the model is spread over the GPUs; `auto` searches for the best under the load and the target",
+       "`auto`"},
+      [&](Keys& inner) { declare_serving_plan(inner, job.plan); });
   if (keys.reading()) settle_replicas(job);
 }
 
