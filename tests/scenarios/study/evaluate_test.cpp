@@ -75,6 +75,12 @@ TEST_CASE("a verdict says why a change makes no difference") {
       compare_variants(R"({"1:1": {}, "2:1": {"cluster": {"fabric": {"oversubscription": 2}}}})").verdict;
   CHECK(verdict.too_close_to_call);
   check_says(verdict.reason(), {"equally fast", "cluster.fabric.oversubscription", "beyond its leaf"});
+  // Memory that the job does not fill changes nothing, and the reason is then the GPUs' own work.
+  const Verdict roomier =
+      compare_variants(R"({"a": {"cluster": {"node": {"gpu": {"base": "h100-sxm", "memory": "200 GB"}}}},
+                           "b": {"cluster": {"node": {"gpu": {"base": "h100-sxm", "memory": "300 GB"}}}}})")
+          .verdict;
+  check_says(roomier.reason(), {"cluster.node.gpu.memory", "the first spends"});
 }
 
 TEST_CASE("failures count toward the verdict, and a plan that does not fit cannot win") {
