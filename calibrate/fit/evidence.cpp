@@ -38,7 +38,7 @@ class FileEvidence : LoggedRuns {
         std::ranges::move(read_pairs(text, file_), std::back_inserter(evidence_.pairs));
         passed_over_ = true;
       } else {
-        const Inspection inspection = inspect_text(text, file_);
+        const Inspection inspection = inspect_text(text, file_, *files_);
         for (const std::string& warning : inspection.warnings) warn(warning);
         std::visit([this](const auto& content) { add(content); }, inspection.content);
       }

@@ -10,6 +10,7 @@
 #include "scenarios/keys/merge.hpp"
 #include "scenarios/keys/text.hpp"
 #include "scenarios/keys/yaml.hpp"
+#include "scenarios/schema/overrides.hpp"
 #include "scenarios/schema/profile_file.hpp"
 
 namespace rackcast {
@@ -26,17 +27,6 @@ void declare_design(Keys& keys, DesignLimits& limits) {
   if (limits.deadline && !limits.budget_usd) keys.assume(limits.goal, DesignGoal::cheapest);
   keys.choice({"goal", "What the best cluster is best at", "`cheapest` with a deadline and no budget, else `fastest`"},
               limits.goal, {"fastest", "cheapest", "cheapest-per-token"});
-}
-
-KeyPatch parse_set(const std::string& set) {
-  const std::size_t equals = set.find('=');
-  if (equals == std::string::npos) {
-    refuse("--set", scan::excerpt(set), "it gives no value", "write --set path.to.key=value");
-  }
-  std::string key(scan::trim(std::string_view(set).substr(0, equals)));
-  const std::string value(scan::trim(std::string_view(set).substr(equals + 1)));
-  const bool is_json = value.find_first_of("{[\"") == 0 || Json::accept(value);
-  return {key, is_json ? parse_json(value, "--set " + key) : Json(value)};
 }
 
 bool is_within(std::string_view key, std::string_view outer) {
