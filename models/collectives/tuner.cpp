@@ -47,7 +47,7 @@ bool is_direct(Operation operation) {
 }
 
 // LL128 relies on 128-byte stores arriving whole. NVLink and the verbs transports promise that, and so does EFA on
-// P5en, with NICs of 200 Gb/s, where aws-ofi-nccl selects the protocol. No source says so of EFA's other NICs.
+// P5en, with NICs of 200 Gb/s, where aws-ofi-nccl selects the protocol. Faster EFA NICs are modelled without it.
 bool keeps_stores_whole(const Cluster& cluster) {
   const Technology& technology = cluster.fabric.technology;
   return uses_verbs(technology) || (technology.name == "efa" && cluster.node.nic_rate == gigabits_per_second(200));
