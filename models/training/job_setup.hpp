@@ -35,6 +35,7 @@ struct JobSetup {
   const Allocation& network = *nodes;
   Tuner tuner;
   std::vector<double> speeds;  // by rank, from the scenario's stragglers; empty without any
+  double attended_share = 1;   // of attention's work, what is left where a sequence is a pack of shorter ones
 };
 
 // By rank; empty without any stragglers.

@@ -26,7 +26,9 @@ struct Options {
   bool from_priors = false;
 
   std::string model, gpu, gpus, gpus_per_node, technology, sequence_length, global_batch, tokens;  // init
-  bool force = false;
+  std::string nodes;
+  std::vector<std::string> from;
+  bool search = false, force = false;
 
   std::string port, time_limit;  // serve
   bool no_browser = false;
