@@ -65,7 +65,7 @@ class BestFirst {
     open_shapes();
     while (const std::optional<Known> known = next_queue()) {
       const std::vector<Candidate> batch = take(*known);
-      std::vector<Findings> findings(batch.size());
+      std::vector<Examination> findings(batch.size());
       in_parallel(batch.size(), [&](std::size_t index) {
         findings[index] = examiner_.look_closer(batch[index], to_beat(batch[index]));
       });
@@ -145,7 +145,7 @@ class BestFirst {
     return batch;
   }
 
-  void note(const Candidate& examined, const Findings& found) {
+  void note(const Candidate& examined, const Examination& found) {
     result_.fitting += found.fitting;
     result_.candidates += found.fitting + found.unfit;
     if (!found.next.empty() && found.next.front().known == Known::simulated) {

@@ -20,7 +20,7 @@ constexpr double sketch_tolerance = 0.992;
 // A shape's placements are listed a band of sizes at a time, each this much of the one above.
 constexpr double band_width = 0.875;
 
-void add_simulated(Candidate candidate, SearchedStep step, Findings& found) {
+void add_simulated(Candidate candidate, SearchedStep step, Examination& found) {
   candidate.known = Known::simulated;
   candidate.time = step.time / static_cast<double>(candidate.draft.batch);
   candidate.result = std::move(step.result);
@@ -29,7 +29,7 @@ void add_simulated(Candidate candidate, SearchedStep step, Findings& found) {
 
 }  // namespace
 
-void Findings::add(Candidate candidate, Known known, Seconds step) {
+void Examination::add(Candidate candidate, Known known, Seconds step) {
   candidate.known = known;
   candidate.time = std::max(candidate.time, step * bound_tolerance / static_cast<double>(candidate.draft.batch));
   next.push_back(std::move(candidate));
@@ -42,8 +42,8 @@ Candidate Examiner::open(const Plan& shape, const SwitchLadder& ladder) const {
                       .most_gpus = tools_.trials.job().gpus});
 }
 
-Findings Examiner::look_closer(const Candidate& candidate, Seconds to_beat) const {
-  Findings found;
+Examination Examiner::look_closer(const Candidate& candidate, Seconds to_beat) const {
+  Examination found;
   if (candidate.known == Known::shape) {
     list_placements(candidate, found);
   } else if (candidate.known == Known::placement) {
@@ -61,7 +61,7 @@ Candidate Examiner::with_spread(Candidate shape) const {
   return shape;
 }
 
-void Examiner::list_placements(Candidate shape, Findings& found) const {
+void Examiner::list_placements(Candidate shape, Examination& found) const {
   const int above = std::max(tools_.space.too_few_gpus(), static_cast<int>(shape.most_gpus * band_width));
   Candidate placed = shape;
   for (const Draft& draft : tools_.space.placements(shape.draft.plan, above, shape.most_gpus)) {
@@ -72,7 +72,7 @@ void Examiner::list_placements(Candidate shape, Findings& found) const {
   if (above > tools_.space.too_few_gpus()) found.next.push_back(with_spread(std::move(shape)));
 }
 
-void Examiner::list_orders(const Candidate& placement, Findings& found) const {
+void Examiner::list_orders(const Candidate& placement, Examination& found) const {
   const TrainingJob& job = tools_.trials.of(placement.draft, placement.ladder->front()).job;
   Candidate order = placement;
   for (const Plan& plan : tools_.space.orders(placement.draft)) {
@@ -82,7 +82,7 @@ void Examiner::list_orders(const Candidate& placement, Findings& found) const {
   }
 }
 
-void Examiner::list_fitting(Candidate order, Shardings which, Findings& found) const {
+void Examiner::list_fitting(Candidate order, Shardings which, Examination& found) const {
   const Fitting fitting = tools_.fitter.fit(order.draft, *order.ladder, which);
   found.fitting = static_cast<int>(fitting.plans.size());
   found.unfit = fitting.unfit;
@@ -99,7 +99,7 @@ void Examiner::list_fitting(Candidate order, Shardings which, Findings& found) c
   found.next.push_back(std::move(order));
 }
 
-void Examiner::time_step(Candidate candidate, Seconds to_beat, Findings& found) const {
+void Examiner::time_step(Candidate candidate, Seconds to_beat, Examination& found) const {
   const JobSetup& setup = tools_.trials.setup(tools_.trials.of(candidate.draft, candidate.switches));
   if (candidate.result) {
     found.answer = std::make_unique<FoundPlan>(FoundPlan{*candidate.result, setup.job});

@@ -38,7 +38,7 @@ struct Candidate {
 };
 
 // What a closer look at a candidate finds.
-struct Findings {
+struct Examination {
   std::vector<Candidate> next;
   int fitting = 0, unfit = 0;
   std::unique_ptr<FoundPlan> answer;
@@ -55,14 +55,14 @@ class Examiner {
 
   Candidate open(const Plan& shape, const SwitchLadder& ladder) const;
   // Once a bound is sure to exceed `to_beat`, any that does will serve.
-  Findings look_closer(const Candidate& candidate, Seconds to_beat) const;
+  Examination look_closer(const Candidate& candidate, Seconds to_beat) const;
 
  private:
   Candidate with_spread(Candidate shape) const;
-  void list_placements(Candidate shape, Findings& found) const;
-  void list_orders(const Candidate& placement, Findings& found) const;
-  void list_fitting(Candidate order, Shardings which, Findings& found) const;
-  void time_step(Candidate candidate, Seconds to_beat, Findings& found) const;
+  void list_placements(Candidate shape, Examination& found) const;
+  void list_orders(const Candidate& placement, Examination& found) const;
+  void list_fitting(Candidate order, Shardings which, Examination& found) const;
+  void time_step(Candidate candidate, Seconds to_beat, Examination& found) const;
 
   const SearchTools& tools_;
   bool exhaustive_;
