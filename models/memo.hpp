@@ -1,6 +1,13 @@
 #pragma once
 
+// GCC 12 warns of paths through this map that TBB never takes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
 #include <tbb/concurrent_unordered_map.h>
+#pragma GCC diagnostic pop
 
 #include <array>
 #include <cstdint>
@@ -40,6 +47,7 @@ class Memo {
     }
   };
 
+  // The standard allocator, since the sanitizers cannot see into TBB's.
   mutable tbb::concurrent_unordered_map<Key, Kept, Hash, std::equal_to<Key>, std::allocator<std::pair<const Key, Kept>>>
       kept_;
 };
