@@ -82,25 +82,39 @@ visit("five questions make a study", {}, async (user, page) => {
 
 visit("a job's script, its cluster and a price sheet make a study", {}, async (user, page) => {
   const [picker] = await Promise.all([page.waitForEvent("filechooser"), user.press("Choose files…")]);
-  const paths = ["trainers/megatron.sbatch", "clusters/slurm.conf", "scenarios/quotes.csv"];
+  const paths = ["trainers/megatron.sbatch", "clusters/nccl-topology.xml", "scenarios/quotes.csv"];
   await picker.setFiles(paths.map((path) => join(root, "tests/fixtures", path)));
   await page.getByText("A price sheet.").waitFor();
-  await page.getByLabel("Predict for how many GPUs?").fill("64");
+  await page.getByLabel("Predict for how many GPUs?").fill("16");
   await user.press("Make a study of these");
   await user.verdict();
-  await page.getByRole("heading", { name: "What was made of your files" }).waitFor();
   const { workload, cluster, cost } = await user.scenario();
   assert.deepEqual([workload.sequence_length, workload.precision, workload.plan.tensor], [8192, "fp8", 2]);
-  assert.deepEqual([cluster.gpus, cost.prices], [64, "quotes.csv"]);
-  assert.ok((await user.download("report")).includes("$240,000"));
+  assert.deepEqual([cluster.gpus, cluster.node.gpus, cost.prices], [16, 2, "quotes.csv"]);
+  const before = await user.download("csv");
+  await user.slide("cost.prices.server-2x-h100-sxm", 1);
+  assert.notEqual(await user.download("csv"), before);
+  assert.ok((await user.download("report")).includes("$4,000"), "the sheet still prices a rack");
 });
 
-visit("a log makes a study, and what it leaves open is asked for", {}, async (user, page) => {
+visit("what a file leaves open is asked for", {}, async (user, page) => {
+  const script = fixture("fixtures/trainers/megatron.sbatch").replace("--seq-length 8192", "--seq-length $(cat n)");
+  await user.drop({ "train.sh": script });
+  await user.press("Make a study of these");
+  await page.getByText("No file states “Network”").waitFor();
+  await user.press("Show the field");
+  await page.keyboard.type("2048");
+  assert.equal((await agreesWithCommandLine(user)).workload.sequence_length, 2048);
+});
+
+visit("a log makes a study, which then takes a price sheet", {}, async (user, page) => {
   await user.drop({ "run.log": fixture("calibrate/fixtures/megatron.log") });
   await user.press("Make a study of these");
-  await user.press("Show the field");
-  await page.locator("[aria-invalid=true]:focus").selectOption("h100-sxm");
-  assert.equal((await agreesWithCommandLine(user)).cluster.node.gpu, "h100-sxm");
+  assert.equal((await agreesWithCommandLine(user)).workload.model.hidden, 512);
+  await user.drop({ "quotes.csv": fixture("fixtures/scenarios/quotes.csv") });
+  await page.getByRole("button", { name: /^Use it in/ }).click();
+  await user.verdict();
+  assert.ok((await user.download("report")).includes("$240,000"));
 });
 
 visit("a budget is assumed for a search, and has a slider", { study: small }, async (user, page) => {

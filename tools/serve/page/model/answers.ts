@@ -50,7 +50,7 @@ export class Answers {
     this.state = "working";
   }
 
-  async ask(): Promise<void> {
+  private async ask(): Promise<void> {
     this.stop();
     const controller = new AbortController();
     const { signal } = controller;
@@ -74,6 +74,12 @@ export class Answers {
     tell(() => {
       this.finish(outcome);
     });
+  }
+
+  retry(): void {
+    this.fault = undefined;
+    void this.ask();
+    this.onNews();
   }
 
   cancel(): void {

@@ -25,15 +25,7 @@ export class Headline {
     showFault: () => void,
   ) {
     this.fix = button("ui-button", "Show the field", showFault, { id: "fix" });
-    this.retry = button(
-      "ui-button",
-      "Try again",
-      () => {
-        void answers.ask();
-        this.retry.hidden = true;
-      },
-      { id: "retry" },
-    );
+    this.retry = button("ui-button", "Try again", answers.retry.bind(answers), { id: "retry" });
     this.element = h(
       "div.ui-headline",
       {},

@@ -47,6 +47,12 @@ export const fullerHelp = new Map(
   }),
 );
 
+/** A sentence of the program's, with the common keys called as the form calls them. */
+export function withLabels(sentence: string): string {
+  const labelled = (key: string) => (commonKeys.has(key) ? `“${labelOf(key.split("."))}”` : key);
+  return capitalised(sentence.replace(/\b\w+(\.\w+)+\b(?!=)/g, labelled));
+}
+
 export function nameInWords(name: string): string {
   if (/^\d+$/.test(name)) return `No. ${String(Number(name) + 1)}`;
   const words = name

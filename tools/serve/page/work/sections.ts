@@ -1,6 +1,7 @@
 // The report's sections, under one tab.
-import { button, capitalised, fill, h, reportHtml } from "../dom";
+import { button, fill, h, reportHtml } from "../dom";
 import type { View } from "../types";
+import { withLabels } from "./labels";
 import type { Tab } from "./workspace";
 
 function notes(title: string, lines: string[]): HTMLElement | false {
@@ -18,7 +19,7 @@ export class Sections {
     const unfolded = tab === this.tab ? this.folds().map(({ open }) => open) : [];
     [this.view, this.tab] = [view, tab];
     this.element.dataset.tab = tab;
-    const ofFiles = notes("What was made of your files", remarks.map(capitalised));
+    const ofFiles = notes("What was made of your files", remarks.map(withLabels));
     if (!view) {
       fill(this.element, ...[0, 1, 2].map(() => h("div.ui-skeleton")));
       this.element.prepend(ofFiles || "");
