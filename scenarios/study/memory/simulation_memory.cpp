@@ -94,7 +94,8 @@ Result SimulationMemory::recall(const Scenario& scenario, const EvaluateOptions&
   if (key.text.empty()) return simulate(scenario);
   std::shared_ptr<const Entry> entry = find(key.text);
   if (!entry) {
-    const std::size_t places = (options.record_timeline ? places_of_a_timeline : 1) + key.text.size() / key_bytes_in_a_place + key.file_bytes / file_bytes_in_a_place;
+    const std::size_t places = (options.record_timeline ? places_of_a_timeline : 1) +
+                               key.text.size() / key_bytes_in_a_place + key.file_bytes / file_bytes_in_a_place;
     auto made = std::make_shared<Entry>(Entry{std::move(key.text), places});
     try {
       made->result = simulate(plain);
