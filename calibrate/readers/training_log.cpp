@@ -92,12 +92,12 @@ class TrainingLogReader {
   std::optional<trainers::JobFile> whole_settings() const {
     if (settings_.trainer().empty() || !settings_.is_whole()) return std::nullopt;
     trainers::JobFile job = settings_.job(settings_.trainer(), 0);
-    job.remarks.emplace_back("it times no step after the warm-up, so it only describes its job");
+    job.remarks.emplace_back("the log times no step after the warm-up, so it only describes its job");
     return job;
   }
 
   void read_line(std::string_view written, bool terminated) {
-    if (terminated) settings_.read_line(written);
+    if (terminated || scan::contains(written, "end of arguments")) settings_.read_line(written);
     const std::string line = scan::lower(written);
     const bool timed = read_marked(line, megatron_time_label, terminated, &TrainingLogReader::read_megatron_step) ||
                        read_marked(line, nemo_time_label, terminated, &TrainingLogReader::read_nemo_step) ||

@@ -60,6 +60,15 @@ class YourFiles(ProgramTest):
         self.assertIn("raised to 1152", self.call("init", "--from", *FILES, "--nodes", "96").stderr)
         self.assertEqual(self.scenario(*FILES, "--nodes", "96")["workload"]["global_batch"], 1152)
 
+    def test_a_search_keeps_the_batch_that_it_is_given(self):
+        # Eight nodes hold 32 replicas of the logged plan, which cannot share 16 sequences.
+        self.assertEqual(
+            self.scenario(*FILES, "--nodes", "8", "--global-batch", "16", "--search")["workload"]["global_batch"], 16
+        )
+        self.assertEqual(
+            self.result("run", "mine.json", "--variant", "Logged plan")["scenario"]["workload"]["global_batch"], 32
+        )
+
     def test_gpus_that_the_plan_cannot_use_stay_idle(self):
         self.change("train.sh", "TP=2", "TP=8")
         self.change("train.sh", "--sequence-parallel", "--pipeline-model-parallel-size 2")
@@ -80,6 +89,22 @@ class YourFiles(ProgramTest):
         self.assert_refused(["calibrate", *FILES, "-o", "profile.json"], "train.sh:9", "sequence_length")
         self.assertEqual(self.scenario("train.sh", "--sequence-length", "2048")["workload"]["sequence_length"], 2048)
         self.assertFalse((self.folder / "ran").exists())
+
+    def test_a_model_with_one_size_open_does_not_run(self):
+        self.change("train.sh", "--num-layers 32", "--num-layers $(cat depth)")
+        self.assertIn("$(cat depth)", self.call("init", "--from", "train.sh", "-o", "mine.json").stderr)
+        self.assert_refused(["run", "mine.json"], "model")
+        self.change("train.sh", "--num-layers $(cat depth)", "--num-layers 30")
+        self.change("train.sh", "--vocab-size 128256", "")
+        self.assertIn("vocab", self.call("init", "--from", "train.sh", "-o", "mine.json", "--force").stderr)
+        self.assert_refused(["run", "mine.json"], "vocab")
+
+    def test_every_kind_of_job_file_gives_a_scenario_that_runs(self):
+        for path in sorted(ROOT.glob("tests/fixtures/trainers/*")):
+            with self.subTest(path.name):
+                self.answer("init", "--from", str(path), "-o", "mine.json", "--force")
+                self.assertIn(f"read from {path}", self.read("mine.json"))
+                self.answer("parts", "mine.json")
 
     def test_settings_that_are_not_modelled_are_listed(self):
         self.change("train.sh", "--bf16", "--bf16 --deterministic-mode")
@@ -110,7 +135,7 @@ class YourFiles(ProgramTest):
         answer = self.result("calibrate", *FILES, "--nodes", "2", "-o", "profile.json")
         logged, best = answer["prediction"]["results"]
         # At the size that ran, the prediction is the log's median step.
-        self.assertAlmostEqual(logged["step_time_s"] / 72.0113, 1, delta=0.02)
+        self.assertAlmostEqual(logged["step_time_s"] / 58.0113, 1, delta=0.02)
         self.assertEqual(best["name"], "Best plan")
         self.assertTrue(any("InfiniBand" in warning for warning in answer["warnings"]))
         self.answer("init", "--from", *FILES, "-o", "mine.json")

@@ -23,10 +23,14 @@ std::string origin_of(const Statement& statement) {
   const std::string& setting = statement.setting;
   const std::string source = setting.empty() ? statement.place : fmt::format("{} ({})", statement.place, setting);
   switch (statement.basis) {
-    case Statement::read: return "read from " + source;
-    case Statement::derived: return "read from " + source + ", and worked out";
-    case Statement::tool_default: return "assumed: its tool's default, as it is not set in " + source;
-    case Statement::hinted: break;
+    case Statement::read:
+      return "read from " + source;
+    case Statement::derived:
+      return "read from " + source + ", and worked out";
+    case Statement::tool_default:
+      return statement.place.empty() ? "assumed: the trainer's default" : "assumed: not set in " + source;
+    case Statement::hinted:
+      break;
   }
   return "assumed from a hint in " + source;
 }
@@ -39,6 +43,12 @@ Json flag_value(const std::string& text) {
 
 bool is_under(std::string_view key, std::string_view outer) {
   return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
+}
+
+std::string question_text(const OpenQuestion& question) {
+  if (question.key == "workload") return question.reason;
+  const std::string unknown = fmt::format("{} is not known, as {}", question.key, question.reason);
+  return question.key == "workload.plan" ? unknown : fmt::format("{}; --set {}=VALUE gives it", unknown, question.key);
 }
 
 bool is_size(std::string_view key) { return key == "cluster.gpus" || key == "cluster.nodes"; }
@@ -98,9 +108,8 @@ class Drafter {
   }
 
   bool was_given(std::string_view key) const {
-    return std::ranges::any_of(given_, [&](const std::string& given) {
-      return is_under(key, given) || (is_size(key) && is_size(given));
-    });
+    return std::ranges::any_of(
+        given_, [&](const std::string& given) { return is_under(key, given) || (is_size(key) && is_size(given)); });
   }
 
   void guess(const std::string& key, const Json& value) {
@@ -153,8 +162,8 @@ class Drafter {
     give_count("cluster.node.gpus", "--gpus-per-node", choices_.gpus_per_node, most_starter_gpus_per_node);
     give_text("cluster.fabric.technology", choices_.technology, "--technology");
 
-    const std::int64_t nodes = choices_.nodes.value_or(
-        choices_.gpus.value_or(0) / keys().count("cluster.node.gpus", usual_gpus_per_node));
+    const std::int64_t nodes =
+        choices_.nodes.value_or(choices_.gpus.value_or(0) / keys().count("cluster.node.gpus", usual_gpus_per_node));
     if (has_drawn_fabric() && nodes > drawn_nodes) {
       made_.warnings.push_back(fmt::format(
           "the files' fabric has room for {} nodes, so a fat tree is assumed for the larger cluster", drawn_nodes));
@@ -186,7 +195,8 @@ class Drafter {
       if (question.key.starts_with("cluster.") && is_essential(question.key)) guess(question.key, "h100-sxm");
     }
     guess("cluster.fabric.technology", "infiniband");
-    keys().assume("cluster.fabric.topology", keys().value("cluster.fabric.technology") == "slingshot" ? "dragonfly" : "fat-tree");
+    keys().assume("cluster.fabric.topology",
+                  keys().value("cluster.fabric.technology") == "slingshot" ? "dragonfly" : "fat-tree");
     keys().assume("cluster.fabric.oversubscription", "1:1");
   }
 
@@ -263,6 +273,7 @@ class Drafter {
     if (!group_.empty() && kind != "queue") keys().assume("workload.group", group_, "the group with the most GPUs");
     if (planned || kind == "serving") guess("workload.model", "llama-3.1-8b");
     const int gpus = planned ? size_job(cluster.gpus()) : cluster.gpus();
+    made_.job_gpus = gpus;
     if (kind == "training") draft_training(gpus, cluster.node.gpu);
     take_remarks(job_);
     std::erase_if(made_.questions, [&](const OpenQuestion& question) { return was_given(question.key); });
@@ -294,8 +305,9 @@ class Drafter {
   void draft_rest() {
     const Json kind = keys().value("workload.kind");
     const Json model = keys().value("workload.model");
-    const bool named = model.is_string() && !scan::contains(model.get<std::string>(), "/");
-    const std::string job = named ? model.get<std::string>() : model.is_null() ? "My jobs" : "My model";
+    const Json name = model.is_object() ? model.value("name", model.value("base", Json())) : model;
+    const bool named = name.is_string() && !scan::contains(name.get<std::string>(), "/");
+    const std::string job = named ? name.get<std::string>() : model.is_null() ? "My jobs" : "My model";
     const Cluster cluster = cluster_for_job();
     keys().set("name", fmt::format("{} on {} x {}", job, cluster.gpus(), cluster.node.gpu.name));
     if (!cluster.has_fabric() && group_.empty()) std::erase(made_.guessed, "cluster.fabric.technology");
@@ -342,8 +354,7 @@ std::vector<OpenQuestion> Drafted::blocking() const {
 std::vector<std::string> Drafted::remarks() const {
   std::vector<std::string> lines;
   for (const OpenQuestion& question : questions) {
-    lines.push_back(fmt::format("{}: {} is not known, as {}; state it in the scenario, or with --set {}=VALUE",
-                                question.place, question.key, question.reason, question.key));
+    lines.push_back((question.place.empty() ? "" : question.place + ": ") + question_text(question));
   }
   for (const Unmodelled& setting : unmodelled) {
     lines.push_back(fmt::format("{}: not modelled: {}{}{}", setting.place, setting.setting,
@@ -363,18 +374,24 @@ Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, c
   return needed > usual_gpus ? drafter.draft(needed) : drafted;
 }
 
-void add_plan_variants(Draft& draft, bool logged, bool search) {
+void add_plan_variants(Drafted& drafted, bool logged, bool search) {
+  Draft& draft = drafted.draft;
   const std::string stated = logged ? "Logged plan" : "Stated plan";
-  const auto with_plan = [](const Json& plan) { return Json{{"workload", {{"plan", plan}}}}; };
-  if (search) {
-    const Json plan = draft.value("workload.plan");
-    draft.set("workload.plan", "auto", "given with --search");
-    draft.add_variant("Best plan", Json::object());
-    draft.add_variant(stated, with_plan(plan));
-  } else {
+  if (!search) {
     draft.add_variant(stated, Json::object());
-    draft.add_variant("Best plan", with_plan("auto"));
+    draft.add_variant("Best plan", Json{{"workload", {{"plan", "auto"}}}});
+    return;
   }
+  Json own{{"plan", draft.value("workload.plan")}};
+  // The search keeps a batch that was given, even where the files' plan needs a larger one.
+  if (Draft raised = draft; fit_batch(raised, drafted.job_gpus)) {
+    own["global_batch"] = raised.value("workload.global_batch");
+    drafted.warnings.push_back(fmt::format("the {} runs a batch of {}, since its replicas cannot share a smaller one",
+                                           scan::lower(stated), own["global_batch"].dump()));
+  }
+  draft.set("workload.plan", "auto", "given with --search");
+  draft.add_variant("Best plan", Json::object());
+  draft.add_variant(stated, Json{{"workload", own}});
 }
 
 }  // namespace rackcast::command

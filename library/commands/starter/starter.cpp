@@ -25,7 +25,7 @@ void add_variants(Drafted& drafted, const UsersFiles& files, const StarterChoice
                         draft.count("cluster.gpus", most_starter_gpus) <= draft.count("cluster.node.gpus", 0);
   if (draft.has("variants")) return;
   if (drafted.states_plan) {
-    add_plan_variants(draft, files.time_steps(), choices.search);
+    add_plan_variants(drafted, files.time_steps(), choices.search);
   } else if (one_node || !draft.place("cluster.fabric.topology").empty()) {
     draft.add_variant("Owned", {{"cost", {{"kind", "owned"}}}});
     draft.add_variant("Rented", {{"cost", {{"kind", "rented"}}}});
@@ -101,7 +101,8 @@ std::string init(const StarterChoices& choices, const Context& context) {
   name_files_from(draft, "", context.files());
 
   // A guess at one of these would run, and answer for another job. Null does not run.
-  const std::vector<OpenQuestion> blocking = drafted.blocking();
+  std::vector<OpenQuestion> blocking = drafted.blocking();
+  std::erase_if(blocking, [](const OpenQuestion& question) { return !question.key.starts_with("workload."); });
   for (const OpenQuestion& question : blocking) {
     draft.set(question.key, nullptr, fmt::format("TO ANSWER: {}: {}", question.place, question.reason));
     std::erase(drafted.guessed, question.key);

@@ -69,6 +69,23 @@ LaunchRules::Set rules_against_stated_features(const LaunchRules& rules, const P
   return broken & ~rules.broken(probe, offered);
 }
 
+// Of two shardings of one plan. Overlap takes no memory, and ZeRO 1 only ever saves some.
+bool is_as_lean(const Plan& plan, const Plan& other) {
+  return plan.zero == other.zero ? plan.shard_group == other.shard_group : plan.zero == 1 && other.zero == 0;
+}
+
+// CUDA graphs take memory only where a graph of the whole step pads the experts.
+bool take_same_memory(const TrainingJob& job, Switches some, const Switches& others) {
+  const auto pads = [&](const Switches& it) { return job.model.experts && it.cuda_graphs == CudaGraphs::step; };
+  if (pads(some) != pads(others)) return false;
+  some.cuda_graphs = others.cuda_graphs;
+  return some == others;
+}
+
+void keep_fewest(LaunchRules::Set& fewest, LaunchRules::Set broken) {
+  if (broken != 0 && (fewest == 0 || std::popcount(broken) < std::popcount(fewest))) fewest = broken;
+}
+
 }  // namespace
 
 std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJob& job, Plan plan) {
@@ -94,7 +111,7 @@ std::vector<Plan> growing_recomputation(const PlanSpace& space, const TrainingJo
   return plans;
 }
 
-Fitter::Fitter(const PlanSpace& space, Trials& trials)
+Fitter::Fitter(const PlanSpace& space, const Trials& trials)
     : space_(space),
       trials_(trials),
       rules_(trials.job().software.base, trials.node()),
@@ -102,78 +119,112 @@ Fitter::Fitter(const PlanSpace& space, Trials& trials)
       may_recompute_layers_(allows(space.request(), Recompute::full)),
       module_sets_(growing_module_sets(space, trials.job())) {}
 
-bool Fitter::starts(const Trial& trial, const Plan& plan) {
+bool Fitter::starts(const Trial& trial, const Plan& plan, Fitting& found) const {
   const LaunchRules::Set broken = rules_.broken(trial.job, plan) & ~allowances_.waived;
-  if (broken != 0 && (fewest_broken_ == 0 || std::popcount(broken) < std::popcount(fewest_broken_)))
-    fewest_broken_ = broken;
+  keep_fewest(found.fewest_broken, broken);
   return broken == 0;
 }
 
-bool Fitter::fits(const Trial& trial, const Plan& plan) {
+TrainingMemory Fitter::weigh(const Trial& trial, const RankShare& share, Fitting& found) const {
+  const Plan& plan = share.plan;
+  const std::vector<LayerActivations>& activations = activations_.of(
+      {plan.tensor, plan.context, plan.expert, plan.expert_tensor, plan.micro_batch, plan.sequence_parallel ? 1 : 0,
+       static_cast<int>(plan.context_exchange), static_cast<int>(plan.recompute), plan.recompute_modules.bits(),
+       plan.offload.bits(), trial.switches.number()},
+      [&] { return activations_by_block(share, static_cast<int>(trial.blueprint.layers(plan).size())); });
   const TrainingMemory memory =
-      peak_memory(RankShare(trial.blueprint, plan), trial.blueprint.layout(plan), trials_.node().gpu.memory);
-  least_memory_ = std::min(least_memory_, memory.peak());
-  if (!memory.fits) ++unfit_;
-  return memory.fits;
+      peak_memory(share, trial.blueprint.layout(plan), trials_.node().gpu.memory, activations);
+  found.least_memory = std::min(found.least_memory, memory.peak());
+  if (!memory.fits) ++found.unfit;
+  return memory;
 }
 
-std::optional<Plan> Fitter::fewest_modules(const Trial& trial, Plan plan, Needed& needed) {
+std::optional<Plan> Fitter::fewest_modules(const Trial& trial, RankShare share, Needed& needed, Fitting& found) const {
+  Plan& plan = share.plan;
   plan.recompute = Recompute::selective;
   std::optional<Plan> fewest;
   // From the most down, since most plans that come here fit under none.
   for (std::size_t count = std::min(needed.module_sets, module_sets_.size() + 1); count > 1; --count) {
     plan.recompute_modules = module_sets_[count - 2];
-    if (!starts(trial, plan)) continue;
-    if (!fits(trial, plan)) break;
+    if (!starts(trial, plan, found)) {
+      needed.refused = true;
+      continue;
+    }
+    if (!weigh(trial, share, found).fits) break;
     fewest = plan;
     needed.module_sets = count - 1;
   }
   return fewest;
 }
 
-std::optional<Plan> Fitter::fewest_layers(const Trial& trial, Plan plan, Needed& needed) {
+std::optional<Plan> Fitter::fewest_layers(const Trial& trial, RankShare share, std::optional<Bytes> unaided,
+                                          Needed& needed, Fitting& found) const {
+  Plan& plan = share.plan;
   const Choice<int>& asked = space_.request().recompute_layers;
   plan.recompute = Recompute::full;
   plan.recompute_layers = asked.value_or(0);
-  if (!may_recompute_layers_ || needed.layers_a_chunk == 1 || !starts(trial, plan)) return {};
+  if (!may_recompute_layers_ || needed.layers_a_chunk == 1) return {};
+  if (!starts(trial, plan, found)) {
+    needed.refused = true;
+    return {};
+  }
   if (asked.kind != asked.searched || !space_.offers().recompute_layers) {
-    if (!fits(trial, plan)) return {};
+    if (!weigh(trial, share, found).fits) return {};
     needed.layers_a_chunk = 1;
     return plan;
   }
   // Trainers take a count for each chunk.
   const int chunks = plan.pipeline * plan.virtual_stages;
   const int layers = trial.job.model.layers;
-  const auto with = [&](int count) {
+  const auto with = [&](int count) -> const RankShare& {
     plan.recompute_layers = count * chunks < layers ? count * chunks : 0;
-    return plan;
+    return share;
   };
   int enough = std::min(divide_up(layers, chunks), needed.layers_a_chunk - 1);
-  if (!fits(trial, with(enough))) return {};
+  TrainingMemory within = weigh(trial, with(enough), found);
+  if (!within.fits) return {};
+  std::optional<Bytes> over = unaided;
   for (int too_few = 0; enough - too_few > 1;) {
-    const int middle = (enough + too_few) / 2;
-    (fits(trial, with(middle)) ? enough : too_few) = middle;
+    // Each further layer frees about as much as the last.
+    const double way = over ? (*over - usable_memory(within.capacity)) / (*over - within.peak()) : 0.5;
+    const int guess =
+        std::clamp(too_few + static_cast<int>(std::ceil(way * (enough - too_few))), too_few + 1, enough - 1);
+    if (const TrainingMemory memory = weigh(trial, with(guess), found); memory.fits) {
+      enough = guess;
+      within = memory;
+    } else {
+      too_few = guess;
+      over = memory.peak();
+    }
   }
   needed.layers_a_chunk = enough;
-  return with(enough);
+  return with(enough).plan;
 }
 
-void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, std::vector<FittedPlan>& found) {
+void Fitter::climb(const Draft& draft, const SwitchLadder& ladder, Fitting& found) const {
   Needed needed;
+  const Trial* last = nullptr;  // that was weighed
   for (Switches switches : ladder) {
+    if (last != nullptr && !needed.refused && take_same_memory(trials_.job(), last->switches, switches)) continue;
     const Trial* trial = &trials_.of(draft, switches);
-    if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan)) {
+    if (switches.fp8_weights != trials_.job().software.fp8_weights && !starts(*trial, draft.plan, found)) {
       switches.fp8_weights = false;
       trial = &trials_.of(draft, switches);
     }
     // Recomputation mends no rule.
-    if (!starts(*trial, draft.plan)) continue;
-    if (may_keep_all_ && fits(*trial, draft.plan)) {
-      found.push_back({draft.plan, switches});
-      return;
+    if (!starts(*trial, draft.plan, found)) continue;
+    const RankShare share(trial->blueprint, draft.plan);
+    std::optional<Bytes> unaided;
+    if (may_keep_all_) {
+      const TrainingMemory memory = weigh(*trial, share, found);
+      if (memory.fits) return found.plans.push_back({draft.plan, switches});
+      unaided = memory.peak();
     }
-    if (const auto plan = fewest_modules(*trial, draft.plan, needed)) found.push_back({*plan, switches});
-    if (const auto plan = fewest_layers(*trial, draft.plan, needed)) found.push_back({*plan, switches});
+    last = trial;
+    needed.refused = false;
+    if (const auto plan = fewest_modules(*trial, share, needed, found)) found.plans.push_back({*plan, switches});
+    if (const auto plan = fewest_layers(*trial, share, unaided, needed, found))
+      found.plans.push_back({*plan, switches});
   }
 }
 
@@ -189,12 +240,24 @@ std::vector<EnumSet<Offloaded>> Fitter::offloads() const {
   return sets;
 }
 
-std::vector<FittedPlan> Fitter::fit(const Draft& order, const SwitchLadder& ladder) {
-  std::vector<FittedPlan> found;
+Fitting Fitter::fit(const Draft& order, const SwitchLadder& ladder, Shardings which) const {
+  const TrainingJob& job = trials_.of(order, ladder.front()).job;
+  std::vector<Plan> plans = space_.shardings(order.plan);
+  std::vector<LaunchRules::Set> broken(plans.size());
+  Fitting found;
   for (const EnumSet<Offloaded> offload : offloads()) {
-    for (Plan plan : space_.shardings(order.plan)) {
-      plan.offload = offload;
-      climb({plan, order.batch}, ladder, found);
+    for (std::size_t index = 0; index < plans.size(); ++index) {
+      plans[index].offload = offload;
+      broken[index] = rules_.broken(job, plans[index]) & ~allowances_.waived;
+      bool follows = false;
+      for (std::size_t other = 0; other < index && !follows; ++other) {
+        follows = is_as_lean(plans[other], plans[index]) && (broken[other] & ~broken[index]) == 0;
+      }
+      if (follows == (which == Shardings::following)) {
+        climb({plans[index], order.batch}, ladder, found);
+      } else {
+        found.has_others = true;
+      }
     }
   }
   return found;
@@ -210,7 +273,10 @@ bool Fitter::any_fits(int above, int most) {
     for (const Draft& placement : space_.placements(shape, above, most)) {
       for (const Plan& order : space_.orders(placement)) {
         if (plan_fault(order, trials_.of(placement, leanest.front()).job, space_.stack())) continue;
-        if (!fit({order, placement.batch}, leanest).empty()) return true;
+        const Fitting found = fit({order, placement.batch}, leanest, Shardings::leading);
+        least_memory_ = std::min(least_memory_, found.least_memory);
+        keep_fewest(fewest_broken_, found.fewest_broken);
+        if (!found.plans.empty()) return true;
       }
     }
   }
@@ -234,7 +300,6 @@ bool Fitter::find_allowances() {
     allowances_.offload = true;
     found = any_fits();
   }
-  unfit_ = 0;
   return found;
 }
 
