@@ -17,6 +17,8 @@ def assert_same_answer(test, example: dict[str, str]) -> str:
     """`test` is a ProgramTest. Leaves report.html in its folder, and returns the report as text."""
     command, name = example["command"], example["name"]
     printed = test.answer(command, name, "--json", "--html", "report.html")
+    if "the timeline shows" in printed:  # a warning about the report's picture, which the other doors do not draw
+        printed = test.answer(command, name, "--json")
     with Server(test.folder) as server:
         answers = {"The server": server.answer(command, test.answer("examples", name))}
     if PYTHON_BUILT:
