@@ -148,6 +148,43 @@ class YourFiles(ProgramTest):
         self.answer("calibrate", *FILES, "--scenario", "large.json", "-o", "b.json")
         self.assertEqual(json.loads(self.read("a.json"))["parameters"], json.loads(self.read("b.json"))["parameters"])
 
+    def fitted(self, *words):
+        answer = self.result("calibrate", *words, "-o", "p.json")
+        return json.loads(self.read("p.json"))["parameters"], " ".join(answer["warnings"])
+
+    def test_a_run_is_fitted_at_its_own_size_whatever_the_cluster(self):
+        alone, _ = self.fitted("train.sh", "train.log", "--gpu", "h100-sxm")
+        self.write("one.conf", "ClusterName=a\nNodeName=g1 Gres=gpu:h100:8\n")
+        self.write("two.conf", "ClusterName=a\nNodeName=g[1-9] Gres=gpu:h100:8\nNodeName=o[1-2] Gres=gpu:a100:4\n")
+        for more in (["one.conf"], ["two.conf"], ["--gpu", "h100-sxm", "--set", "cluster.nodes=128"]):
+            with self.subTest(more):
+                self.assertEqual(self.fitted("train.sh", "train.log", *more)[0], alone)
+
+    def test_a_job_of_one_node_goes_with_a_test_of_two(self):
+        self.change("train.sh", "--nnodes 2", "--nnodes 1")
+        self.change("train.sh", "--nodes=2", "--nodes=1")
+        self.assertIn("InfiniBand", self.fitted(*FILES)[1])
+
+    def test_what_calibrate_cannot_use_is_said(self):
+        self.write("again.log", self.read("train.log"))
+        self.write("one.conf", "ClusterName=a\nNodeName=g1 Gres=gpu:h100:8\n")
+        self.answer("init", "--from", *FILES, "--gpu", "h200-sxm", "-o", "site.json")
+        _, warnings = self.fitted(*FILES, "again.log", "one.conf", "--scenario", "site.json")
+        for words in ("again.log does not say how many GPUs ran", "one.conf is left out", "it ran on h100-sxm"):
+            self.assertIn(words, warnings)
+        self.assert_refused(["validate", *FILES, "p.json"], "--profile")
+
+    def test_a_batch_for_each_gpu_is_counted_over_the_job_and_not_the_cluster(self):
+        self.write(
+            "job.toml",
+            '# for 16 A100 GPUs\n[model]\nname = "llama3"\nflavor = "8B"\n[training]\nlocal_batch_size = 2\nseq_len = 8192\n[parallelism]\ndata_parallel_shard_degree = -1\ntensor_parallel_degree = 1\n',
+        )
+        self.write("big.conf", "ClusterName=a\nNodeName=g[1-64] Gres=gpu:h100:8\n")
+        scenario = self.scenario("job.toml", "big.conf", "--set", "workload.gpus=128")
+        self.assertEqual(
+            (scenario["workload"]["global_batch"], scenario["cluster"]["node"]["gpu"]["name"]), (2 * 128, "h100-sxm")
+        )
+
     def test_calibrate_never_guesses_the_gpu(self):
         self.assert_refused(["calibrate", "train.sh", "train.log", "-o", "profile.json"], "--gpu")
         self.assertFalse((self.folder / "profile.json").exists())

@@ -37,7 +37,10 @@ void LoggedRuns::check_gpu(const std::string& device) {
   if (!context_ || device.empty() || std::exchange(checked_gpu_, true)) return;
   const Gpu& stated = context_->cluster.node.gpu;
   const std::optional<std::string> name = find_catalog_gpu(device);
-  if (!name || gpu_of_device(device).architecture == stated.architecture) return;
+  // A device's name seldom tells its board or its memory, but it does tell an H100 from an H200.
+  const auto model_of = [](const std::string& gpu) { return gpu.substr(0, gpu.find('-')); };
+  if (!name || (gpu_of_device(device).architecture == stated.architecture && model_of(*name) == model_of(stated.name)))
+    return;
   warn(fmt::format("it ran on {}, but is fitted to the scenario's {}; check that the scenario is of this cluster",
                    *name, stated.name));
 }

@@ -113,7 +113,8 @@ Json LoggedRuns::logged_over_context(const LoggedJob& logged, const TrainingWork
   }
   // A log that lists its whole plan needs none of the scenario's, which may have what that run did not.
   const bool whole_plan = logged.layers > 0 && !logged.excerpt && logged.plan.tensor.kind == logged.plan.tensor.stated;
-  if (keys.contains("plan") && (whole_plan || stated.plan.needs_search() || logged.gpus != stated.job.gpus)) {
+  const bool other_size = logged.gpus > 0 && logged.gpus != stated.job.gpus;
+  if (keys.contains("plan") && (whole_plan || stated.plan.needs_search() || other_size)) {
     merged.erase("plan");
   }
   merged.merge_patch(keys);

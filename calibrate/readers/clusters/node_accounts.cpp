@@ -134,6 +134,9 @@ std::optional<NodeAccount> account_of_file(const Inspection& file) {
     account = {NodeAccount::measurement, file.file, kit->gpus_per_node, "gpus_per_node",
                kit->gpus.front().name,   "gpus"};
   }
+  if (const auto* trace = std::get_if<ProfilerTrace>(&file.content)) {
+    account = {NodeAccount::measurement, file.file, 0, "", trace->gpu, "its device"};
+  }
   if (account.gpus == 0 && account.gpu.empty()) return std::nullopt;
   return account;
 }

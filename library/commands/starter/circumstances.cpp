@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "library/commands/scenario_input.hpp"
-#include "library/commands/starter/drafting.hpp"
 #include "scenarios/io/files_read_once.hpp"
 #include "scenarios/keys/names.hpp"
 #include "scenarios/schema/overrides.hpp"
@@ -71,14 +70,19 @@ void Circumstances::warn(const std::string& warning) {
   if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
 }
 
+void Circumstances::warn_of_guessed_network(const Drafted& drafted) {
+  if (std::ranges::count(drafted.guessed, "cluster.fabric.technology") == 0) return;
+  warn("no file says what network joins the nodes, so it is taken for InfiniBand; --technology names another");
+}
+
 void Circumstances::describe_run(const UsersFiles& users, StarterChoices choices, const LoadOptions& load) {
   choices.gpus = choices.nodes = std::nullopt;
   choices.global_batch.clear();
-  const Drafted drafted = draft_scenario(users, choices, load, site_ ? &*site_ : nullptr);
+  const Drafted drafted = draft_scenario(users, choices, load, site_ ? &*site_ : nullptr, DraftOf::what_ran);
   for (const std::string& remark : drafted.remarks()) warn(remark);
   if (const std::optional<Fault> fault = first_unknown(drafted, "cluster.")) throw InputError(*fault);
-  if (std::ranges::count(drafted.guessed, "cluster.fabric.technology") > 0) {
-    warn("no file says what network joins the nodes, so it is taken for InfiniBand; --technology names another");
+  if (users.time_collectives() || drafted.gpus_that_ran > drafted.draft.count("cluster.node.gpus", 0)) {
+    warn_of_guessed_network(drafted);
   }
 
   std::optional<Fault> unknown = first_unknown(drafted, "workload.");
@@ -90,6 +94,13 @@ void Circumstances::describe_run(const UsersFiles& users, StarterChoices choices
   if (unknown) document.erase("workload");
   Scenario scenario = read_draft(drafted.draft, document, files_);
   if (unknown && site_) scenario.workload = site_->workload;
+  if (unknown && site_ && users.time_steps()) {
+    warn(fmt::format("the job's files do not give {}, so the job is taken from {}, but for what its logs state",
+                     unknown->key, site_->origin.file));
+  }
+  for (const std::string& log : unknown ? std::vector<std::string>{} : users.unsized_logs()) {
+    warn(fmt::format("{} does not say how many GPUs ran, so it is taken for a run on {}", log, drafted.gpus_that_ran));
+  }
   ran_ = std::move(scenario);
 }
 
@@ -100,6 +111,11 @@ void Circumstances::describe_prediction(const UsersFiles& users, const StarterCh
   if (const std::optional<Fault> fault = first_unknown(drafted, "")) throw InputError(*fault);
   if (drafted.states_plan) add_plan_variants(drafted, users.time_steps(), choices.search);
   for (const std::string& remark : drafted.remarks()) warn(remark);
+  warn_of_guessed_network(drafted);
+  if (drafted.assumes_tokens) {
+    warn(fmt::format("the whole run is taken to be {} tokens; --tokens gives its length",
+                     drafted.draft.value("workload.tokens").get<std::string>()));
+  }
   drafted.draft.erase("cluster.profile");
   Json base = drafted.draft.document();
   base.erase("variants");

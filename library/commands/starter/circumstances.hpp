@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "library/commands/measuring.hpp"
-#include "library/commands/starter/users_files.hpp"
+#include "library/commands/starter/drafting.hpp"
 
 namespace rackcast::command {
 
@@ -27,6 +27,7 @@ class Circumstances {
   void describe_run(const UsersFiles& users, StarterChoices choices, const LoadOptions& load);
   void describe_prediction(const UsersFiles& users, const StarterChoices& choices, LoadOptions load);
   void warn(const std::string& warning);
+  void warn_of_guessed_network(const Drafted& drafted);
 
   SharedFiles files_;
   std::optional<Scenario> site_, ran_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "library/commands/starter/job_size.hpp"
 #include "scenarios/keys/text.hpp"
@@ -53,10 +54,22 @@ std::string question_text(const OpenQuestion& question) {
 
 bool is_size(std::string_view key) { return key == "cluster.gpus" || key == "cluster.nodes"; }
 
+// A guess from the number of NVLinks does not outweigh a log that names its GPU, and a test on part of a node does not
+// shrink the node.
+bool job_knows_better(const Statements& job, const Statement& of_cluster) {
+  const auto own = std::ranges::find(job.values, of_cluster.key, &Statement::key);
+  if (own == job.values.end() || own->basis == Statement::hinted || is_size(own->key)) return false;
+  if (own->key == "cluster.node.gpus" && of_cluster.basis == Statement::derived) {
+    return scan::integer(of_cluster.value) < scan::integer(own->value);
+  }
+  return of_cluster.basis == Statement::hinted;
+}
+
 class Drafter {
  public:
-  Drafter(const UsersFiles& files, const StarterChoices& choices, const LoadOptions& load, const Scenario* site)
-      : files_(files), choices_(choices), load_(load), site_(site) {
+  Drafter(const UsersFiles& files, const StarterChoices& choices, const LoadOptions& load, const Scenario* site,
+          DraftOf purpose)
+      : files_(files), choices_(choices), load_(load), site_(site), purpose_(purpose) {
     for (const std::string& set : load.sets) sets_.push_back(parse_set(set));
   }
 
@@ -129,6 +142,10 @@ class Drafter {
       for (const char* key : {"cluster", "cost", "reliability"}) {
         if (resolved.contains(key)) put(key, resolved[key], "read from " + site_->origin.file);
       }
+      for (const std::string& path : files_.site_paths()) {
+        made_.warnings.push_back(
+            fmt::format("{} is left out, since the cluster and its prices are those of {}", path, site_->origin.file));
+      }
       return;
     }
     const Statements cluster = files_.cluster();
@@ -137,8 +154,7 @@ class Drafter {
       if (statement.key.starts_with("cluster.") && !is_size(statement.key)) put(statement);
     }
     for (const Statement& statement : cluster.values) {
-      // A guess from the number of NVLinks does not outweigh a log that names its GPU.
-      if (statement.basis != Statement::hinted || !keys().has(statement.key)) put(statement);
+      if (!job_knows_better(job, statement)) put(statement);
     }
     if (keys().has("cluster.groups")) keys().erase("cluster.node");
   }
@@ -167,8 +183,32 @@ class Drafter {
     if (has_drawn_fabric() && nodes > drawn_nodes) {
       made_.warnings.push_back(fmt::format(
           "the files' fabric has room for {} nodes, so a fat tree is assumed for the larger cluster", drawn_nodes));
-      keys().erase("cluster.fabric.topology");
+      forget_drawn_fabric();
     }
+  }
+
+  void forget_drawn_fabric() {
+    keys().erase("cluster.fabric.topology");
+    keys().erase("cluster.fabric.node_names");
+  }
+
+  // The measurements are replayed on as many nodes as each took, so two are enough to give them a fabric.
+  void make_room_for_runs() {
+    const Cluster cluster = cluster_for_job();
+    const int needed = std::max(2, divide_up(made_.gpus_that_ran, cluster.node.gpus));
+    if (group_.empty() && cluster.nodes >= needed) return;
+    if (has_drawn_fabric()) {
+      made_.warnings.emplace_back("the measurements are replayed on a fat tree, and not on the files' own fabric");
+      forget_drawn_fabric();
+    }
+    if (!group_.empty()) {
+      made_.warnings.push_back(
+          fmt::format("the measurements are taken to be of {}, the group with the most GPUs", group_));
+      const std::string node = "cluster.groups." + std::exchange(group_, "") + ".node";
+      put("cluster.node", keys().value(node), "", keys().place(node));
+      keys().erase("cluster.groups");
+    }
+    put("cluster.nodes", std::max(needed, cluster.nodes), "assumed");
   }
 
   bool has_drawn_fabric() {
@@ -179,7 +219,8 @@ class Drafter {
 
   void draft_cluster(int gpus) {
     const Statements job = files_.job(0);
-    made_.gpus_that_ran = stated_gpus(job);
+    give_sets("workload.gpus");
+    made_.gpus_that_ran = std::min(keys().count("workload.gpus", stated_gpus(job)), most_starter_gpus);
     take_cluster_files(job);
     take_cluster_flags();
     give_sets("cluster");
@@ -195,6 +236,7 @@ class Drafter {
       if (question.key.starts_with("cluster.") && is_essential(question.key)) guess(question.key, "h100-sxm");
     }
     guess("cluster.fabric.technology", "infiniband");
+    if (purpose_ == DraftOf::what_ran && site_ == nullptr) make_room_for_runs();
     keys().assume("cluster.fabric.topology",
                   keys().value("cluster.fabric.technology") == "slingshot" ? "dragonfly" : "fat-tree");
     keys().assume("cluster.fabric.oversubscription", "1:1");
@@ -206,7 +248,8 @@ class Drafter {
     const auto stated = std::ranges::find(job.values, "cluster.gpus", &Statement::key);
     assumed_size_ = made_.gpus_that_ran == 0;
     const int whole = divide_up(assumed_size_ ? gpus : made_.gpus_that_ran, node) * node;
-    put("cluster.gpus", whole, assumed_size_ ? "assumed" : origin_of(*stated), assumed_size_ ? "" : stated->place);
+    const bool read = !assumed_size_ && !was_given("workload.gpus");
+    put("cluster.gpus", whole, read ? origin_of(*stated) : "assumed", read ? stated->place : "");
   }
 
   // The draft's cluster; with groups, the largest of them, on which the job is then told to run.
@@ -237,9 +280,11 @@ class Drafter {
   // A job stays at the size at which it ran, unless the user asks for another, or the cluster is too small for it.
   int size_job(int available) {
     const int ran = made_.gpus_that_ran;
-    if (was_given("workload.gpus")) return ran;
-    if (ran > 0 && ran <= available && !was_given("cluster.gpus")) {
-      if (ran < available) put("workload.gpus", ran, "read from the job's files: it ran on so many");
+    const bool stays = purpose_ == DraftOf::what_ran || (ran <= available && !was_given("cluster.gpus"));
+    if (ran > 0 && (stays || was_given("workload.gpus"))) {
+      take_job(ran);
+      if (ran != available && !was_given("workload.gpus"))
+        put("workload.gpus", ran, "read from the job's files: it ran on so many");
       return ran;
     }
     const int replica = gpus_of_a_replica(keys());
@@ -262,6 +307,7 @@ class Drafter {
     }
     guess("workload.global_batch", std::int64_t{4} * gpus * keys().count("workload.plan.micro_batch", 1));
     keys().assume("workload.precision", gpu.bf16.value > 0 ? "bf16" : "fp16");
+    made_.assumes_tokens = !keys().has("workload.tokens");
     keys().assume("workload.tokens", keys().has("workload.lora") ? "1B" : "1T");
   }
 
@@ -325,6 +371,7 @@ class Drafter {
   const StarterChoices& choices_;
   const LoadOptions& load_;
   const Scenario* site_;
+  DraftOf purpose_;
   std::vector<KeyPatch> sets_;
 
   Drafted made_;
@@ -366,8 +413,8 @@ std::vector<std::string> Drafted::remarks() const {
 }
 
 Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, const LoadOptions& load,
-                       const Scenario* site) {
-  Drafter drafter(files, choices, load, site);
+                       const Scenario* site, DraftOf purpose) {
+  Drafter drafter(files, choices, load, site, purpose);
   Drafted drafted = drafter.draft(usual_gpus);
   // Without files the size is a flag's documented default.
   const int needed = files.paths().empty() ? 0 : drafter.gpus_needed();

@@ -20,6 +20,7 @@ struct Drafted {
   int gpus_that_ran = 0;  // 0 where nothing says
   int job_gpus = 0;       // on which the draft runs it
   bool states_plan = false;
+  bool assumes_tokens = false;
 
   // The questions without whose answer no prediction is of this job.
   std::vector<OpenQuestion> blocking() const;
@@ -27,10 +28,14 @@ struct Drafted {
   std::vector<std::string> remarks() const;
 };
 
+// A draft is of the job at the size that is asked for, or of the job as it ran, on a cluster of one kind of node that
+// holds it.
+enum class DraftOf { what_is_asked, what_ran };
+
 // Overrides win over flags, flags over a cluster's files, and those over a job's. The cluster and the costs of `site`,
 // if there is one, stand in place of the files'. Throws InputError, naming the user's file where one is at fault.
 Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, const LoadOptions& load,
-                       const Scenario* site = nullptr);
+                       const Scenario* site = nullptr, DraftOf purpose = DraftOf::what_is_asked);
 
 // Whether a scenario cannot run until the key is stated.
 bool is_essential(const std::string& key);

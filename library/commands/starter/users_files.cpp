@@ -82,26 +82,30 @@ UsersFiles::UsersFiles(const std::vector<std::string>& paths, const FileStore& f
       if (looks_like_prices(path, files)) {
         named_.values.push_back(naming("cost.prices", path, path));
         untimed_.push_back(path);
+        site_paths_.push_back(path);
       } else if (unknown == Unknown::refused) {
         throw;
       }
     }
-    if (inspection) add(std::move(*inspection));
+    if (inspection) add(std::move(*inspection), unknown);
   }
   keep_largest_log();
 }
 
-void UsersFiles::add(Inspection inspection) {
+void UsersFiles::add(Inspection inspection, Unknown unknown) {
   const std::string file = inspection.file;
   if (!holds<CollectiveLog, TrainingLog, ProfilerTrace, KitOutput, MeasurementLines>(inspection)) {
     untimed_.push_back(file);
   }
   time_steps_ = time_steps_ || holds<TrainingLog>(inspection);
+  time_collectives_ = time_collectives_ || holds<CollectiveLog, KitOutput>(inspection);
+  if (holds<ClusterFile, NodeTopology>(inspection)) site_paths_.push_back(file);
   if (const auto* own = std::get_if<OwnFile>(&inspection.content)) {
     if (own->kind == OwnFile::scenario) {
       throw InputError(
           {file, {}, {}, "it is a scenario already", "run it as it is; calibrate takes one as --scenario"});
     }
+    if (unknown == Unknown::timed) throw InputError({file, {}, {}, "it is a profile", "give it with --profile"});
     named_.values.push_back(naming("cluster.profile", file, file));
   } else if (std::vector<Statement> values = traced_workload(inspection); !values.empty()) {
     if (!traced_.values.empty()) {
@@ -122,12 +126,16 @@ void UsersFiles::keep_largest_log() {
   int most = -1;
   for (const Inspection& inspection : of_job_) {
     if (!holds<TrainingLog>(inspection)) continue;
-    if (const int gpus = stated_gpus(job_statements({&inspection, 1}, 0)); gpus > most) {
+    const int gpus = stated_gpus(job_statements({&inspection, 1}, 0));
+    if (gpus == 0) unsized_logs_.push_back(inspection.file);
+    if (gpus > most) {
       most = gpus;
       largest = inspection.file;
     }
   }
-  std::erase_if(of_job_, [&](const Inspection& other) { return holds<TrainingLog>(other) && other.file != largest; });
+  if (std::erase_if(of_job_,
+                    [&](const Inspection& other) { return holds<TrainingLog>(other) && other.file != largest; }) == 0)
+    unsized_logs_.clear();
 }
 
 std::vector<std::string> UsersFiles::timed_paths() const {
