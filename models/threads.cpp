@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -47,7 +48,10 @@ void run_workers(int workers, [[maybe_unused]] int threads, const std::function<
   };
   // Work within work shares the outer work's threads, which join it as they run out of their own.
   if (is_worker) return tbb::this_task_arena::isolate(start);
-  tbb::task_arena(workers_for(threads)).execute(start);
+  // Kept, because TBB does not give back all of an arena's memory, and a server would grow with every request.
+  thread_local std::map<int, tbb::task_arena> arenas;
+  const int size = workers_for(threads);
+  arenas.try_emplace(size, size).first->second.execute(start);
 #endif
 }
 
