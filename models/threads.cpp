@@ -34,6 +34,13 @@ int workers_for(int threads) {
   return threads > 0 ? std::min(threads, cores) : cores;
 }
 
+// Kept, because TBB does not give back all of an arena's memory, and a server would grow with every request.
+tbb::task_arena& arena_for(int threads) {
+  thread_local std::map<int, tbb::task_arena> arenas;
+  const int size = workers_for(threads);
+  return arenas.try_emplace(size, size).first->second;
+}
+
 void run_workers(int workers, [[maybe_unused]] int threads, const std::function<void(int)>& worker) {
 #ifdef RACKCAST_PLAIN_THREADS
   // ThreadSanitizer cannot see how the system's TBB hands work over, and would take each hand-over for a race.
@@ -48,10 +55,7 @@ void run_workers(int workers, [[maybe_unused]] int threads, const std::function<
   };
   // Work within work shares the outer work's threads, which join it as they run out of their own.
   if (is_worker) return tbb::this_task_arena::isolate(start);
-  // Kept, because TBB does not give back all of an arena's memory, and a server would grow with every request.
-  thread_local std::map<int, tbb::task_arena> arenas;
-  const int size = workers_for(threads);
-  arenas.try_emplace(size, size).first->second.execute(start);
+  arena_for(threads).execute(start);
 #endif
 }
 
@@ -87,7 +91,7 @@ void for_each_index(std::size_t count, int threads, const std::function<void(std
 
 void with_threads(int threads, const std::function<void()>& work) {
   if (threads == 1 || is_worker) return work();
-  tbb::task_arena(workers_for(threads)).execute([&] {
+  arena_for(threads).execute([&] {
     const OnDuty duty;
     work();
   });
