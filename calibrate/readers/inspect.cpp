@@ -133,6 +133,15 @@ bool is_binary(std::string_view bytes) {
   return std::ranges::count_if(sample, foreign) > std::ptrdiff_t{sample_size / 50};
 }
 
+// Of a cluster or a job. A log that times no step still describes its job.
+MaybeContent read_description(std::string_view text, const std::string& file, const FileStore& files, bool may_be_log) {
+  const std::string uncoloured = scan::contains(text, "\x1b[") ? clean_log(text) : "";
+  if (auto cluster = find_cluster_file(uncoloured.empty() ? text : uncoloured, file, files)) return std::move(*cluster);
+  if (auto job = may_be_log ? read_logged_settings(text, file) : std::nullopt) return inspect_job(std::move(*job));
+  if (auto job = trainers::read_job_file(text, file, files)) return inspect_job(std::move(*job));
+  return std::nullopt;
+}
+
 // A job's output may hold several things, such as a topology before a test: the one that measures most comes first.
 Inspection::Content recognise(std::string_view text, Inspection& found, const FileStore& files) {
   if (scan::trim(text).empty()) throw InputError({found.file, {}, {}, "it is empty", "check that the job wrote to it"});
@@ -154,12 +163,14 @@ Inspection::Content recognise(std::string_view text, Inspection& found, const Fi
       if (!fault || fault->file != found.file) fault = error.fault();
     }
   }
-  const std::string uncoloured = scan::contains(text, "\x1b[") ? clean_log(text) : "";
-  const std::string_view plain = uncoloured.empty() ? text : uncoloured;
-  if (auto cluster = find_cluster_file(plain, found.file, files)) return std::move(*cluster);
-  // A log that times no step still describes its job.
-  if (auto job = fault ? read_logged_settings(text, found.file) : std::nullopt) return inspect_job(std::move(*job));
-  if (auto job = trainers::read_job_file(text, found.file, files)) return inspect_job(std::move(*job));
+  try {
+    if (MaybeContent content = read_description(text, found.file, files, fault.has_value())) return std::move(*content);
+  } catch (const InputError& error) {
+    // The start of a log may look like a table or a configuration, and then fails as one on its very first line.
+    const bool named_so = has_yaml_name(found.file) || scan::lower(found.file).ends_with(".toml");
+    const bool from_a_log = (fault && fault->file == found.file) || error.fault().file.starts_with(found.file + ":1:");
+    if (named_so || !from_a_log) throw;
+  }
   throw InputError(fault.value_or(Fault{
       found.file,
       {},

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pandas
 from browser import CHROMIUM, Browser
-from program import ROOT, SERVING, SWEEP, TRAINING, VARIANTS, ProgramTest, training
+from program import ROOT, SERVING, SWEEP, TRAINING, VARIANTS, ProgramTest, manual_files, training
 
 import rackcast
 
@@ -161,6 +161,7 @@ class Stub(ProgramTest):
             rackcast.export(record["scenario"], self.folder / "step"),
             rackcast.inspect(TRAINING),
             rackcast.calibrate(record),
+            rackcast.calibrate(*manual_files("your-files.md").values(), nodes=4),
             rackcast.validate(record),
             rackcast.catalog(),
             rackcast.examples(),

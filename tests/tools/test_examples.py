@@ -22,8 +22,8 @@ class Examples(ProgramTest):
 
     @unittest.skipUnless(doors.PYTHON_BUILT, "the build has no RACKCAST_PYTHON")
     def test_the_doors_notice_another_answer(self) -> None:
-        self.save(training(), "node-size")  # the program prefers this file, which Python cannot see
-        with self.assertRaisesRegex(AssertionError, "Python"):
+        self.save(training(), "node-size")  # the program prefers this file, which the other doors do not read
+        with self.assertRaisesRegex(AssertionError, "and the command line differ"):
             doors.assert_same_answer(self, {"command": "parts", "name": "node-size"})
 
     def test_the_table_of_rules_notices_a_plan_that_would_not_start(self) -> None:

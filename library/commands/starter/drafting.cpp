@@ -207,6 +207,10 @@ class Drafter {
       const std::string node = "cluster.groups." + std::exchange(group_, "") + ".node";
       put("cluster.node", keys().value(node), "", keys().place(node));
       keys().erase("cluster.groups");
+      for (OpenQuestion& question : made_.questions) {
+        if (is_under(question.key, node)) question.key.replace(0, node.size(), "cluster.node");
+      }
+      std::erase_if(made_.questions, [](const OpenQuestion& it) { return is_under(it.key, "cluster.groups"); });
     }
     put("cluster.nodes", std::max(needed, cluster.nodes), "assumed");
   }

@@ -102,8 +102,11 @@ void UsersFiles::add(Inspection inspection, Unknown unknown) {
   if (holds<ClusterFile, NodeTopology>(inspection)) site_paths_.push_back(file);
   if (const auto* own = std::get_if<OwnFile>(&inspection.content)) {
     if (own->kind == OwnFile::scenario) {
-      throw InputError(
-          {file, {}, {}, "it is a scenario already", "run it as it is; calibrate takes one as --scenario"});
+      throw InputError({file,
+                        {},
+                        {},
+                        "it is a scenario already, and holds no timing",
+                        unknown == Unknown::timed ? "give it with --scenario" : "run it as it is"});
     }
     if (unknown == Unknown::timed) throw InputError({file, {}, {}, "it is a profile", "give it with --profile"});
     named_.values.push_back(naming("cluster.profile", file, file));

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import os
 import sys
+import traceback
 import warnings
 
 from rackcast import _core
@@ -14,6 +16,14 @@ TICK_S = 0.05
 GRACE_S = 0.3  # for cancelled work to stop, and for a sweep to save its points
 
 unfinished: set[_core.Task] = set()
+
+
+def callers_level() -> int:
+    """How far above the function that asks the user's own code is."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + sum(
+        1 for _ in itertools.takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames)
+    )
 
 
 def finish(task: _core.Task, watcher: Watcher) -> str:
@@ -32,7 +42,7 @@ def finish(task: _core.Task, watcher: Watcher) -> str:
             unfinished.discard(task)
         watcher.close()
     for notice in task.take_notices():
-        warnings.warn(notice.decode(errors="replace"), stacklevel=4)
+        warnings.warn(notice.decode(errors="replace"), stacklevel=callers_level())
     return task.take_text().decode(errors="replace")
 
 

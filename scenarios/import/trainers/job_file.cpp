@@ -72,6 +72,8 @@ Form form_of(std::string_view text) {
     if (lines++ == 0 && line.starts_with('{')) return Form::json;
     if (lines == 1 && (line.starts_with("import ") || line.starts_with("from ") || line.starts_with(R"(""")")))
       return Form::python;
+    // A log's line starts with its time, and may go on with anything.
+    if (line.size() > 1 && scan::is_digit(line[line.starts_with('[') ? 1 : 0])) continue;
     const std::string_view first = scan::words(line)[0];
     if (line.starts_with('[') && !scan::contains(first, "[[") && first.size() > 2 && first.ends_with(']')) ++tables;
     if (first.ends_with(':') || first == "-" || scan::contains(line.substr(0, first.size() + 2), " :")) {
