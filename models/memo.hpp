@@ -48,7 +48,7 @@ class Memo {
   };
 
   // The standard allocator, since the sanitizers cannot see into TBB's.
-  mutable tbb::concurrent_unordered_map<Key, Kept, Hash, std::equal_to<Key>, std::allocator<std::pair<const Key, Kept>>>
+  mutable tbb::concurrent_unordered_map<Key, Kept, Hash, std::equal_to<>, std::allocator<std::pair<const Key, Kept>>>
       kept_;
 };
 

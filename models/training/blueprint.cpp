@@ -44,7 +44,7 @@ Blueprint::Blueprint(const TrainingJob& whole_job, const Profile& profile, const
       stack(shared_->stack) {}
 
 Blueprint::Blueprint(const TrainingJob& whole_job, Trainer its_trainer, const Blueprint& like)
-    : shared_(like.shared_), job(whole_job), trainer(std::move(its_trainer)), stack(like.stack) {}
+    : shared_(like.shared_), job(whole_job), trainer(its_trainer), stack(like.stack) {}
 
 const std::vector<LayerShare>& Blueprint::layers(const Plan& plan) const {
   return shared_->shares.of({plan.tensor, plan.expert, plan.expert_tensor}, [&] {

@@ -126,6 +126,7 @@ std::optional<JsonAdvice> advise_on_token(std::string_view rest) {
     if (rest.starts_with(quote)) return {{"a curly quote, as word processors type them", "use straight quotes (\")"}};
   }
   if (rest[0] == '\'') return {{"a single quote", "use double quotes (\")"}};
+  if (rest.starts_with("#!")) return {{"the start of a script", "make a scenario of it with rackcast init --from"}};
   if (rest[0] == '#') return {{"a comment that starts with #", "start it with //"}};
   if (rest.starts_with("/*")) return {{"this comment is never closed", "end it with */"}};
   for (const std::string_view word : {"True", "False", "None", "TRUE", "FALSE", "NULL"}) {

@@ -37,7 +37,8 @@ Json plain_yaml_scalar(const std::string& text, bool as_pyyaml) {
   const std::string digits = scan::replace_all(text.starts_with('+') ? text.substr(1) : text, "_", "");
   // Parsers disagree on whether 010 is eight or ten, and it may be part of a host's name.
   if (digits.size() > 1 && digits[0] == '0' && scan::is_digit(digits[1])) return text;
-  if (const auto whole = scan::integer(digits)) return *whole < 0 ? Json(*whole) : Json(std::uint64_t(*whole));
+  if (const auto whole = scan::integer(digits))
+    return *whole < 0 ? Json(*whole) : Json(static_cast<std::uint64_t>(*whole));
   if (const auto number = scan::number(digits)) return *number;
   return text;
 }

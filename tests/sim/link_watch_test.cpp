@@ -17,7 +17,9 @@ constexpr int counted_links = 640;
 // Random counts on most links, and a listed load on the link `own`.
 Demand counted_demand(Random& random, LinkId own) {
   CountedLoads counted{first_counted_link, std::vector<std::uint16_t>(counted_links), 1e-12 * (1 + random.uniform())};
-  for (std::uint16_t& count : counted.counts) count = random.below(4) == 0 ? 0 : random.exponential(100);
+  for (std::uint16_t& count : counted.counts) {
+    count = static_cast<std::uint16_t>(random.below(4) == 0 ? 0 : random.exponential(100));
+  }
   counted.most = std::ranges::max(counted.counts);
   return {LinkLoads({{own, 2e-10}}, std::make_shared<const CountedLoads>(std::move(counted)))};
 }
@@ -38,6 +40,7 @@ TEST_CASE("loads give their listed links, and then the counted ones that are not
 TEST_CASE("counted loads get the rates that the same loads get when listed") {
   Random random(3);
   std::vector<Demand> counted;
+  counted.reserve(6);
   for (LinkId own = 0; own < 6; ++own) counted.push_back(counted_demand(random, own));
   // Two sends, which are narrow, and a ring.
   for (const int links : {3, 3, 200}) {

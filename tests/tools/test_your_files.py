@@ -79,6 +79,7 @@ class YourFiles(ProgramTest):
         self.write("slurm.conf", "ClusterName=a\nNodeName=g[01-12] Gres=gpu:h100:8\nPartitionName=p Nodes=ALL\n")
         scenario = self.scenario("train.sh", "slurm.conf")
         self.assertEqual((scenario["cluster"]["nodes"], scenario["workload"]["gpus"]), (12, 16))
+        self.assertIn("on 16 of 96 x", self.read("mine.json"))
 
     def test_what_a_script_leaves_to_a_command_is_asked_for_and_never_run(self):
         self.change("train.sh", "--seq-length 8192", "--seq-length $(touch ran; echo 8192)")
@@ -89,6 +90,22 @@ class YourFiles(ProgramTest):
         self.assert_refused(["calibrate", *FILES, "-o", "profile.json"], "train.sh:9", "sequence_length")
         self.assertEqual(self.scenario("train.sh", "--sequence-length", "2048")["workload"]["sequence_length"], 2048)
         self.assertFalse((self.folder / "ran").exists())
+
+    def test_a_job_whose_flags_cannot_be_read_is_not_taken_for_the_usual_one(self):
+        self.write("job.sh", "#!/bin/bash\ntorchrun --nproc_per_node 8 pretrain_gpt.py $(cat model.args) --bf16\n")
+        self.answer("init", "--from", "job.sh", "-o", "mine.json")
+        for key in ("model", "sequence_length"):
+            self.assertRegex(self.line_of(key), r"null,? +// TO ANSWER: job.sh:2")
+        self.assert_refused(["run", "job.sh"], "init --from")
+
+    def test_a_containers_gpus_do_not_size_the_job(self):
+        self.change("train.sh", "#SBATCH --nodes=2\n#SBATCH --gpus-per-node=8\n", "")
+        self.change(
+            "train.sh",
+            "srun torchrun --nnodes 2 --nproc_per_node 8",
+            "docker run --gpus all a/b torchrun --nproc_per_node 4",
+        )
+        self.assertEqual(self.scenario("train.sh")["workload"]["gpus"], 4)
 
     def test_a_model_with_one_size_open_does_not_run(self):
         self.change("train.sh", "--num-layers 32", "--num-layers $(cat depth)")

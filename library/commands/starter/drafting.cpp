@@ -42,16 +42,6 @@ Json flag_value(const std::string& text) {
   return number && text[0] != '0' ? Json(*number) : Json(text);
 }
 
-bool is_under(std::string_view key, std::string_view outer) {
-  return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
-}
-
-std::string question_text(const OpenQuestion& question) {
-  if (question.key == "workload") return question.reason;
-  const std::string unknown = fmt::format("{} is not known, as {}", question.key, question.reason);
-  return question.key == "workload.plan" ? unknown : fmt::format("{}; --set {}=VALUE gives it", unknown, question.key);
-}
-
 bool is_size(std::string_view key) { return key == "cluster.gpus" || key == "cluster.nodes"; }
 
 // A guess from the number of NVLinks does not outweigh a log that names its GPU, and a test on part of a node does not
@@ -156,6 +146,10 @@ class Drafter {
     for (const Statement& statement : cluster.values) {
       if (!job_knows_better(job, statement)) put(statement);
     }
+    std::erase_if(made_.questions, [&](const OpenQuestion& question) {
+      const auto own = std::ranges::find(job.values, question.key, &Statement::key);
+      return own != job.values.end() && own->basis != Statement::hinted;
+    });
     if (keys().has("cluster.groups")) keys().erase("cluster.node");
   }
 
@@ -315,6 +309,20 @@ class Drafter {
     keys().assume("workload.tokens", keys().has("workload.lora") ? "1B" : "1T");
   }
 
+  // Flags that could not be read may hold any part of the job, and Megatron cannot start without its model.
+  void ask_instead_of_guessing() {
+    const auto found = std::ranges::find(job_.questions, "workload", &OpenQuestion::key);
+    for (const std::string& key : made_.guessed) {
+      if (!is_under(key, "workload") || std::ranges::count(job_.questions, key, &OpenQuestion::key) > 0) continue;
+      if (found != job_.questions.end()) {
+        made_.questions.push_back({key, found->place, "no flag that could be read states it"});
+      } else if (key == "workload.model" && keys().value("workload.software.base") == "megatron-core" &&
+                 !job_.values.empty()) {
+        made_.questions.push_back({key, files_.paths().front(), "no flag that could be read states it"});
+      }
+    }
+  }
+
   void draft_workload() {
     const Cluster cluster = cluster_for_job();
     take_job(cluster.gpus());
@@ -326,6 +334,12 @@ class Drafter {
     made_.job_gpus = gpus;
     if (kind == "training") draft_training(gpus, cluster.node.gpu);
     take_remarks(job_);
+    ask_instead_of_guessing();
+    if (planned && gpus < cluster.gpus() && gpus == made_.gpus_that_ran && purpose_ == DraftOf::what_is_asked) {
+      made_.warnings.push_back(fmt::format(
+          "the job keeps its {} GPUs, and pays for all {} of the cluster; to spread it over them, give --gpus {}", gpus,
+          cluster.gpus(), cluster.gpus()));
+    }
     std::erase_if(made_.questions, [&](const OpenQuestion& question) { return was_given(question.key); });
 
     made_.states_plan = planned && keys().value("workload.plan").is_object();
@@ -359,7 +373,8 @@ class Drafter {
     const bool named = name.is_string() && !scan::contains(name.get<std::string>(), "/");
     const std::string job = named ? name.get<std::string>() : model.is_null() ? "My jobs" : "My model";
     const Cluster cluster = cluster_for_job();
-    keys().set("name", fmt::format("{} on {} x {}", job, cluster.gpus(), cluster.node.gpu.name));
+    const std::string share = made_.job_gpus < cluster.gpus() ? fmt::format("{} of ", made_.job_gpus) : "";
+    keys().set("name", fmt::format("{} on {}{} x {}", job, share, cluster.gpus(), cluster.node.gpu.name));
     if (!cluster.has_fabric() && group_.empty()) std::erase(made_.guessed, "cluster.fabric.technology");
     for (const auto& [key, value] : sets_) {
       if (!is_under(key, "cluster") && !is_under(key, "workload")) give(key, value, "--set");
@@ -388,34 +403,6 @@ class Drafter {
 
 }  // namespace
 
-bool is_essential(const std::string& key) {
-  return is_under(key, "workload.model") || key == "workload.sequence_length" || key == "workload.global_batch" ||
-         key.ends_with(".node.gpu");
-}
-
-std::vector<OpenQuestion> Drafted::blocking() const {
-  std::vector<OpenQuestion> open = questions;
-  std::erase_if(open, [&](const OpenQuestion& question) {
-    const bool hinted = !draft.value(question.key).is_null() && std::ranges::count(guessed, question.key) == 0;
-    return hinted || !is_essential(question.key);
-  });
-  return open;
-}
-
-std::vector<std::string> Drafted::remarks() const {
-  std::vector<std::string> lines;
-  for (const OpenQuestion& question : questions) {
-    lines.push_back((question.place.empty() ? "" : question.place + ": ") + question_text(question));
-  }
-  for (const Unmodelled& setting : unmodelled) {
-    lines.push_back(fmt::format("{}: not modelled: {}{}{}", setting.place, setting.setting,
-                                setting.value.empty() ? "" : " = " + setting.value,
-                                setting.instead.empty() ? "" : "; " + setting.instead));
-  }
-  lines.insert(lines.end(), warnings.begin(), warnings.end());
-  return lines;
-}
-
 Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, const LoadOptions& load,
                        const Scenario* site, DraftOf purpose) {
   Drafter drafter(files, choices, load, site, purpose);
@@ -423,26 +410,6 @@ Drafted draft_scenario(const UsersFiles& files, const StarterChoices& choices, c
   // Without files the size is a flag's documented default.
   const int needed = files.paths().empty() ? 0 : drafter.gpus_needed();
   return needed > usual_gpus ? drafter.draft(needed) : drafted;
-}
-
-void add_plan_variants(Drafted& drafted, bool logged, bool search) {
-  Draft& draft = drafted.draft;
-  const std::string stated = logged ? "Logged plan" : "Stated plan";
-  if (!search) {
-    draft.add_variant(stated, Json::object());
-    draft.add_variant("Best plan", Json{{"workload", {{"plan", "auto"}}}});
-    return;
-  }
-  Json own{{"plan", draft.value("workload.plan")}};
-  // The search keeps a batch that was given, even where the files' plan needs a larger one.
-  if (Draft raised = draft; fit_batch(raised, drafted.job_gpus)) {
-    own["global_batch"] = raised.value("workload.global_batch");
-    drafted.warnings.push_back(fmt::format("the {} runs a batch of {}, since its replicas cannot share a smaller one",
-                                           scan::lower(stated), own["global_batch"].dump()));
-  }
-  draft.set("workload.plan", "auto", "given with --search");
-  draft.add_variant("Best plan", Json::object());
-  draft.add_variant(stated, Json{{"workload", own}});
 }
 
 }  // namespace rackcast::command

@@ -115,7 +115,8 @@ void UsersFiles::add(Inspection inspection, Unknown unknown) {
       throw InputError({file, {}, {}, traced_.values[0].place + " is a trace too", "give one trace for each scenario"});
     }
     traced_.values = std::move(values);
-    for (const std::string& warning : inspection.warnings) traced_.warnings.push_back(file + ": " + warning);
+    for (const std::string& warning : inspection.warnings)
+      traced_.warnings.push_back(fmt::format("{}: {}", file, warning));
   } else if (tells_of_job(inspection)) {
     of_job_.push_back(std::move(inspection));
   } else if (tells_of_cluster(inspection)) {

@@ -20,10 +20,10 @@ using VisitOp = std::function<void(const UnfoldedStep::Op&)>;
 // Deals a graph's tasks out to the units that take part in them, one unit at a time.
 class Unfolder {
  public:
-  Unfolder(PagedGraph graph, StepBuilder& builder, Plan plan)
+  Unfolder(PagedGraph graph, StepBuilder& builder, const Plan& plan)
       : graph_(std::move(graph)),
         notes_(builder.notes()),
-        plan_(std::move(plan)),
+        plan_(plan),
         everyone_(static_cast<int>(builder.folding().communicators().size())),
         execution_(execute_paged(graph_, builder.folding().transfers().demands())),
         first_before_(graph_.paging),

@@ -60,6 +60,19 @@ std::optional<Dialect> dialect_of_program(const std::string& program) {
   return base_name(program).starts_with("pretrain_gpt") ? std::optional(Dialect::megatron) : std::nullopt;
 }
 
+// A container's --gpus says which devices it may see, and not how many ranks start.
+std::vector<shell::Word> without_container_options(Words launcher) {
+  std::vector<shell::Word> kept;
+  bool of_container = false;
+  for (const shell::Word& word : launcher) {
+    const std::string name = base_name(word.text);
+    if (is_one_of(name, "docker podman")) of_container = true;
+    if (name.starts_with("python") || is_one_of(name, "torchrun deepspeed accelerate mpirun")) of_container = false;
+    if (!of_container) kept.push_back(word);
+  }
+  return kept;
+}
+
 // One command that starts training.
 struct Launch {
   std::string program;
@@ -107,7 +120,8 @@ std::optional<Launch> read_launch(const shell::Command& command, const Settings&
   const std::size_t program = find_program(words);
   const bool named = program < words.size();
   const Words launcher = words.first(program);
-  Launch launch{named ? words[program].text : "", {}, {}, launched_size(launcher, batch), {}};
+  Launch launch{
+      named ? words[program].text : "", {}, {}, launched_size(without_container_options(launcher), batch), {}};
   launch.trainer = read_command_line(named ? words.subspan(program + 1) : words, FlagsOf::trainer);
   launch.dialect = dialect_of_program(launch.program);
   if (!launch.dialect) launch.dialect = dialect_of(launch.trainer.flags);
