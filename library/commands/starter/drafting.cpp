@@ -370,7 +370,8 @@ class Drafter {
     const Json kind = keys().value("workload.kind");
     const Json model = keys().value("workload.model");
     const Json name = model.is_object() ? model.value("name", model.value("base", Json())) : model;
-    const bool named = name.is_string() && !scan::contains(name.get<std::string>(), "/");
+    const bool open = std::ranges::count(made_.blocking(), "workload.model", &OpenQuestion::key) > 0;
+    const bool named = !open && name.is_string() && !scan::contains(name.get<std::string>(), "/");
     const std::string job = named ? name.get<std::string>() : model.is_null() ? "My jobs" : "My model";
     const Cluster cluster = cluster_for_job();
     const std::string share = made_.job_gpus < cluster.gpus() ? fmt::format("{} of ", made_.job_gpus) : "";
