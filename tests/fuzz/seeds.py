@@ -46,7 +46,7 @@ def scenario_seeds(program: str, _samples: Path) -> Iterator[bytes]:
 
 
 def inspect_seeds(program: str, samples: Path) -> Iterator[bytes]:
-    ours = [*ROOT.glob("tests/calibrate/readers/fixtures/*"), *ROOT.glob("tests/fixtures/scenarios/t[io]*")]
+    ours = [*ROOT.glob("tests/calibrate/readers/fixtures/**/*.*"), *ROOT.glob("tests/fixtures/scenarios/t[io]*")]
     ours += [*ROOT.glob("tests/fixtures/jobs/*"), *samples.glob("job-traces/*")]
     ours += [*ROOT.glob("tests/fixtures/clusters/*"), *samples.glob("clusters/*")]
     ours += [*ROOT.glob("tests/fixtures/trainers/*"), *samples.glob("jobs/*")]
