@@ -7,6 +7,10 @@
 
 namespace rackcast {
 
+bool is_within(std::string_view key, std::string_view outer) {
+  return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
+}
+
 KeyPatch parse_set(const std::string& set) {
   const std::size_t equals = set.find('=');
   if (equals == std::string::npos) {

@@ -29,10 +29,6 @@ void declare_design(Keys& keys, DesignLimits& limits) {
               limits.goal, {"fastest", "cheapest", "cheapest-per-token"});
 }
 
-bool is_within(std::string_view key, std::string_view outer) {
-  return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
-}
-
 bool counts_the_cluster(std::string_view key) { return key == "cluster.nodes" || key == "cluster.gpus"; }
 
 Json take_member(Json& object, const char* name) {

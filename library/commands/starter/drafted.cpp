@@ -7,6 +7,7 @@
 
 #include "library/commands/starter/job_size.hpp"
 #include "scenarios/keys/text.hpp"
+#include "scenarios/schema/overrides.hpp"
 
 namespace rackcast::command {
 namespace {
@@ -19,12 +20,8 @@ std::string question_text(const OpenQuestion& question) {
 
 }  // namespace
 
-bool is_under(std::string_view key, std::string_view outer) {
-  return key.starts_with(outer) && (key.size() == outer.size() || key[outer.size()] == '.');
-}
-
 bool is_essential(const std::string& key) {
-  return is_under(key, "workload.model") || key == "workload.sequence_length" || key == "workload.global_batch" ||
+  return is_within(key, "workload.model") || key == "workload.sequence_length" || key == "workload.global_batch" ||
          key.ends_with(".node.gpu");
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "library/commands/starter/draft.hpp"
@@ -27,9 +26,6 @@ struct Drafted {
   // A sentence for each question, each setting that is not modelled, and each warning.
   std::vector<std::string> remarks() const;
 };
-
-// Whether a dotted key is `outer` or lies within it.
-bool is_under(std::string_view key, std::string_view outer);
 
 // Whether a scenario cannot run until the key is stated.
 bool is_essential(const std::string& key);

@@ -106,13 +106,13 @@ class Drafter {
 
   void give_sets(std::string_view under) {
     for (const auto& [key, value] : sets_) {
-      if (is_under(key, under)) give(key, value, "--set");
+      if (is_within(key, under)) give(key, value, "--set");
     }
   }
 
   bool was_given(std::string_view key) const {
     return std::ranges::any_of(
-        given_, [&](const std::string& given) { return is_under(key, given) || (is_size(key) && is_size(given)); });
+        given_, [&](const std::string& given) { return is_within(key, given) || (is_size(key) && is_size(given)); });
   }
 
   void guess(const std::string& key, const Json& value) {
@@ -202,9 +202,9 @@ class Drafter {
       put("cluster.node", keys().value(node), "", keys().place(node));
       keys().erase("cluster.groups");
       for (OpenQuestion& question : made_.questions) {
-        if (is_under(question.key, node)) question.key.replace(0, node.size(), "cluster.node");
+        if (is_within(question.key, node)) question.key.replace(0, node.size(), "cluster.node");
       }
-      std::erase_if(made_.questions, [](const OpenQuestion& it) { return is_under(it.key, "cluster.groups"); });
+      std::erase_if(made_.questions, [](const OpenQuestion& it) { return is_within(it.key, "cluster.groups"); });
     }
     put("cluster.nodes", std::max(needed, cluster.nodes), "assumed");
   }
@@ -313,7 +313,7 @@ class Drafter {
   void ask_instead_of_guessing() {
     const auto found = std::ranges::find(job_.questions, "workload", &OpenQuestion::key);
     for (const std::string& key : made_.guessed) {
-      if (!is_under(key, "workload") || std::ranges::count(job_.questions, key, &OpenQuestion::key) > 0) continue;
+      if (!is_within(key, "workload") || std::ranges::count(job_.questions, key, &OpenQuestion::key) > 0) continue;
       if (found != job_.questions.end()) {
         made_.questions.push_back({key, found->place, "no flag that could be read states it"});
       } else if (key == "workload.model" && keys().value("workload.software.base") == "megatron-core" &&
@@ -344,7 +344,7 @@ class Drafter {
 
     made_.states_plan = planned && keys().value("workload.plan").is_object();
     for (const OpenQuestion& question : made_.questions) {
-      if (!is_under(question.key, "workload.plan") || question.key == "workload.plan.data") continue;
+      if (!is_within(question.key, "workload.plan") || question.key == "workload.plan.data") continue;
       const bool whole = question.key == "workload.plan";
       put(whole && made_.states_plan ? "workload.plan.base" : question.key, "auto",
           "TO ANSWER, and searched until then: " + question.reason);
@@ -378,7 +378,7 @@ class Drafter {
     keys().set("name", fmt::format("{} on {}{} x {}", job, share, cluster.gpus(), cluster.node.gpu.name));
     if (!cluster.has_fabric() && group_.empty()) std::erase(made_.guessed, "cluster.fabric.technology");
     for (const auto& [key, value] : sets_) {
-      if (!is_under(key, "cluster") && !is_under(key, "workload")) give(key, value, "--set");
+      if (!is_within(key, "cluster") && !is_within(key, "workload")) give(key, value, "--set");
     }
     keys().assume("cost.kind", "owned");
     if (keys().value("cost.kind") == "owned") {
